@@ -1,0 +1,55 @@
+# Languages, compiler flags and where the products go.
+
+# With no GPU to ask, build for Hopper; its PTX also serves later GPUs.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+    OUTPUT_VARIABLE capabilities RESULT_VARIABLE status ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+  if(NOT status EQUAL 0 OR NOT capabilities)
+    set(capabilities 9.0)
+  endif()
+  list(REMOVE_DUPLICATES capabilities)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  set(CMAKE_CUDA_ARCHITECTURES "${capabilities}" CACHE STRING "GPUs to build for")
+endif()
+enable_language(CUDA)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# CMake before 3.25.2 does not know nvcc's flag for C++20.
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA17_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA17_EXTENSION_COMPILE_OPTION -std=c++20)
+else()
+  set(CMAKE_CUDA_STANDARD 20)
+endif()
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The programs find their libraries and plugins in lib/ beside them, so the folder can be moved.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/lib")
+
+# Contraction would make values differ between the CPU and the GPU. The two -fno-...-math flags
+# change no result; they let loops with comparisons and square roots vectorise.
+set(host_flags -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+  -fno-trapping-math -fopenmp-simd)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND host_flags -Wno-restrict) # GCC 12 raises it wrongly inside std::string
+endif()
+set(cuda_flags --expt-relaxed-constexpr)
+if(ULPFUZZ_WERROR)
+  list(APPEND host_flags -Werror)
+  list(APPEND cuda_flags --Werror=all-warnings)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

@@ -1,0 +1,9 @@
+# Header-only: all that a plugin needs.
+add_library(ulpfuzz_api INTERFACE)
+target_include_directories(ulpfuzz_api INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+
+ulpfuzz_glob(sources src/*.cpp)
+add_library(ulpfuzz_vocabulary STATIC ${sources})
+target_link_libraries(ulpfuzz_vocabulary PUBLIC ulpfuzz_api fmt::fmt)
+
+#ulpfuzz_add_tests(vocabulary_tests ulpfuzz_vocabulary cuda_headers)

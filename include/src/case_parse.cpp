@@ -1,0 +1,242 @@
+// Reads a case line.
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+/// The words of a line, in lower case. Spaces beside punctuation do not part words.
+std::vector<std::string> words_of(std::string_view line) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::string_view joins_next = "=,:([";
+  constexpr std::string_view joins_previous = "=,:()]";
+  line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  std::vector<std::string> words;
+  bool gap = true;
+  for (const char letter : lower_case(line)) {
+    if (letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n') {
+      gap = true;
+      continue;
+    }
+    if (words.empty() || (gap && joins_next.find(words.back().back()) == std::string_view::npos &&
+                          joins_previous.find(letter) == std::string_view::npos)) {
+      words.emplace_back();
+    }
+    words.back() += letter;
+    gap = false;
+  }
+  return words;
+}
+
+Shape parse_integers(std::string_view text, std::string_view separator) {
+  Shape numbers;
+  for (const std::string_view part : split(text, separator)) {
+    numbers.push_back(parse_integer(part));
+  }
+  return numbers;
+}
+
+Shape parse_shape(std::string_view text) {
+  if (text == "scalar") {
+    return {};
+  }
+  if (text.empty() || text.find_first_not_of("0123456789x") != std::string_view::npos) {
+    throw UsageError("this is no shape; write one like 64x128, or scalar for rank 0");
+  }
+  return parse_integers(text, "x");
+}
+
+void parse_pattern(std::string_view text, Values& values) {
+  const std::size_t open = std::min(text.find_first_of("(["), text.size());
+  const bool list = text.starts_with('[');
+  values.pattern = list ? Pattern::list : parse_name<Pattern>("pattern", text.substr(0, open));
+  values.arguments.clear();
+  if (open == text.size()) {
+    return;
+  }
+  const char close = text[open] == '[' ? ']' : ')';
+  if (!text.ends_with(close)) {
+    throw UsageError(fmt::format("the values lack their closing '{}'", close));
+  }
+  for (const std::string_view part : split(text.substr(open + 1, text.size() - open - 2), ",")) {
+    values.arguments.push_back(parse_number(part));
+  }
+}
+
+std::vector<Patch> parse_patches(std::string_view text) {
+  std::vector<Patch> patches;
+  for (const std::string_view entry : split(text, ",")) {
+    const auto halves = split(entry, ":");
+    const Shape ends = halves.size() == 2 ? parse_integers(halves[0], "..") : Shape{};
+    if (ends.empty() || ends.size() > 2) {
+      throw UsageError("write each entry as position:value or first..last:value");
+    }
+    patches.push_back({ends.front(), ends.back(), parse_number(halves[1])});
+  }
+  return patches;
+}
+
+class CaseReader {
+ public:
+  CaseReader(const Signature& signature, Dtype dtype, std::string_view shapes)
+      : signature_(signature) {
+    for (const std::string_view shape : split(shapes, ",")) {
+      shapes_.push_back(parse_shape(shape));
+    }
+    if (shapes_.size() > signature.inputs.size()) {
+      throw UsageError(fmt::format("{} shapes are given, but {} has {} input(s)", shapes_.size(),
+                                   signature.name, signature.inputs.size()));
+    }
+    test_ = default_case(signature, dtype, shapes_.front());
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      test_.inputs[i].shape = shapes_[i];
+    }
+  }
+
+  void read_setting(std::string_view word) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string_view::npos || equals + 1 == word.size()) {
+      throw UsageError("after the shapes, write each setting as key=value");
+    }
+    const std::string_view key = word.substr(0, equals);
+    const std::string_view value = word.substr(equals + 1);
+    if (!seen_.emplace(key).second) {
+      throw UsageError(fmt::format("{} is given twice; keep one", key));
+    }
+    if (const std::size_t dot = key.find('.'); dot != std::string_view::npos) {
+      read_operand_key(operand_named(key.substr(0, dot)), key.substr(dot + 1), value);
+    } else if (key == "axis") {
+      read_axes(value);
+    } else if (key == "seed") {
+      test_.seed = parse_seed(value);
+    } else if (key == "inplace") {
+      test_.in_place = operand_named(value).name;
+    } else if (key == "values") {
+      read_shared_values(value);
+    } else {
+      read_operand_key(test_.inputs.front(), key, value);
+    }
+  }
+
+  Case finish() {
+    if (!test_.in_place.empty() && test_.outputs.front().layout != Layout{}) {
+      throw UsageError("an in-place output has its input's layout; give it none of its own");
+    }
+    derive_shapes(test_, signature_);
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      if (test_.inputs[i].shape != shapes_[i]) {
+        throw UsageError(fmt::format("{} must have the shape {}, or be left out",
+                                     test_.inputs[i].name, to_string(test_.inputs[i].shape)));
+      }
+    }
+    validate(test_, signature_);
+    for (auto* operands : {&test_.inputs, &test_.outputs}) {
+      for (Operand& operand : *operands) {
+        operand.layout = simplified(operand.layout);
+      }
+    }
+    return test_;
+  }
+
+ private:
+  Operand& operand_named(std::string_view name) {
+    std::vector<std::string> names;
+    for (auto* operands : {&test_.inputs, &test_.outputs}) {
+      for (Operand& operand : *operands) {
+        if (operand.name == name) {
+          return operand;
+        }
+        names.push_back(operand.name);
+      }
+    }
+    throw UsageError(unknown_name("operand", name, names));
+  }
+
+  void read_axes(std::string_view value) {
+    const bool bracketed = value.size() > 2 && (value.starts_with('(') || value.starts_with('['));
+    test_.axes = parse_integers(bracketed ? value.substr(1, value.size() - 2) : value, ",");
+    for (std::int64_t& axis : test_.axes) {
+      axis += axis < 0 ? rank_of(shapes_.front()) : 0;
+    }
+    std::ranges::sort(test_.axes);
+  }
+
+  /// A plain `values` serves every input but indices and those with values of their own.
+  void read_shared_values(std::string_view value) {
+    for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
+      Operand& input = test_.inputs[i];
+      Values unused;
+      const bool own =
+          signature_.inputs[i].content == Content::index || seen_.contains(input.name + ".values");
+      parse_pattern(value, own ? unused : input.values);
+    }
+  }
+
+  void read_operand_key(Operand& operand, std::string_view key, std::string_view value) {
+    const bool output = std::ranges::count(test_.outputs, operand.name, &Operand::name) > 0;
+    if (output && (key == "values" || key == "along" || key == "at")) {
+      throw UsageError(fmt::format("{} is an output; give values to an input", operand.name));
+    }
+    if (key == "dtype") {
+      if (&operand == &test_.inputs.front() && parse_dtype(value) != operand.dtype) {
+        throw UsageError("the first input has the case's dtype; change the second word instead");
+      }
+      operand.dtype = parse_dtype(value);
+    } else if (key == "values") {
+      parse_pattern(value, operand.values);
+    } else if (key == "along") {
+      operand.values.along = parse_patches(value);
+    } else if (key == "at") {
+      operand.values.at = parse_patches(value);
+    } else if (key == "order") {
+      operand.layout.order = parse_integers(value, ",");
+    } else if (key == "step") {
+      operand.layout.step = parse_integers(value, ",");
+    } else if (key == "pad") {
+      operand.layout.pad = parse_integers(value, ",");
+    } else if (key == "offset") {
+      operand.layout.offset = parse_integer(value);
+    } else {
+      throw UsageError(unknown_name("key", key,
+                                    {"axis", "seed", "inplace", "dtype", "values", "along", "at",
+                                     "order", "step", "pad", "offset"}));
+    }
+  }
+
+  const Signature& signature_;
+  std::vector<Shape> shapes_;
+  std::set<std::string, std::less<>> seen_;
+  Case test_;
+};
+
+}  // namespace
+
+Case parse_case(std::string_view line, const std::vector<Signature>& signatures) {
+  constexpr std::size_t longest_shown = 60;
+  const std::vector<std::string> words = words_of(line);
+  if (words.size() < 3) {
+    throw UsageError(
+        "a case is an op, a dtype and a shape, in quotes: \"softmax f16 64x1024 axis=1\"");
+  }
+  std::size_t word = 0;
+  try {
+    const Signature& signature = find_signature(signatures, words[word]);
+    const Dtype dtype = parse_dtype(words[++word]);
+    CaseReader reader(signature, dtype, words[++word]);
+    for (++word; word < words.size(); ++word) {
+      reader.read_setting(words[word]);
+    }
+    return reader.finish();
+  } catch (const UsageError& error) {
+    const std::string place =
+        word < words.size() ? fmt::format(" at '{}'", words[word].substr(0, longest_shown)) : "";
+    throw UsageError(fmt::format("bad case{}: {}", place, error.what()));
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == b[j] ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({replace, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+template <class Number, class... Format>
+bool read_whole(std::string_view word, Number& value, Format... format) {
+  const char* const end = word.data() + word.size();
+  const auto result = std::from_chars(word.data(), end, value, format...);
+  return result.ec == std::errc{} && result.ptr == end;
+}
+
+constexpr std::array<std::pair<std::string_view, Dtype>, 24> dtype_aliases = {{
+    {"float64", Dtype::f64},
+    {"fp64", Dtype::f64},
+    {"double", Dtype::f64},
+    {"float32", Dtype::f32},
+    {"fp32", Dtype::f32},
+    {"float", Dtype::f32},
+    {"single", Dtype::f32},
+    {"float16", Dtype::f16},
+    {"fp16", Dtype::f16},
+    {"half", Dtype::f16},
+    {"bfloat16", Dtype::bf16},
+    {"float8_e4m3fn", Dtype::f8e4m3},
+    {"float8_e4m3", Dtype::f8e4m3},
+    {"fp8e4m3", Dtype::f8e4m3},
+    {"e4m3", Dtype::f8e4m3},
+    {"float8_e5m2", Dtype::f8e5m2},
+    {"fp8e5m2", Dtype::f8e5m2},
+    {"e5m2", Dtype::f8e5m2},
+    {"int8", Dtype::i8},
+    {"uint8", Dtype::u8},
+    {"int32", Dtype::i32},
+    {"int", Dtype::i32},
+    {"int64", Dtype::i64},
+    {"long", Dtype::i64},
+}};
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') {
+      letter = static_cast<char>(letter - 'A' + 'a');
+    }
+  }
+  return lowered;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; !text.empty() && begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    parts.push_back(text.substr(begin, end - begin));
+    begin = end + separator.size();
+  }
+  return parts;
+}
+
+std::string unknown_name(std::string_view kind, std::string_view word,
+                         const std::vector<std::string>& valid) {
+  constexpr std::size_t longest_shown = 80;
+  constexpr std::size_t most_listed = 14;
+  word = word.substr(0, longest_shown);
+  std::string message = fmt::format("unknown {} '{}'", kind, word);
+  if (valid.empty()) {
+    return message;
+  }
+  const std::string lowered = lower_case(word);
+  const auto distance = [&](const std::string& name) { return edit_distance(lowered, name); };
+  message += fmt::format("; did you mean '{}'?", *std::ranges::min_element(valid, {}, distance));
+  if (valid.size() > 1 && valid.size() <= most_listed) {
+    message += fmt::format(" The choices are {}", fmt::join(valid, ", "));
+  }
+  return message;
+}
+
+Dtype parse_dtype(std::string_view word) {
+  const std::string lowered = lower_case(word.substr(word.rfind('.') + 1));
+  for (const auto& [alias, dtype] : dtype_aliases) {
+    if (alias == lowered) {
+      return dtype;
+    }
+  }
+  return parse_name<Dtype>("dtype", lowered);
+}
+
+std::int64_t parse_integer(std::string_view word) {
+  std::int64_t value = 0;
+  if (!read_whole(word, value)) {
+    throw UsageError(fmt::format("'{}' is not a whole number that fits in 64 bits", word));
+  }
+  return value;
+}
+
+std::uint64_t parse_seed(std::string_view word) {
+  std::uint64_t value = 0;
+  if (!read_whole(word, value)) {
+    throw UsageError(fmt::format("'{}' is no seed; use a whole number from 0 to 2^64 - 1", word));
+  }
+  return value;
+}
+
+double parse_number(std::string_view word) {
+  std::string_view digits = word;
+  const bool negative = digits.starts_with('-');
+  if (negative || digits.starts_with('+')) {
+    digits.remove_prefix(1);
+  }
+  const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
+  digits.remove_prefix(hex ? 2 : 0);
+  double value = 0;
+  const auto format = hex ? std::chars_format::hex : std::chars_format::general;
+  if (digits.starts_with('-') || !read_whole(digits, value, format)) {
+    throw UsageError(fmt::format(
+        "'{}' is not a number within the range of f64; write it like 1.5, 2e-3, 0x1p-24 or -inf",
+        word));
+  }
+  return negative ? -value : value;
+}
+
+std::string spell_number(double value) {
+  if (std::isnan(value)) {
+    return "nan";
+  }
+  constexpr std::size_t easy_to_read = 10;
+  const std::string decimal = fmt::format("{}", value);
+  const std::string hex = fmt::format("{:a}", value);
+  return decimal.size() > easy_to_read && hex.size() < decimal.size() ? hex : decimal;
+}
+
+std::string spell_bytes(std::int64_t bytes) {
+  constexpr std::array units = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 2, units[unit]);
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,113 @@
+// What a C++ target is called with.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include <ulpfuzz/abi.h>
+#include <ulpfuzz/dtype.hpp>
+
+struct CUstream_st;
+
+namespace ulpfuzz {
+
+/// A target throws this for a case outside its domain. The case is skipped.
+class Declined : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Tensor {
+ public:
+  explicit Tensor(const ulpfuzz_tensor& tensor) : tensor_(&tensor) {}
+
+  [[nodiscard]] Dtype dtype() const { return static_cast<Dtype>(tensor_->dtype); }
+  [[nodiscard]] int rank() const { return tensor_->rank; }
+
+  /// The element at index 0.
+  template <class T = void>
+  [[nodiscard]] T* data() const {
+    return static_cast<T*>(tensor_->data);
+  }
+
+  /// A negative axis counts from the last.
+  [[nodiscard]] std::int64_t extent(int axis) const { return tensor_->shape[checked(axis)]; }
+  /// In elements.
+  [[nodiscard]] std::int64_t stride(int axis) const { return tensor_->strides[checked(axis)]; }
+
+  /// The product of the extents from `first` up to, but without, `end`.
+  [[nodiscard]] std::int64_t size(int first, int end) const {
+    std::int64_t count = 1;
+    for (int axis = first; axis < end; ++axis) {
+      count *= extent(axis);
+    }
+    return count;
+  }
+  [[nodiscard]] std::int64_t size() const { return size(0, rank()); }
+
+ private:
+  [[nodiscard]] int checked(int axis) const {
+    if (axis < -rank() || axis >= rank()) {
+      throw std::out_of_range(std::string(tensor_->name) + " has no axis " + std::to_string(axis) +
+                              "; set the domain's min_rank if the target needs one");
+    }
+    return axis < 0 ? axis + rank() : axis;
+  }
+
+  const ulpfuzz_tensor* tensor_;
+};
+
+class Call {
+ public:
+  explicit Call(const ulpfuzz_call& call) : call_(&call) {}
+
+  /// Operands are in the order that `ulpfuzz list` gives.
+  [[nodiscard]] Tensor input(int i = 0) const { return at(call_->inputs, call_->input_count, i); }
+  [[nodiscard]] Tensor output(int i = 0) const {
+    return at(call_->outputs, call_->output_count, i);
+  }
+  [[nodiscard]] Dtype dtype() const { return input().dtype(); }
+
+  /// Ascending. There are several only if the domain says `several_axes`.
+  [[nodiscard]] std::span<const std::int64_t> axes() const {
+    for (int i = 0; i < call_->attribute_count; ++i) {
+      const ulpfuzz_attribute& attribute = *call_->attributes[i];
+      if (std::string_view(attribute.name) == "axis") {
+        return {attribute.integers, static_cast<std::size_t>(attribute.integer_count)};
+      }
+    }
+    throw std::out_of_range("this op has no axis");
+  }
+  [[nodiscard]] int axis() const { return static_cast<int>(axes().front()); }
+
+  /// The cudaStream_t to work on.
+  [[nodiscard]] CUstream_st* stream() const { return static_cast<CUstream_st*>(call_->stream); }
+
+  /// Device memory that is fenced, starts poisoned, and lasts until the call's work is done.
+  template <class T>
+  [[nodiscard]] T* workspace(std::int64_t count) const {
+    void* const memory = host().workspace(host().context, count * std::int64_t{sizeof(T)});
+    if (memory == nullptr) {
+      throw std::bad_alloc();
+    }
+    return static_cast<T*>(memory);
+  }
+
+  [[nodiscard]] const ulpfuzz_host& host() const { return *call_->host; }
+
+ private:
+  static Tensor at(const ulpfuzz_tensor* const* tensors, int count, int i) {
+    if (i < 0 || i >= count) {
+      throw std::out_of_range("this op has no such operand; `ulpfuzz list` names them");
+    }
+    return Tensor(*tensors[i]);
+  }
+
+  const ulpfuzz_call* call_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,67 @@
+// A case: the short value that is generated, replayed, shrunk and stored.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ulpfuzz/dtype.hpp>
+#include <ulpfuzz/layout.hpp>
+#include <ulpfuzz/shape.hpp>
+#include <ulpfuzz/signature.hpp>
+#include <ulpfuzz/values.hpp>
+
+namespace ulpfuzz {
+
+struct Operand {
+  std::string name;
+  Dtype dtype = Dtype::f32;
+  Shape shape = {};
+  Layout layout = {};
+  Values values = {};  ///< Unused for outputs.
+};
+
+struct Case {
+  std::string op;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  Shape axes;            ///< Non-negative and ascending. Empty for ops that have no axis.
+  std::string in_place;  ///< The input whose memory is also the first output's, if any.
+  std::uint64_t seed = 0;
+
+  [[nodiscard]] Dtype dtype() const { return inputs.front().dtype; }
+};
+
+/// The case that a line giving only the op, the dtype and one shape stands for.
+Case default_case(const Signature& signature, Dtype dtype, const Shape& shape);
+
+Dtype default_dtype(const OperandSignature& operand, Dtype dtype_of_case);
+Values default_values(const OperandSignature& operand, Dtype dtype);
+
+/// The broadcast of the shapes that a case is free to choose.
+Shape common_shape(const Case& test, const Signature& signature);
+
+/// Sets the shapes that follow from the free ones, and the layout of an in-place output.
+void derive_shapes(Case& test, const Signature& signature);
+
+/// Throws UsageError, naming the operand and the cure, unless the case has a meaning.
+void validate(const Case& test, const Signature& signature);
+
+/// The axes of `operand` that its patterns count as a line: the op's, or else the last.
+Shape line_axes(const Case& test, const Operand& operand);
+std::int64_t line_length(const Case& test, const Operand& operand);
+
+/// The element count of the largest operand.
+std::int64_t largest_operand(const Case& test);
+
+/// What all operands take together, with the gaps that their strides leave.
+std::int64_t storage_bytes(const Case& test);
+
+/// The case as one line. `parse_case` gives the same case back.
+std::string to_line(const Case& test, const Signature& signature);
+
+/// Reads and validates a line. Throws UsageError, naming the word at fault.
+Case parse_case(std::string_view line, const std::vector<Signature>& signatures);
+
+}  // namespace ulpfuzz

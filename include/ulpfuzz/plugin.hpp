@@ -1,0 +1,190 @@
+// Declaring targets in C++. A plugin is a shared library with one `Target` for each:
+//
+//     const ulpfuzz::Target mine({.name = "exp/mine", .dtypes = {ulpfuzz::Dtype::f32}},
+//                                [](const ulpfuzz::Call& call) { ... });
+//
+// This header and all that it includes are header-only, and compile under nvcc.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <ulpfuzz/abi_convert.hpp>
+#include <ulpfuzz/call.hpp>
+
+namespace ulpfuzz {
+
+inline const std::vector<Dtype> float_dtypes = {Dtype::f64,  Dtype::f32,    Dtype::f16,
+                                                Dtype::bf16, Dtype::f8e4m3, Dtype::f8e5m2};
+inline const std::vector<Dtype> every_dtype = {all_dtypes.begin(), all_dtypes.end()};
+
+/// A case's dtype, with the operands that have another: `{Dtype::bf16, {{"out", Dtype::f32}}}`.
+struct Mix {
+  Dtype dtype;
+  std::vector<std::pair<const char*, Dtype>> operands;
+};
+
+namespace detail {
+
+struct Registry {
+  std::vector<const ulpfuzz_target*> targets;
+  std::string versions;
+  ulpfuzz_plugin plugin{};
+};
+
+/// Hidden, so that each plugin has its own however it was compiled.
+__attribute__((visibility("hidden"))) inline Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+/// A `Mix` in the form of the C interface. It points into itself.
+struct StoredTyping {
+  explicit StoredTyping(const Mix& mix) {
+    for (const auto& [name, dtype] : mix.operands) {
+      names.push_back(name);
+      dtypes.push_back(static_cast<std::int32_t>(dtype));
+    }
+    typing = {sizeof typing, static_cast<std::int32_t>(mix.dtype),
+              static_cast<std::int32_t>(names.size()), names.data(), dtypes.data()};
+  }
+
+  std::vector<const char*> names;
+  std::vector<std::int32_t> dtypes;
+  ulpfuzz_typing typing{};
+};
+
+/// No exception may cross the C interface.
+template <class Body>
+std::int32_t status_of(const ulpfuzz_call* call, Body body) noexcept {
+  const auto explained = [call](std::int32_t status, const char* reason) {
+    call->host->explain(call->host->context, reason);
+    return status;
+  };
+  try {
+    body();
+    return ULPFUZZ_OK;
+  } catch (const Declined& reason) {
+    return explained(ULPFUZZ_DECLINED, reason.what());
+  } catch (const std::bad_alloc&) {
+    return explained(ULPFUZZ_NO_MEMORY, "the target ran out of memory");
+  } catch (const std::exception& error) {
+    return explained(ULPFUZZ_FAILED, error.what());
+  } catch (...) {
+    return explained(ULPFUZZ_FAILED, "an exception that is no std::exception");
+  }
+}
+
+}  // namespace detail
+
+/// Names a library under test in reports: `const LibraryVersion thrust("Thrust 3.0.1");`
+struct LibraryVersion {
+  explicit LibraryVersion(const std::string& text) {
+    std::string& versions = detail::registry().versions;
+    versions += (versions.empty() ? "" : ", ") + text;
+  }
+};
+
+#ifdef __CUDACC__
+inline namespace built_for_cuda {
+inline constexpr std::int32_t build_device = ULPFUZZ_DEVICE_CUDA;
+
+/// A launch that was refused leaves its error only in the runtime that the plugin links.
+inline void check_launches() {
+  const cudaError_t error = cudaGetLastError();
+  if (error == cudaErrorMemoryAllocation) {
+    throw std::bad_alloc();
+  }
+  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorUnsupportedPtxVersion) {
+    throw Declined("the plugin has no code for this GPU; build it again with CUDAARCHS=native");
+  }
+  if (error != cudaSuccess) {
+    throw std::runtime_error(cudaGetErrorString(error));
+  }
+}
+#else
+inline namespace built_for_cpu {
+inline constexpr std::int32_t build_device = ULPFUZZ_DEVICE_CPU;
+inline void check_launches() {}
+#endif
+
+struct Declaration {
+  std::string name;  ///< `op/implementation`
+  std::vector<Dtype> dtypes = {};
+  std::vector<Mix> mixes = {};
+  Domain domain = {};
+  Budget budget = {};
+  /// Narrows the domain further. It sees shapes and strides, but no data.
+  std::function<bool(const Call&)> accepts = {};
+  std::int32_t device = build_device;
+};
+
+/// Define these at namespace scope.
+class Target {
+ public:
+  Target(Declaration declaration, std::function<void(const Call&)> run)
+      : declaration_(std::move(declaration)),
+        run_(std::move(run)),
+        domain_(abi::to_c(declaration_.domain)),
+        budget_(abi::to_c(declaration_.budget)) {
+    for (const Dtype dtype : declaration_.dtypes) {
+      typings_.push_back(&stored_.emplace_back(Mix{dtype, {}}).typing);
+    }
+    for (const Mix& mix : declaration_.mixes) {
+      typings_.push_back(&stored_.emplace_back(mix).typing);
+    }
+    target_ = {.size = sizeof target_,
+               .device = declaration_.device,
+               .name = declaration_.name.c_str(),
+               .typing_count = static_cast<std::int32_t>(typings_.size()),
+               .typings = typings_.data(),
+               .domain = &domain_,
+               .budget = &budget_,
+               .user = this,
+               .offer = declaration_.accepts ? offer : nullptr,
+               .run = call_target};
+    detail::registry().targets.push_back(&target_);
+  }
+
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+
+ private:
+  static std::int32_t offer(void* self, const ulpfuzz_call* call) {
+    return detail::status_of(call, [&] {
+      if (!static_cast<const Target*>(self)->declaration_.accepts(Call(*call))) {
+        throw Declined("its predicate refuses the case");
+      }
+    });
+  }
+
+  static std::int32_t call_target(void* self, const ulpfuzz_call* call) {
+    return detail::status_of(call, [&] {
+      static_cast<const Target*>(self)->run_(Call(*call));
+      check_launches();
+    });
+  }
+
+  Declaration declaration_;
+  std::function<void(const Call&)> run_;
+  ulpfuzz_domain domain_;
+  ulpfuzz_budget budget_;
+  std::deque<detail::StoredTyping> stored_;
+  std::vector<const ulpfuzz_typing*> typings_;
+  ulpfuzz_target target_{};
+};
+
+}  // inline namespace
+}  // namespace ulpfuzz
+
+extern "C" __attribute__((visibility("default"), used)) inline const ulpfuzz_plugin*
+ulpfuzz_describe_plugin() {
+  ulpfuzz::detail::Registry& registry = ulpfuzz::detail::registry();
+  registry.plugin = {ULPFUZZ_ABI_VERSION, sizeof(ulpfuzz_plugin),
+                     static_cast<std::int32_t>(registry.targets.size()), registry.targets.data(),
+                     registry.versions.c_str()};
+  return &registry.plugin;
+}

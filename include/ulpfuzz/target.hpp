@@ -1,0 +1,36 @@
+// What a target says of itself, as the harness holds it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/budget.hpp>
+#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/domain.hpp>
+
+namespace ulpfuzz {
+
+/// One dtype for each operand: the inputs, then the outputs. The first is the case's dtype.
+using Typing = std::vector<Dtype>;
+
+struct TargetInfo {
+  std::string name;  ///< `op/implementation`
+  std::string op;
+  std::string plugin;  ///< As the user named it.
+  std::string device;  ///< `cuda` or `cpu`: what the plugin was built for.
+  std::vector<Typing> typings;
+  Domain domain;
+  Budget budget;
+};
+
+/// The dtypes that the target's cases can have, each once, in the order declared.
+std::vector<Dtype> dtypes_of(const TargetInfo& target);
+
+Typing typing_of(const Case& test);
+
+/// What the case has that the target does not take, or nothing if it is within the domain.
+std::optional<std::string> outside_domain(const TargetInfo& target, const Case& test,
+                                          const Signature& signature);
+
+}  // namespace ulpfuzz
