@@ -1,0 +1,18 @@
+// Value ranges that find faults whatever the op.
+#pragma once
+
+#include <ulpfuzz/dtype.hpp>
+#include <ulpfuzz/signature.hpp>
+#include <ulpfuzz/values.hpp>
+
+#include "generators/cases/draw.hpp"
+
+namespace ulpfuzz {
+
+/// Any range: from the subnormals to the edge of overflow, the limits of exp, ties and specials.
+Values any_magnitudes(Draw& draw, Dtype dtype, Content content);
+
+/// Values of moderate size that differ from their neighbours, so that a wrong index shows.
+Values plain_magnitudes(Draw& draw, Dtype dtype, Content content);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,34 @@
+// Shapes and axes that kernels get wrong.
+#pragma once
+
+#include <ulpfuzz/domain.hpp>
+#include <ulpfuzz/shape.hpp>
+#include <ulpfuzz/signature.hpp>
+
+#include "generators/cases/draw.hpp"
+
+namespace ulpfuzz {
+
+struct Geometry {
+  Shape shape;
+  Shape axes;
+};
+
+/// A size to come close to.
+struct Edge {
+  enum class Side { below, at, above };
+
+  std::int64_t elements;
+  Side side;
+};
+
+Geometry ordinary_geometry(Draw& draw, const Signature& signature, const Domain& domain);
+
+/// The size is spread over outer, axis and inner extents in any way. Above the edge, a whole line
+/// lies past it; below, the gap is at most one slice.
+Geometry geometry_near(Draw& draw, const Signature& signature, const Domain& domain, Edge edge);
+
+/// Two shapes that broadcast to `common`.
+std::pair<Shape, Shape> broadcasting_pair(Draw& draw, const Shape& common, const Domain& domain);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,183 @@
+#include "generators/cases/shrinker.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <rapidcheck.h>
+
+#include "generators/cases/reshape.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Every candidate is simpler than the case by some measure, so the walk ends. The boldest come
+/// first, and the fine steps, of which there are many, last.
+class Candidates {
+ public:
+  Candidates(const Case& test, const Signature& signature)
+      : test_(test), signature_(signature), common_(common_shape(test, signature)) {
+    add_bold_shapes();
+    add_layouts();
+    add_values();
+    add_fine_shapes();
+  }
+
+  std::vector<Case> take() { return std::move(cases_); }
+
+ private:
+  void add_extent(int axis, std::int64_t extent) {
+    if (extent >= 1 && extent < common_[axis]) {
+      cases_.push_back(with_extent(test_, signature_, axis, extent));
+    }
+  }
+
+  void add_bold_shapes() {
+    for (int axis = 0; axis < rank_of(common_); ++axis) {
+      cases_.push_back(without_axis(test_, signature_, axis));
+      for (const std::int64_t extent : {1, 2, 3}) {
+        add_extent(axis, extent);
+      }
+    }
+    // Fewer tiles with the same remainder, or a fault in the tail would not shrink.
+    for (int axis = 0; axis < rank_of(common_); ++axis) {
+      for (const std::int64_t tile : {4, 8, 32, 128, 1024, 4096}) {
+        add_extent(axis, common_[axis] % tile);
+        add_extent(axis, common_[axis] % tile + tile);
+      }
+    }
+    const auto has_every_axis = [&](const Operand& input) { return input.shape == common_; };
+    if (!test_.axes.empty() || std::ranges::all_of(test_.inputs, has_every_axis)) {
+      for (int axis = 0; axis + 1 < rank_of(common_); ++axis) {
+        cases_.push_back(with_axes_joined(test_, signature_, axis));
+      }
+    }
+  }
+
+  void add_fine_shapes() {
+    for (int axis = 0; axis < rank_of(common_); ++axis) {
+      rc::seq::forEach(rc::shrink::towards<std::int64_t>(common_[axis], 0),
+                       [&](std::int64_t extent) { add_extent(axis, extent); });
+    }
+  }
+
+  /// Adds the case with one operand changed.
+  template <class Change>
+  void add_changed(std::vector<Operand> Case::* side, std::size_t i, Change change) {
+    Case changed = test_;
+    Operand& operand = (changed.*side)[i];
+    change(operand);
+    operand.layout = simplified(operand.layout);
+    derive_shapes(changed, signature_);
+    cases_.push_back(std::move(changed));
+  }
+
+  void add_layouts() {
+    if (!test_.in_place.empty()) {
+      cases_.push_back(test_);
+      cases_.back().in_place.clear();
+    }
+    for (const auto side : {&Case::inputs, &Case::outputs}) {
+      for (std::size_t i = 0; i < (test_.*side).size(); ++i) {
+        add_changed(side, i, [](Operand& operand) { operand.layout = {}; });
+        for (const auto list : {&Layout::order, &Layout::step, &Layout::pad}) {
+          add_changed(side, i, [&](Operand& operand) { (operand.layout.*list).clear(); });
+        }
+        for (const std::int64_t offset : {0, 1}) {
+          add_changed(side, i, [&](Operand& operand) {
+            operand.layout.offset = std::min(operand.layout.offset, offset);
+          });
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Values> simple_values(std::size_t i) const {
+    if (signature_.inputs[i].content == Content::index) {
+      return {{Pattern::constant, {0}}, {Pattern::indices, {}}};
+    }
+    return {{Pattern::constant, {1}},
+            {Pattern::constant, {0}},
+            default_values(signature_.inputs[i], test_.inputs[i].dtype)};
+  }
+
+  void add_values() {
+    for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
+      const Values& values = test_.inputs[i].values;
+      for (const auto list : {&Values::along, &Values::at}) {
+        for (std::ptrdiff_t k = 0; k < std::ssize(values.*list); ++k) {
+          add_changed(&Case::inputs, i, [&](Operand& input) {
+            (input.values.*list).erase((input.values.*list).begin() + k);
+          });
+        }
+      }
+      for (const Values& simple : simple_values(i)) {
+        if (simple.pattern == values.pattern && simple.arguments == values.arguments) {
+          break;
+        }
+        add_changed(&Case::inputs, i, [&](Operand& input) {
+          input.values.pattern = simple.pattern;
+          input.values.arguments = simple.arguments;
+        });
+      }
+      add_single_choices(i);
+    }
+    cases_.push_back(test_);
+    cases_.back().seed = 0;
+  }
+
+  /// A constant names the value at fault, where a choice among many does not.
+  void add_single_choices(std::size_t i) {
+    const Values& values = test_.inputs[i].values;
+    if (values.pattern == Pattern::choice) {
+      for (const double value : values.arguments) {
+        add_changed(&Case::inputs, i, [&](Operand& input) {
+          input.values.pattern = Pattern::constant;
+          input.values.arguments = {value};
+        });
+      }
+    }
+  }
+
+  const Case& test_;
+  const Signature& signature_;
+  Shape common_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+struct Shrinker::State {
+  const Signature& signature;
+  const TargetInfo& target;
+  rc::Seq<rc::Shrinkable<Case>> remaining;
+  std::optional<rc::Shrinkable<Case>> last;
+  std::set<std::string> offered;
+};
+
+Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target) {
+  const auto tree = rc::shrinkable::shrinkRecur(failing, [&signature](const Case& test) {
+    return rc::seq::fromContainer(Candidates(test, signature).take());
+  });
+  state_ = std::make_unique<State>(
+      State{signature, target, tree.shrinks(), std::nullopt, {to_line(failing, signature)}});
+}
+
+Shrinker::Shrinker(Shrinker&&) noexcept = default;
+Shrinker& Shrinker::operator=(Shrinker&&) noexcept = default;
+Shrinker::~Shrinker() = default;
+
+std::optional<Case> Shrinker::next_candidate() {
+  while (const auto next = state_->remaining.next()) {
+    Case candidate = next->value();
+    if (is_runnable(candidate, state_->signature, state_->target) &&
+        state_->offered.insert(to_line(candidate, state_->signature)).second) {
+      state_->last = *next;
+      return candidate;
+    }
+  }
+  return std::nullopt;
+}
+
+void Shrinker::accept() { state_->remaining = state_->last.value().shrinks(); }
+
+}  // namespace ulpfuzz

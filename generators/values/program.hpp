@@ -1,0 +1,234 @@
+// An operand's values as a pure function of the row-major index. Only integer and exactly rounded
+// operations appear, so the GPU and the CPU agree to the bit; build with contraction off.
+//
+// A stored case means the same bits for ever: never change what a pattern gives. Add a pattern.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include <ulpfuzz/float_format.hpp>
+#include <ulpfuzz/shape.hpp>
+#include <ulpfuzz/values.hpp>
+
+namespace ulpfuzz {
+
+/// One axis of a shape, as what it takes to find its coordinate in a row-major index.
+struct AxisOfIndex {
+  std::int64_t inner = 1;
+  std::int64_t extent = 1;
+};
+
+/// Plain data, so that it can be a kernel's argument.
+struct ValueProgram {
+  Pattern pattern = Pattern::constant;
+  Dtype dtype = Dtype::f32;
+  FloatFormat format;
+  std::uint64_t key = 0;
+  double arguments[4] = {};
+  const double* list = nullptr;  ///< In the memory of the device that runs the program.
+  std::int64_t list_size = 0;
+  int repeated_count = 0;  ///< Axes of step 0, along which all elements are the first.
+  AxisOfIndex repeated[max_rank];
+  int line_count = 0;  ///< The axes of a line; none if the values do not depend on them.
+  AxisOfIndex line[max_rank];
+  int along_count = 0;
+  Patch along[max_patches];
+  int at_count = 0;
+  Patch at[max_patches];
+};
+
+/// Where an element lies in its line.
+struct LinePlace {
+  std::int64_t start = 0;  ///< The index of the line's first element.
+  std::int64_t position = 0;
+};
+
+/// Exact for indices below 2^52, and unlike integer division it vectorises.
+ULPFUZZ_HOST_DEVICE std::int64_t quotient(std::int64_t index, std::int64_t divisor) {
+  return static_cast<std::int64_t>(static_cast<double>(index) / static_cast<double>(divisor));
+}
+
+ULPFUZZ_HOST_DEVICE std::int64_t coordinate(const AxisOfIndex& axis, std::int64_t index) {
+  const std::int64_t outer = quotient(index, axis.inner);
+  return outer - quotient(outer, axis.extent) * axis.extent;
+}
+
+ULPFUZZ_HOST_DEVICE LinePlace refine(const LinePlace& place, const AxisOfIndex& axis) {
+  const std::int64_t step = coordinate(axis, place.start);
+  return {place.start - step * axis.inner, place.position * axis.extent + step};
+}
+
+/// Word number `counter` of the stream `key`: Steele, Lea and Flood's SplitMix64. Its period is
+/// 2^64, so an index that wraps at 32 bits reads another value.
+ULPFUZZ_HOST_DEVICE std::uint64_t random_word(std::uint64_t key, std::uint64_t counter) {
+  std::uint64_t word = key + counter * 0x9e3779b97f4a7c15ULL;
+  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
+  return word ^ (word >> 31);
+}
+
+namespace draws {
+
+/// In [1, 2), from the top 52 bits.
+ULPFUZZ_HOST_DEVICE double significand(std::uint64_t word) {
+  return from_bits(bits_of(1.0) | (word >> 12));
+}
+
+ULPFUZZ_HOST_DEVICE double unit(std::uint64_t word) { return significand(word) - 1; }
+
+ULPFUZZ_HOST_DEVICE double clamped(double value, double low, double high) {
+  value = value < low ? low : value;
+  return value > high ? high : value;
+}
+
+ULPFUZZ_HOST_DEVICE double whole(std::uint64_t word, double low, double high) {
+  return clamped(low + ::floor(unit(word) * (high - low + 1)), low, high);
+}
+
+/// The sum of eight 4-bit digits and a 32-bit fraction, scaled to variance 1. It reaches 4.6.
+ULPFUZZ_HOST_DEVICE double bell(std::uint64_t word) {
+  std::uint64_t digits = (word & 0x0f0f0f0fULL) + ((word >> 4) & 0x0f0f0f0fULL);
+  digits += digits >> 16;
+  digits = (digits + (digits >> 8)) & 0xffULL;
+  const double sum = from_bits(bits_of(0x1p20) | (digits << 32) | (word >> 32)) - 0x1p20;
+  return (sum - 60.5) * 0.07667770763151252;  // 1 / sqrt(8 * 255 / 12 + 1 / 12)
+}
+
+ULPFUZZ_HOST_DEVICE double wide(std::uint64_t word, const double* arguments) {
+  const auto exponent = static_cast<int>(whole(random_word(word, 1), arguments[0], arguments[1]));
+  const double magnitude =
+      significand(word) * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+  const double either = from_bits(bits_of(1.0) | (word << 63));
+  return magnitude * (arguments[2] == 0 ? either : arguments[2]);
+}
+
+/// The running sum of a cancelling line after `blocks` blocks. Its sign alternates.
+ULPFUZZ_HOST_DEVICE double level(std::uint64_t line_key, std::int64_t blocks, double height) {
+  const double magnitude = whole(random_word(line_key, 2 * blocks), 1, height);
+  return blocks == 0 ? 0 : ((blocks & 1) != 0 ? magnitude : -magnitude);
+}
+
+/// One element of each block, chosen at random, takes the running sum to its next level.
+ULPFUZZ_HOST_DEVICE double cancelling(const ValueProgram& program, const LinePlace& place) {
+  const double height = program.arguments[0];
+  const auto size = static_cast<std::int64_t>(program.arguments[1]);
+  const std::uint64_t line_key = random_word(program.key, place.start);
+  const std::int64_t block = quotient(place.position, size);
+  const double chosen = whole(random_word(line_key, 2 * block + 1), 0, program.arguments[1] - 1);
+  const double rise = level(line_key, block + 1, height) - level(line_key, block, height);
+  return static_cast<double>(place.position - block * size) == chosen ? rise : 0;
+}
+
+}  // namespace draws
+
+/// The value before patches and rounding. In an integer operand, NaN stands for any bits.
+template <Pattern pattern>
+ULPFUZZ_HOST_DEVICE double draw(const ValueProgram& program, std::int64_t index,
+                                const LinePlace& place) {
+  [[maybe_unused]] const double* const a = program.arguments;
+  [[maybe_unused]] const std::uint64_t word = random_word(program.key, index);
+  if constexpr (pattern == Pattern::uniform) {
+    const double unit = draws::unit(word);
+    return draws::clamped(a[0] * (1 - unit) + a[1] * unit, a[0], a[1]);
+  } else if constexpr (pattern == Pattern::normal) {
+    return a[0] + a[1] * draws::bell(word);
+  } else if constexpr (pattern == Pattern::integers) {
+    return draws::whole(word, a[0], a[1]);
+  } else if constexpr (pattern == Pattern::wide) {
+    return draws::wide(word, a);
+  } else if constexpr (pattern == Pattern::bits) {
+    return is_integer(program.dtype) ? from_bits(f64_nan)
+                                     : decode(program.format, word >> (64 - program.format.width));
+  } else if constexpr (pattern == Pattern::choice) {
+    return program.list[((word >> 32) * program.list_size) >> 32];
+  } else if constexpr (pattern == Pattern::sparse) {
+    return draws::unit(word) * a[0] < 1 ? draws::whole(random_word(word, 1), a[1], a[2]) : a[3];
+  } else if constexpr (pattern == Pattern::cancelling) {
+    return draws::cancelling(program, place);
+  } else if constexpr (pattern == Pattern::list) {
+    return program.list[index - quotient(index, program.list_size) * program.list_size];
+  } else {
+    return a[0];
+  }
+}
+
+/// Calls `visit` with the pattern as a compile-time constant.
+template <class Visit>
+ULPFUZZ_HOST_DEVICE auto with_pattern(Pattern pattern, Visit visit) {
+  switch (pattern) {
+    case Pattern::uniform:
+      return visit.template operator()<Pattern::uniform>();
+    case Pattern::normal:
+      return visit.template operator()<Pattern::normal>();
+    case Pattern::integers:
+      return visit.template operator()<Pattern::integers>();
+    case Pattern::wide:
+      return visit.template operator()<Pattern::wide>();
+    case Pattern::bits:
+      return visit.template operator()<Pattern::bits>();
+    case Pattern::choice:
+      return visit.template operator()<Pattern::choice>();
+    case Pattern::sparse:
+      return visit.template operator()<Pattern::sparse>();
+    case Pattern::cancelling:
+      return visit.template operator()<Pattern::cancelling>();
+    case Pattern::list:
+      return visit.template operator()<Pattern::list>();
+    default:
+      return visit.template operator()<Pattern::constant>();
+  }
+}
+
+ULPFUZZ_HOST_DEVICE double patched(double value, const Patch& patch, std::int64_t position) {
+  return position >= patch.first && position <= patch.last ? patch.value : value;
+}
+
+/// Rounds to the nearest integer that the dtype holds.
+ULPFUZZ_HOST_DEVICE std::int64_t to_integer(const ValueProgram& program, double value,
+                                            std::int64_t index) {
+  const bool is_unsigned = program.dtype == Dtype::u8;
+  const double bound = power_of_two(8 * bytes_of(program.dtype) - (is_unsigned ? 0 : 1));
+  const double high = bound - (program.dtype == Dtype::i64 ? 1024 : 1);
+  const bool any = value != value;
+  const double rounded = draws::clamped(::rint(any ? 0 : value), is_unsigned ? 0 : -bound, high);
+  return any ? wrap_integer(program.dtype, random_word(program.key, index))
+             : static_cast<std::int64_t>(rounded);
+}
+
+struct DrawOne {
+  const ValueProgram& program;
+  std::int64_t index;
+  LinePlace place;
+
+  template <Pattern pattern>
+  ULPFUZZ_HOST_DEVICE double operator()() const {
+    return draw<pattern>(program, index, place);
+  }
+};
+
+/// The stored bits of one element. `ValueSource` gives the same for many at once.
+ULPFUZZ_HOST_DEVICE std::uint64_t bits_at(const ValueProgram& program, std::int64_t index) {
+  for (int i = 0; i < program.repeated_count; ++i) {
+    index -= coordinate(program.repeated[i], index) * program.repeated[i].inner;
+  }
+  LinePlace place{index, 0};
+  for (int i = 0; i < program.line_count; ++i) {
+    place = refine(place, program.line[i]);
+  }
+  double value = with_pattern(program.pattern, DrawOne{program, index, place});
+  for (int i = 0; i < program.along_count; ++i) {
+    value = patched(value, program.along[i], place.position);
+  }
+  for (int i = 0; i < program.at_count; ++i) {
+    value = patched(value, program.at[i], index);
+  }
+  if (is_integer(program.dtype)) {
+    const auto bits = static_cast<std::uint64_t>(to_integer(program, value, index));
+    return bits & (~0ULL >> (64 - 8 * bytes_of(program.dtype)));
+  }
+  return encode(program.format, round_to(program.format, value));
+}
+
+}  // namespace ulpfuzz

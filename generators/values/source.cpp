@@ -1,0 +1,187 @@
+#include "generators/values/source.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <ulpfuzz/text.hpp>
+#include <ulpfuzz/vector_loop.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+/// Small enough that every stage works within the first-level cache.
+constexpr int batch_size = 256;
+
+/// The stages of `bits_at`, each over a whole batch. Captures are by value, so that the compiler
+/// knows that no store changes them.
+class Batch {
+ public:
+  Batch(const ValueProgram& program, std::span<const std::int64_t> indices)
+      : program_(program), count_(static_cast<int>(indices.size())), index_(indices.data()) {
+    collapse_repeats();
+    find_places();
+    with_pattern(program.pattern, [this]<Pattern pattern>() { draw_all<pattern>(); });
+    apply({program.along, static_cast<std::size_t>(program.along_count)}, position_.data());
+    apply({program.at, static_cast<std::size_t>(program.at_count)}, index_);
+  }
+
+  void store(double* out) const {
+    if (program_.dtype == Dtype::f64) {
+      std::copy_n(value_.data(), count_, out);
+      return;
+    }
+    vector_loop(count_, [out, value = value_.data(), format = program_.format](int i) {
+      out[i] = narrow::round_to(format, value[i]);
+    });
+  }
+
+  void store(std::int64_t* out) const {
+    vector_loop(count_, [out, value = value_.data(), index = index_, &program = program_](int i) {
+      out[i] = to_integer(program, value[i], index[i]);
+    });
+  }
+
+ private:
+  void collapse_repeats() {
+    for (int k = 0; k < program_.repeated_count; ++k) {
+      vector_loop(count_, [in = index_, out = first_.data(), axis = program_.repeated[k]](int i) {
+        out[i] = in[i] - coordinate(axis, in[i]) * axis.inner;
+      });
+      index_ = first_.data();
+    }
+  }
+
+  void find_places() {
+    if (program_.line_count == 0 && program_.along_count == 0 &&
+        program_.pattern != Pattern::cancelling) {
+      return;
+    }
+    std::copy_n(index_, count_, start_.data());
+    std::fill_n(position_.data(), count_, 0);
+    for (int k = 0; k < program_.line_count; ++k) {
+      vector_loop(count_, [start = start_.data(), position = position_.data(),
+                           axis = program_.line[k]](int i) {
+        const LinePlace place = refine({start[i], position[i]}, axis);
+        start[i] = place.start;
+        position[i] = place.position;
+      });
+    }
+  }
+
+  template <Pattern pattern>
+  void draw_all() {
+    vector_loop(count_, [&program = program_, index = index_, start = start_.data(),
+                         position = position_.data(), value = value_.data()](int i) {
+      if constexpr (pattern == Pattern::cancelling) {
+        value[i] = draw<pattern>(program, index[i], {start[i], position[i]});
+      } else {
+        value[i] = draw<pattern>(program, index[i], {});
+      }
+    });
+  }
+
+  void apply(std::span<const Patch> patches, const std::int64_t* position) {
+    for (const Patch& patch : patches) {
+      vector_loop(count_, [patch, position, value = value_.data()](int i) {
+        value[i] = patched(value[i], patch, position[i]);
+      });
+    }
+  }
+
+  const ValueProgram& program_;
+  int count_;
+  const std::int64_t* index_;
+  // Left uninitialised: clearing them would cost as much as a stage.
+  std::array<std::int64_t, batch_size> first_;
+  std::array<std::int64_t, batch_size> start_;
+  std::array<std::int64_t, batch_size> position_;
+  std::array<double, batch_size> value_;
+};
+
+template <class Visit>
+void for_each_batch(std::span<const std::int64_t> indices, Visit visit) {
+  for (std::size_t done = 0; done < indices.size(); done += batch_size) {
+    visit(indices.subspan(done, std::min<std::size_t>(batch_size, indices.size() - done)), done);
+  }
+}
+
+template <class Word>
+void pack(const ValueProgram& program, std::span<const std::int64_t> indices, Word* out) {
+  const int count = static_cast<int>(indices.size());
+  if (is_integer(program.dtype)) {
+    std::array<std::int64_t, batch_size> integers;
+    Batch(program, indices).store(integers.data());
+    vector_loop(count, [out, in = integers.data()](int i) { out[i] = static_cast<Word>(in[i]); });
+    return;
+  }
+  std::array<double, batch_size> reals;
+  Batch(program, indices).store(reals.data());
+  vector_loop(count, [out, in = reals.data(), format = program.format](int i) {
+    if constexpr (sizeof(Word) == 8) {
+      out[i] = encode(FloatFormat{}, in[i]);
+    } else {
+      out[i] = static_cast<Word>(narrow::encode(format, in[i]));
+    }
+  });
+}
+
+int copy_patches(const std::vector<Patch>& patches, std::int64_t length, Patch* out) {
+  for (const Patch& patch : patches) {
+    *out++ = {patch.first + (patch.first < 0 ? length : 0),
+              patch.last + (patch.last < 0 ? length : 0), patch.value};
+  }
+  return static_cast<int>(patches.size());
+}
+
+}  // namespace
+
+ValueSource::ValueSource(const Case& test, const Operand& input) {
+  const Values& values = input.values;
+  program_.pattern = values.pattern;
+  program_.dtype = input.dtype;
+  program_.format = format_of(input.dtype);
+  program_.key = random_word(hash_text(input.name), test.seed);
+  if (values.pattern == Pattern::choice || values.pattern == Pattern::list) {
+    program_.list = values.arguments.data();
+    program_.list_size = std::ssize(values.arguments);
+  } else if (values.pattern == Pattern::indices) {
+    program_.pattern = Pattern::integers;
+    program_.arguments[1] = static_cast<double>(line_length(test, test.inputs.front()) - 1);
+  } else {
+    std::ranges::copy(values.arguments, program_.arguments);
+  }
+
+  const Shape inner = contiguous_strides(input.shape);
+  for (std::size_t axis = 0; axis < input.layout.step.size(); ++axis) {
+    if (input.layout.step[axis] == 0) {
+      program_.repeated[program_.repeated_count++] = {inner[axis], input.shape[axis]};
+    }
+  }
+  if (values.pattern == Pattern::cancelling || !values.along.empty()) {
+    for (const std::int64_t axis : line_axes(test, input)) {
+      program_.line[program_.line_count++] = {inner[axis], input.shape[axis]};
+    }
+  }
+  program_.along_count = copy_patches(values.along, line_length(test, input), program_.along);
+  program_.at_count = copy_patches(values.at, element_count(input.shape), program_.at);
+}
+
+void ValueSource::read(std::span<const std::int64_t> indices, double* values) const {
+  for_each_batch(indices,
+                 [&](auto part, std::size_t done) { Batch(program_, part).store(values + done); });
+}
+
+void ValueSource::read(std::span<const std::int64_t> indices, std::int64_t* values) const {
+  for_each_batch(indices,
+                 [&](auto part, std::size_t done) { Batch(program_, part).store(values + done); });
+}
+
+void ValueSource::read_bits(std::span<const std::int64_t> indices, void* packed) const {
+  with_word_of(program_.dtype, [&]<class Word>(Word) {
+    for_each_batch(indices, [&](auto part, std::size_t done) {
+      pack(program_, part, static_cast<Word*>(packed) + done);
+    });
+  });
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,31 @@
+// An input's values on the host, many at a time.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <ulpfuzz/case.hpp>
+
+#include "generators/values/program.hpp"
+
+namespace ulpfuzz {
+
+/// Refers to the case's list of values, so the case must outlive it. Reads are thread-safe.
+class ValueSource {
+ public:
+  ValueSource(const Case& test, const Operand& input);
+
+  [[nodiscard]] const ValueProgram& program() const { return program_; }
+
+  /// The stored values of a floating-point input.
+  void read(std::span<const std::int64_t> indices, double* values) const;
+  /// The stored values of an integer input.
+  void read(std::span<const std::int64_t> indices, std::int64_t* values) const;
+  /// The stored bits of any input, packed as in memory.
+  void read_bits(std::span<const std::int64_t> indices, void* packed) const;
+
+ private:
+  ValueProgram program_;
+};
+
+}  // namespace ulpfuzz
