@@ -1,0 +1,20 @@
+ulpfuzz_glob(sources *.cpp evaluate/*.cpp judge/*.cpp ops/*.cpp)
+add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/functions.cpp)
+target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_vocabulary Boost::headers MPFR GMP SLEEF)
+ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  foreach(instructions avx2 avx512f)
+    set(target ulpfuzz_${instructions})
+    add_library(${target} OBJECT numbers/vector_math.cpp)
+    target_compile_options(${target} PRIVATE -m${instructions} -mfma -Wno-ignored-qualifiers)
+    target_link_libraries(${target} PRIVATE SLEEF)
+    ulpfuzz_expose_folder(${target})
+    target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endif()
+
+# Ops enter the catalogue from static initialisers, which the linker would otherwise drop.
+add_library(ulpfuzz_oracles INTERFACE)
+target_link_libraries(ulpfuzz_oracles INTERFACE
+  -Wl,--whole-archive ulpfuzz_oracle_objects -Wl,--no-whole-archive)

@@ -1,0 +1,127 @@
+// Folds and scans along the lines of a tile.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "oracles/numbers/tile.hpp"
+
+namespace ulpfuzz {
+
+/// A tile of `outers` x `steps` x `columns` elements, row-major. Its lines run along the steps,
+/// and are numbered row-major over the other two.
+struct TileShape {
+  int outers = 1;
+  int steps = 1;
+  int columns = 1;
+
+  [[nodiscard]] int lines() const { return outers * columns; }
+  [[nodiscard]] int count() const { return lines() * steps; }
+};
+
+/// Calls `body(line, element)` for each element, in order along every line.
+template <class Body>
+ULPFUZZ_VECTOR_CLONES void walk(const TileShape shape, Body body) {
+  for (int outer = 0; outer < shape.outers; ++outer) {
+    for (int step = 0; step < shape.steps; ++step) {
+      const int line = outer * shape.columns;
+      const int element = (outer * shape.steps + step) * shape.columns;
+      if (shape.columns == 1) {
+        body(line, element);
+        continue;
+      }
+#pragma omp simd
+      for (int column = 0; column < shape.columns; ++column) {
+        body(line + column, element + column);
+      }
+    }
+  }
+}
+
+namespace detail {
+
+inline constexpr int fold_lanes = 16;
+
+/// Folds rows of at least `fold_lanes` steps, in that many independent chains.
+template <class T, class Combine>
+ULPFUZZ_VECTOR_CLONES void fold_rows(const T* in, TileShape shape, T* out, Combine combine) {
+  for (int row = 0; row < shape.outers; ++row, in += shape.steps) {
+    std::array<T, fold_lanes> lanes;
+    std::copy_n(in, fold_lanes, lanes.begin());
+    int step = fold_lanes;
+    for (; step + fold_lanes <= shape.steps; step += fold_lanes) {
+#pragma omp simd
+      for (int lane = 0; lane < fold_lanes; ++lane) {
+        lanes[lane] = combine(lanes[lane], in[step + lane]);
+      }
+    }
+    T folded = out[row];
+    for (const T& lane : lanes) {
+      folded = combine(folded, lane);
+    }
+    for (; step < shape.steps; ++step) {
+      folded = combine(folded, in[step]);
+    }
+    out[row] = folded;
+  }
+}
+
+}  // namespace detail
+
+/// Combines each line's elements, in any order, into that line's entry of `state`.
+template <class T, class Combine>
+void fold_into(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combine combine) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (shape.columns == 1 && shape.steps >= 2 * detail::fold_lanes) {
+      detail::fold_rows(tile.data(), shape, state.data(), combine);
+      return;
+    }
+  }
+  walk(shape, [out = state.data(), in = tile.data(), combine](int line, int i) {
+    out[line] = combine(out[line], in[i]);
+  });
+}
+
+template <class T>
+Tile<T> sum_of_lines(const Tile<T>& tile, const TileShape& shape) {
+  Tile<T> sums(shape.lines(), T(-0.0));
+  fold_into(sums, tile, shape, std::plus<T>());
+  return sums;
+}
+
+/// The inclusive scan of each line. It starts from `state` and leaves its last value there.
+template <class T, class Combine>
+Tile<T> scan(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combine combine) {
+  Tile<T> result(tile.size());
+  if (shape.columns > 1) {
+    walk(shape, [last = state.data(), in = tile.data(), out = result.data(), combine](
+                    int line, int i) { out[i] = last[line] = combine(last[line], in[i]); });
+    return result;
+  }
+  for (int row = 0, i = 0; row < shape.outers; ++row) {
+    T running = state[row];
+    for (const int end = i + shape.steps; i < end; ++i) {
+      result[i] = running = combine(running, tile[i]);
+    }
+    state[row] = running;
+  }
+  return result;
+}
+
+/// Each line's value at every element of that line.
+template <class T>
+Tile<T> spread(const Tile<T>& values, const TileShape& shape) {
+  Tile<T> result(shape.count());
+  if (shape.columns == 1 && shape.steps >= detail::fold_lanes) {
+    for (int row = 0; row < shape.outers; ++row) {
+      each<T>(shape.steps, [out = &result[std::int64_t{row} * shape.steps],
+                            value = values[row]](int i) { out[i] = value; });
+    }
+  } else {
+    walk(shape, [out = result.data(), in = values.data()](int line, int i) { out[i] = in[line]; });
+  }
+  return result;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,64 @@
+// Ops along an axis: reductions, scans and normalisations.
+#pragma once
+
+#include <memory>
+
+#include "oracles/evaluate/folds.hpp"
+#include "oracles/evaluate/reader.hpp"
+#include "oracles/op.hpp"
+
+namespace ulpfuzz {
+
+enum class LineKind {
+  reduction,      ///< `absorb` the whole line, then `finish`.
+  normalisation,  ///< `absorb` the whole line, then `emit` each tile.
+  scan,           ///< `emit` each tile in order, which absorbs it too.
+};
+
+/// What an op knows of the part of some lines that it has seen. States merge, which is how a
+/// long line is split among cores.
+template <class Real>
+class LineState {
+ public:
+  virtual ~LineState() = default;
+
+  virtual void absorb(const Tile<Real>& x, const TileShape& shape) = 0;
+
+  /// Absorbs what a state of the same class has, from further along the same lines.
+  virtual void merge(const LineState& later) = 0;
+
+  /// One result a line.
+  virtual Expected<Real> finish() { throw std::logic_error("this op is no reduction"); }
+
+  /// One result an element. `whole` says that this tile is all that was absorbed.
+  virtual Expected<Real> emit(const Tile<Real>& /*x*/, const TileShape& /*shape*/, bool /*whole*/) {
+    throw std::logic_error("this op is a reduction");
+  }
+};
+
+/// Makes the empty state of a range of lines.
+template <class Real>
+using MakeLineState = std::unique_ptr<LineState<Real>> (*)(const Reader<Real>&, const Range&);
+
+template <class Real>
+FormulaOf<Real> line_formula(LineKind kind, MakeLineState<Real> make_state);
+
+template <class State, class Real>
+FormulaOf<Real> line_formula_of(LineKind kind) {
+  return line_formula<Real>(
+      kind, [](const Reader<Real>& reader, const Range& lines) -> std::unique_ptr<LineState<Real>> {
+        return std::make_unique<State>(reader, lines);
+      });
+}
+
+template <template <class> class State>
+Op line_op(Signature signature, LineKind kind, FormulaOf<std::int64_t> integers = nullptr) {
+  const auto make = [&]<class Real>(Real) { return line_formula_of<State<Real>, Real>(kind); };
+  return make_op(std::move(signature), make, std::move(integers));
+}
+
+/// The signature of an op from `x` to `out`.
+Signature line_signature(std::string name, std::string formula, LineKind kind,
+                         Combination combination);
+
+}  // namespace ulpfuzz

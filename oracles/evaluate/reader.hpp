@@ -1,0 +1,60 @@
+// A formula's view of a case: its inputs as tiles, and the precision it is computed in.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <ulpfuzz/float_format.hpp>
+#include <ulpfuzz/index_map.hpp>
+
+#include "oracles/numbers/tile.hpp"
+#include "oracles/problem.hpp"
+
+namespace ulpfuzz {
+
+/// What a sound kernel computes in: f32, or f64 for f64 outputs.
+inline FloatFormat compute_format(Dtype output) {
+  return format_of(output == Dtype::f64 ? Dtype::f64 : Dtype::f32);
+}
+
+using Indices = Tile<std::int64_t>;
+
+inline Indices indices_of(const Box& box, const IndexMap& map = {}) {
+  Indices indices(box.count());
+  map_indices(map, box, indices.data());
+  return indices;
+}
+
+inline Indices indices_of(const Range& range, const IndexMap& map = {}) {
+  return indices_of(Box{range.first, range.count}, map);
+}
+
+/// Tasks this large keep all cores busy on middling cases, and the overhead low on large ones.
+std::int64_t task_elements(std::int64_t elements);
+
+template <class Real>
+class Reader {
+ public:
+  explicit Reader(const Problem& problem);
+
+  [[nodiscard]] const Case& test() const { return problem_.test; }
+  [[nodiscard]] const FloatFormat& compute() const { return compute_; }
+
+  [[nodiscard]] Tile<Real> values(int input, const Indices& indices) const;
+  [[nodiscard]] Indices integers(int input, const Indices& indices) const;
+
+  /// The elements of an input that broadcast to a range of the first output.
+  [[nodiscard]] Tile<Real> broadcast(int input, const Range& range) const {
+    return values(input, indices_of(range, broadcasts_[input]));
+  }
+
+  /// The index, in the first input, of the labelled element of each of some rows.
+  [[nodiscard]] Indices labelled(int labels, const Indices& rows) const;
+
+ private:
+  const Problem& problem_;
+  FloatFormat compute_;
+  std::vector<IndexMap> broadcasts_;
+};
+
+}  // namespace ulpfuzz

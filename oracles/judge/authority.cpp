@@ -1,0 +1,94 @@
+#include "oracles/judge/authority.hpp"
+
+#include <ranges>
+
+#include "oracles/judge/describe.hpp"
+#include "oracles/judge/screen.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Rounds towards zero, so that the value stays in its binade and within the finite range.
+Extended truncated(const Multi& value) { return mpfr_get_ld(value.backend().data(), MPFR_RNDZ); }
+
+Truth<Extended> truth_of(const Expected<Multi>& expected, const FloatFormat& compute) {
+  Truth<Extended> truth = truth_at<Extended>(expected, 0, compute);
+  const Multi& exact = expected.exact[0];
+  truth.exact = truncated(exact);
+  truth.residue = is_finite(exact) ? truncated(exact - truth.exact) : 0;
+  if (expected.alternative.empty() || expected.alternative[0] == exact) {
+    truth.alternative = truth.exact;
+  }
+  if (!is_finite(truth.residue) || magnitude(truth.exact) == std::numeric_limits<Extended>::max()) {
+    truth = {.exact = truth.exact * infinity, .alternative = truth.alternative};
+  }
+  return truth;
+}
+
+}  // namespace
+
+Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
+                     const std::vector<Suspect>& suspects)
+    : op_(op), problem_(problem) {
+  const Formula<Multi>& formula = op.formula<Multi>();
+  for (int output = 0; output < std::ssize(problem.test.outputs); ++output) {
+    const Dtype dtype = problem.test.outputs[output].dtype;
+    const Rule rule(budget, dtype);
+    std::map<std::int64_t, double> asked;  // index to got
+    for (const Suspect& suspect : suspects) {
+      if (suspect.output != output) {
+        continue;
+      }
+      Ruling& ruling = rulings_[{output, suspect.index}];
+      ruling.exact = suspect.truth.exact;
+      if (is_integer(dtype)) {
+        ruling.tier = Tier::integer;
+        ruling.assessment = assess_integer(wrap_integer(dtype, suspect.bits),
+                                           static_cast<std::int64_t>(suspect.truth.exact));
+        continue;
+      }
+      const double got = decode(rule.output(), suspect.bits);
+      if (formula.work(problem.test, output, suspect.index) <= most_authority_terms) {
+        asked[suspect.index] = got;
+      } else {
+        ruling.assessment = rule.assess(got, suspect.truth, Reading::lenient);
+      }
+    }
+    if (asked.empty()) {
+      continue;
+    }
+    std::vector<std::int64_t> indices(asked.size());
+    std::ranges::copy(std::views::keys(asked), indices.begin());
+    const std::vector<Expected<Multi>> answers = formula.evaluate_some(problem, output, indices);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const Truth<Extended> truth = truth_of(answers[i], rule.compute());
+      rulings_[{output, indices[i]}] = {rule.assess(asked[indices[i]], truth, Reading::literal),
+                                        answers[i].exact[0], Tier::multiprecision};
+    }
+  }
+}
+
+const Assessment& Authority::assessment(const Suspect& suspect) const {
+  return rulings_.at({suspect.output, suspect.index}).assessment;
+}
+
+Element Authority::element(const Suspect& suspect) const {
+  const Ruling& ruling = rulings_.at({suspect.output, suspect.index});
+  const Operand& output = problem_.test.outputs[suspect.output];
+  const Shape position = coordinates_of(output.shape, suspect.index);
+  return {
+      .output = output.name,
+      .index = suspect.index,
+      .position = position,
+      .inputs = inputs_behind(op_.signature, problem_, suspect.output, position),
+      .terms = op_.formula<Multi>().work(problem_.test, suspect.output, suspect.index),
+      .got = numeral_of_bits(output.dtype, suspect.bits),
+      .exact = is_integer(output.dtype)
+                   ? numeral_of_bits(output.dtype, static_cast<std::int64_t>(suspect.truth.exact))
+                   : numeral_of(ruling.exact),
+      .allowed = ruling.assessment.allowed,
+      .errors = ruling.assessment.errors,
+      .tier = ruling.tier};
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,142 @@
+#include "oracles/judge.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "oracles/judge/authority.hpp"
+#include "oracles/judge/screen.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+struct Charge {
+  Symptom symptom;
+  Suspect suspect;
+};
+
+/// The gravest fault that the screen is sure of.
+std::optional<Charge> charge_of(const Tally& tally, const Case& test, const Standard& standard) {
+  if (tally.first_poisoned) {
+    const bool distinct = has_distinct_poison(test.outputs[tally.first_poisoned->output].dtype);
+    if (distinct || (standard.follows_poison && 2 * tally.poisoned > tally.counts.wrong)) {
+      return Charge{Symptom::unwritten, *tally.first_poisoned};
+    }
+  }
+  if (tally.first_wrong_class) {
+    return Charge{Symptom::non_finite, *tally.first_wrong_class};
+  }
+  if (tally.worst_inaccurate) {
+    return Charge{Symptom::inaccurate, *tally.worst_inaccurate};
+  }
+  return std::nullopt;
+}
+
+/// The holders of the records that this case would set for the run.
+std::vector<Suspect> new_record_holders(const Tally& tally, const Standard& standard) {
+  std::vector<Suspect> holders;
+  for (const Records* records : {&tally.records, &tally.doubtful_records}) {
+    for (std::size_t i = 0; i < error_measures.size(); ++i) {
+      const auto measure = error_measures[i];
+      const std::optional<Suspect>& holder = records->holders[i];
+      if (holder && holder->errors.*measure > standard.records.value_or(Errors{}).*measure) {
+        holders.push_back(*holder);
+      }
+    }
+  }
+  if (holders.empty() && !standard.records && tally.first && tally.counts.excused == 0) {
+    holders.push_back(*tally.first);
+  }
+  return holders;
+}
+
+std::string evidence_of(Symptom symptom, const Element& element, const Tally& tally) {
+  const std::string name = fmt::format("{}[{}]", element.output, fmt::join(element.position, ","));
+  const std::int64_t elements = tally.counts.elements;
+  if (symptom == Symptom::unwritten) {
+    return fmt::format("{} of {} elements were never written; the first is number {}, {}",
+                       tally.poisoned, elements, element.index, name);
+  }
+  std::string text =
+      fmt::format("{} is {} but should be {}", name, element.got.decimal, element.exact.decimal);
+  if (symptom == Symptom::inaccurate && element.tier != Tier::integer) {
+    text += fmt::format(": {:.4g} ULP off, {:.4g} times the budget", element.errors.ulp,
+                        element.errors.budget_used);
+  }
+  return text + fmt::format("; {} of {} elements are wrong, the first is number {}",
+                            std::max<std::int64_t>(tally.counts.wrong, 1), elements,
+                            std::min(tally.first_wrong, element.index));
+}
+
+Verdict oracle_fault(std::string_view what, const Suspect& suspect) {
+  return Verdict::skip(
+      std::string(own_fault),
+      fmt::format("{} at element {}; please report this case to ulpfuzz", what, suspect.index));
+}
+
+Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs) {
+  const Op& op = find_op(problem.test.op);
+  const Tally tally = screen(op, problem, standard.budget, outputs);
+  if (tally.bad_scale) {
+    return oracle_fault("the error scale is not finite", *tally.bad_scale);
+  }
+  std::optional<Charge> charge = charge_of(tally, problem.test, standard);
+  std::vector<Suspect> suspects = new_record_holders(tally, standard);
+  if (charge) {
+    suspects.push_back(charge->suspect);
+  } else {
+    suspects.insert(suspects.end(), tally.marginal.begin(), tally.marginal.end());
+  }
+  const Authority authority(op, problem, standard.budget, suspects);
+  if (charge && charge->symptom != Symptom::unwritten &&
+      authority.assessment(charge->suspect).right) {
+    return oracle_fault("the screen and the authority disagree", charge->suspect);
+  }
+
+  // The screen's figures stand only where they are below the records, so no report shows them.
+  Verdict verdict;
+  const Errors screened = largest_of(tally.records.errors, tally.doubtful_records.errors);
+  for (const auto measure : error_measures) {
+    verdict.errors.*measure =
+        std::min(screened.*measure, standard.records.value_or(Errors{}).*measure);
+  }
+  for (const Suspect& suspect : suspects) {
+    verdict.errors = largest_of(verdict.errors, authority.assessment(suspect).errors);
+  }
+  const auto worst = std::ranges::max_element(suspects, {}, [&](const Suspect& suspect) {
+    const Assessment& assessment = authority.assessment(suspect);
+    return std::pair(!assessment.right, assessment.errors.budget_used);
+  });
+  if (!charge && worst != suspects.end() && !authority.assessment(*worst).right) {
+    const bool wrong_class = authority.assessment(*worst).wrong_class;
+    charge = Charge{wrong_class ? Symptom::non_finite : Symptom::inaccurate, *worst};
+  }
+
+  verdict.counts = tally.counts;
+  if (tally.largest_exact > 0) {
+    verdict.relative_diff = screened.abs / tally.largest_exact;
+  }
+  if (charge) {
+    verdict.outcome = Outcome::fail;
+    verdict.symptom = charge->symptom;
+    verdict.worst = authority.element(charge->suspect);
+    verdict.detail = evidence_of(charge->symptom, *verdict.worst, tally);
+  } else if (worst != suspects.end()) {
+    verdict.worst = authority.element(*worst);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs) {
+  Verdict verdict = judge_once(problem, standard, outputs);
+  if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
+    const Problem flushed{problem.test, problem.inputs, problem.executor, true};
+    if (Verdict second = judge_once(flushed, standard, outputs); second.outcome == Outcome::pass) {
+      return second;
+    }
+  }
+  return verdict;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,239 @@
+#include "oracles/judge/screen.hpp"
+
+#include <array>
+#include <mutex>
+#include <numbers>
+
+#include "oracles/judge/sieve.hpp"
+#include "oracles/judge/window.hpp"
+#include "oracles/numbers/functions.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Fetches windows and keeps the tally, for the sinks of both kinds of dtype.
+template <class Real>
+class ScreenBase : public Sink<Real> {
+ public:
+  ScreenBase(const Case& test, const Budget& budget, Outputs& outputs, int thread)
+      : test_(test), outputs_(outputs), thread_(thread), rule_(budget, test.dtype()) {}
+
+  void open(int output, const Box& box) final {
+    output_ = output;
+    dtype_ = test_.outputs[output].dtype;
+    rule_ = Rule(rule_.budget(), dtype_);
+    window_ = Window(box, outputs_.fetch(thread_, output, box), dtype_);
+    poison_.reset();
+    if (output > 0 || test_.in_place.empty()) {
+      poison_ = outputs_.poison(output);
+    }
+  }
+
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+
+ protected:
+  const Case& test_;
+  Outputs& outputs_;
+  int thread_;
+  Rule rule_;
+  int output_ = 0;
+  Dtype dtype_ = Dtype::f32;
+  std::optional<std::uint64_t> poison_;
+  Window window_;
+  Tally tally_;
+};
+
+template <class Real>
+class Screen final : public ScreenBase<Real> {
+ public:
+  using ScreenBase<Real>::ScreenBase;
+
+  void take(const Box& box, const Expected<Real>& expected) override {
+    const Tile<std::uint64_t> bits = this->window_.bits(box);
+    const Tile<double> got = decoded(bits);
+    const Tile<Real> units = units_of(expected);
+    const int size = bits.size();
+    const Tile<Real> zeros = expected.scale.empty() ? Tile<Real>(size, 0) : Tile<Real>();
+    const bool needs_ones = expected.carried.empty() && rule().budget().steps > 0;
+    const Tile<Real> ones = needs_ones ? Tile<Real>(size, 1) : Tile<Real>();
+    const Real* const scale = (expected.scale.empty() ? zeros : expected.scale).data();
+    // With no narrow steps the carried values go unused, and any array will do.
+    const Real* const carried =
+        needs_ones ? ones.data() : (expected.carried.empty() ? scale : expected.carried.data());
+    const bool floors = !expected.scale.empty() && !expected.exact_at_zero_scale;
+    const Real zero_scale = floors ? rule().compute().smallest_normal() : 0;
+    const bool examine_all = !expected.excused.empty() || holds_distinct_poison(bits);
+
+    Tally& tally = this->tally_;
+    tally.counts.checked += size;
+    if (box.first == 0) {
+      tally.first = suspect(box, 0, bits[0], truth_at<Real>(expected, 0, rule().compute()), {});
+    }
+    std::array<std::int64_t, stretch> retained;
+    for (int at = 0; at < size; at += stretch) {
+      const int count = std::min(stretch, size - at);
+      const Sifted sifted = sieve<Real>(
+          rule(), {&got[at], &expected.exact[at], scale + at, carried + at, &units[at], zero_scale},
+          tally.records.errors, count, retained.data());
+      tally.counts.weak += sifted.weak;
+      tally.largest_exact = std::max(tally.largest_exact, sifted.largest_exact);
+      for (int i = 0; i < count && (examine_all || sifted.retained > 0); ++i) {
+        if (examine_all || retained[i] != 0) {
+          examine(box, at + i, bits[at + i], got[at + i], expected);
+        }
+      }
+    }
+  }
+
+ private:
+  /// Records rise between stretches, so a short one lets few elements through.
+  static constexpr int stretch = 128;
+
+  [[nodiscard]] const Rule& rule() const { return this->rule_; }
+
+  [[nodiscard]] Tile<double> decoded(const Tile<std::uint64_t>& bits) const {
+    Tile<double> got(bits.size());
+    if (this->dtype_ == Dtype::f64) {
+      std::memcpy(got.data(), bits.data(), bits.size() * sizeof(double));
+    } else {
+      vector_loop(bits.size(), [format = rule().output(), in = bits.data(), out = got.data()](
+                                   int i) { out[i] = narrow::decode(format, in[i]); });
+    }
+    return got;
+  }
+
+  [[nodiscard]] bool holds_distinct_poison(const Tile<std::uint64_t>& bits) const {
+    return this->poison_ && has_distinct_poison(this->dtype_) &&
+           any_of(bits, [poison = *this->poison_](std::uint64_t word) { return word == poison; });
+  }
+
+  /// `Rule::units` of every element.
+  [[nodiscard]] Tile<Real> units_of(const Expected<Real>& expected) const {
+    const Tile<Real>& terms = expected.terms;
+    const Real common = terms.empty() ? 1 : terms[0];
+    const Budget& budget = rule().budget();
+    if (budget.growth == Growth::none || !any_of(terms, [=](Real n) { return n != common; })) {
+      return Tile<Real>(expected.exact.size(), rule().units(static_cast<double>(common)));
+    }
+    const auto units = [&](auto growth, const Tile<Real>& argument) {
+      return elementwise(
+          [growth, slack = budget.slack](Real n) {
+            const Real sum = slack + growth(n);
+            return sum > Rule::most_units ? Rule::most_units : sum;
+          },
+          argument);
+    };
+    if (budget.growth == Growth::linear) {
+      return units([](Real n) { return 2 * n; }, terms);
+    }
+    if (budget.growth == Growth::sqrt) {
+      return units([](Real n) { return std::sqrt(n); }, terms);
+    }
+    return units([](Real log) { return at_least<Real>(log * std::numbers::log2e, 0); },
+                 function_of(Function::log, terms));
+  }
+
+  [[nodiscard]] Suspect suspect(const Box& box, int i, std::uint64_t bits, const Truth<Real>& t,
+                                const Errors& errors) const {
+    return {this->output_,
+            box.index(i),
+            bits,
+            {t.exact, t.residue, t.scale, t.carried, t.alternative, t.terms},
+            errors};
+  }
+
+  void examine(const Box& box, int i, std::uint64_t bits, double got,
+               const Expected<Real>& expected) {
+    Tally& tally = this->tally_;
+    const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
+    const bool poisoned = bits == this->poison_;
+    if (poisoned && has_distinct_poison(this->dtype_)) {
+      tally.add_wrong(suspect(box, i, bits, truth, {}), true, true);
+      return;
+    }
+    if (!expected.excused.empty() && expected.excused[i] != 0 && !rule().budget().full_range) {
+      ++tally.counts.excused;
+      --tally.counts.checked;
+      return;
+    }
+    if (is_finite(truth.exact) && !is_finite(truth.scale)) {
+      tally.bad_scale = suspect(box, i, bits, truth, {});
+      return;
+    }
+    const Assessment harsh = rule().assess(got, truth, Reading::harsh);
+    const Real size = magnitude(truth.exact);
+    const bool doubtful = rule().spacing(size * (1 - Rule::binade_doubt)) != rule().spacing(size);
+    Records& records = doubtful ? tally.doubtful_records : tally.records;
+    if (!harsh.wrong_class && records.is_beaten_by(harsh.errors)) {
+      records.offer(suspect(box, i, bits, truth, harsh.errors));
+    }
+    if (harsh.right) {
+      return;
+    }
+    const Assessment lenient = rule().assess(got, truth, Reading::lenient);
+    if (lenient.right) {
+      tally.add_marginal(suspect(box, i, bits, truth, harsh.errors));
+    } else {
+      tally.add_wrong(suspect(box, i, bits, truth, lenient.errors), lenient.wrong_class, poisoned);
+    }
+  }
+};
+
+template <>
+class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
+ public:
+  using ScreenBase::ScreenBase;
+
+  void take(const Box& box, const Expected<std::int64_t>& expected) override {
+    const Tile<std::uint64_t> bits = window_.bits(box);
+    const std::uint64_t mask = ~0ULL >> (64 - 8 * bytes_of(dtype_));
+    const auto differing = [mask](std::uint64_t got, std::uint64_t exact) {
+      return (got ^ exact) & mask;
+    };
+    const Tile<std::uint64_t> difference = elementwise(differing, bits, expected.exact);
+    const auto suspect = [&](int i) {
+      const std::int64_t exact = wrap_integer(dtype_, expected.exact[i]);
+      return Suspect{output_,
+                     box.index(i),
+                     bits[i],
+                     {.exact = static_cast<long double>(exact)},
+                     assess_integer(wrap_integer(dtype_, bits[i]), exact).errors};
+    };
+    tally_.counts.checked += bits.size();
+    if (box.first == 0) {
+      tally_.first = suspect(0);
+    }
+    if (!any_of(difference, [](std::uint64_t word) { return word != 0; })) {
+      return;
+    }
+    for (int i = 0; i < bits.size(); ++i) {
+      const Suspect element = suspect(i);
+      tally_.largest_exact = std::max(tally_.largest_exact, std::abs(double(element.truth.exact)));
+      if (difference[i] != 0) {
+        tally_.records.offer(element);
+        tally_.add_wrong(element, false, bits[i] == poison_);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+Tally screen(const Op& op, const Problem& problem, const Budget& budget, Outputs& outputs) {
+  Tally total;
+  std::mutex mutex;
+  with_screen_type(problem.test, [&]<class Real>(Real) {
+    op.formula<Real>().evaluate_all(problem, [&](int thread, const auto& work) {
+      Screen<Real> sink(problem.test, budget, outputs, thread);
+      work(sink);
+      const std::scoped_lock lock(mutex);
+      total.merge(sink.tally());
+    });
+  });
+  for (const Operand& output : problem.test.outputs) {
+    total.counts.elements += element_count(output.shape);
+  }
+  return total;
+}
+
+}  // namespace ulpfuzz

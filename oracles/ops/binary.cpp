@@ -1,0 +1,95 @@
+// Elementwise ops of two inputs, which broadcast.
+#include <functional>
+
+#include "oracles/evaluate/pointwise.hpp"
+#include "oracles/ops/logistic.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+template <class Combine>
+FormulaOf<std::int64_t> on_integers(Combine combine) {
+  return pointwise_formula<std::int64_t>([combine](const auto& reader, const Range& range) {
+    return Expected<std::int64_t>{
+        elementwise(combine, reader.broadcast(0, range), reader.broadcast(1, range))};
+  });
+}
+
+/// `function` takes two tiles of any real type, and the compute format.
+template <class Generic>
+Op binary(std::string name, std::string formula, Generic function,
+          FormulaOf<std::int64_t> integers = nullptr, Content first = Content::real) {
+  return pointwise_op(
+      {.name = std::move(name),
+       .formula = std::move(formula),
+       .inputs = {{"a", ShapeRule::free, first}, {"b"}},
+       .outputs = {{"out", ShapeRule::broadcast}}},
+      [function](const auto& reader, const Range& range) {
+        return function(reader.broadcast(0, range), reader.broadcast(1, range), reader.compute());
+      },
+      std::move(integers));
+}
+
+/// Integers go through unsigned arithmetic, which wraps.
+template <template <class> class Arithmetic>
+Op arithmetic(std::string name, std::string formula, bool takes_integers = true) {
+  const auto evaluate = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
+                                       const FloatFormat&) {
+    return well_conditioned(elementwise(Arithmetic<Real>(), a, b));
+  };
+  return binary(std::move(name), std::move(formula), evaluate,
+                takes_integers ? on_integers(Arithmetic<std::uint64_t>()) : nullptr);
+}
+
+const auto larger = [](const auto& a, const auto& b) { return maximum(a, b); };
+
+const auto elementwise_maximum = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
+                                                const FloatFormat&) {
+  return Expected<Real>{elementwise(larger, a, b)};
+};
+
+const auto power = [](const auto& a, const auto& b, const FloatFormat&) {
+  return well_conditioned(power_of(a, b));
+};
+
+const auto swiglu = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
+                                   const FloatFormat& compute) {
+  const Expected<Real> gate = silu(a, compute);
+  const Real tiny = compute.smallest_normal();
+  const auto times_b = [&](const Tile<Real>& error) {
+    return elementwise(
+        [tiny](Real size, Real factor) {
+          return is_finite(factor) ? Real(at_least(size, tiny) * magnitude(factor)) : Real(0);
+        },
+        error, b);
+  };
+  Expected<Real> result{elementwise(std::multiplies<Real>(), gate.exact, b), times_b(gate.scale)};
+  result.carried = elementwise([](Real size) { return Real(1 + size); }, times_b(gate.carried));
+  if (!gate.alternative.empty()) {
+    result.alternative = elementwise(std::multiplies<Real>(), gate.alternative, b);
+  }
+  if (any_of(b, [](const Real& factor) { return magnitude(factor) == infinity; })) {
+    // Where silu(a) or its sigmoid underflows to 0, the product with an infinity is NaN.
+    result.excused = elementwise(
+        [tiny](Real x, Real gated, Real factor) {
+          const bool underflows = x != 0 && magnitude(gated) < tiny * (1 + magnitude(x));
+          return Real(underflows && magnitude(factor) == infinity ? 1 : 0);
+        },
+        a, gate.exact, b);
+  }
+  return result;
+};
+
+const Registration ops = {
+    arithmetic<std::plus>("add", "a + b"),
+    arithmetic<std::minus>("sub", "a - b"),
+    arithmetic<std::multiplies>("mul", "a * b"),
+    arithmetic<std::divides>("div", "a / b", false),
+    binary("pow", "a^b, with the special cases of C's pow", power, nullptr, Content::positive),
+    binary("maximum", "the larger of a and b; NaN if either is", elementwise_maximum,
+           on_integers(larger)),
+    binary("swiglu", "silu(a) * b", swiglu),
+};
+
+}  // namespace
+}  // namespace ulpfuzz

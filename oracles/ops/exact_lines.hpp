@@ -1,0 +1,45 @@
+// Lines whose result is exact in any order: maxima, and sums of integers.
+#pragma once
+
+#include "oracles/evaluate/lines.hpp"
+
+namespace ulpfuzz {
+
+/// `Monoid` has a static `identity()` and is called to combine two values.
+template <class T, class Monoid>
+class ExactLines final : public LineState<T> {
+ public:
+  ExactLines(const Reader<T>& /*reader*/, const Range& lines)
+      : state_(lines.count, Monoid::identity()) {}
+
+  void absorb(const Tile<T>& x, const TileShape& shape) override {
+    fold_into(state_, x, shape, Monoid());
+  }
+
+  void merge(const LineState<T>& later) override {
+    state_ = elementwise(Monoid(), state_, static_cast<const ExactLines&>(later).state_);
+  }
+
+  Expected<T> finish() override { return {copy_of(state_)}; }
+
+  Expected<T> emit(const Tile<T>& x, const TileShape& shape, bool /*whole*/) override {
+    return {scan(state_, x, shape, Monoid())};
+  }
+
+ private:
+  Tile<T> state_;
+};
+
+template <class T>
+struct Largest {
+  static T identity() {
+    if constexpr (std::is_integral_v<T>) {
+      return std::numeric_limits<T>::min();
+    } else {
+      return -infinity;
+    }
+  }
+  T operator()(const T& a, const T& b) const { return maximum(a, b); }
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,45 @@
+// What the oracles need from the rest of the harness.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <ulpfuzz/box.hpp>
+#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/executor.hpp>
+
+namespace ulpfuzz {
+
+/// The inputs of a case as stored, by row-major index. Called from many threads.
+class Inputs {
+ public:
+  virtual ~Inputs() = default;
+  virtual void read(int input, std::span<const std::int64_t> indices, double* values) const = 0;
+  virtual void read(int input, std::span<const std::int64_t> indices,
+                    std::int64_t* values) const = 0;
+};
+
+/// Whether no sound kernel gives the dtype's poison. It is a NaN with a payload of its own in
+/// floats of 16 bits or more; other dtypes have no bits to spare.
+inline bool has_distinct_poison(Dtype dtype) { return !is_integer(dtype) && bytes_of(dtype) > 1; }
+
+/// What a target wrote. Called from many threads.
+class Outputs {
+ public:
+  virtual ~Outputs() = default;
+
+  /// The elements of a box, packed, valid until this thread's next call.
+  virtual const void* fetch(int thread, int output, const Box& box) = 0;
+
+  /// The bits that every element had before the call, unless the output is in place.
+  [[nodiscard]] virtual std::uint64_t poison(int output) const = 0;
+};
+
+struct Problem {
+  const Case& test;
+  const Inputs& inputs;
+  Executor& executor;
+  bool flush_inputs = false;  ///< Read subnormal inputs as zero.
+};
+
+}  // namespace ulpfuzz
