@@ -1,0 +1,6 @@
+foreach(plugin builtin specimens)
+  ulpfuzz_glob(sources ${plugin}/*.cu)
+  ulpfuzz_add_plugin(${plugin} ${sources})
+  ulpfuzz_expose_folder(${plugin}_cuda)
+  ulpfuzz_expose_folder(${plugin}_cpu)
+endforeach()

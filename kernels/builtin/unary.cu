@@ -1,0 +1,27 @@
+// The unary ops. Each one's budget stands beside it in functions.cuh.
+#include "kernels/common/elementwise.cuh"
+#include "kernels/common/functions.cuh"
+
+namespace ulpfuzz::kernels {
+namespace {
+
+const Target targets[] = {
+    elementwise_target<Exp>("exp"),
+    elementwise_target<Expm1>("expm1"),
+    elementwise_target<Log>("log"),
+    elementwise_target<Log1p>("log1p"),
+    elementwise_target<Sqrt>("sqrt"),
+    elementwise_target<Rsqrt>("rsqrt"),
+    elementwise_target<Sin>("sin"),
+    elementwise_target<Cos>("cos"),
+    elementwise_target<Tanh>("tanh"),
+    elementwise_target<Erf>("erf"),
+    elementwise_target<Sigmoid>("sigmoid"),
+    elementwise_target<Silu>("silu"),
+    elementwise_target<Softplus>("softplus"),
+    elementwise_target<Gelu>("gelu"),
+    elementwise_target<GeluTanh>("gelu_tanh"),
+};
+
+}  // namespace
+}  // namespace ulpfuzz::kernels
