@@ -1,0 +1,35 @@
+ulpfuzz_glob(sources protocol/*.cpp)
+add_library(ulpfuzz_protocol STATIC ${sources})
+target_link_libraries(ulpfuzz_protocol PUBLIC ulpfuzz_reports)
+target_compile_options(ulpfuzz_protocol PRIVATE -O2)
+ulpfuzz_expose_folder(ulpfuzz_protocol)
+
+# The worker: devices, plugins and judging. The supervisor links none of it, and so holds no CUDA
+# context and loads no plugin.
+ulpfuzz_glob(sources worker/*.cpp worker/cpu/*.cpp worker/cuda/*.cpp worker/cuda/*.cu)
+list(FILTER sources EXCLUDE REGEX "/(main|worker)\\.cpp$")
+add_library(ulpfuzz_worker_parts STATIC ${sources})
+target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_values ulpfuzz_oracles
+  Boost::context CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+
+add_library(ulpfuzz_worker SHARED worker/worker.cpp)
+target_link_libraries(ulpfuzz_worker PRIVATE ulpfuzz_worker_parts)
+target_link_options(ulpfuzz_worker PRIVATE LINKER:--exclude-libs,ALL)
+
+add_executable(ulpfuzz-worker worker/main.cpp)
+target_link_libraries(ulpfuzz-worker PRIVATE ulpfuzz_worker)
+set_target_properties(ulpfuzz-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+ulpfuzz_expose_folder(ulpfuzz-worker)
+
+ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(ulpfuzz_supervisor STATIC ${sources})
+target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases PRIVATE CLI11::CLI11)
+target_include_directories(ulpfuzz_supervisor SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
+target_compile_definitions(ulpfuzz_supervisor PUBLIC ULPFUZZ_VERSION="${PROJECT_VERSION}")
+target_compile_options(ulpfuzz_supervisor PRIVATE -O1)
+
+add_executable(ulpfuzz supervisor/main.cpp)
+target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)

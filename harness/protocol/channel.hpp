@@ -1,0 +1,50 @@
+// Whole messages over a stream socket.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <ulpfuzz/files.hpp>
+
+#include "harness/protocol/messages.hpp"
+
+namespace ulpfuzz {
+
+/// Where a worker finds its end of the channel and its flight recorder.
+inline constexpr int channel_descriptor = 3;
+inline constexpr int flight_descriptor = 4;
+
+/// Carries the types in messages.hpp.
+class Channel {
+ public:
+  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  /// False if the other side has gone.
+  template <class Message>
+  bool send(const Message& message);
+
+  /// Waits for bytes and keeps them. False if the other side has gone.
+  bool pull();
+
+  /// The next message, if all of it has been pulled.
+  template <class Message>
+  std::optional<Message> take();
+
+  /// Waits for the next message. None if the other side has gone.
+  template <class Message>
+  std::optional<Message> receive() {
+    std::optional<Message> message = take<Message>();
+    while (!message && pull()) {
+      message = take<Message>();
+    }
+    return message;
+  }
+
+ private:
+  Descriptor socket_;
+  std::string pending_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,104 @@
+// The keys of the messages, and of `list --json`, which shows signatures and targets as they come.
+#pragma once
+
+#include "harness/protocol/messages.hpp"
+#include "reports/fields.hpp"
+
+namespace ulpfuzz {
+
+void fields(auto field, OperandSignature& operand) {
+  field("name", operand.name);
+  field("shape", operand.shape);
+  field("content", operand.content);
+}
+
+void fields(auto field, Signature& signature) {
+  field("name", signature.name);
+  field("formula", signature.formula);
+  field("inputs", signature.inputs);
+  field("outputs", signature.outputs);
+  field("axis", signature.axis);
+  field("combination", signature.combination);
+  field("takes_integers", signature.takes_integers);
+  field("needs_terms", signature.needs_terms);
+}
+
+void fields(auto field, Domain& domain) {
+  field("min_rank", domain.min_rank);
+  field("max_rank", domain.max_rank);
+  field("multiple_of", domain.multiple_of);
+  field("max_elements", domain.max_elements);
+  field("last_axis_only", domain.last_axis_only);
+  field("same_shapes_only", domain.same_shapes_only);
+  field("several_axes", domain.several_axes);
+  field("strides", domain.strides);
+  field("negative_strides", domain.negative_strides);
+  field("offsets", domain.offsets);
+  field("empty", domain.empty);
+  field("in_place", domain.in_place);
+  field("alignment", domain.alignment);
+}
+
+void fields(auto field, TargetInfo& target) {
+  field("name", target.name);
+  field("op", target.op);
+  field("plugin", target.plugin);
+  field("device", target.device);
+  field("typings", target.typings);
+  field("domain", target.domain);
+  field("budget", target.budget);
+}
+
+void fields(auto field, Verdict& verdict) {
+  field("outcome", verdict.outcome);
+  field("symptom", verdict.symptom);
+  field("reason", verdict.reason);
+  field("detail", verdict.detail);
+  field("counts", verdict.counts);
+  field("errors", verdict.errors);
+  field("relative_diff", verdict.relative_diff);
+  field("worst", verdict.worst);
+  field("repeatable", verdict.repeatable);
+  field("target_seconds", verdict.target_seconds);
+  field("total_seconds", verdict.total_seconds);
+}
+
+void fields(auto field, Setup& setup) {
+  field("device", setup.device);
+  field("plugins", setup.plugins);
+  field("jobs", setup.jobs);
+  field("max_memory", setup.max_memory);
+}
+
+void fields(auto field, DeviceInfo& device) {
+  field("id", device.id);
+  field("name", device.name);
+  field("memory", device.memory);
+  field("versions", device.versions);
+  field("why_not_cuda", device.why_not_cuda);
+}
+
+void fields(auto field, Greeting& greeting) {
+  field("device", greeting.roster.device);
+  field("signatures", greeting.roster.signatures);
+  field("targets", greeting.roster.targets);
+  field("usage_error", greeting.usage_error);
+  field("unavailable", greeting.unavailable);
+}
+
+void fields(auto field, Batch& batch) {
+  field("target", batch.order.target);
+  field("budget", batch.order.budget);
+  field("records", batch.order.records);
+  field("judge", batch.order.judge);
+  field("dump", batch.order.dump);
+  field("cases", batch.cases);
+}
+
+void fields(auto field, Reply& reply) {
+  field("verdict", reply.verdict);
+  field("retiring", reply.retiring);
+  field("usage_error", reply.usage_error);
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,61 @@
+#include "harness/protocol/flight.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/files.hpp>
+
+namespace ulpfuzz {
+
+std::optional<double> Flight::seconds_in_target() const {
+  const Clock::rep ticks = called_at;
+  if (ticks == 0) {
+    return std::nullopt;
+  }
+  return seconds_since(Clock::time_point(Clock::duration(ticks)));
+}
+
+void Flight::note_buffer(std::string_view name, const void* address, std::int64_t bytes) {
+  if (buffer_count < std::ssize(buffers)) {
+    Buffer& buffer = buffers.at(buffer_count++);
+    buffer = {{}, reinterpret_cast<std::int64_t>(address), bytes};
+    name.copy(buffer.name.data(), buffer.name.size() - 1);
+  }
+}
+
+std::optional<std::string> Flight::place_of_fault() const {
+  const std::int64_t address = fault_address;
+  const int count = std::clamp<int>(buffer_count, 0, static_cast<int>(buffers.size()));
+  for (int i = 0; i < count; ++i) {
+    const Buffer& buffer = buffers.at(i);
+    const std::string name(buffer.name.begin(), std::ranges::find(buffer.name, '\0'));
+    const std::int64_t before = buffer.address - address;
+    const std::int64_t past = address - buffer.address - buffer.bytes;
+    if (before > 0 && before <= fence_bytes) {
+      return fmt::format("{} bytes before the start of {}", before, name);
+    }
+    if (past >= 0 && past < fence_bytes) {
+      return fmt::format("{} bytes past the end of {}", past, name);
+    }
+  }
+  return std::nullopt;
+}
+
+void Unmap::operator()(Flight* flight) const { munmap(flight, sizeof(Flight)); }
+
+std::unique_ptr<Flight, Unmap> map_flight(int descriptor) {
+  void* const page =
+      ftruncate(descriptor, sizeof(Flight)) != 0
+          ? MAP_FAILED
+          : mmap(nullptr, sizeof(Flight), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (page == MAP_FAILED) {
+    throw Unavailable("cannot share memory with a worker: " + last_error());
+  }
+  return std::unique_ptr<Flight, Unmap>(static_cast<Flight*>(page));
+}
+
+}  // namespace ulpfuzz

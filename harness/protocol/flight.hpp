@@ -1,0 +1,56 @@
+// A page that a worker shares with its supervisor. It still tells what the worker was doing when
+// the worker is stuck or dead, and costs no message for each step.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ulpfuzz {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Unmapped addresses on either side of a buffer. An index of 32 bits reaches 32 GiB at most.
+inline constexpr std::int64_t fence_bytes = std::int64_t{64} << 30;
+
+struct Flight {
+  struct Buffer {
+    std::array<char, 32> name;
+    std::int64_t address;
+    std::int64_t bytes;
+  };
+
+  /// When the target was called, in ticks of `Clock`; 0 outside a call.
+  std::atomic<Clock::rep> called_at;
+  /// Set by the supervisor, to end the batch at the next chance.
+  std::atomic<bool> cancelled;
+  /// Of a segmentation fault.
+  std::atomic<std::int64_t> fault_address;
+  std::atomic<int> buffer_count;
+  std::array<Buffer, 16> buffers;
+
+  /// How long the current call of the target has taken, if there is one.
+  [[nodiscard]] std::optional<double> seconds_in_target() const;
+
+  void note_buffer(std::string_view name, const void* address, std::int64_t bytes);
+
+  /// Where the fault lies, if it is in a buffer's fence: "16 bytes past the end of out".
+  [[nodiscard]] std::optional<std::string> place_of_fault() const;
+};
+
+struct Unmap {
+  void operator()(Flight* flight) const;
+};
+
+/// Maps the file, and first makes it large enough. A new one is all zeros.
+std::unique_ptr<Flight, Unmap> map_flight(int descriptor);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,231 @@
+#include "harness/supervisor/campaign.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/pacing.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t unlimited = std::int64_t{1} << 60;
+
+/// The shares of time, in the order of `Work`.
+constexpr std::array<double, 3> shares = {1, 2, 2};
+/// The end of a timed run is kept for shrinking, if any is left to do.
+constexpr double kept_for_shrinking = 0.15;
+
+constexpr double batch_seconds = 0.02;
+constexpr std::int64_t first_batch = 2;
+constexpr std::int64_t largest_batch = 256;
+
+/// Each costs a whole timeout.
+constexpr int most_hangs = 3;
+/// In a timed run. By then each rung of the ladder has been tried twice.
+constexpr int most_large_skips = 26;
+constexpr int most_out_of_time = 3;
+
+}  // namespace
+
+Quota quota_of(std::optional<std::int64_t> cases, Large large) {
+  const std::int64_t all = cases.value_or(unlimited);
+  if (large == Large::only) {
+    return {0, all};
+  }
+  const std::int64_t some = large == Large::on ? divide_up(all - 1, 100) : 0;
+  return {all - some, some};
+}
+
+Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
+                   std::uint64_t seed, Clock::time_point started)
+    : rig_(rig), recorder_(recorder), shrinking_(rig, recorder), started_(started) {
+  const Options& options = rig.options();
+  seconds_ = options.seconds || options.cases ? options.seconds : default_run_seconds;
+  if (seconds_) {
+    deadline_ = started + std::chrono::duration_cast<Clock::duration>(
+                              std::chrono::duration<double>(*seconds_));
+  }
+  Large large_cases = options.large;
+  if (large_cases == Large::automatic) {
+    large_cases = rig.roster().device.kind() == "cpu" ? Large::off : Large::on;
+  }
+  for (const Subject& subject : subjects) {
+    recorder.enrol(subject);
+    if (const std::optional<Verdict> skip = rig.wrong_device(*subject.target)) {
+      recorder.record_skip(subject, *skip);
+      continue;
+    }
+    Track track{subject, Plan(*subject.target, *subject.signature, subject.dtype, seed),
+                quota_of(options.cases, large_cases)};
+    std::vector<Dtype> order = large_case_order(*subject.target);
+    std::erase_if(order, [&](Dtype dtype) { return !rig.wants(dtype); });
+    track.turn = std::ranges::find(order, subject.dtype) - order.begin();
+    track.turns = std::ssize(order);
+    track.lot = hash_text(fmt::format("{} {} {}", seed, subject.target->name, seed));
+    tracks_.push_back(track);
+  }
+}
+
+void Campaign::run() {
+  rig_.runner().on_tick([this] { show_progress(); });
+  while (const std::optional<Work> work = choose_work()) {
+    const Clock::time_point start = Clock::now();
+    if (*work == ordinary) {
+      run_ordinary(*next_ordinary());
+    } else if (*work == large) {
+      run_large(*next_large());
+    } else {
+      doing_ = "shrinking";
+      shrinking_.step(deadline_);
+    }
+    spent_.at(*work) += seconds_since(start);
+  }
+}
+
+std::optional<Campaign::Work> Campaign::choose_work() {
+  if (was_interrupted() || Clock::now() >= deadline_) {
+    return std::nullopt;
+  }
+  const Track* const track = next_ordinary();
+  const std::array<bool, 3> has_work = {track != nullptr, next_large() != nullptr,
+                                        !shrinking_.is_done()};
+  if (has_work[shrinking] && seconds_ &&
+      seconds_since(started_) > *seconds_ * (1 - kept_for_shrinking)) {
+    return shrinking;
+  }
+  if (track != nullptr && track->done.ordinary == 0) {
+    return ordinary;  // Every subject gets a first verdict before anything slow.
+  }
+  std::optional<Work> chosen;
+  for (const Work work : {shrinking, ordinary, large}) {
+    if (has_work.at(work) &&
+        (!chosen || spent_.at(work) / shares.at(work) < spent_.at(*chosen) / shares.at(*chosen))) {
+      chosen = work;
+    }
+  }
+  return chosen;
+}
+
+Campaign::Track* Campaign::next_ordinary() {
+  Track* next = nullptr;
+  for (Track& track : tracks_) {
+    if (track.done.ordinary < track.quota.ordinary &&
+        (next == nullptr || track.ordinary_seconds < next->ordinary_seconds)) {
+      next = &track;
+    }
+  }
+  return next;
+}
+
+// Every target gets its first large case before any gets its second, and its dtypes take turns.
+Campaign::Track* Campaign::next_large() {
+  const auto place = [](const Track& track) {
+    return std::pair(track.done.large * track.turns + track.turn, track.lot);
+  };
+  Track* next = nullptr;
+  for (Track& track : tracks_) {
+    if (track.done.large < track.quota.large && (next == nullptr || place(track) < place(*next))) {
+      next = &track;
+    }
+  }
+  return out_of_time_in_a_row_ < most_out_of_time ? next : nullptr;
+}
+
+void Campaign::run_ordinary(Track& track) {
+  const Clock::time_point start = Clock::now();
+  doing_ = fmt::format("{} {}", track.subject.target->name, name_of(track.subject.dtype));
+  std::int64_t size = first_batch;
+  if (track.done.ordinary > 0) {
+    const double rate = static_cast<double>(track.done.ordinary) / track.ordinary_seconds;
+    size = std::clamp<std::int64_t>(std::llround(rate * batch_seconds), 1, largest_batch);
+  }
+  // A big case ends the batch, to be paced on its own.
+  std::vector<Case> batch;
+  std::optional<Case> big;
+  while (!big && std::ssize(batch) < size && track.done.ordinary < track.quota.ordinary) {
+    Case test = track.plan.ordinary(track.done.ordinary++);
+    (needs_pacing(test) ? big.emplace() : batch.emplace_back()) = std::move(test);
+  }
+  run_batch(track, batch);
+  if (big && track.hangs < most_hangs) {
+    run_paced(track, *big);
+  }
+  track.ordinary_seconds += seconds_since(start);
+}
+
+void Campaign::run_large(Track& track) {
+  const Case test = track.plan.large(track.done.large++);
+  doing_ = fmt::format("{} {} {}", track.subject.target->name, name_of(track.subject.dtype),
+                       to_string(common_shape(test, *track.subject.signature)));
+  const std::optional<Verdict> verdict = run_paced(track, test);
+  const bool skipped = verdict && verdict->outcome == Outcome::skipped;
+  out_of_time_in_a_row_ = skipped && verdict->reason == out_of_time ? out_of_time_in_a_row_ + 1 : 0;
+  track.large_skips_in_a_row = skipped ? track.large_skips_in_a_row + 1 : 0;
+  if (!rig_.options().cases && track.large_skips_in_a_row >= most_large_skips) {
+    track.quota.large = 0;
+  }
+}
+
+void Campaign::run_batch(Track& track, const std::vector<Case>& cases) {
+  const Subject& subject = track.subject;
+  std::vector<std::string> lines(cases.size());
+  std::ranges::transform(cases, lines.begin(),
+                         [&](const Case& test) { return to_line(test, *subject.signature); });
+  rig_.runner().run(recorder_.order_for(subject), lines, deadline_,
+                    [&](std::size_t i, const Verdict& verdict) {
+                      take(track, cases[i], lines[i], verdict);
+                      return track.hangs < most_hangs;
+                    });
+}
+
+std::optional<Verdict> Campaign::run_paced(Track& track, const Case& test) {
+  const Subject& subject = track.subject;
+  std::optional<Obstacle> obstacle = pace(rig_.runner(), subject, test, deadline_);
+  const Case& judged = obstacle ? obstacle->test : test;
+  const std::string line = to_line(judged, *subject.signature);
+  std::optional<Verdict> verdict =
+      obstacle ? obstacle->verdict
+               : rig_.runner().run_one(recorder_.order_for(subject), line, deadline_);
+  if (verdict) {
+    take(track, judged, line, *verdict);
+  }
+  return verdict;
+}
+
+void Campaign::take(Track& track, const Case& test, const std::string& line,
+                    const Verdict& verdict) {
+  if (const Finding* finding = recorder_.record(track.subject, test, line, verdict)) {
+    rig_.console().print("Finding " + finding_text(*finding));
+    shrinking_.add(track.subject, *finding, test);
+  }
+  if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::hang &&
+      ++track.hangs == most_hangs) {
+    track.quota = {0, 0};
+    recorder_.record_skip(track.subject,
+                          Verdict::skip("it hung three times", "its remaining cases were not run"));
+  }
+}
+
+void Campaign::show_progress() {
+  if (!rig_.console().wants_progress()) {
+    return;
+  }
+  double done = 0;
+  double planned = 0;
+  for (const Track& track : tracks_) {
+    done += static_cast<double>(track.done.ordinary + track.done.large);
+    planned += static_cast<double>(track.quota.ordinary + track.quota.large);
+  }
+  const double elapsed = seconds_since(started_);
+  rig_.console().show_progress(
+      std::max(done / std::max(planned, 1.0), seconds_ ? elapsed / *seconds_ : 0),
+      fmt::format("{:.0f} s, {} cases, {} findings; {}", elapsed, spell_count(recorder_.cases()),
+                  recorder_.findings(), doing_));
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,68 @@
+// A fuzz run: which case goes next, until the cases or the time are used up.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "generators/cases/plan.hpp"
+#include "harness/supervisor/shrinking.hpp"
+
+namespace ulpfuzz {
+
+/// How many cases of each kind a subject gets.
+struct Quota {
+  std::int64_t ordinary;
+  std::int64_t large;
+};
+
+/// With large cases on, one in a hundred is large, and at least one of two or more.
+Quota quota_of(std::optional<std::int64_t> cases, Large large);
+
+/// Time is shared between ordinary cases, large cases and shrinking, and within each it goes to
+/// whoever has had the least. That decides only how far each plan gets, never what is in it.
+class Campaign {
+ public:
+  Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects, std::uint64_t seed,
+           Clock::time_point started);
+
+  void run();
+
+ private:
+  enum Work : std::size_t { ordinary, large, shrinking };
+
+  struct Track {
+    Subject subject;
+    Plan plan;
+    Quota quota;
+    Quota done = {0, 0};
+    double ordinary_seconds = 0;
+    int hangs = 0;
+    int large_skips_in_a_row = 0;
+    std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
+    std::int64_t turns = 1;
+    std::uint64_t lot = 0;  ///< Breaks ties, so that short runs differ in whom they reach.
+  };
+
+  std::optional<Work> choose_work();
+  Track* next_ordinary();
+  Track* next_large();
+  void run_ordinary(Track& track);
+  void run_large(Track& track);
+  void run_batch(Track& track, const std::vector<Case>& cases);
+  std::optional<Verdict> run_paced(Track& track, const Case& test);
+  void take(Track& track, const Case& test, const std::string& line, const Verdict& verdict);
+  void show_progress();
+
+  Rig& rig_;
+  Recorder& recorder_;
+  Shrinking shrinking_;
+  std::vector<Track> tracks_;
+  Clock::time_point started_;
+  std::optional<double> seconds_;
+  Clock::time_point deadline_ = no_deadline;
+  std::array<double, 3> spent_ = {};
+  int out_of_time_in_a_row_ = 0;
+  std::string doing_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,31 @@
+#include "harness/supervisor/commands/commands.hpp"
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/supervisor/interrupt.hpp"
+
+namespace ulpfuzz {
+
+Report record_work(Recorder& recorder, Console& console, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Unavailable& error) {
+    console.warn(error.what());
+    return recorder.finish(false);
+  } catch (const UsageError&) {
+    recorder.finish(false);
+    throw;
+  }
+  return recorder.finish(!was_interrupted());
+}
+
+int conclude(const Report& report, const Recorder& recorder, Console& console) {
+  console.print(fmt::format("{}\nReport: {} (and {})\n", headline_of(report),
+                            recorder.folder().html().string(),
+                            recorder.folder().json().filename().string()));
+  return static_cast<int>(conclusion_of(report));
+}
+
+}  // namespace ulpfuzz

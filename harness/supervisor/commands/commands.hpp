@@ -1,0 +1,24 @@
+// The subcommands. Each gives its exit code, or throws UsageError or Unavailable.
+#pragma once
+
+#include <functional>
+
+#include "harness/supervisor/console.hpp"
+#include "harness/supervisor/options.hpp"
+#include "harness/supervisor/recorder.hpp"
+
+namespace ulpfuzz {
+
+int run_command(const Options& options, Console& console);
+int replay_command(const Options& options, Console& console);
+int list_command(const Options& options, Console& console);
+int doctor_command(const Options& options, Console& console);
+
+/// Does `work` and writes the reports. They are marked incomplete if it is interrupted or the
+/// machine fails it, and hold what was found until then.
+Report record_work(Recorder& recorder, Console& console, const std::function<void()>& work);
+
+/// Prints where the reports are, and gives the exit code.
+int conclude(const Report& report, const Recorder& recorder, Console& console);
+
+}  // namespace ulpfuzz

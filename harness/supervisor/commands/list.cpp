@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/protocol/fields.hpp"
+#include "harness/supervisor/commands/commands.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+std::string op_text(const Signature& signature) {
+  std::vector<std::string> parameters;
+  for (const OperandSignature& input : signature.inputs) {
+    parameters.push_back(input.name);
+  }
+  if (signature.axis == AxisRule::one || signature.axis == AxisRule::several) {
+    parameters.emplace_back("axis");
+  }
+  return fmt::format("  {:48} {}\n",
+                     fmt::format("{}({})", signature.name, fmt::join(parameters, ", ")),
+                     signature.formula);
+}
+
+std::vector<Dtype> wanted_dtypes(const Rig& rig, const TargetInfo& target) {
+  std::vector<Dtype> dtypes = dtypes_of(target);
+  std::erase_if(dtypes, [&](Dtype dtype) { return !rig.wants(dtype); });
+  return dtypes;
+}
+
+std::string target_text(const Rig& rig, const TargetInfo& target) {
+  std::string dtypes;
+  for (const Dtype dtype : wanted_dtypes(rig, target)) {
+    dtypes += fmt::format("{} ", name_of(dtype));
+  }
+  const Budget& budget = target.budget;
+  return fmt::format("  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}\n", target.name, dtypes,
+                     budget.ulps, budget.slack, name_of(budget.growth),
+                     rig.wrong_device(target) ? "; needs the " + target.device + " device" : "");
+}
+
+}  // namespace
+
+int list_command(const Options& options, Console& console) {
+  const Rig rig(options, console);
+  std::vector<const TargetInfo*> targets = rig.select(options.arguments);
+  std::erase_if(targets,
+                [&](const TargetInfo* target) { return wanted_dtypes(rig, *target).empty(); });
+  std::vector<Signature> ops = rig.roster().signatures;
+  if (!options.arguments.empty()) {
+    std::erase_if(ops, [&](const Signature& op) {
+      return std::ranges::count(targets, op.name, &TargetInfo::op) == 0;
+    });
+  }
+
+  if (options.json) {
+    Json json = {{"ops", encode_json(ops)}, {"targets", Json::array()}};
+    for (const TargetInfo* target : targets) {
+      json["targets"].emplace_back(encode_json(*target))["dtypes"] =
+          encode_json(dtypes_of(*target));
+    }
+    console.print(dump_json(json, 2) + "\n");
+    return 0;
+  }
+  std::string text = "Ops\n";
+  for (const Signature& op : ops) {
+    text += op_text(op);
+  }
+  text += fmt::format("\nTargets in {}, with their dtypes and declared budgets\n",
+                      fmt::join(rig.plugins(), ", "));
+  for (const TargetInfo* target : targets) {
+    text += target_text(rig, *target);
+  }
+  console.print(text);
+  return 0;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,165 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/commands/commands.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A case to run again, as it was given.
+struct Request {
+  std::string target;
+  std::string line;
+  std::string id;  ///< Of the finding that it comes from, if any.
+};
+
+struct Replay {
+  Request request;
+  Subject subject;
+  Case test;
+};
+
+std::vector<Request> requests_from_words(const std::vector<std::string>& words) {
+  if (words.size() < 2) {
+    throw UsageError(
+        "replay needs a target and a case, or --report FILE:\n"
+        "  ulpfuzz replay softmax/wave \"softmax f16 64x1024 axis=1\"");
+  }
+  return {{words[0], fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " "))}};
+}
+
+/// Options that were not given become what the report's run had.
+std::vector<Request> requests_from_report(const fs::path& path, Options& options) {
+  const Report report = read_report(path);
+  std::vector<std::string> ids;
+  std::vector<Request> requests;
+  for (const Finding& finding : report.findings) {
+    ids.push_back(finding.id);
+    if (options.arguments.empty() || std::ranges::count(options.arguments, finding.id) > 0) {
+      requests.push_back({finding.target, finding.shrunk_case, finding.id});
+    }
+  }
+  for (const std::string& id : options.arguments) {
+    if (std::ranges::count(ids, id) == 0) {
+      throw UsageError(path.string() + ": " + unknown_name("finding", id, ids));
+    }
+  }
+  if (requests.empty()) {
+    throw Unavailable(path.string() + " has no finding to replay");
+  }
+  options.plugins = options.plugins.empty() ? report.run.plugins : options.plugins;
+  if (!options.device && !report.run.device.empty()) {
+    options.device = report.run.device == "cpu" ? "cpu" : "cuda";
+  }
+  if (!options.config && !report.run.config.empty()) {
+    options.config = report.run.config;
+  }
+  if (!options.timeout_seconds && report.run.timeout_seconds > 0) {
+    options.timeout_seconds = report.run.timeout_seconds;
+  }
+  // The report that is being replayed stays where it is.
+  if (std::error_code error; fs::equivalent(path, options.out / "report.json", error)) {
+    options.out /= "replay";
+  }
+  return requests;
+}
+
+Replay prepare(const Rig& rig, const Request& request) {
+  const std::vector<const TargetInfo*> targets = rig.select({request.target});
+  if (targets.size() > 1) {
+    throw UsageError(fmt::format("'{}' names {} targets; name one, such as {}", request.target,
+                                 targets.size(), targets.front()->name));
+  }
+  const TargetInfo& target = *targets.front();
+  const Case test = parse_case(request.line, rig.roster().signatures);
+  if (test.op != target.op) {
+    throw UsageError(fmt::format("the case is of {}, but {} is a target of {}; change one of them",
+                                 test.op, target.name, target.op));
+  }
+  return {request, rig.subject(target, test.dtype()), test};
+}
+
+std::string outcome_text(const Verdict& verdict, bool failed_before) {
+  if (verdict.outcome == Outcome::skipped) {
+    return fmt::format("Skipped, {}: {}\n", verdict.reason, verdict.detail);
+  }
+  std::string text = verdict.outcome == Outcome::fail
+                         ? fmt::format("Fails{}, {}: {}\n", failed_before ? " again" : "",
+                                       name_of(verdict.symptom), verdict.detail)
+                         : (failed_before ? "Passes now\n" : "Passes\n");
+  if (const Counts& counts = verdict.counts; counts.elements > 0) {
+    text += fmt::format(
+        "Checked {} of {} elements ({} excused, {} weak) in {:.3g} s; the target took "
+        "{:.3g} ms\n",
+        spell_count(counts.checked), spell_count(counts.elements), spell_count(counts.excused),
+        spell_count(counts.weak), verdict.total_seconds, verdict.target_seconds * 1e3);
+    text +=
+        fmt::format("Largest errors: {:.6g} ULP, {} relative, {} absolute\n", verdict.errors.ulp,
+                    spell_error(verdict.errors.rel), spell_error(verdict.errors.abs));
+  }
+  if (!verdict.repeatable) {
+    text += "Two calls gave different bits\n";
+  }
+  return text + (verdict.worst ? "Worst: " + element_text(*verdict.worst) : "");
+}
+
+void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::path& dump) {
+  const Subject& subject = replay.subject;
+  const std::string line = to_line(replay.test, *subject.signature);
+  const std::string& id = replay.request.id;
+  rig.console().print(
+      fmt::format("\n{}{}: {}\n", id.empty() ? "" : id + " ", subject.target->name, line));
+
+  std::optional<Verdict> verdict = rig.wrong_device(*subject.target);
+  if (const auto reason = outside_domain(*subject.target, replay.test, *subject.signature)) {
+    verdict = Verdict::skip("outside the target's domain", *reason);
+  }
+  if (!verdict) {
+    const Order order{.target = subject.target->name, .budget = subject.budget, .dump = dump};
+    verdict = rig.runner().run_one(order, line, no_deadline);
+  }
+  if (verdict) {
+    recorder.record(subject, replay.test, line, *verdict);
+    rig.console().print(outcome_text(*verdict, !id.empty()));
+    if (!dump.empty() && verdict->outcome != Outcome::skipped) {
+      rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
+    }
+  }
+}
+
+}  // namespace
+
+int replay_command(const Options& given, Console& console) {
+  Options options = given;
+  const std::vector<Request> requests = given.report ? requests_from_report(*given.report, options)
+                                                     : requests_from_words(given.arguments);
+  Rig rig(options, console);
+  std::vector<Replay> replays;
+  for (const Request& request : requests) {
+    if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
+      replays.push_back(std::move(replay));
+    }
+  }
+
+  Recorder recorder(rig, options.out, replays.size() == 1 ? replays.front().test.seed : 0);
+  console.print(rig.device_text());
+  const Report report = record_work(recorder, console, [&] {
+    for (const Replay& replay : replays) {
+      const bool apart = !options.dump.empty() && replays.size() > 1;
+      // The id comes from a file, so only its last component may name a folder.
+      const fs::path own = options.dump / fs::path(replay.request.id).filename();
+      replay_one(rig, recorder, replay, apart ? own : options.dump);
+    }
+  });
+  console.print("\n");
+  return conclude(report, recorder, console);
+}
+
+}  // namespace ulpfuzz

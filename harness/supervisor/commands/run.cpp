@@ -1,0 +1,38 @@
+#include <random>
+
+#include <fmt/format.h>
+
+#include "harness/supervisor/campaign.hpp"
+#include "harness/supervisor/commands/commands.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+
+int run_command(const Options& options, Console& console) {
+  const Clock::time_point started = Clock::now();
+  Rig rig(options, console);
+  const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
+  std::vector<Subject> subjects;
+  for (const TargetInfo* target : targets) {
+    for (const Dtype dtype : dtypes_of(*target)) {
+      if (rig.wants(dtype)) {
+        subjects.push_back(rig.subject(*target, dtype));
+      }
+    }
+  }
+  if (subjects.empty()) {
+    console.warn(
+        "no selected target takes a dtype in --dtype; 'ulpfuzz list' shows what they take");
+  }
+
+  const std::uint64_t seed = options.seed.value_or(std::random_device()());
+  Recorder recorder(rig, options.out, seed);
+  console.print(rig.device_text() +
+                fmt::format("Fuzzing {} target(s) with --seed {}\n", targets.size(), seed));
+  Campaign campaign(rig, recorder, subjects, seed, started);
+  const Report report = record_work(recorder, console, [&] { campaign.run(); });
+  console.print("\n" + summary_text(report) + "\n");
+  return conclude(report, recorder, console);
+}
+
+}  // namespace ulpfuzz

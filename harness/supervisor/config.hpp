@@ -1,0 +1,60 @@
+// ulpfuzz.toml
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/target.hpp>
+
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+/// Whether a glob names a target. A glob with no slash may name just the op.
+bool glob_names(const std::string& glob, const std::string& target);
+
+/// The targets and dtypes that an entry is about.
+struct Scope {
+  std::string place;  ///< `file:line`
+  std::string glob;
+  std::vector<Dtype> dtypes;  ///< Empty for all.
+
+  [[nodiscard]] bool covers(const std::string& target, Dtype dtype) const;
+};
+
+struct BudgetEntry {
+  Scope scope;
+  std::vector<std::function<void(Budget&)>> settings;
+};
+
+struct KnownEntry {
+  Scope scope;
+  Symptom symptom = Symptom::inaccurate;
+  std::optional<Cause> cause;
+  std::string case_glob = "*";
+  double max_ulp = std::numeric_limits<double>::infinity();
+  std::string reason;
+};
+
+struct Config {
+  std::filesystem::path path;  ///< Empty if there is no file.
+  std::vector<std::string> plugins;
+  std::vector<BudgetEntry> budgets;
+  std::vector<KnownEntry> known;
+
+  /// The target's own budget, with each entry that covers it applied in order.
+  [[nodiscard]] Budget budget_for(const TargetInfo& target, Dtype dtype) const;
+
+  /// The first entry that expects this failure, or null.
+  [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,
+                                            const std::string& line, const Verdict& failure) const;
+};
+
+/// Throws UsageError, naming the line and the cure. Paths are taken from the file's folder.
+Config read_config(const std::filesystem::path& path);
+
+}  // namespace ulpfuzz

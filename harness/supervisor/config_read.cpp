@@ -1,0 +1,212 @@
+// Reads ulpfuzz.toml. Every key is checked, since a misspelt budget would pass a merge.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <ulpfuzz/files.hpp>
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/config.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t largest_file = std::int64_t{1} << 20;
+
+/// An error whose message already has its place.
+class PlacedError : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
+std::string place_of(const toml::source_region& source) {
+  return fmt::format("{}:{}", source.path ? *source.path : "", source.begin.line);
+}
+
+[[noreturn]] void refuse(const toml::source_region& source, std::string_view problem) {
+  throw PlacedError(fmt::format("{}: {}", place_of(source), problem));
+}
+
+using Node = toml::node;
+using Readers = std::map<std::string, std::function<void(const Node&)>>;
+
+void read_table(const Node& node, const Readers& readers,
+                std::initializer_list<std::string_view> required = {}) {
+  const toml::table* const table = node.as_table();
+  if (table == nullptr) {
+    throw UsageError("expected a table");
+  }
+  for (const auto& [key, value] : *table) {
+    const auto reader = readers.find(std::string(key.str()));
+    if (reader == readers.end()) {
+      std::vector<std::string> names(readers.size());
+      std::ranges::transform(readers, names.begin(), &Readers::value_type::first);
+      refuse(key.source(), unknown_name("key", key.str(), names));
+    }
+    try {
+      reader->second(value);
+    } catch (const PlacedError&) {
+      throw;
+    } catch (const UsageError& error) {
+      refuse(value.source(), fmt::format("{}: {}", key.str(), error.what()));
+    }
+  }
+  for (const std::string_view key : required) {
+    if (!table->contains(key)) {
+      refuse(node.source(), fmt::format("this entry needs a line {} = \"...\"", key));
+    }
+  }
+}
+
+std::string text_of(const Node& node) {
+  if (!node.is_string() || node.as_string()->get().empty()) {
+    throw UsageError("expected some text in quotes");
+  }
+  return node.as_string()->get();
+}
+
+/// One text, or a list of them.
+std::vector<std::string> texts_of(const Node& node) {
+  if (!node.is_array()) {
+    return {text_of(node)};
+  }
+  std::vector<std::string> texts(node.as_array()->size());
+  std::ranges::transform(*node.as_array(), texts.begin(), text_of);
+  return texts;
+}
+
+double amount_of(const Node& node, bool may_be_infinite = false) {
+  const double amount = node.is_number() ? node.value<double>().value_or(-1) : -1;
+  if (!(amount >= 0) || (std::isinf(amount) && !may_be_infinite)) {
+    throw UsageError("expected a number of 0 or more, without quotes");
+  }
+  return amount;
+}
+
+bool flag_of(const Node& node) {
+  if (!node.is_boolean()) {
+    throw UsageError("expected true or false");
+  }
+  return node.as_boolean()->get();
+}
+
+/// Whether the node says `on`, where `off` is the other choice.
+bool choice_of(const Node& node, const std::string& off, const std::string& on) {
+  const std::string word = lower_case(text_of(node));
+  if (word != off && word != on) {
+    throw UsageError(unknown_name("choice", word, {off, on}));
+  }
+  return word == on;
+}
+
+Narrow narrow_of(const Node& node) {
+  const std::string word = lower_case(text_of(node));
+  const bool is_dtype = word != "tf32" && word != "output";
+  return parse_name<Narrow>("narrow format", is_dtype ? name_of(parse_dtype(word)) : word);
+}
+
+Readers scope_readers(Scope& scope, const Node& entry) {
+  scope.place = place_of(entry.source());
+  return {{"target", [&](const Node& node) { scope.glob = text_of(node); }},
+          {"dtype", [&](const Node& node) {
+             for (const std::string& text : texts_of(node)) {
+               std::ranges::transform(split(text, ","), std::back_inserter(scope.dtypes),
+                                      parse_dtype);
+             }
+           }}};
+}
+
+BudgetEntry read_budget(const Node& table) {
+  BudgetEntry entry;
+  Readers readers = scope_readers(entry.scope, table);
+  const auto key = [&](const std::string& name, auto member, auto read) {
+    readers[name] = [&entry, member, read](const Node& node) {
+      entry.settings.emplace_back(
+          [member, value = read(node)](Budget& budget) { budget.*member = value; });
+    };
+  };
+  const auto amount = [](const Node& node) { return amount_of(node); };
+  const auto cap = [](const Node& node) { return amount_of(node, true); };
+  const auto choice = [](const char* off, const char* on) {
+    return [=](const Node& node) { return choice_of(node, off, on); };
+  };
+  key("ulps", &Budget::ulps, amount);
+  key("slack", &Budget::slack, amount);
+  key("growth", &Budget::growth,
+      [](const Node& node) { return parse_name<Growth>("growth", text_of(node)); });
+  key("steps", &Budget::steps, amount);
+  key("narrow", &Budget::narrow, narrow_of);
+  key("max_ulp", &Budget::max_ulp, cap);
+  key("max_rel", &Budget::max_rel, cap);
+  key("max_abs", &Budget::max_abs, cap);
+  key("subnormals", &Budget::flush_subnormals, choice("keep", "flush"));
+  key("range", &Budget::full_range, choice("textbook", "full"));
+  key("zeros", &Budget::signed_zeros, choice("unsigned", "signed"));
+  key("deterministic", &Budget::deterministic, flag_of);
+  read_table(table, readers, {"target"});
+  return entry;
+}
+
+KnownEntry read_known(const Node& table) {
+  KnownEntry entry;
+  Readers readers = scope_readers(entry.scope, table);
+  readers.insert({
+      {"symptom",
+       [&](const Node& n) { entry.symptom = parse_name<Symptom>("symptom", text_of(n)); }},
+      {"cause", [&](const Node& n) { entry.cause = parse_name<Cause>("cause", text_of(n)); }},
+      {"case", [&](const Node& n) { entry.case_glob = text_of(n); }},
+      {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
+      {"reason", [&](const Node& n) { entry.reason = text_of(n); }},
+  });
+  read_table(table, readers, {"target", "symptom", "reason"});
+  return entry;
+}
+
+template <class Entry>
+std::vector<Entry> read_entries(const Node& node, std::string_view name,
+                                Entry (*read)(const Node&)) {
+  if (!node.is_array()) {
+    throw UsageError(fmt::format("write each entry under [[{}]], with two brackets", name));
+  }
+  std::vector<Entry> entries(node.as_array()->size());
+  std::ranges::transform(*node.as_array(), entries.begin(), read);
+  return entries;
+}
+
+/// These requirements bind a merge gate, not `run`. They are checked so that one file serves both.
+void check_gate(const Node& table) {
+  const auto amount = [](const Node& node) { amount_of(node); };
+  read_table(table, {{"device", text_of}, {"min_cases", amount}, {"min_largest_case", amount}});
+}
+
+toml::table parse_file(const std::filesystem::path& path) {
+  try {
+    return toml::parse(read_file(path, largest_file), path.string());
+  } catch (const toml::parse_error& error) {
+    refuse(error.source(), fmt::format("this is not TOML: {}", error.description()));
+  }
+}
+
+}  // namespace
+
+Config read_config(const std::filesystem::path& path) {
+  Config config{.path = path};
+  const auto read_plugins = [&](const Node& node) {
+    for (const std::string& name : texts_of(node)) {
+      const bool is_path = name.find_first_of("./") != std::string::npos;
+      config.plugins.push_back(is_path ? (path.parent_path() / name).string() : name);
+    }
+  };
+  read_table(
+      parse_file(path),
+      {{"plugins", read_plugins},
+       {"budget", [&](const Node& n) { config.budgets = read_entries(n, "budget", read_budget); }},
+       {"known", [&](const Node& n) { config.known = read_entries(n, "known", read_known); }},
+       {"gate", check_gate}});
+  return config;
+}
+
+}  // namespace ulpfuzz

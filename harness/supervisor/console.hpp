@@ -1,0 +1,38 @@
+// All that the program prints. Results go to standard output, progress to standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "harness/protocol/flight.hpp"
+
+namespace ulpfuzz {
+
+class Console {
+ public:
+  Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_bar(); }
+
+  /// Flushes, so that a log has it even if the run is killed. Control characters, which could come
+  /// from a plugin, are replaced.
+  void print(std::string_view text);
+  void warn(std::string_view text);
+
+  /// Whether it is time for `show_progress`.
+  [[nodiscard]] bool wants_progress() const;
+
+  /// A bar on a terminal; otherwise a plain line every few seconds.
+  void show_progress(double fraction, std::string_view status);
+
+ private:
+  void clear_bar();
+
+  bool is_terminal_;
+  bool bar_is_shown_ = false;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point last_shown_ = started_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,42 @@
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/interrupt.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr int bad_usage = 2;
+
+int dispatch(const Options& options, Console& console) {
+  switch (options.command) {
+    case Command::run:
+      return run_command(options, console);
+    case Command::replay:
+      return replay_command(options, console);
+    case Command::list:
+      return list_command(options, console);
+    case Command::doctor:
+      break;
+  }
+  return doctor_command(options, console);
+}
+
+}  // namespace
+}  // namespace ulpfuzz
+
+int main(int count, char** words) {
+  using namespace ulpfuzz;
+  Console console;
+  try {
+    catch_interrupts();
+    const std::optional<Options> options = parse_options(count, words);
+    return options ? dispatch(*options, console) : 0;
+  } catch (const UsageError& error) {
+    console.warn(error.what());
+    return bad_usage;
+  } catch (const std::exception& error) {
+    console.warn(error.what());
+    return static_cast<int>(Conclusion::no_verdict);
+  }
+}

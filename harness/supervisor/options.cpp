@@ -1,0 +1,165 @@
+#include "harness/supervisor/options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+std::int64_t parse_count(std::string_view text, std::int64_t most) {
+  const std::int64_t count = parse_integer(text);
+  if (count < 1 || count > most) {
+    throw UsageError(fmt::format("{} is out of range; use a number from 1 to {}", count, most));
+  }
+  return count;
+}
+
+std::string parse_device(std::string_view text) {
+  std::string name = lower_case(text);
+  const bool numbered = name.starts_with("cuda:") && name.size() > 5 && name.size() < 9 &&
+                        name.find_first_not_of("0123456789", 5) == std::string::npos;
+  if (!numbered && name != "auto" && name != "cpu" && name != "cuda") {
+    throw UsageError(unknown_name("device", text, {"auto", "cpu", "cuda", "cuda:N"}));
+  }
+  return name;
+}
+
+/// Declares options that fill in `Options`. Where one is given twice, the last counts.
+class Declarations {
+ public:
+  Declarations(CLI::App& command, Options& options) : command_(command), options_(options) {}
+
+  Declarations& loading() {
+    add("--plugin", "P", "A shared library, or builtin (the default) or specimens. Repeatable",
+        [](Options& o, const std::string& text) { o.plugins.push_back(text); });
+    add("--device", "D", "auto (the default), cpu, cuda or cuda:N",
+        [](Options& o, const std::string& text) { o.device = parse_device(text); });
+    add("--config", "FILE", "Plugins, budgets and known findings (default: ulpfuzz.toml)",
+        [](Options& o, const std::string& text) { o.config = text; });
+    add("--dtype", "LIST", "Only these dtypes, such as f16,f32",
+        [](Options& o, const std::string& text) {
+          for (std::string_view name : split(text.empty() ? "," : text, ",")) {
+            name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+            o.dtypes.push_back(parse_dtype(name));
+          }
+        });
+    add("--jobs", "N", "Threads to judge on (default: every core)",
+        [](Options& o, const std::string& text) {
+          o.jobs = static_cast<int>(parse_count(text, 1024));
+        });
+    add("--max-memory", "SIZE", "Skip cases whose operands need more, such as 8G",
+        [](Options& o, const std::string& text) { o.max_memory = parse_size(text); });
+    add("--timeout", "TIME", "A call of a target that takes longer is a hang (default: 30s)",
+        [](Options& o, const std::string& text) { o.timeout_seconds = parse_duration(text); });
+    add("--out", "DIR", "Where reports go (default: ulpfuzz-out)",
+        [](Options& o, const std::string& text) { o.out = text; });
+    return *this;
+  }
+
+  void fuzzing() {
+    add("--seed", "N", "The same seed gives the same cases (default: a fresh one, printed)",
+        [](Options& o, const std::string& text) { o.seed = parse_seed(text); });
+    add("--cases", "N", "Cases for each target and dtype",
+        [](Options& o, const std::string& text) { o.cases = parse_count(text, 1LL << 40); });
+    add("--time", "TIME", "For the whole run, such as 10m (default: 1m, unless --cases is given)",
+        [](Options& o, const std::string& text) { o.seconds = parse_duration(text); });
+    add("--large", "WHEN", "Cases around 2^31 and 2^32: auto (on for a GPU), on, off or only",
+        [](Options& o, const std::string& text) { o.large = parse_name<Large>("choice", text); });
+  }
+
+  void replaying() {
+    add("--report", "FILE", "Run the findings of this report.json again",
+        [](Options& o, const std::string& text) { o.report = text; });
+    add("--dump", "DIR", "Write inputs, outputs and exact values there as .npy files",
+        [](Options& o, const std::string& text) { o.dump = text; });
+  }
+
+ private:
+  void add(const std::string& name, const std::string& placeholder, const std::string& help,
+           void (*read)(Options&, const std::string&)) {
+    const auto read_each = [name, read, &options = options_](const CLI::results_t& texts) {
+      try {
+        for (const std::string& text : texts) {
+          read(options, text);
+        }
+      } catch (const UsageError& error) {
+        throw UsageError(name + ": " + error.what());
+      }
+      return true;
+    };
+    command_.add_option(name, read_each, help)
+        ->type_name(placeholder)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  CLI::App& command_;
+  Options& options_;
+};
+
+/// Names the first word that the parser could not place, and the nearest that it could have.
+std::string explain_stray(const CLI::App& app, const std::string& fallback) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const CLI::App& command = chosen.empty() ? app : *chosen.front();
+  const std::vector<std::string> strays = app.remaining(true);
+  if (strays.empty() || (!chosen.empty() && !strays.front().starts_with('-'))) {
+    return fallback;
+  }
+  std::vector<std::string> valid;
+  for (const CLI::App* subcommand : command.get_subcommands({})) {
+    valid.push_back(subcommand->get_name());
+  }
+  if (!chosen.empty()) {
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        valid.push_back("--" + name);
+      }
+    }
+  }
+  return unknown_name(chosen.empty() ? "command" : "option", strays.front(), valid);
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(int count, const char* const* words) {
+  Options options;
+  options.words.assign(words, words + count);
+  CLI::App app("A differential precision and correctness fuzzer for GPU kernels.", "ulpfuzz");
+  app.set_version_flag("--version", "ulpfuzz " ULPFUZZ_VERSION);
+  app.footer(
+      "Exit codes: 0 all cases passed, 1 a finding, 2 bad usage or a bad file, 3 no verdict.");
+  app.require_subcommand(1);
+  const auto command = [&](Command which, const std::string& name, const std::string& help) {
+    return app.add_subcommand(name, help)->callback([&options, which] { options.command = which; });
+  };
+
+  CLI::App* const run = command(Command::run, "run", "Fuzz targets");
+  run->add_option("TARGET", options.arguments, "Globs, such as 'softmax/*' (default: all loaded)");
+  Declarations(*run, options).loading().fuzzing();
+
+  CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");
+  replay->add_option("WHAT", options.arguments,
+                     "TARGET \"CASE\"; with --report, the findings' ids");
+  Declarations(*replay, options).loading().replaying();
+
+  CLI::App* const list = command(Command::list, "list", "Show the ops and the loaded targets");
+  list->add_option("TARGET", options.arguments, "Globs (default: all loaded)");
+  list->add_flag("--json", options.json, "As JSON");
+  Declarations(*list, options).loading();
+
+  Declarations(*command(Command::doctor, "doctor", "Show what this machine can run"), options)
+      .loading();
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.");
+  }
+  return options;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,58 @@
+// The command line, as typed values.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/dtype.hpp>
+
+namespace ulpfuzz {
+
+enum class Command { run, replay, list, doctor };
+
+enum class Large { automatic, on, off, only };
+
+constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
+  return {"auto", "on", "off", "only"};
+}
+
+inline constexpr double default_timeout_seconds = 30;
+inline constexpr double default_run_seconds = 60;
+
+struct Options {
+  Command command = Command::run;
+  std::vector<std::string> words;      ///< As typed, starting with the program.
+  std::vector<std::string> arguments;  ///< Those that are no option.
+
+  std::vector<std::string> plugins;
+  std::vector<Dtype> dtypes;
+  std::optional<std::string> device;
+  std::optional<std::filesystem::path> config;
+  std::filesystem::path out = "ulpfuzz-out";
+  int jobs = 0;
+  std::int64_t max_memory = 0;
+  std::optional<double> timeout_seconds;
+
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> cases;
+  std::optional<double> seconds;
+  Large large = Large::automatic;
+
+  std::optional<std::filesystem::path> report;
+  std::filesystem::path dump;
+  bool json = false;
+};
+
+/// None if it has printed the help or the version. Throws UsageError.
+std::optional<Options> parse_options(int count, const char* const* words);
+
+/// `30s`, `1.5m`, `2h`, `500ms`; a bare number is seconds.
+double parse_duration(std::string_view text);
+
+/// `8G`, `512MiB`, `1.5GB`; a bare number is bytes. Every prefix is a power of 1024.
+std::int64_t parse_size(std::string_view text);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,50 @@
+#include "harness/supervisor/out_folder.hpp"
+
+#include <cerrno>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "reports/html.hpp"
+
+namespace ulpfuzz {
+
+OutFolder::OutFolder(std::filesystem::path path) : path_(std::move(path)) {
+  make_folder(path_);
+  lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some network file systems have no locks at all, which is no reason to refuse to run.
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(fmt::format("another ulpfuzz is writing to {}; give this one its own --out",
+                                 path_.string()));
+  }
+}
+
+std::optional<std::filesystem::path> OutFolder::set_aside_run() const {
+  try {
+    if (fold_journal(journal()).run.mode != "run") {
+      return std::nullopt;
+    }
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+  const std::filesystem::path shelf = path_ / "last-run";
+  make_folder(shelf);
+  for (const std::filesystem::path& file : {json(), html(), journal()}) {
+    if (std::filesystem::exists(file)) {
+      std::filesystem::rename(file, shelf / file.filename());
+    }
+  }
+  return shelf;
+}
+
+Report OutFolder::publish() const {
+  Report report = fold_journal(journal());
+  replace_file(json(), report_json(report));
+  replace_file(html(), report_html(report));
+  return report;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,32 @@
+// The folder that a command writes its journal and reports to.
+#pragma once
+
+#include <filesystem>
+
+#include "reports/storage.hpp"
+
+namespace ulpfuzz {
+
+/// Locked while this lives, so that two runs cannot mix their files.
+class OutFolder {
+ public:
+  /// Throws UsageError if it cannot be written or is in use.
+  explicit OutFolder(std::filesystem::path path);
+
+  [[nodiscard]] std::filesystem::path journal() const { return path_ / "journal.jsonl"; }
+  [[nodiscard]] std::filesystem::path json() const { return path_ / "report.json"; }
+  [[nodiscard]] std::filesystem::path html() const { return path_ / "report.html"; }
+
+  /// Moves the files of a fuzz run, if that is what the folder holds, to last-run/ within it and
+  /// gives that path. Replaying one finding must not cost a night's report.
+  [[nodiscard]] std::optional<std::filesystem::path> set_aside_run() const;
+
+  /// Folds the journal and replaces the reports.
+  Report publish() const;  // NOLINT(modernize-use-nodiscard): the files are the point.
+
+ private:
+  std::filesystem::path path_;
+  Descriptor lock_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,49 @@
+// Numbers with units.
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/options.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+double parse_quantity(std::string_view text, const std::map<std::string, double>& units,
+                      double least, double most, std::string_view examples) {
+  std::string lowered = lower_case(text);
+  std::erase(lowered, ' ');
+  const std::size_t end = std::min(lowered.find_first_not_of("0123456789."), lowered.size());
+  const auto unit = units.find(lowered.substr(end));
+  const bool readable = unit != units.end() && lowered.find_first_of("0123456789") < end &&
+                        std::ranges::count(lowered, '.') <= 1;
+  const double amount = readable ? parse_number(lowered.substr(0, end)) * unit->second : 0;
+  if (amount < least || amount > most) {
+    throw UsageError(fmt::format("'{}' is not {}", text, examples));
+  }
+  return amount;
+}
+
+}  // namespace
+
+double parse_duration(std::string_view text) {
+  const std::map<std::string, double> units = {{"", 1},   {"ms", 1e-3}, {"s", 1},    {"sec", 1},
+                                               {"m", 60}, {"min", 60},  {"h", 3600}, {"d", 86400}};
+  return parse_quantity(text, units, 1e-3, 365 * 86400.0,
+                        "a time from 1ms to a year; write it like 30s, 10m or 8h");
+}
+
+std::int64_t parse_size(std::string_view text) {
+  std::map<std::string, double> units = {{"", 1}, {"b", 1}};
+  double factor = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    factor *= 1024;
+    units.insert({{prefix, factor}, {prefix + "b", factor}, {prefix + "ib", factor}});
+  }
+  return static_cast<std::int64_t>(
+      parse_quantity(text, units, 1, 0x1p50, "a size up to 1024T; write it like 512M or 8G"));
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,151 @@
+#include "harness/supervisor/recorder.hpp"
+
+#include <ctime>
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+Journal fresh_journal(const Rig& rig, const OutFolder& folder) {
+  if (rig.options().command != Command::run) {
+    if (const auto shelf = folder.set_aside_run()) {
+      rig.console().print(fmt::format("The last run's report is now in {}\n", shelf->string()));
+    }
+  }
+  return Journal(folder.journal());
+}
+
+RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
+  const DeviceInfo& device = rig.roster().device;
+  RunRecord run{.mode = rig.options().command == Command::run ? "run" : "replay",
+                .command = shell_command(rig.options().words),
+                .seed = seed,
+                .device = device.id,
+                .device_name = device.name,
+                .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+                .timeout_seconds = rig.timeout_seconds(),
+                .plugins = rig.plugins(),
+                .config = rig.config().path,
+                .versions = device.versions};
+  run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
+  return run;
+}
+
+}  // namespace
+
+Recorder::Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed)
+    : rig_(rig),
+      folder_(folder),
+      journal_(fresh_journal(rig, folder_)),
+      run_(describe_run(rig, seed)) {
+  journal_.append(run_);
+  folder_.publish();
+}
+
+Result& Recorder::result_of(const Subject& subject) {
+  const auto [entry, is_new] = results_.try_emplace({subject.target->name, subject.dtype});
+  if (is_new) {
+    entry->second = {subject.target->name, subject.dtype, subject.budget};
+    journal_.append(entry->second);
+  }
+  return entry->second;
+}
+
+const Result& Recorder::enrol(const Subject& subject) { return result_of(subject); }
+
+Order Recorder::order_for(const Subject& subject) {
+  const Result& result = result_of(subject);
+  return {subject.target->name, subject.budget,
+          result.cases > 0 ? std::optional(result.errors) : std::nullopt};
+}
+
+void Recorder::record_skip(const Subject& subject, const Verdict& skip) {
+  Result& result = result_of(subject);
+  result.add("", 0, skip);
+  changed_results_.insert(&result);
+}
+
+const Finding* Recorder::record(const Subject& subject, const Case& test, const std::string& line,
+                                const Verdict& verdict) {
+  Result& result = result_of(subject);
+  result.add(line, largest_operand(test), verdict);
+  changed_results_.insert(&result);
+  cases_ += verdict.outcome == Outcome::skipped ? 0 : 1;
+
+  const Finding* fresh = nullptr;
+  if (verdict.outcome == Outcome::fail) {
+    const std::string id = fault_id(subject, line, verdict);
+    Finding& finding = findings_[id];
+    if (finding.count++ == 0) {
+      finding = {id, result.target, result.dtype, verdict.symptom};
+      finding.first_case = line;
+      finding.count = 1;
+      if (const auto* known = rig_.config().expecting(result.target, result.dtype, line, verdict)) {
+        finding.known = known->reason;
+      }
+      show_by(finding, line, verdict);
+      fresh = &finding;
+    }
+    changed_findings_.insert(&finding);
+  }
+  // The interval grows with the run, so the journal grows only with the logarithm of its length.
+  if (seconds_since(flushed_) > std::max(1.0, seconds_since(started_) / 20)) {
+    flush();
+  }
+  return fresh;
+}
+
+// A known failure and one past what its entry expects are different faults, so that the first
+// cannot hide the second.
+std::string Recorder::fault_id(const Subject& subject, const std::string& line,
+                               const Verdict& failure) const {
+  const std::string& target = subject.target->name;
+  const KnownEntry* const known = rig_.config().expecting(target, subject.dtype, line, failure);
+  const std::uint64_t hash =
+      hash_text(fmt::format("{} {} {} {}", target, name_of(subject.dtype), name_of(failure.symptom),
+                            known == nullptr ? "" : known->reason));
+  return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
+}
+
+void Recorder::simplify(const std::string& id, const std::string& line, const Verdict& failure) {
+  show_by(findings_.at(id), line, failure);
+}
+
+void Recorder::show_by(Finding& finding, const std::string& line, const Verdict& failure) {
+  finding.shrunk_case = line;
+  finding.evidence = failure.detail;
+  finding.element = failure.worst;
+  finding.replay = rig_.replay_command(finding.target, line);
+  journal_.append(finding);
+}
+
+void Recorder::flush() {
+  for (const Result* result : std::exchange(changed_results_, {})) {
+    journal_.append(*result);
+  }
+  for (const Finding* finding : std::exchange(changed_findings_, {})) {
+    journal_.append(*finding);
+  }
+  flushed_ = Clock::now();
+}
+
+Report Recorder::finish(bool complete) {
+  for (auto& [key, result] : results_) {
+    if (result.cases == 0 && result.skipped.empty()) {
+      result.add("", 0,
+                 Verdict::skip("the run ended first", "give it more --time, or fewer targets"));
+      changed_results_.insert(&result);
+    }
+  }
+  flush();
+  run_.complete = complete;
+  run_.seconds = seconds_since(started_);
+  journal_.append(run_);
+  return folder_.publish();
+}
+
+}  // namespace ulpfuzz

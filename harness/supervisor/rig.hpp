@@ -1,0 +1,67 @@
+// What every command starts from: the configuration, and a worker with its plugins loaded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/supervisor/config.hpp"
+#include "harness/supervisor/console.hpp"
+#include "harness/supervisor/options.hpp"
+#include "harness/supervisor/runner.hpp"
+
+namespace ulpfuzz {
+
+/// One target in one dtype.
+struct Subject {
+  const TargetInfo* target;
+  const Signature* signature;
+  Dtype dtype;
+  Budget budget;
+};
+
+class Rig {
+ public:
+  /// Throws UsageError or Unavailable.
+  Rig(Options options, Console& console);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const std::vector<std::string>& plugins() const { return plugins_; }
+  [[nodiscard]] const Roster& roster() const { return runner_.roster(); }
+  [[nodiscard]] double timeout_seconds() const { return runner_.timeout_seconds(); }
+  [[nodiscard]] Runner& runner() { return runner_; }
+  [[nodiscard]] Console& console() const { return console_; }
+
+  /// The targets that any of the globs names; all if there are none. Throws UsageError for a glob
+  /// that names nothing.
+  [[nodiscard]] std::vector<const TargetInfo*> select(const std::vector<std::string>& globs) const;
+
+  /// Whether `--dtype` lets it through.
+  [[nodiscard]] bool wants(Dtype dtype) const;
+
+  [[nodiscard]] Subject subject(const TargetInfo& target, Dtype dtype) const;
+
+  /// A skip, if the target was built for the other device.
+  [[nodiscard]] std::optional<Verdict> wrong_device(const TargetInfo& target) const;
+
+  /// Which device is in use and, if it is not the GPU, why not.
+  [[nodiscard]] std::string device_text() const;
+
+  /// A command that a shell can run as it stands, from the same folder.
+  [[nodiscard]] std::string replay_command(const std::string& target,
+                                           const std::string& line) const;
+
+ private:
+  void check_scope(const Scope& scope) const;
+
+  Options options_;
+  Console& console_;
+  Config config_;
+  std::vector<std::string> plugins_;
+  Runner runner_;
+};
+
+/// The words, quoted where a POSIX shell needs it.
+std::string shell_command(const std::vector<std::string>& words);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,152 @@
+#include "harness/supervisor/runner.hpp"
+
+#include <csignal>
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/supervisor/interrupt.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr double longest_start_seconds = 120;
+/// How long a cancelled worker gets to stop by itself, which saves starting another.
+constexpr double grace_seconds = 0.5;
+
+std::string with_output(std::string text, std::string_view output) {
+  const std::size_t end = output.find_last_not_of(" \n");
+  if (end != std::string_view::npos) {
+    text += fmt::format("; it last printed: {}", output.substr(0, end + 1));
+  }
+  return text;
+}
+
+}  // namespace
+
+Runner::Runner(Settings settings) : settings_(std::move(settings)), roster_(start_worker()) {
+  // Later workers must not choose otherwise.
+  settings_.setup.device = roster_.device.id;
+  settings_.setup.max_memory = roster_.device.memory;
+}
+
+Roster Runner::start_worker() {
+  auto worker = std::make_unique<WorkerProcess>(settings_.echo);
+  worker->channel().send(settings_.setup);
+  const Clock::time_point start = Clock::now();
+  std::optional<Greeting> greeting;
+  while (!(greeting = worker->channel().take<Greeting>())) {
+    if (was_interrupted()) {
+      throw Unavailable("interrupted");
+    }
+    if (!worker->wait() || seconds_since(start) > longest_start_seconds) {
+      const std::string fate = describe_status(worker->stop());
+      throw Unavailable(with_output(
+          fmt::format("the worker {} while it opened the device and loaded the plugins", fate),
+          worker->last_output()));
+    }
+  }
+  if (!greeting->usage_error.empty()) {
+    throw UsageError(greeting->usage_error);
+  }
+  if (!greeting->unavailable.empty()) {
+    throw Unavailable(greeting->unavailable);
+  }
+  worker_ = std::move(worker);
+  return greeting->roster;
+}
+
+void Runner::run(const Order& order, std::span<const std::string> cases, Clock::time_point deadline,
+                 const OnVerdict& on_verdict) {
+  std::size_t next = 0;
+  while (next < cases.size() && Clock::now() < deadline && !was_interrupted()) {
+    const bool fresh = !worker_;
+    if (fresh) {
+      start_worker();
+    }
+    const std::size_t first = next;
+    worker_->flight().cancelled = false;
+    worker_->forget_output();
+    worker_->channel().send(Batch{order, {cases.begin() + std::int64_t(next), cases.end()}});
+    while (worker_ && next < cases.size()) {
+      const std::optional<Verdict> verdict = await_verdict(deadline);
+      if (!verdict) {
+        return;
+      }
+      // An earlier target may have damaged the worker, so the case gets a new one to itself.
+      if (!worker_ && verdict->reason == own_fault && !(fresh && next == first)) {
+        break;
+      }
+      if (!on_verdict(next++, *verdict)) {
+        worker_.reset();
+        return;
+      }
+    }
+  }
+}
+
+std::optional<Verdict> Runner::run_one(const Order& order, const std::string& line,
+                                       Clock::time_point deadline) {
+  std::optional<Verdict> result;
+  run(order, {&line, 1}, deadline, [&](std::size_t, const Verdict& verdict) {
+    result = verdict;
+    return true;
+  });
+  return result;
+}
+
+std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
+  std::optional<Clock::time_point> cancelled_at;
+  while (true) {
+    if (std::optional<Reply> reply = worker_->channel().take<Reply>()) {
+      if (reply->retiring) {
+        worker_.reset();
+      }
+      if (!reply->usage_error.empty()) {
+        throw UsageError(reply->usage_error);
+      }
+      return std::move(reply->verdict);
+    }
+    tick_();
+    if (!cancelled_at && (Clock::now() >= deadline || was_interrupted())) {
+      worker_->flight().cancelled = true;
+      cancelled_at = Clock::now();
+    }
+    if (cancelled_at && seconds_since(*cancelled_at) > grace_seconds) {
+      worker_.reset();
+      return std::nullopt;
+    }
+    if (worker_->flight().seconds_in_target() > settings_.timeout_seconds) {
+      worker_.reset();
+      return Verdict::failure(
+          Symptom::hang, fmt::format("the call was still running after {:g} s; if it is only slow, "
+                                     "raise --timeout",
+                                     settings_.timeout_seconds));
+    }
+    if (!worker_->wait()) {
+      return post_mortem();
+    }
+  }
+}
+
+Verdict Runner::post_mortem() {
+  const std::unique_ptr<WorkerProcess> worker = std::move(worker_);
+  const int status = worker->stop();
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    return Verdict::skip("the worker was killed",
+                         "the system does that when memory runs out; lower --max-memory");
+  }
+  const std::string fate =
+      with_output("the process " + describe_status(status), worker->last_output());
+  if (!worker->flight().seconds_in_target()) {
+    return Verdict::skip(std::string(own_fault), "outside the target's call, " + fate);
+  }
+  if (const std::optional<std::string> place = worker->flight().place_of_fault()) {
+    return Verdict::failure(Symptom::out_of_bounds, "it touched memory " + *place);
+  }
+  return Verdict::failure(Symptom::crash, fate);
+}
+
+}  // namespace ulpfuzz

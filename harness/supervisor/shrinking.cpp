@@ -1,0 +1,57 @@
+#include "harness/supervisor/shrinking.hpp"
+
+#include <algorithm>
+
+#include "harness/supervisor/pacing.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr int most_steps = 2000;
+constexpr double most_seconds = 30;
+
+/// The others show in the call itself, so their candidates need no oracle.
+bool needs_judging(Symptom symptom) {
+  return symptom == Symptom::inaccurate || symptom == Symptom::non_finite ||
+         symptom == Symptom::unwritten || symptom == Symptom::nondeterministic;
+}
+
+}  // namespace
+
+void Shrinking::add(const Subject& subject, const Finding& finding, const Case& failing) {
+  jobs_.push_back({subject, finding.id, Shrinker(failing, *subject.signature, *subject.target)});
+}
+
+void Shrinking::step(Clock::time_point deadline) {
+  const auto job = std::ranges::min_element(jobs_, {}, &Job::seconds);
+  const Clock::time_point start = Clock::now();
+  const bool more = advance(*job, deadline);
+  job->seconds += seconds_since(start);
+  if (!more || ++job->steps >= most_steps || job->seconds >= most_seconds) {
+    const Finding& finding = recorder_.finding(job->id);
+    if (finding.shrunk_case != finding.first_case) {
+      rig_.console().print("Shrunk  " + finding_text(finding));
+    }
+    jobs_.erase(job);
+  }
+}
+
+bool Shrinking::advance(Job& job, Clock::time_point deadline) {
+  const std::optional<Case> candidate = job.shrinker.next_candidate();
+  if (!candidate) {
+    return false;
+  }
+  const std::string line = to_line(*candidate, *job.subject.signature);
+  const Order order{job.subject.target->name, job.subject.budget, unbeatable_records(),
+                    needs_judging(recorder_.finding(job.id).symptom)};
+  const std::optional<Verdict> verdict = rig_.runner().run_one(order, line, deadline);
+  if (verdict && verdict->outcome == Outcome::fail &&
+      recorder_.fault_id(job.subject, line, *verdict) == job.id) {
+    job.shrinker.accept();
+    recorder_.simplify(job.id, line, *verdict);
+  }
+  return true;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,130 @@
+#include "harness/supervisor/worker_process.hpp"
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <ulpfuzz/errors.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+constexpr int wait_milliseconds = 50;
+constexpr std::size_t kept_output = 1500;
+
+/// Moves a descriptor clear of the numbers that the worker expects its own at.
+Descriptor raised(int number) {
+  const Descriptor original(number);
+  Descriptor copy(number < 0 ? -1 : fcntl(number, F_DUPFD_CLOEXEC, flight_descriptor + 1));
+  if (copy.get() < 0) {
+    throw Unavailable("cannot connect to a worker: " + last_error());
+  }
+  return copy;
+}
+
+/// In a process group of its own, so that Ctrl-C reaches only the supervisor.
+pid_t spawn_worker(int socket, int flight, int output) {
+  std::string program =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lib" / "ulpfuzz-worker";
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
+  posix_spawn_file_actions_adddup2(&actions, flight, flight_descriptor);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const std::array<char*, 2> arguments = {program.data(), nullptr};
+  pid_t process = 0;
+  errno = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(), environ);
+  const std::string problem = errno == 0 ? "" : last_error();
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (!problem.empty()) {
+    throw Unavailable(
+        fmt::format("cannot start {}: {}; keep lib/ beside the program", program, problem));
+  }
+  return process;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(bool echo)
+    : echo_(echo),
+      flight_file_(raised(memfd_create("ulpfuzz-flight", MFD_CLOEXEC))),
+      flight_(map_flight(flight_file_.get())) {
+  std::array<int, 2> sockets = {-1, -1};
+  std::array<int, 2> pipes = {-1, -1};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||
+      pipe2(pipes.data(), O_CLOEXEC) != 0) {
+    throw Unavailable("cannot connect to a worker: " + last_error());
+  }
+  channel_ = Channel(Descriptor(sockets[0]));
+  output_pipe_ = Descriptor(pipes[0]);
+  fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
+  process_ = spawn_worker(raised(sockets[1]).get(), flight_file_.get(), raised(pipes[1]).get());
+}
+
+bool WorkerProcess::read_output() {
+  std::array<char, 1 << 16> block;
+  const ssize_t count = read(output_pipe_.get(), block.data(), block.size());
+  if (count == 0) {
+    output_pipe_ = Descriptor();
+  }
+  if (count <= 0) {
+    return false;
+  }
+  if (echo_) {
+    std::fwrite(block.data(), 1, count, stderr);
+  }
+  output_.append(block.data(), count);
+  output_.erase(0, output_.size() - std::min(output_.size(), kept_output));
+  return true;
+}
+
+bool WorkerProcess::wait() {
+  std::array<pollfd, 2> watched = {
+      {{channel_.descriptor(), POLLIN, 0}, {output_pipe_.get(), POLLIN, 0}}};
+  poll(watched.data(), watched.size(), wait_milliseconds);
+  if (watched[1].revents != 0) {
+    read_output();
+  }
+  return watched[0].revents == 0 || channel_.pull();
+}
+
+int WorkerProcess::stop() {
+  if (!status_) {
+    // A process that is already on its way out keeps its own status.
+    kill(-process_, SIGKILL);
+    int status = 0;
+    while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
+    }
+    status_ = status;
+    constexpr int most_blocks = 16;
+    for (int block = 0; block < most_blocks && read_output(); ++block) {
+    }
+  }
+  return *status_;
+}
+
+std::string describe_status(int status) {
+  if (WIFSIGNALED(status)) {
+    return fmt::format("was killed by signal {} ({})", WTERMSIG(status),
+                       strsignal(WTERMSIG(status)));
+  }
+  return fmt::format("exited with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace ulpfuzz

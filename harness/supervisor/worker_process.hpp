@@ -1,0 +1,50 @@
+// A worker, as the operating system sees it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <sys/types.h>
+
+#include "harness/protocol/channel.hpp"
+#include "harness/protocol/flight.hpp"
+
+namespace ulpfuzz {
+
+class WorkerProcess {
+ public:
+  /// With `echo`, what the worker prints goes to standard error; either way its end is kept.
+  explicit WorkerProcess(bool echo);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess() { stop(); }
+
+  [[nodiscard]] Channel& channel() { return channel_; }
+  [[nodiscard]] Flight& flight() { return *flight_; }
+
+  /// Waits briefly for bytes on the channel. False once the worker has gone.
+  bool wait();
+
+  /// Kills it and what it started, if they still run, and gives the status from `waitpid`.
+  int stop();
+
+  [[nodiscard]] const std::string& last_output() const { return output_; }
+  void forget_output() { output_.clear(); }
+
+ private:
+  bool read_output();
+
+  bool echo_;
+  Descriptor flight_file_;
+  std::unique_ptr<Flight, Unmap> flight_;
+  Channel channel_{Descriptor()};
+  Descriptor output_pipe_;
+  std::string output_;
+  pid_t process_ = 0;
+  std::optional<int> status_;
+};
+
+/// "was killed by signal 11 (Segmentation fault)", or "exited with status 0".
+std::string describe_status(int status);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,53 @@
+// Puts operands and workspace into fenced regions.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <ulpfuzz/case.hpp>
+
+#include "harness/worker/device.hpp"
+
+namespace ulpfuzz {
+
+/// A case calls its target twice. An overrun faults at once only beside a fence, so buffers lie
+/// against one fence and then the other; and no fixed poison can differ from every right result.
+enum class Round { against_upper_fence, against_lower_fence };
+
+/// Regions are kept from case to case, so small cases map nothing.
+class Arena {
+ public:
+  Arena(Device& device, std::int64_t limit) : device_(device), limit_(limit) {}
+
+  [[nodiscard]] std::int64_t limit() const { return limit_; }
+
+  /// The bytes that a case's operands take.
+  [[nodiscard]] std::int64_t bytes_for(const Case& test, std::int64_t alignment) const;
+
+  /// Places and fills the inputs and then the outputs. An in-place output gets no buffer of its
+  /// own. Throws std::bad_alloc.
+  void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
+               Round round);
+
+  /// Adds a poisoned buffer. Throws std::bad_alloc.
+  const Buffer& add_workspace(std::int64_t bytes);
+
+  [[nodiscard]] std::span<const Buffer> buffers() const { return buffers_; }
+  [[nodiscard]] const Buffer& buffer_of(const Case& test, const Operand& operand) const;
+
+  /// Gives back what a large case took.
+  void trim();
+
+ private:
+  [[nodiscard]] std::int64_t bytes_for(const Operand& operand, std::int64_t alignment) const;
+  Buffer& place(const Operand& operand, std::int64_t alignment);
+
+  Device& device_;
+  std::int64_t limit_;
+  std::int64_t used_ = 0;
+  Round round_ = Round::against_upper_fence;
+  std::vector<std::unique_ptr<Region>> regions_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace ulpfuzz

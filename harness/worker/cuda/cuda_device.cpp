@@ -1,0 +1,179 @@
+// An NVIDIA GPU.
+#include <fmt/format.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/worker/cuda/kernels.hpp"
+#include "harness/worker/cuda/region.hpp"
+#include "harness/worker/cuda/runtime.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+std::string spell_version(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+void require_gpu(int ordinal) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) {
+    throw Unavailable("no NVIDIA driver is installed (libcuda was not found)");
+  }
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+    throw Unavailable(fmt::format("{} (the driver supports CUDA {}, and this build needs {})",
+                                  cudaGetErrorString(error), spell_version(driver),
+                                  spell_version(CUDART_VERSION / 1000 * 1000)));
+  }
+  if (ordinal >= count) {
+    throw Unavailable(fmt::format("there is no cuda:{}; {} GPU(s) are visible", ordinal, count));
+  }
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(int ordinal, int threads)
+      : ordinal_(ordinal), granule_(cuda_granule(ordinal)), lanes_(threads) {
+    // A build for another GPU shows here, where it is not yet anybody's finding.
+    const View one_byte{.memory = static_cast<std::byte*>(list_.get()), .slots = 1};
+    enqueue_fill({one_byte}, stream_.get());
+    if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
+      throw Unavailable(fmt::format("{}; delete the build folder and build on this machine",
+                                    cudaGetErrorString(error)));
+    }
+  }
+
+  [[nodiscard]] DeviceInfo info() const override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal_));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    int driver = 0;
+    check(cudaDriverGetVersion(&driver));
+    return {fmt::format("cuda:{}", ordinal_),
+            properties.name,
+            static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
+            {{"driver", "CUDA " + spell_version(driver)},
+             {"cuda_runtime", spell_version(CUDART_VERSION)}}};
+  }
+
+  [[nodiscard]] std::int64_t granule() const override { return granule_; }
+  std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_); }
+
+  void fill(const Buffer& buffer) override {
+    enqueue_fill(contents_of(buffer), stream_.get());
+    check(cudaGetLastError());
+  }
+
+  std::vector<Inspection> inspect(std::span<const Buffer> buffers) override {
+    std::vector<Inspection> results(buffers.size());
+    const std::size_t bytes = results.size() * sizeof(Inspection);
+    if (bytes > inspection_bytes_) {
+      inspections_ = device_memory(bytes);
+      inspection_bytes_ = bytes;
+    }
+    auto* const on_device = static_cast<Inspection*>(inspections_.get());
+    check(cudaMemcpyAsync(on_device, results.data(), bytes, cudaMemcpyHostToDevice, stream_.get()));
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      enqueue_inspection(contents_of(buffers[i]), on_device + i, stream_.get());
+    }
+    check(cudaGetLastError());
+    check(cudaMemcpyAsync(results.data(), on_device, bytes, cudaMemcpyDeviceToHost, stream_.get()));
+    check(cudaStreamSynchronize(stream_.get()));
+    return results;
+  }
+
+  const void* fetch(int thread, const View& view, const Box& box) override {
+    const Lane& lane = lane_of(thread);
+    const std::int64_t width = bytes_of(view.dtype);
+    const void* source = static_cast<const std::byte*>(view.data()) + box.first * width;
+    if (!view.dense || box.runs > 1) {
+      enqueue_gather(view, box, lane.gathered.get(), lane.stream.get());
+      check(cudaGetLastError());
+      source = lane.gathered.get();
+    }
+    check(cudaMemcpyAsync(lane.pinned.get(), source, box.count() * width, cudaMemcpyDeviceToHost,
+                          lane.stream.get()));
+    check(cudaStreamSynchronize(lane.stream.get()));
+    return lane.pinned.get();
+  }
+
+  void synchronise() override { check(cudaDeviceSynchronize()); }
+
+  void start_timer() override { check(cudaEventRecord(started_.get(), stream_.get())); }
+
+  double stop_timer() override {
+    check(cudaEventRecord(stopped_.get(), stream_.get()));
+    synchronise();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, started_.get(), stopped_.get()));
+    return milliseconds / 1e3;
+  }
+
+  [[nodiscard]] void* stream() const override { return stream_.get(); }
+
+  void launch(const ulpfuzz_launch& /*launch*/) override {
+    throw std::runtime_error("the host compiler built this kernel, so it cannot run on a GPU");
+  }
+
+ private:
+  /// One thread's way to the host. While it waits for its copy, the others judge.
+  struct Lane {
+    Stream stream;
+    DeviceMemory gathered;
+    PinnedMemory pinned;
+  };
+
+  const Lane& lane_of(int thread) {
+    Lane& lane = lanes_[thread];
+    if (!lane.pinned) {
+      constexpr std::size_t bytes = max_box_elements * sizeof(double);
+      check(cudaSetDevice(ordinal_));
+      lane = {new_stream(), device_memory(bytes), pinned_memory(bytes)};
+    }
+    return lane;
+  }
+
+  /// One list at a time is on the device; the stream orders each copy after the last list's use.
+  Contents contents_of(const Buffer& buffer) {
+    Contents contents{buffer.view,   {},           buffer.values != nullptr, buffer.written,
+                      buffer.poison, buffer.canary};
+    if (contents.has_values) {
+      contents.program = buffer.values->program();
+    }
+    if (ValueProgram& program = contents.program; program.list != nullptr) {
+      check(cudaMemcpyAsync(list_.get(), program.list, program.list_size * sizeof(double),
+                            cudaMemcpyHostToDevice, stream_.get()));
+      program.list = static_cast<const double*>(list_.get());
+    }
+    return contents;
+  }
+
+  int ordinal_;
+  std::int64_t granule_;
+  Stream stream_ = new_stream();
+  Event started_ = new_event();
+  Event stopped_ = new_event();
+  DeviceMemory list_ = device_memory(max_list_size * sizeof(double));
+  DeviceMemory inspections_;
+  std::size_t inspection_bytes_ = 0;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cuda_device(int ordinal, int threads) {
+  require_gpu(ordinal);
+  try {
+    check(cudaSetDevice(ordinal));
+    return std::make_unique<CudaDevice>(ordinal, threads);
+  } catch (const DeviceFault& fault) {
+    throw Unavailable(fmt::format("cuda:{} cannot be used: {}", ordinal, fault.what()));
+  } catch (const std::bad_alloc&) {
+    throw Unavailable(fmt::format("cuda:{} has no free memory; stop what is using it", ordinal));
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,27 @@
+// The harness's own kernels. Each is only enqueued; the caller checks for errors.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "harness/worker/view.hpp"
+
+namespace ulpfuzz {
+
+/// A `Buffer` as a kernel's argument.
+struct Contents {
+  View view;
+  ValueProgram program;
+  bool has_values = false;
+  bool written = false;
+  std::uint64_t poison = 0;
+  std::uint64_t canary = 0;
+};
+
+void enqueue_fill(const Contents& contents, cudaStream_t stream);
+
+/// Adds to `result`, which is in device memory.
+void enqueue_inspection(const Contents& contents, Inspection* result, cudaStream_t stream);
+
+void enqueue_gather(const View& view, const Box& box, void* packed, cudaStream_t stream);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,91 @@
+// All that the harness needs of the place where targets run.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/abi.h>
+#include <ulpfuzz/executor.hpp>
+
+#include "generators/values/source.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/worker/view.hpp"
+
+namespace ulpfuzz {
+
+/// Work on the device failed, and the device is of no further use to this process.
+class DeviceFault : public std::runtime_error {
+ public:
+  DeviceFault(Symptom symptom, const std::string& what)
+      : std::runtime_error(what), symptom_(symptom) {}
+  [[nodiscard]] Symptom symptom() const { return symptom_; }
+
+ private:
+  Symptom symptom_;
+};
+
+/// A range of addresses of which only the middle is mapped, with `fence_bytes` on either side.
+class Region {
+ public:
+  virtual ~Region() = default;
+
+  /// Maps exactly `bytes`, a multiple of the device's granule. The contents are lost. Throws
+  /// std::bad_alloc if the device has no room.
+  virtual void resize(std::int64_t bytes) = 0;
+
+  [[nodiscard]] virtual std::span<std::byte> mapped() const = 0;
+};
+
+/// A view and what it holds before the target is called.
+struct Buffer {
+  std::string name;
+  View view;
+  const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
+  std::uint64_t poison = 0;
+  std::uint64_t canary = 0;
+  bool written = false;  ///< The target may change its elements.
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual DeviceInfo info() const = 0;
+
+  /// The unit of mapping, in bytes.
+  [[nodiscard]] virtual std::int64_t granule() const = 0;
+  virtual std::unique_ptr<Region> reserve() = 0;
+
+  /// Sets every slot. It may still be under way on the stream when this returns.
+  virtual void fill(const Buffer& buffer) = 0;
+
+  /// Compares every slot with what `fill` put there, without copying it to the host.
+  virtual std::vector<Inspection> inspect(std::span<const Buffer> buffers) = 0;
+
+  /// A box of elements, packed, in host memory that is valid until this thread's next call.
+  /// Called from many threads.
+  virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
+
+  /// Waits for all work, on every stream. Throws DeviceFault.
+  virtual void synchronise() = 0;
+
+  virtual void start_timer() = 0;
+  /// Synchronises, and gives the seconds that the work since `start_timer` took.
+  virtual double stop_timer() = 0;
+
+  [[nodiscard]] virtual void* stream() const = 0;
+
+  /// Runs a kernel that the host compiler built. Throws std::runtime_error if it cannot.
+  virtual void launch(const ulpfuzz_launch& launch) = 0;
+};
+
+std::unique_ptr<Device> open_cpu_device(Executor& executor);
+
+/// Throws Unavailable, saying why, if there is no such GPU or no driver.
+std::unique_ptr<Device> open_cuda_device(int ordinal, int threads);
+
+}  // namespace ulpfuzz

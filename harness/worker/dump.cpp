@@ -1,0 +1,109 @@
+#include "harness/worker/dump.hpp"
+
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/files.hpp>
+
+#include "oracles/judge.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Version 1.0 of the .npy format.
+class NpyFile {
+ public:
+  NpyFile(const fs::path& path, Dtype dtype, const Shape& shape)
+      : file_(path),
+        dtype_(dtype),
+        widened_(!is_integer(dtype) && bytes_of(dtype) <= 2 && dtype != Dtype::f16) {
+    const char kind = is_integer(dtype) ? (dtype == Dtype::u8 ? 'u' : 'i') : 'f';
+    std::string header =
+        fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': (", kind, width());
+    for (const std::int64_t extent : shape) {
+      header += fmt::format("{}, ", extent);
+    }
+    constexpr std::int64_t preamble = 10;
+    header += ")}";
+    data_offset_ = divide_up(preamble + std::ssize(header) + 1, 64) * 64;
+    header.resize(data_offset_ - preamble, ' ');
+    header.back() = '\n';
+    file_.append(fmt::format("\x93NUMPY\x01{}{}{}{}", '\0', static_cast<char>(header.size() % 256),
+                             static_cast<char>(header.size() / 256), header));
+  }
+
+  /// Takes elements in the operand's own dtype. Thread-safe.
+  void write(const Range& range, const void* packed) const {
+    std::vector<float> floats;
+    if (widened_) {
+      with_word_of(dtype_, [&]<class Word>(Word) {
+        for (const Word bits : std::span(static_cast<const Word*>(packed), range.count)) {
+          floats.push_back(static_cast<float>(decode(format_of(dtype_), bits)));
+        }
+      });
+      packed = floats.data();
+    }
+    file_.write_at(data_offset_ + range.first * width(),
+                   {static_cast<const char*>(packed), std::size_t(range.count * width())});
+  }
+
+ private:
+  [[nodiscard]] int width() const { return widened_ ? 4 : bytes_of(dtype_); }
+
+  OutputFile file_;
+  Dtype dtype_;
+  bool widened_;
+  std::int64_t data_offset_ = 0;
+};
+
+/// `produce(range, thread, write)` calls `write` with the range's packed elements.
+template <class Produce>
+void dump_operand(const fs::path& folder, const Operand& operand, Executor& executor,
+                  Produce produce) {
+  const NpyFile file(folder / (operand.name + ".npy"), operand.dtype, operand.shape);
+  const std::int64_t count = element_count(operand.shape);
+  executor.for_each(divide_up(count, max_box_elements), [&](std::int64_t task, int thread) {
+    const std::int64_t first = task * max_box_elements;
+    const Range range{first, std::min(max_box_elements, count - first)};
+    produce(range, thread, [&](const void* packed) { file.write(range, packed); });
+  });
+}
+
+}  // namespace
+
+void dump_problem(const fs::path& folder, const Problem& problem, const CaseInputs& inputs) {
+  make_folder(folder);
+  const Case& test = problem.test;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    dump_operand(folder, test.inputs[i], problem.executor, [&](Range range, int, auto write) {
+      std::vector<std::int64_t> indices(range.count);
+      std::iota(indices.begin(), indices.end(), range.first);
+      std::vector<std::byte> packed(range.count * bytes_of(test.inputs[i].dtype));
+      inputs.sources()[i].read_bits(indices, packed.data());
+      write(packed.data());
+    });
+  }
+  std::vector<NpyFile> files;
+  for (const Operand& output : test.outputs) {
+    fs::remove(folder / (output.name + ".npy"));  // or a crash would leave an older one here
+    files.emplace_back(folder / (output.name + "_exact.npy"),
+                       is_integer(output.dtype) ? Dtype::i64 : Dtype::f64, output.shape);
+  }
+  write_exact(problem, [&](int output, const Range& range, const void* values) {
+    files[output].write(range, values);
+  });
+}
+
+void dump_outputs(const fs::path& folder, const Problem& problem, Outputs& outputs) {
+  for (int i = 0; i < std::ssize(problem.test.outputs); ++i) {
+    dump_operand(folder, problem.test.outputs[i], problem.executor,
+                 [&](Range range, int thread, auto write) {
+                   write(outputs.fetch(thread, i, {range.first, range.count}));
+                 });
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,57 @@
+// One case in the form of the C interface, with the host's services.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/abi.h>
+#include <ulpfuzz/case.hpp>
+
+#include "harness/protocol/flight.hpp"
+#include "harness/worker/arena.hpp"
+
+namespace ulpfuzz {
+
+class Invocation {
+ public:
+  Invocation(const ulpfuzz_target& target, const Case& test, Device& device, Arena& arena,
+             Flight& flight);
+  Invocation(const Invocation&) = delete;
+  Invocation& operator=(const Invocation&) = delete;
+
+  /// Asks the target's predicate. Gives a verdict unless it takes the case.
+  std::optional<Verdict> offer();
+
+  /// Calls the target on the buffers in the arena, and waits for the device. Gives a verdict
+  /// unless all went well. Throws DeviceFault.
+  std::optional<Verdict> run();
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+ private:
+  [[nodiscard]] std::optional<Verdict> verdict_of(std::int32_t status) const;
+  void note(const Buffer& buffer);
+  void* workspace(std::int64_t bytes) noexcept;
+  const char* launch(const ulpfuzz_launch& request) noexcept;
+
+  const ulpfuzz_target& target_;
+  const Case& test_;
+  Device& device_;
+  Arena& arena_;
+  Flight& flight_;
+
+  std::vector<const Operand*> operands_;
+  std::vector<Shape> strides_;
+  std::vector<ulpfuzz_tensor> tensors_;
+  std::vector<const ulpfuzz_tensor*> tensor_pointers_;
+  ulpfuzz_attribute axis_;
+  const ulpfuzz_attribute* attribute_pointer_ = &axis_;
+  ulpfuzz_host host_;
+  ulpfuzz_call call_;
+  std::string explanation_;
+  std::string launch_problem_;
+  double seconds_ = 0;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,51 @@
+// A case's inputs and outputs as the oracles read them.
+#pragma once
+
+#include <vector>
+
+#include "harness/worker/arena.hpp"
+#include "oracles/problem.hpp"
+
+namespace ulpfuzz {
+
+/// Recomputes inputs on the host, so that they never cross the bus.
+class CaseInputs final : public Inputs {
+ public:
+  explicit CaseInputs(const Case& test) {
+    for (const Operand& input : test.inputs) {
+      sources_.emplace_back(test, input);
+    }
+  }
+
+  [[nodiscard]] std::span<const ValueSource> sources() const { return sources_; }
+
+  void read(int input, std::span<const std::int64_t> indices, double* values) const override {
+    sources_[input].read(indices, values);
+  }
+  void read(int input, std::span<const std::int64_t> indices, std::int64_t* values) const override {
+    sources_[input].read(indices, values);
+  }
+
+ private:
+  std::vector<ValueSource> sources_;
+};
+
+class DeviceOutputs final : public Outputs {
+ public:
+  DeviceOutputs(const Case& test, const Arena& arena, Device& device) : device_(device) {
+    for (const Operand& output : test.outputs) {
+      buffers_.push_back(&arena.buffer_of(test, output));
+    }
+  }
+
+  const void* fetch(int thread, int output, const Box& box) override {
+    return device_.fetch(thread, buffers_[output]->view, box);
+  }
+  [[nodiscard]] std::uint64_t poison(int output) const override { return buffers_[output]->poison; }
+
+ private:
+  Device& device_;
+  std::vector<const Buffer*> buffers_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,198 @@
+#include "harness/worker/plugins.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+#include <set>
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <ulpfuzz/abi_convert.hpp>
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Bundled plugins lie beside the worker library.
+fs::path bundled_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<const void*>(&bundled_folder), &library);
+  return fs::path(library.dli_fname).parent_path();
+}
+
+fs::path path_of(const std::string& name, const std::string& device) {
+  if (name.find_first_of("./") != std::string::npos) {
+    if (std::error_code error; !fs::is_regular_file(name, error)) {
+      throw UsageError("there is no such file; check the path");
+    }
+    if (fs::path(name).extension() != ".so") {
+      throw UsageError("it is no shared library; build it into a .so as docs/plugins.md shows");
+    }
+    return fs::absolute(name);
+  }
+  const std::string suffix = "." + device + ".so";
+  std::vector<std::string> bundled;
+  for (const fs::directory_entry& entry : fs::directory_iterator(bundled_folder())) {
+    if (const std::string file = entry.path().filename(); file.ends_with(suffix)) {
+      bundled.push_back(file.substr(0, file.size() - suffix.size()));
+    }
+  }
+  std::ranges::sort(bundled);
+  if (!std::ranges::binary_search(bundled, name)) {
+    throw UsageError(unknown_name("bundled plugin", name, bundled));
+  }
+  return bundled_folder() / (name + suffix);
+}
+
+const ulpfuzz_plugin& open_plugin(const fs::path& path) {
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw UsageError(fmt::format("it does not load: {}", dlerror()));
+  }
+  const auto entry =
+      reinterpret_cast<ulpfuzz_plugin_entry>(dlsym(library, "ulpfuzz_describe_plugin"));
+  const ulpfuzz_plugin* const plugin = entry == nullptr ? nullptr : entry();
+  if (plugin == nullptr) {
+    throw UsageError("it does not export ulpfuzz_describe_plugin; include <ulpfuzz/plugin.hpp>");
+  }
+  if (plugin->abi_version != ULPFUZZ_ABI_VERSION) {
+    throw UsageError(fmt::format(
+        "it was built for ABI version {}, and this ulpfuzz has {}; build it with these headers",
+        plugin->abi_version, ULPFUZZ_ABI_VERSION));
+  }
+  return *plugin;
+}
+
+/// A struct of the first version's size or more. Members that a later release adds must be read
+/// only where `size` covers them.
+template <class Struct>
+const Struct& sized(const Struct* pointer, std::string_view name) {
+  if (pointer == nullptr || pointer->size < sizeof(Struct)) {
+    throw UsageError(fmt::format("a ulpfuzz_{} is null or too small; set its `size`", name));
+  }
+  return *pointer;
+}
+
+template <class Enum>
+Enum in_range(std::int32_t number, std::string_view kind) {
+  if (number < 0 || number >= std::ssize(names_of(Enum{}))) {
+    throw UsageError(fmt::format("{} is no {} that this ulpfuzz knows", number, kind));
+  }
+  return static_cast<Enum>(number);
+}
+
+/// Spells the typing as a case line, so that it meets the rules and the messages of any case.
+Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
+  std::string line =
+      fmt::format("{} {} 1", signature.name, name_of(in_range<Dtype>(typing.dtype, "dtype")));
+  for (int i = 0; i < typing.exception_count; ++i) {
+    line += fmt::format(" {}.dtype={}", typing.exception_names[i],
+                        name_of(in_range<Dtype>(typing.exception_dtypes[i], "dtype")));
+  }
+  return typing_of(parse_case(line, {signature}));
+}
+
+Domain read_domain(const ulpfuzz_domain* declared) {
+  const Domain domain = declared == nullptr ? Domain{} : abi::from_c(sized(declared, "domain"));
+  if (domain.min_rank < 0 || domain.min_rank > domain.max_rank || domain.min_rank > max_rank ||
+      domain.multiple_of < 1 || domain.multiple_of > 1 << 20 || domain.max_elements < 0 ||
+      domain.alignment < 8 || domain.alignment > 4096 ||
+      !std::has_single_bit<unsigned>(domain.alignment)) {
+    throw UsageError(
+        "its domain needs 0 <= min_rank <= max_rank, multiple_of from 1 to 2^20, max_elements >= "
+        "0, "
+        "and an alignment that is a power of two from 8 to 4096");
+  }
+  return domain;
+}
+
+Budget read_budget(const ulpfuzz_budget* declared) {
+  if (declared == nullptr) {
+    return {};
+  }
+  const Budget budget = abi::from_c(sized(declared, "budget"));
+  in_range<Growth>(declared->growth, "growth");
+  in_range<Narrow>(declared->narrow, "narrow format");
+  const auto is_amount = [](double amount) { return amount >= 0; };
+  if (!std::ranges::all_of(std::array{budget.ulps, budget.slack, budget.steps, budget.max_ulp,
+                                      budget.max_rel, budget.max_abs},
+                           is_amount) ||
+      !std::isfinite(budget.ulps + budget.slack + budget.steps)) {
+    throw UsageError("its budget needs figures of 0 or more, and only the caps may be infinite");
+  }
+  return budget;
+}
+
+TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
+  TargetInfo info{.name = target.name == nullptr ? "" : target.name};
+  try {
+    const std::vector<std::string_view> parts = split(info.name, "/");
+    if (parts.size() != 2 || parts[1].empty() || target.run == nullptr || target.typing_count < 1) {
+      throw UsageError("it needs a name like softmax/mine, a function, and at least one dtype");
+    }
+    const Signature& signature = find_signature(signatures, parts[0]);
+    info.op = signature.name;
+    info.device = target.device == ULPFUZZ_DEVICE_CUDA ? "cuda" : "cpu";
+    for (int i = 0; i < target.typing_count; ++i) {
+      info.typings.push_back(read_typing(sized(target.typings[i], "typing"), signature));
+    }
+    info.domain = read_domain(target.domain);
+    info.budget = read_budget(target.budget);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("target '{}': {}", info.name, error.what()));
+  }
+  return info;
+}
+
+/// A user may name both builds of one plugin; the one for the device wins.
+void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target,
+                const std::string& device) {
+  const auto same = std::ranges::find_if(
+      targets, [&](const LoadedTarget& other) { return other.info.name == target.info.name; });
+  if (same == targets.end()) {
+    targets.push_back(std::move(target));
+  } else if (same->info.device == target.info.device) {
+    throw UsageError(fmt::format("the target {} is also in {}; rename one of them",
+                                 target.info.name, same->info.plugin));
+  } else if (target.info.device == device) {
+    *same = std::move(target);
+  }
+}
+
+}  // namespace
+
+Plugins load_plugins(const std::vector<std::string>& names, const std::string& device,
+                     const std::vector<Signature>& signatures) {
+  Plugins plugins;
+  std::set<const ulpfuzz_plugin*> seen;
+  for (const std::string& name : names) {
+    try {
+      const ulpfuzz_plugin& plugin = sized(&open_plugin(path_of(name, device)), "plugin");
+      if (plugin.target_count < 1) {
+        throw UsageError("it has no target; define a ulpfuzz::Target at namespace scope");
+      }
+      if (!seen.insert(&plugin).second) {
+        continue;
+      }
+      for (int i = 0; i < plugin.target_count; ++i) {
+        const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
+        LoadedTarget target{read_target(entry, signatures), &entry};
+        target.info.plugin = name;
+        add_target(plugins.targets, std::move(target), device);
+      }
+      if (plugin.versions != nullptr && *plugin.versions != '\0') {
+        plugins.versions[name] = plugin.versions;
+      }
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("plugin {}: {}", name, error.what()));
+    }
+  }
+  std::ranges::sort(plugins.targets, {},
+                    [](const LoadedTarget& target) { return target.info.name; });
+  return plugins;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,168 @@
+#include "harness/worker/worker.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/protocol/channel.hpp"
+#include "harness/worker/thread_pool.hpp"
+#include "harness/worker/trial.hpp"
+#include "oracles/catalogue.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+Flight* flight_for_signals = nullptr;
+
+/// The faulting instruction runs again after the handler, and then ends the process.
+void note_fault_addresses(Flight& flight) {
+  flight_for_signals = &flight;
+  struct sigaction action = {};
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  action.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
+    if (info->si_code > 0) {
+      flight_for_signals->fault_address = reinterpret_cast<std::int64_t>(info->si_addr);
+    } else {
+      raise(number);  // It was sent, so nothing will fault again.
+    }
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
+void prepare_process() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_files{0, 0};  // They would be as large as the tensors.
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
+  setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+class Worker {
+ public:
+  Worker(const Setup& setup, Flight& flight)
+      : flight_(flight), pool_(setup.jobs, flight.cancelled) {
+    open_device(setup.device);
+    DeviceInfo& device = roster_.device;
+    device.memory = setup.max_memory > 0 ? setup.max_memory : device.memory;
+    arena_.emplace(*device_, device.memory);
+    roster_.signatures = op_signatures();
+    plugins_ = load_plugins(setup.plugins, device.kind(), roster_.signatures);
+    device.versions.merge(plugins_.versions);
+    for (const LoadedTarget& target : plugins_.targets) {
+      roster_.targets.push_back(target.info);
+    }
+  }
+
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+
+  /// False once the worker is of no further use.
+  bool serve(Batch batch, Channel& channel) {
+    for (const std::string& line : batch.cases) {
+      const Reply reply = answer(batch.order, line);
+      std::fflush(stdout);
+      if (!channel.send(reply) || reply.retiring) {
+        return false;
+      }
+      if (!reply.verdict) {
+        break;
+      }
+      if (reply.verdict->outcome != Outcome::skipped) {
+        std::optional<Errors>& records = batch.order.records;
+        records = largest_of(records.value_or(Errors{}), reply.verdict->errors);
+      }
+    }
+    return true;
+  }
+
+ private:
+  void open_device(const std::string& name) {
+    std::string why_not_cuda;
+    if (name != "cpu") {
+      try {
+        const std::size_t colon = name.find(':');
+        const auto ordinal = colon == std::string::npos ? 0 : parse_integer(name.substr(colon + 1));
+        device_ = open_cuda_device(static_cast<int>(ordinal), pool_.threads());
+      } catch (const Unavailable& error) {
+        if (name != "auto") {
+          throw Unavailable(std::string(error.what()) + "; --device cpu runs without a GPU");
+        }
+        why_not_cuda = error.what();
+      }
+    }
+    if (!device_) {
+      device_ = open_cpu_device(pool_);
+    }
+    roster_.device = device_->info();
+    roster_.device.why_not_cuda = why_not_cuda;
+  }
+
+  Reply answer(const Order& order, const std::string& line) {
+    const auto target = std::ranges::find_if(
+        plugins_.targets, [&](const LoadedTarget& one) { return one.info.name == order.target; });
+    try {
+      if (target == plugins_.targets.end()) {
+        throw UsageError("the target " + order.target + " has left its plugin during the run");
+      }
+      pool_.check();
+      return run_trial({*device_, arena_.value(), pool_, flight_}, *target,
+                       parse_case(line, roster_.signatures), order);
+    } catch (const Interrupted&) {
+      arena_.value().trim();
+      return {};
+    } catch (const UsageError& error) {
+      return {.retiring = true, .usage_error = error.what()};
+    } catch (const std::exception& error) {
+      return {Verdict::skip(std::string(own_fault), error.what()), true};
+    }
+  }
+
+  Flight& flight_;
+  ThreadPool pool_;
+  std::unique_ptr<Device> device_;
+  std::optional<Arena> arena_;
+  Plugins plugins_;
+  Roster roster_;
+};
+
+[[noreturn]] void finish() {
+  std::fflush(stdout);
+  _exit(0);
+}
+
+[[noreturn]] void serve(Channel& channel, Flight& flight) {
+  std::optional<Worker> worker;
+  Greeting greeting;
+  try {
+    greeting.roster = worker.emplace(channel.receive<Setup>().value(), flight).roster();
+  } catch (const UsageError& error) {
+    greeting.usage_error = error.what();
+  } catch (const std::exception& error) {
+    greeting.unavailable = error.what();
+  }
+  if (!channel.send(greeting) || !worker) {
+    finish();
+  }
+  for (auto batch = channel.receive<Batch>(); batch && worker->serve(std::move(*batch), channel);) {
+    batch = channel.receive<Batch>();
+  }
+  finish();
+}
+
+}  // namespace
+}  // namespace ulpfuzz
+
+void ulpfuzz_worker_main() {
+  using namespace ulpfuzz;
+  prepare_process();
+  Channel channel{Descriptor(channel_descriptor)};
+  const auto flight = map_flight(flight_descriptor);
+  note_fault_addresses(*flight);
+  serve(channel, *flight);
+}

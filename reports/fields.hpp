@@ -1,0 +1,137 @@
+// The keys of report.json and the journal. They are part of the format: add, but never rename.
+#pragma once
+
+#include "reports/json.hpp"
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+void fields(auto field, Budget& budget) {
+  field("ulps", budget.ulps);
+  field("slack", budget.slack);
+  field("growth", budget.growth);
+  field("steps", budget.steps);
+  field("narrow", budget.narrow);
+  field("max_ulp", budget.max_ulp);
+  field("max_rel", budget.max_rel);
+  field("max_abs", budget.max_abs);
+  field("flush_subnormals", budget.flush_subnormals);
+  field("full_range", budget.full_range);
+  field("signed_zeros", budget.signed_zeros);
+  field("deterministic", budget.deterministic);
+}
+
+void fields(auto field, Errors& errors) {
+  field("ulp", errors.ulp);
+  field("rel", errors.rel);
+  field("abs", errors.abs);
+  field("budget_used", errors.budget_used);
+  field("units_used", errors.units_used);
+}
+
+void fields(auto field, Counts& counts) {
+  field("elements", counts.elements);
+  field("elements_checked", counts.checked);
+  field("elements_excused", counts.excused);
+  field("elements_weak", counts.weak);
+  field("elements_wrong", counts.wrong);
+}
+
+void fields(auto field, Numeral& numeral) {
+  field("decimal", numeral.decimal);
+  field("hex", numeral.hex);
+}
+
+void fields(auto field, InputValue& input) {
+  field("operand", input.operand);
+  field("position", input.position);
+  field("value", input.value);
+}
+
+void fields(auto field, Element& element) {
+  field("output", element.output);
+  field("index", element.index);
+  field("position", element.position);
+  field("inputs", element.inputs);
+  field("terms", element.terms);
+  field("got", element.got);
+  field("exact", element.exact);
+  field("allowed", element.allowed);
+  field("errors", element.errors);
+  field("tier", element.tier);
+}
+
+void fields(auto field, RunRecord& run) {
+  field("mode", run.mode);
+  field("command", run.command);
+  field("seed", run.seed);
+  field("device", run.device);
+  field("device_name", run.device_name);
+  field("complete", run.complete);
+  field("started", run.started);
+  field("seconds", run.seconds);
+  field("timeout_seconds", run.timeout_seconds);
+  field("plugins", run.plugins);
+  field("config", run.config);
+  field("versions", run.versions);
+}
+
+void fields(auto field, Skips& skips) {
+  field("reason", skips.reason);
+  field("count", skips.count);
+  field("first_case", skips.first_case);
+  field("detail", skips.detail);
+}
+
+void fields(auto field, Timings& timings) {
+  field("target_seconds", timings.target_seconds);
+  field("total_seconds", timings.total_seconds);
+  field("largest_case_target_seconds", timings.largest_case_target_seconds);
+}
+
+void fields(auto field, Result& result) {
+  field("target", result.target);
+  field("dtype", result.dtype);
+  field("verdict", result.verdict);
+  field("cases", result.cases);
+  field("failed_cases", result.failed_cases);
+  field("unrepeatable_cases", result.unrepeatable_cases);
+  fields(field, result.counts);
+  field("largest_case_elements", result.largest_case_elements);
+  field("largest_case", result.largest_case);
+  field("max_ulp", result.errors.ulp);
+  field("max_rel", result.errors.rel);
+  field("max_abs", result.errors.abs);
+  field("max_budget_used", result.errors.budget_used);
+  field("max_units_used", result.errors.units_used);
+  field("max_relative_diff", result.max_relative_diff);
+  field("worst_case", result.worst_case);
+  field("worst_element", result.worst_element);
+  field("budget", result.budget);
+  field("timings", result.timings);
+  field("skipped", result.skipped);
+}
+
+void fields(auto field, Finding& finding) {
+  field("id", finding.id);
+  field("target", finding.target);
+  field("dtype", finding.dtype);
+  field("symptom", finding.symptom);
+  field("cause", finding.cause);
+  field("evidence", finding.evidence);
+  field("case", finding.shrunk_case);
+  field("first_case", finding.first_case);
+  field("count", finding.count);
+  field("replay", finding.replay);
+  field("element", finding.element);
+  field("known", finding.known);
+}
+
+void fields(auto field, Report& report) {
+  field("format", report.format);
+  field("run", report.run);
+  field("results", report.results);
+  field("findings", report.findings);
+}
+
+}  // namespace ulpfuzz

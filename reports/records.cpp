@@ -1,0 +1,98 @@
+#include "reports/records.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace ulpfuzz {
+namespace {
+
+void add_skip(std::vector<Skips>& skipped, const std::string& line, const Verdict& outcome) {
+  auto same = std::ranges::find(skipped, outcome.reason, &Skips::reason);
+  if (same == skipped.end()) {
+    same = skipped.insert(same, {outcome.reason, 0, line, outcome.detail});
+  }
+  ++same->count;
+}
+
+std::int64_t cases_of(const Report& report) {
+  std::int64_t cases = 0;
+  for (const Result& result : report.results) {
+    cases += result.cases;
+  }
+  return cases;
+}
+
+std::int64_t new_findings_of(const Report& report) {
+  return std::ranges::count_if(report.findings, [](const Finding& found) { return !found.known; });
+}
+
+/// Why a report with no new finding is still no pass; empty if it is one.
+std::string_view doubt_of(const Report& report) {
+  const auto has_own_fault = [](const Result& result) {
+    return std::ranges::count(result.skipped, own_fault, &Skips::reason) > 0;
+  };
+  if (!report.run.complete) {
+    return "the run was cut short";
+  }
+  if (std::ranges::any_of(report.results, has_own_fault)) {
+    return "ulpfuzz itself failed on a case";
+  }
+  return cases_of(report) == 0 ? "no case could run" : "";
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void Result::add(const std::string& line, std::int64_t elements, const Verdict& outcome) {
+  if (outcome.outcome == Outcome::skipped) {
+    add_skip(skipped, line, outcome);
+    return;
+  }
+  const bool failed = outcome.outcome == Outcome::fail;
+  if (cases == 0 || outcome.errors.budget_used > errors.budget_used ||
+      (failed && failed_cases == 0)) {
+    worst_case = line;
+    worst_element = outcome.worst;
+  }
+  if (cases == 0 || elements > largest_case_elements) {
+    largest_case_elements = elements;
+    largest_case = line;
+    timings.largest_case_target_seconds = outcome.target_seconds;
+  }
+  ++cases;
+  failed_cases += failed ? 1 : 0;
+  unrepeatable_cases += outcome.repeatable ? 0 : 1;
+  verdict = failed_cases > 0 ? Outcome::fail : Outcome::pass;
+  counts += outcome.counts;
+  errors = largest_of(errors, outcome.errors);
+  max_relative_diff = std::max(max_relative_diff, outcome.relative_diff);
+  timings.target_seconds += outcome.target_seconds;
+  timings.total_seconds += outcome.total_seconds;
+}
+
+Conclusion conclusion_of(const Report& report) {
+  if (new_findings_of(report) > 0) {
+    return Conclusion::failed;
+  }
+  return doubt_of(report).empty() ? Conclusion::passed : Conclusion::no_verdict;
+}
+
+std::string headline_of(const Report& report) {
+  const std::string cases = counted(cases_of(report), "case");
+  const std::int64_t fresh = new_findings_of(report);
+  const std::int64_t known = std::ssize(report.findings) - fresh;
+  const std::string besides = known > 0 ? ", besides " + counted(known, "known one") : "";
+  if (fresh > 0) {
+    return fmt::format("FAILED: {} in {}{}", counted(fresh, "finding"), cases, besides);
+  }
+  if (const std::string_view doubt = doubt_of(report); !doubt.empty()) {
+    return fmt::format("NO VERDICT: {}", doubt);
+  }
+  return fmt::format("PASSED: no finding in {}{}", cases, besides);
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,135 @@
+// What a run leaves behind. docs/report.schema.json describes the same as JSON.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/budget.hpp>
+#include <ulpfuzz/dtype.hpp>
+#include <ulpfuzz/verdict.hpp>
+
+namespace ulpfuzz {
+
+/// Of report.json and the journal.
+inline constexpr int report_format = 1;
+
+enum class Cause : std::int32_t {
+  unknown,
+  index_overflow,
+  value_overflow,
+  narrow_accumulator,
+  reduced_precision,
+  cancellation,
+  flush_to_zero,
+  special_values,
+  tail,
+  alignment,
+  layout,
+  launch_limit,
+  race,
+  wave_width,
+};
+
+constexpr std::array<std::string_view, 14> names_of(Cause /*tag*/) {
+  return {"unknown",
+          "index_overflow",
+          "value_overflow",
+          "narrow_accumulator",
+          "reduced_precision",
+          "cancellation",
+          "flush_to_zero",
+          "special_values",
+          "tail",
+          "alignment",
+          "layout",
+          "launch_limit",
+          "race",
+          "wave_width"};
+}
+
+struct RunRecord {
+  std::string mode;  ///< The subcommand: `run` or `replay`.
+  std::string command;
+  std::uint64_t seed = 0;
+  std::string device;  ///< `cpu` or `cuda:N`
+  std::string device_name;
+  bool complete = false;
+  std::string started;  ///< UTC, in ISO 8601.
+  double seconds = 0;
+  double timeout_seconds = 0;
+  std::vector<std::string> plugins;
+  std::string config;
+  std::map<std::string, std::string> versions;
+};
+
+/// The cases that were skipped for one reason.
+struct Skips {
+  std::string reason;
+  std::int64_t count = 0;
+  std::string first_case;
+  std::string detail;  ///< Of the first.
+};
+
+struct Timings {
+  double target_seconds = 0;  ///< In the target: the faster of each case's two calls.
+  double total_seconds = 0;   ///< With filling, checking and judging.
+  double largest_case_target_seconds = 0;
+};
+
+/// All cases of one target in one dtype.
+struct Result {
+  std::string target;
+  Dtype dtype = Dtype::f32;
+  Budget budget;
+  Outcome verdict = Outcome::skipped;
+  std::int64_t cases = 0;  ///< That ran. Skipped ones are counted apart.
+  std::int64_t failed_cases = 0;
+  std::int64_t unrepeatable_cases = 0;
+  Counts counts;
+  std::int64_t largest_case_elements = 0;
+  std::string largest_case;
+  Errors errors;
+  double max_relative_diff = 0;
+  std::string worst_case;
+  std::optional<Element> worst_element;
+  Timings timings;
+  std::vector<Skips> skipped;
+
+  /// Counts one case in.
+  void add(const std::string& line, std::int64_t elements, const Verdict& outcome);
+};
+
+struct Finding {
+  std::string id;
+  std::string target;
+  Dtype dtype = Dtype::f32;
+  Symptom symptom = Symptom::inaccurate;
+  Cause cause = Cause::unknown;
+  std::string evidence;
+  std::string shrunk_case;
+  std::string first_case;
+  std::int64_t count = 0;
+  std::string replay;
+  std::optional<Element> element;
+  std::optional<std::string> known;  ///< The reason given for it, if the configuration expects it.
+};
+
+struct Report {
+  int format = report_format;
+  RunRecord run;
+  std::vector<Result> results;
+  std::vector<Finding> findings;
+};
+
+/// The exit codes of the commands that write a report.
+enum class Conclusion { passed = 0, failed = 1, no_verdict = 3 };
+
+Conclusion conclusion_of(const Report& report);
+
+/// The conclusion in a sentence.
+std::string headline_of(const Report& report);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,132 @@
+#include "reports/text.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace ulpfuzz {
+namespace {
+
+std::string_view tier_text(Tier tier) {
+  switch (tier) {
+    case Tier::multiprecision:
+      return "multiprecision";
+    case Tier::compensated:
+      return "compensated sums, within their error bound";
+    case Tier::integer:
+      break;
+  }
+  return "integer arithmetic";
+}
+
+/// The dtypes of one target, taken together.
+struct TargetRow {
+  std::string target;
+  std::int64_t dtypes = 0;
+  std::int64_t dtypes_run = 0;
+  std::int64_t cases = 0;
+  std::int64_t failed = 0;
+  std::int64_t checked = 0;
+  std::int64_t largest = 0;
+  Errors errors;
+
+  void add(const Result& result) {
+    ++dtypes;
+    dtypes_run += result.cases > 0 ? 1 : 0;
+    cases += result.cases;
+    failed += result.failed_cases;
+    checked += result.counts.checked;
+    largest = std::max(largest, result.largest_case_elements);
+    errors = largest_of(errors, result.errors);
+  }
+};
+
+std::string table_text(const Report& report) {
+  std::vector<TargetRow> rows;
+  std::size_t width = std::string_view("target").size();
+  for (const Result& result : report.results) {
+    const auto same = std::ranges::find(rows, result.target, &TargetRow::target);
+    (same == rows.end() ? rows.emplace_back(TargetRow{result.target}) : *same).add(result);
+    width = std::max(width, result.target.size());
+  }
+  constexpr std::string_view layout = "{:{}}  {:7}  {:>6}  {:>7}  {:>15}  {:>13}  {:>8}  {:>8}\n";
+  std::string text = fmt::format(layout, "target", width, "verdict", "dtypes", "cases",
+                                 "elements checked", "largest case", "max ULP", "budget");
+  for (const TargetRow& row : rows) {
+    const std::string_view verdict = row.failed > 0 ? "FAIL" : (row.cases > 0 ? "pass" : "skipped");
+    text += fmt::format(layout, row.target, width, verdict,
+                        fmt::format("{}/{}", row.dtypes_run, row.dtypes), spell_count(row.cases),
+                        " " + spell_count(row.checked), spell_count(row.largest),
+                        spell_error(row.errors.ulp), spell_error(row.errors.budget_used));
+  }
+  return text;
+}
+
+std::string untested_text(const Report& report) {
+  std::map<std::string, std::pair<std::int64_t, std::string>> skips;
+  Counts counts;
+  for (const Result& result : report.results) {
+    counts += result.counts;
+    for (const Skips& some : result.skipped) {
+      auto& [count, example] = skips[some.reason];
+      if (count == 0) {
+        example = fmt::format("{} {}: {}", result.target, name_of(result.dtype), some.detail);
+      }
+      count += some.count;
+    }
+  }
+  std::string text;
+  for (const auto& [reason, skipped] : skips) {
+    text +=
+        fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason, skipped.second);
+  }
+  if (counts.excused > 0 || counts.weak > 0) {
+    text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
+                        spell_count(counts.elements), spell_count(counts.excused),
+                        spell_count(counts.weak));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string spell_error(double error) { return fmt::format("{:.3g}", error); }
+
+std::string spell_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
+std::string element_text(const Element& element) {
+  const auto row = [](const std::string& name, const Numeral& value) {
+    return fmt::format("  {:22} {:27} {}\n", name, value.decimal, value.hex);
+  };
+  std::string text = fmt::format("{}[{}], element number {}", element.output,
+                                 fmt::join(element.position, ","), element.index);
+  text += element.terms > 1 ? fmt::format(", from {} terms\n", element.terms) : "\n";
+  for (const InputValue& input : element.inputs) {
+    text += row(fmt::format("{}[{}]", input.operand, fmt::join(input.position, ",")), input.value);
+  }
+  const Errors& errors = element.errors;
+  return text + row("got", element.got) + row("exact", element.exact) +
+         fmt::format("  error {:.6g} ULP, {} relative, {} absolute; {} allowed\n", errors.ulp,
+                     spell_error(errors.rel), spell_error(errors.abs),
+                     spell_error(element.allowed)) +
+         fmt::format("  budget used {:.6g}, units used {}; exact value by {}\n", errors.budget_used,
+                     spell_error(errors.units_used), tier_text(element.tier));
+}
+
+std::string finding_text(const Finding& finding) {
+  return fmt::format("{} {} {}: {}{}\n  {}\n  {}\n", finding.id, finding.target,
+                     name_of(finding.dtype), name_of(finding.symptom),
+                     finding.known ? " (known: " + *finding.known + ")" : "", finding.evidence,
+                     finding.replay);
+}
+
+std::string summary_text(const Report& report) {
+  std::string text = table_text(report) + untested_text(report);
+  for (const Finding& finding : report.findings) {
+    text += "\n" + finding_text(finding);
+  }
+  return text;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,24 @@
+// Records as plain text, for the terminal and for other formats to quote.
+#pragma once
+
+#include <string>
+
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+/// Three significant digits.
+std::string spell_error(double error);
+
+/// `4,294,967,296`
+std::string spell_count(std::int64_t count);
+
+/// Its inputs, what it got and the exact value, in decimal and hex, and its errors.
+std::string element_text(const Element& element);
+
+std::string finding_text(const Finding& finding);
+
+/// A line a target, what was skipped and why, and the findings.
+std::string summary_text(const Report& report);
+
+}  // namespace ulpfuzz
