@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_SOURCE_DIR}/cmake")
-project(ulpfuzz VERSION 0.1.0 LANGUAGES CXX)
+project(ulpfuzz VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ULPFUZZ_WERROR "Treat warnings as errors" OFF)
 

@@ -9,3 +9,5 @@ add_library(ulpfuzz_cases STATIC ${sources})
 target_link_libraries(ulpfuzz_cases PUBLIC ulpfuzz_vocabulary PRIVATE rapidcheck)
 target_compile_options(ulpfuzz_cases PRIVATE -O2)
 ulpfuzz_expose_folder(ulpfuzz_cases)
+
+ulpfuzz_add_tests(generators_tests ulpfuzz_values ulpfuzz_cases)

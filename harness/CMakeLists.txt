@@ -1,7 +1,8 @@
 ulpfuzz_glob(sources protocol/*.cpp)
 add_library(ulpfuzz_protocol STATIC ${sources})
 target_link_libraries(ulpfuzz_protocol PUBLIC ulpfuzz_reports)
-target_compile_options(ulpfuzz_protocol PRIVATE -O2)
+# GCC takes the unset members of an empty std::optional for uninitialised.
+target_compile_options(ulpfuzz_protocol PRIVATE -O2 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 ulpfuzz_expose_folder(ulpfuzz_protocol)
 
 # The worker: devices, plugins and judging. The supervisor links none of it, and so holds no CUDA
@@ -33,3 +34,16 @@ target_compile_options(ulpfuzz_supervisor PRIVATE -O1)
 
 add_executable(ulpfuzz supervisor/main.cpp)
 target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)
+
+ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
+
+# The plugins that the tests of the whole program load.
+if(ULPFUZZ_TESTS)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests")
+  ulpfuzz_add_plugin(example "${PROJECT_SOURCE_DIR}/examples/softmax.cu")
+  ulpfuzz_add_plugin(misbehaving tests/plugins/misbehaving.cu)
+  ulpfuzz_plugin_library(textbook cpu tests/plugins/textbook.cpp)
+  add_library(plain_c MODULE tests/plugins/plain_c.c)
+  set_target_properties(plain_c PROPERTIES PREFIX "")
+  target_link_libraries(plain_c PRIVATE ulpfuzz_api)
+endif()

@@ -6,4 +6,4 @@ ulpfuzz_glob(sources src/*.cpp)
 add_library(ulpfuzz_vocabulary STATIC ${sources})
 target_link_libraries(ulpfuzz_vocabulary PUBLIC ulpfuzz_api fmt::fmt)
 
-#ulpfuzz_add_tests(vocabulary_tests ulpfuzz_vocabulary cuda_headers)
+ulpfuzz_add_tests(vocabulary_tests ulpfuzz_vocabulary cuda_headers)

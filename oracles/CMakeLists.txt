@@ -18,3 +18,5 @@ endif()
 add_library(ulpfuzz_oracles INTERFACE)
 target_link_libraries(ulpfuzz_oracles INTERFACE
   -Wl,--whole-archive ulpfuzz_oracle_objects -Wl,--no-whole-archive)
+
+ulpfuzz_add_tests(oracles_tests ulpfuzz_oracles)

@@ -41,6 +41,17 @@ std::string_view doubt_of(const Report& report) {
   return cases_of(report) == 0 ? "no case could run" : "";
 }
 
+/// A pass says nothing of the targets that never ran, so the headline has to.
+std::string untested_of(const Report& report) {
+  std::map<std::string_view, std::int64_t> cases;
+  for (const Result& result : report.results) {
+    cases[result.target] += result.cases;
+  }
+  const auto untested = std::ranges::count(cases, 0, &decltype(cases)::value_type::second);
+  return untested == 0 ? ""
+                       : fmt::format(", but {} of {} targets ran none", untested, cases.size());
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -92,7 +103,7 @@ std::string headline_of(const Report& report) {
   if (const std::string_view doubt = doubt_of(report); !doubt.empty()) {
     return fmt::format("NO VERDICT: {}", doubt);
   }
-  return fmt::format("PASSED: no finding in {}{}", cases, besides);
+  return fmt::format("PASSED: no finding in {}{}{}", cases, besides, untested_of(report));
 }
 
 }  // namespace ulpfuzz

@@ -98,10 +98,14 @@ Case with_axes_joined(Case test, const Signature& signature, int axis) {
       operand.layout = {.offset = operand.layout.offset};
     }
   }
+  // The other axis goes first, or for a moment the size could overflow.
   const bool keeps_first = std::ranges::count(test.axes, axis) > 0;
-  test = with_extent(std::move(test), signature, keeps_first ? axis : axis + 1,
-                     common[axis] * common[axis + 1]);
-  return without_axis(std::move(test), signature, keeps_first ? axis + 1 : axis);
+  Case joined = with_extent(without_axis(test, signature, keeps_first ? axis + 1 : axis), signature,
+                            axis, common[axis] * common[axis + 1]);
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    joined.inputs[i].values = test.inputs[i].values;
+  }
+  return refitted(std::move(joined), signature);
 }
 
 Case scaled_down(Case test, const Signature& signature, const Domain& domain,

@@ -155,6 +155,7 @@ struct Shrinker::State {
 };
 
 Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target) {
+  // RapidCheck takes an exception for the end of a sequence, so `Candidates` must throw none.
   const auto tree = rc::shrinkable::shrinkRecur(failing, [&signature](const Case& test) {
     return rc::seq::fromContainer(Candidates(test, signature).take());
   });

@@ -45,13 +45,15 @@ struct LinePlace {
   std::int64_t position = 0;
 };
 
-/// Exact for indices below 2^52, and unlike integer division it vectorises.
+/// Exact for indices below 2^52. AVX2 can neither divide nor convert 64-bit integers, so this goes
+/// through the doubles from 2^52 up, whose low bits are a whole number.
 ULPFUZZ_HOST_DEVICE std::int64_t quotient(std::int64_t index, std::int64_t divisor) {
-  return static_cast<std::int64_t>(static_cast<double>(index) / static_cast<double>(divisor));
+  const double ratio = (from_bits(bits_of(0x1p52) + index) - 0x1p52) / static_cast<double>(divisor);
+  return static_cast<std::int64_t>(bits_of(::floor(ratio) + 0x1p52) - bits_of(0x1p52));
 }
 
 ULPFUZZ_HOST_DEVICE std::int64_t coordinate(const AxisOfIndex& axis, std::int64_t index) {
-  const std::int64_t outer = quotient(index, axis.inner);
+  const std::int64_t outer = axis.inner == 1 ? index : quotient(index, axis.inner);
   return outer - quotient(outer, axis.extent) * axis.extent;
 }
 

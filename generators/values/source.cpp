@@ -19,6 +19,9 @@ class Batch {
   Batch(const ValueProgram& program, std::span<const std::int64_t> indices)
       : program_(program), count_(static_cast<int>(indices.size())), index_(indices.data()) {
     collapse_repeats();
+    if (is_raw()) {
+      return;
+    }
     find_places();
     with_pattern(program.pattern, [this]<Pattern pattern>() { draw_all<pattern>(); });
     apply({program.along, static_cast<std::size_t>(program.along_count)}, position_.data());
@@ -36,12 +39,24 @@ class Batch {
   }
 
   void store(std::int64_t* out) const {
+    if (is_raw()) {
+      vector_loop(count_, [out, index = index_, key = program_.key, dtype = program_.dtype](int i) {
+        out[i] = wrap_integer(dtype, random_word(key, index[i]));
+      });
+      return;
+    }
     vector_loop(count_, [out, value = value_.data(), index = index_, &program = program_](int i) {
       out[i] = to_integer(program, value[i], index[i]);
     });
   }
 
  private:
+  /// The usual values of integers need none of the stages in double.
+  [[nodiscard]] bool is_raw() const {
+    return program_.pattern == Pattern::bits && is_integer(program_.dtype) &&
+           program_.along_count + program_.at_count == 0;
+  }
+
   void collapse_repeats() {
     for (int k = 0; k < program_.repeated_count; ++k) {
       vector_loop(count_, [in = index_, out = first_.data(), axis = program_.repeated[k]](int i) {
@@ -92,7 +107,7 @@ class Batch {
   int count_;
   const std::int64_t* index_;
   // Left uninitialised: clearing them would cost as much as a stage.
-  std::array<std::int64_t, batch_size> first_;
+  alignas(64) std::array<std::int64_t, batch_size> first_;
   std::array<std::int64_t, batch_size> start_;
   std::array<std::int64_t, batch_size> position_;
   std::array<double, batch_size> value_;

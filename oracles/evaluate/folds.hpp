@@ -44,24 +44,26 @@ namespace detail {
 inline constexpr int fold_lanes = 16;
 
 /// Folds rows of at least `fold_lanes` steps, in that many independent chains.
-template <class T, class Combine>
-ULPFUZZ_VECTOR_CLONES void fold_rows(const T* in, TileShape shape, T* out, Combine combine) {
-  for (int row = 0; row < shape.outers; ++row, in += shape.steps) {
+template <class T, class Term, class Combine>
+ULPFUZZ_VECTOR_CLONES void fold_rows(Term term, TileShape shape, T* out, Combine combine) {
+  for (int row = 0, i = 0; row < shape.outers; ++row) {
+    const int end = i + shape.steps;
     std::array<T, fold_lanes> lanes;
-    std::copy_n(in, fold_lanes, lanes.begin());
-    int step = fold_lanes;
-    for (; step + fold_lanes <= shape.steps; step += fold_lanes) {
+    for (T& lane : lanes) {
+      lane = term(i++);
+    }
+    for (; i + fold_lanes <= end; i += fold_lanes) {
 #pragma omp simd
       for (int lane = 0; lane < fold_lanes; ++lane) {
-        lanes[lane] = combine(lanes[lane], in[step + lane]);
+        lanes[lane] = combine(lanes[lane], term(i + lane));
       }
     }
     T folded = out[row];
     for (const T& lane : lanes) {
       folded = combine(folded, lane);
     }
-    for (; step < shape.steps; ++step) {
-      folded = combine(folded, in[step]);
+    for (; i < end; ++i) {
+      folded = combine(folded, term(i));
     }
     out[row] = folded;
   }
@@ -69,24 +71,34 @@ ULPFUZZ_VECTOR_CLONES void fold_rows(const T* in, TileShape shape, T* out, Combi
 
 }  // namespace detail
 
-/// Combines each line's elements, in any order, into that line's entry of `state`.
-template <class T, class Combine>
-void fold_into(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combine combine) {
+/// Combines `term(i)` for each element of a line, in any order, into its entry of `state`.
+template <class T, class Term, class Combine>
+void fold_terms(Tile<T>& state, Term term, const TileShape& shape, Combine combine) {
   if constexpr (std::is_arithmetic_v<T>) {
     if (shape.columns == 1 && shape.steps >= 2 * detail::fold_lanes) {
-      detail::fold_rows(tile.data(), shape, state.data(), combine);
+      detail::fold_rows(term, shape, state.data(), combine);
       return;
     }
   }
-  walk(shape, [out = state.data(), in = tile.data(), combine](int line, int i) {
-    out[line] = combine(out[line], in[i]);
+  walk(shape, [out = state.data(), term, combine](int line, int i) {
+    out[line] = combine(out[line], term(i));
   });
 }
 
-template <class T>
-Tile<T> sum_of_lines(const Tile<T>& tile, const TileShape& shape) {
+template <class T, class Combine>
+void fold_into(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combine combine) {
+  fold_terms(state, [in = tile.data()](int i) { return in[i]; }, shape, combine);
+}
+
+/// The sum along each line of `function` of the tiles' elements.
+template <class Function, class T, class... Others>
+Tile<T> sum_of_lines(const TileShape& shape, Function function, const Tile<T>& first,
+                     const Others&... others) {
   Tile<T> sums(shape.lines(), T(-0.0));
-  fold_into(sums, tile, shape, std::plus<T>());
+  const auto run = [&](const auto*... in) {
+    fold_terms(sums, [=](int i) -> T { return function(in[i]...); }, shape, std::plus<T>());
+  };
+  run(first.data(), others.data()...);
   return sums;
 }
 

@@ -1,6 +1,7 @@
 // The budget rule for one floating-point element. docs/numerics.md states it in words.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include <ulpfuzz/budget.hpp>
@@ -45,6 +46,12 @@ class Rule {
   [[nodiscard]] const Budget& budget() const { return budget_; }
   [[nodiscard]] const FloatFormat& output() const { return output_; }
   [[nodiscard]] const FloatFormat& compute() const { return compute_; }
+
+  /// Whether the budget has neither caps nor steps.
+  [[nodiscard]] bool is_plain() const {
+    return budget_.steps == 0 &&
+           std::isinf(std::min({budget_.max_ulp, budget_.max_rel, budget_.max_abs}));
+  }
 
   /// min(slack + growth(n), 2^18)
   [[nodiscard]] double units(double terms) const;

@@ -2,11 +2,9 @@
 
 #include <array>
 #include <mutex>
-#include <numbers>
 
 #include "oracles/judge/sieve.hpp"
 #include "oracles/judge/window.hpp"
-#include "oracles/numbers/functions.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -51,17 +49,8 @@ class Screen final : public ScreenBase<Real> {
   void take(const Box& box, const Expected<Real>& expected) override {
     const Tile<std::uint64_t> bits = this->window_.bits(box);
     const Tile<double> got = decoded(bits);
-    const Tile<Real> units = units_of(expected);
+    const Sieve sieve(rule(), got, expected);
     const int size = bits.size();
-    const Tile<Real> zeros = expected.scale.empty() ? Tile<Real>(size, 0) : Tile<Real>();
-    const bool needs_ones = expected.carried.empty() && rule().budget().steps > 0;
-    const Tile<Real> ones = needs_ones ? Tile<Real>(size, 1) : Tile<Real>();
-    const Real* const scale = (expected.scale.empty() ? zeros : expected.scale).data();
-    // With no narrow steps the carried values go unused, and any array will do.
-    const Real* const carried =
-        needs_ones ? ones.data() : (expected.carried.empty() ? scale : expected.carried.data());
-    const bool floors = !expected.scale.empty() && !expected.exact_at_zero_scale;
-    const Real zero_scale = floors ? rule().compute().smallest_normal() : 0;
     const bool examine_all = !expected.excused.empty() || holds_distinct_poison(bits);
 
     Tally& tally = this->tally_;
@@ -69,12 +58,11 @@ class Screen final : public ScreenBase<Real> {
     if (box.first == 0) {
       tally.first = suspect(box, 0, bits[0], truth_at<Real>(expected, 0, rule().compute()), {});
     }
-    std::array<std::int64_t, stretch> retained;
-    for (int at = 0; at < size; at += stretch) {
-      const int count = std::min(stretch, size - at);
-      const Sifted sifted = sieve<Real>(
-          rule(), {&got[at], &expected.exact[at], scale + at, carried + at, &units[at], zero_scale},
-          tally.records.errors, count, retained.data());
+    std::array<std::int64_t, longest_stretch> retained;
+    for (int at = 0, count = 0; at < size; at += count) {
+      count = std::min(stretch_, size - at);
+      stretch_ = std::min(2 * stretch_, longest_stretch);
+      const Sifted sifted = sieve.sift(at, count, tally.records.errors, retained.data());
       tally.counts.weak += sifted.weak;
       tally.largest_exact = std::max(tally.largest_exact, sifted.largest_exact);
       for (int i = 0; i < count && (examine_all || sifted.retained > 0); ++i) {
@@ -86,8 +74,10 @@ class Screen final : public ScreenBase<Real> {
   }
 
  private:
-  /// Records rise between stretches, so a short one lets few elements through.
-  static constexpr int stretch = 128;
+  static constexpr int longest_stretch = 512;
+
+  /// Records rise only between stretches, and fastest at the start, so the first ones are short.
+  int stretch_ = 16;
 
   [[nodiscard]] const Rule& rule() const { return this->rule_; }
 
@@ -105,32 +95,6 @@ class Screen final : public ScreenBase<Real> {
   [[nodiscard]] bool holds_distinct_poison(const Tile<std::uint64_t>& bits) const {
     return this->poison_ && has_distinct_poison(this->dtype_) &&
            any_of(bits, [poison = *this->poison_](std::uint64_t word) { return word == poison; });
-  }
-
-  /// `Rule::units` of every element.
-  [[nodiscard]] Tile<Real> units_of(const Expected<Real>& expected) const {
-    const Tile<Real>& terms = expected.terms;
-    const Real common = terms.empty() ? 1 : terms[0];
-    const Budget& budget = rule().budget();
-    if (budget.growth == Growth::none || !any_of(terms, [=](Real n) { return n != common; })) {
-      return Tile<Real>(expected.exact.size(), rule().units(static_cast<double>(common)));
-    }
-    const auto units = [&](auto growth, const Tile<Real>& argument) {
-      return elementwise(
-          [growth, slack = budget.slack](Real n) {
-            const Real sum = slack + growth(n);
-            return sum > Rule::most_units ? Rule::most_units : sum;
-          },
-          argument);
-    };
-    if (budget.growth == Growth::linear) {
-      return units([](Real n) { return 2 * n; }, terms);
-    }
-    if (budget.growth == Growth::sqrt) {
-      return units([](Real n) { return std::sqrt(n); }, terms);
-    }
-    return units([](Real log) { return at_least<Real>(log * std::numbers::log2e, 0); },
-                 function_of(Function::log, terms));
   }
 
   [[nodiscard]] Suspect suspect(const Box& box, int i, std::uint64_t bits, const Truth<Real>& t,

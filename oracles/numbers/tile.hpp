@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <boost/align/aligned_allocator.hpp>
+
 #include <ulpfuzz/vector_loop.hpp>
 
 namespace ulpfuzz {
@@ -21,7 +23,7 @@ class Tile {
 
   /// The values are left unspecified.
   explicit Tile(std::int64_t size) : size_(static_cast<int>(size)) {
-    if (!spares().empty()) {
+    if (size > 0 && !spares().empty()) {
       memory_ = std::move(spares().back());
       spares().pop_back();
     }
@@ -55,10 +57,13 @@ class Tile {
   [[nodiscard]] std::span<const T> span() const { return {data(), std::size_t(size_)}; }
 
  private:
+  /// Vectors that straddle cache lines take twice as long.
+  using Memory = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
+
   static constexpr std::size_t most_spares = 32;
 
-  static std::vector<std::vector<T>>& spares() {
-    thread_local std::vector<std::vector<T>> kept;
+  static std::vector<Memory>& spares() {
+    thread_local std::vector<Memory> kept;
     return kept;
   }
 
@@ -67,7 +72,7 @@ class Tile {
     std::swap(size_, other.size_);
   }
 
-  std::vector<T> memory_;
+  Memory memory_;
   int size_ = 0;
 };
 

@@ -8,23 +8,16 @@
 
 namespace ulpfuzz {
 
-/// How far `x` lies below `top`. Equal infinities are no distance apart.
+/// x - top, except that equal infinities are no distance apart.
 template <class Real>
-Real depth_below(const Real& top, const Real& x) {
-  return x == top ? Real(0) : Real(top - x);
+Real shifted(const Real& top, const Real& x) {
+  return x == top ? Real(0) : Real(x - top);
 }
 
-/// exp(-depth)
-template <class Real>
-Tile<Real> weights_of(const Tile<Real>& depth) {
-  return function_of(Function::exp, elementwise([](Real d) { return Real(-d); }, depth));
-}
-
-/// 1 for each term that is not masked.
-template <class Real>
-Tile<Real> live_terms(const Tile<Real>& x) {
-  return elementwise([](Real v) { return Real(v == -infinity ? 0 : 1); }, x);
-}
+/// 1 for a term that is not masked.
+inline constexpr auto liveness = []<class Real>(const Real& x) {
+  return Real(x == -infinity ? 0 : 1);
+};
 
 /// The scale of anything that is, or subtracts, max + log(sum).
 template <class Real>
@@ -43,14 +36,16 @@ class Exponentials : public LineState<Real> {
     Summary tile(shape.lines());
     fold_into(tile.top, x, shape, Largest<Real>());
     measure(tile.top, x, shape);
-    const auto off_top = [](Real d, Real weight) { return d == 0 ? Real(0) : weight; };
-    const auto on_top = [](Real d) { return Real(d == 0 ? 1 : 0); };
-    const auto moment = [](Real d, Real weight) { return weight == 0 ? weight : Real(d * weight); };
+    const auto off_top = [](Real s, Real weight) { return s == 0 ? Real(0) : weight; };
+    const auto on_top = [](Real s) { return Real(s == 0 ? 1 : 0); };
+    const auto moment = [](Real s, Real weight) {
+      return weight == 0 ? weight : Real(-s * weight);
+    };
     tile.rest.high = elementwise([](Real below, Real ties) { return Real(below + (ties - 1)); },
-                                 sum_of_lines(elementwise(off_top, depth_, weight_), shape),
-                                 sum_of_lines(elementwise(on_top, depth_), shape));
-    tile.moment = sum_of_lines(elementwise(moment, depth_, weight_), shape);
-    tile.live = sum_of_lines(live_terms(x), shape);
+                                 sum_of_lines(shape, off_top, shift_, weight_),
+                                 sum_of_lines(shape, on_top, shift_));
+    tile.moment = sum_of_lines(shape, moment, shift_, weight_);
+    tile.live = sum_of_lines(shape, liveness, x);
     if (is_fresh_) {
       lines_ = std::move(tile);
       is_fresh_ = false;
@@ -67,21 +62,21 @@ class Exponentials : public LineState<Real> {
   struct Summary {
     Tile<Real> top;
     Total<Real> rest;
-    Tile<Real> moment;  ///< The sum of depth * exp(-depth).
+    Tile<Real> moment;  ///< The sum of d * exp(-d), where d is the depth below the top.
     Tile<Real> live;
 
     explicit Summary(std::int64_t lines)
         : top(lines, -infinity), rest(lines), moment(lines, 0), live(lines, 0) {}
   };
 
-  /// Sets `depth_` and `weight_` for a tile.
+  /// Sets `shift_` and `weight_` for a tile.
   void measure(const Tile<Real>& top, const Tile<Real>& x, const TileShape& shape) {
-    depth_ = depths(spread(top, shape), x);
-    weight_ = weights_of(depth_);
+    shift_ = shifts(spread(top, shape), x);
+    weight_ = function_of(Function::exp, shift_);
   }
 
-  static Tile<Real> depths(const Tile<Real>& top, const Tile<Real>& x) {
-    return elementwise([](Real m, Real v) { return depth_below(m, v); }, top, x);
+  static Tile<Real> shifts(const Tile<Real>& top, const Tile<Real>& x) {
+    return elementwise([](Real m, Real v) { return shifted(m, v); }, top, x);
   }
 
   /// log(1 + rest), or NaN for lines whose top is infinite: there x - max is NaN.
@@ -105,7 +100,7 @@ class Exponentials : public LineState<Real> {
   }
 
   Summary lines_;
-  Tile<Real> depth_;
+  Tile<Real> shift_;
   Tile<Real> weight_;
   bool is_fresh_ = true;
 
@@ -114,12 +109,12 @@ class Exponentials : public LineState<Real> {
     is_fresh_ = false;
     Tile<Real> top = elementwise(Largest<Real>(), lines_.top, other.top);
     const auto lowered = [&](const Summary& part) {
-      const Tile<Real> depth = depths(top, part.top);
-      Tile<Real> factor = weights_of(depth);
-      const auto moment = [](Real f, Real d, Real rest, Real before) {
-        return f == 0 ? f : Real(f * (before + (1 + rest) * d));
+      const Tile<Real> shift = shifts(top, part.top);
+      Tile<Real> factor = function_of(Function::exp, shift);
+      const auto moment = [](Real f, Real s, Real rest, Real before) {
+        return f == 0 ? f : Real(f * (before - (1 + rest) * s));
       };
-      Tile<Real> moved = elementwise(moment, factor, depth, part.rest.high, part.moment);
+      Tile<Real> moved = elementwise(moment, factor, shift, part.rest.high, part.moment);
       return std::pair{std::move(factor), std::move(moved)};
     };
     const auto [own_factor, own_moment] = lowered(lines_);

@@ -19,12 +19,12 @@ class Softmax final : public Exponentials<Real> {
         lines.top, lines.rest.value());
     // Rounding x - max moves each exponential by its depth, and their sum by the mean depth.
     const Tile<Real> mean_depth = elementwise(std::multiplies<Real>(), lines.moment, share);
-    const auto scale = [](Real exact, Real depth, Real mean) {
-      return exact == 0 ? exact : Real(exact * (1 + depth + mean));
+    const auto scale = [](Real exact, Real shift, Real mean) {
+      return exact == 0 ? exact : Real(exact * (1 - shift + mean));
     };
     Expected<Real> result{
         elementwise(std::multiplies<Real>(), this->weight_, spread(share, shape))};
-    result.scale = elementwise(scale, result.exact, this->depth_, spread(mean_depth, shape));
+    result.scale = elementwise(scale, result.exact, this->shift_, spread(mean_depth, shape));
     result.terms = spread(lines.live, shape);
     if (this->has_infinite_top()) {
       this->allow_limit(result, spread(lines.top, shape), x, 0);
@@ -64,8 +64,8 @@ class LogCumSumExp final : public Exponentials<Real> {
       out[i] = top[line];
       top[line] = maximum(top[line], in[i]);
     });
-    const auto distance = [](Real top, Real v) { return magnitude(depth_below(top, v)); };
-    const Tile<Real> weight = weights_of(elementwise(distance, before, x));
+    const auto fall = [](Real top, Real v) { return Real(-magnitude(shifted(top, v))); };
+    const Tile<Real> weight = function_of(Function::exp, elementwise(fall, before, x));
 
     // A new top scales the sum so far, and the old top joins the rest with the same weight.
     Tile<Real> rest(x.size());
@@ -81,7 +81,7 @@ class LogCumSumExp final : public Exponentials<Real> {
     const Tile<Real> top = elementwise(Largest<Real>(), before, x);
     Expected<Real> result{elementwise(std::plus<Real>(), top, function_of(Function::log1p, rest))};
     result.scale = logarithm_scale(result.exact, top);
-    result.terms = scan(lines.live, live_terms(x), shape, std::plus<Real>());
+    result.terms = scan(lines.live, elementwise(liveness, x), shape, std::plus<Real>());
     if (any_of(top, [](const Real& m) { return m == infinity; })) {
       const auto unguarded = [](Real exact) { return exact == infinity ? not_a_number : exact; };
       result.alternative =

@@ -39,7 +39,7 @@ class Sums final : public LineState<Real> {
   }
 
   void absorb(const Tile<Real>& x, const TileShape& shape) override {
-    total_.add(sum_of_lines(x, shape));
+    total_.add(sum_of_lines(shape, std::identity(), x));
     const Masses<Real> terms = masses_of(x);
     for (const auto member : Masses<Real>::members) {
       fold_into(masses_.*member, terms.*member, shape, std::plus<Real>());

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "../../include/tests/sample_signatures.hpp"
+#include "generators/cases/plan.hpp"
+#include "generators/cases/reshape.hpp"
+#include "generators/cases/shrinker.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr Domain widest = {.several_axes = true,
+                           .strides = true,
+                           .negative_strides = true,
+                           .offsets = true,
+                           .empty = true,
+                           .in_place = true};
+constexpr std::int64_t two_31 = 1LL << 31;
+constexpr std::int64_t two_32 = 1LL << 32;
+
+const Signature& op(const std::string& name) { return find_signature(sample_signatures(), name); }
+
+TargetInfo target_of(const Signature& signature, const Domain& domain) {
+  TargetInfo target{.name = signature.name + "/any", .op = signature.name, .domain = domain};
+  for (const Dtype dtype : all_dtypes) {
+    if (signature.takes_integers || !is_integer(dtype)) {
+      target.typings.push_back(typing_of(default_case(signature, dtype, {1})));
+    }
+  }
+  return target;
+}
+
+std::vector<Case> planned(const std::string& name, Dtype dtype, int count,
+                          Case (Plan::*kind)(std::int64_t) const = &Plan::ordinary) {
+  const TargetInfo target = target_of(op(name), widest);
+  const Plan plan(target, op(name), dtype, 1);
+  std::vector<Case> cases;
+  cases.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    cases.push_back((plan.*kind)(i));
+  }
+  return cases;
+}
+
+using Wanted = std::vector<std::pair<std::string, std::function<bool(const Case&)>>>;
+
+void expect_each(const std::vector<Case>& cases, const Wanted& wanted) {
+  for (const auto& [name, holds] : wanted) {
+    EXPECT_TRUE(std::ranges::any_of(cases, holds)) << "no case has " << name;
+  }
+}
+
+TEST(Plans, StayWithinAnyDomainAndSurviveAsLines) {
+  const std::vector<Domain> domains = {
+      {},
+      widest,
+      {.min_rank = 2, .max_rank = 2, .multiple_of = 8, .last_axis_only = true},
+      {.min_rank = 7, .multiple_of = 3, .same_shapes_only = true, .strides = true},
+      {.max_rank = 3, .multiple_of = 4, .max_elements = 1000, .strides = true, .empty = true}};
+  for (const Signature& signature : sample_signatures()) {
+    for (const Domain& domain : domains) {
+      const TargetInfo target = target_of(signature, domain);
+      for (const Dtype dtype : dtypes_of(target)) {
+        const Plan plan(target, signature, dtype, 7);
+        for (int i = 0; i < 150; ++i) {
+          const Case test = i < 40 ? plan.large(i) : plan.ordinary(i);
+          const std::string line = to_line(test, signature);
+          ASSERT_TRUE(is_runnable(test, signature, target)) << line;
+          ASSERT_EQ(to_line(parse_case(line, sample_signatures()), signature), line);
+        }
+      }
+    }
+  }
+}
+
+TEST(Plans, ArePureFunctionsOfSeedTargetDtypeAndNumber) {
+  const Signature& add = op("add");
+  TargetInfo target = target_of(add, widest);
+  const auto line = [&](Dtype dtype, std::uint64_t seed, int i) {
+    return to_line(Plan(target, add, dtype, seed).ordinary(i), add);
+  };
+  const std::string first = line(Dtype::f32, 1, 500);
+  EXPECT_NE(line(Dtype::f32, 1, 501), first);
+  EXPECT_NE(line(Dtype::f32, 2, 500), first);
+  EXPECT_EQ(line(Dtype::f32, 1, 500), first);
+  target.name = "add/other";
+  EXPECT_NE(line(Dtype::f32, 1, 500), first);
+}
+
+TEST(Plans, ReachEveryRankAndAxis) {
+  std::set<std::pair<int, std::int64_t>> axes;
+  for (const Case& test : planned("cumsum", Dtype::f16, 3000)) {
+    axes.emplace(rank_of(test.inputs[0].shape), test.axes[0]);
+  }
+  EXPECT_EQ(axes.size(), 1 + 2 + 3 + 4 + 5 + 6);
+  std::set<int> ranks;
+  for (const Case& test : planned("exp", Dtype::f16, 500)) {
+    ranks.insert(rank_of(test.inputs[0].shape));
+  }
+  EXPECT_EQ(ranks, (std::set{0, 1, 2, 3, 4, 5, 6}));
+}
+
+TEST(Plans, AimAtLayoutsAndBroadcasting) {
+  const auto has_step = [](std::int64_t step) {
+    return [step](const Case& c) { return std::ranges::count(c.inputs[1].layout.step, step) > 0; };
+  };
+  expect_each(
+      planned("add", Dtype::f32, 2000),
+      {{"both operands broadcast",
+        [](const Case& c) {
+          return c.inputs[0].shape != c.outputs[0].shape && c.inputs[1].shape != c.outputs[0].shape;
+        }},
+       {"unequal ranks",
+        [](const Case& c) { return c.inputs[0].shape.size() > c.inputs[1].shape.size(); }},
+       {"a step", has_step(2)},
+       {"a negative stride", has_step(-1)},
+       {"a stride of 0", has_step(0)},
+       {"channels last",
+        [](const Case& c) { return c.inputs[0].layout.order == Shape{0, 2, 3, 1}; }},
+       {"a strided output", [](const Case& c) { return is_strided(c.outputs[0].layout); }},
+       {"only one pointer offset",
+        [](const Case& c) {
+          return c.inputs[1].layout.offset > 0 &&
+                 c.inputs[0].layout.offset + c.outputs[0].layout.offset == 0;
+        }},
+       {"in place", [](const Case& c) { return c.in_place == "b"; }},
+       {"no elements", [](const Case& c) { return element_count(c.outputs[0].shape) == 0; }},
+       {"65,536 rows",
+        [](const Case& c) { return std::ranges::count(c.outputs[0].shape, 65536) > 0; }},
+       {"two patterns",
+        [](const Case& c) { return c.inputs[0].values.pattern != c.inputs[1].values.pattern; }}});
+}
+
+TEST(Plans, AimAtLongSumsAndMasks) {
+  const auto length = [](const Case& c) { return line_length(c, c.inputs[0]); };
+  const auto is = [](const Case& c, Pattern pattern, const std::vector<double>& arguments) {
+    return c.inputs[0].values.pattern == pattern && c.inputs[0].values.arguments == arguments;
+  };
+  const auto has_patch = [](const Case& c, const std::function<bool(const Patch&)>& holds) {
+    return std::ranges::any_of(c.inputs[0].values.along, holds);
+  };
+  expect_each(
+      planned("sum", Dtype::f16, 8000),
+      {{"ones past 2048",
+        [&](const Case& c) { return length(c) > 2048 && is(c, Pattern::constant, {1}); }},
+       {"2^24 terms", [&](const Case& c) { return length(c) > 1 << 24; }},
+       {"several axes", [](const Case& c) { return c.axes.size() > 1; }},
+       {"cancelling terms", [&](const Case& c) { return is(c, Pattern::cancelling, {8, 1}); }},
+       {"2048 and -2048", [&](const Case& c) {
+          return has_patch(c, [](const Patch& p) { return p.value == -2048; });
+        }}});
+  expect_each(planned("softmax", Dtype::f32, 3000),
+              {{"only -inf", [&](const Case& c) { return is(c, Pattern::constant, {-INFINITY}); }},
+               {"only +inf", [&](const Case& c) { return is(c, Pattern::constant, {INFINITY}); }},
+               {"a long -inf prefix",
+                [&](const Case& c) {
+                  return has_patch(c, [](const Patch& p) {
+                    return p.first == 0 && p.last > 1024 && p.value == -INFINITY;
+                  });
+                }},
+               {"a last NaN", [&](const Case& c) {
+                  return has_patch(
+                      c, [](const Patch& p) { return p.first == -1 && std::isnan(p.value); });
+                }}});
+}
+
+TEST(Plans, PutLargeCasesOnBothSidesOfEachEdge) {
+  const std::vector<Case> cases = planned("softmax", Dtype::f32, 13, &Plan::large);
+  for (const std::int64_t edge : {two_31 / 4, two_32 / 4, two_31, two_32}) {
+    expect_each(cases, {{"just below " + std::to_string(edge),
+                         [=](const Case& c) {
+                           return largest_operand(c) < edge &&
+                                  largest_operand(c) > edge - (1 << 17);
+                         }},
+                        {"just above " + std::to_string(edge), [=](const Case& c) {
+                           return largest_operand(c) > edge && largest_operand(c) < edge + edge / 8;
+                         }}});
+  }
+  expect_each(cases, {{"a small view with huge strides", [](const Case& c) {
+                         return largest_operand(c) < 1 << 24 && storage_bytes(c) > 4 * two_32;
+                       }}});
+}
+
+TEST(Plans, StartEveryOpPastTwoToThe32) {
+  for (const Signature& signature : sample_signatures()) {
+    EXPECT_GT(largest_operand(planned(signature.name, Dtype::f16, 1, &Plan::large)[0]), two_32);
+    EXPECT_GT(largest_operand(planned(signature.name, Dtype::f32, 2, &Plan::large)[1]), two_32);
+  }
+}
+
+std::string shrunk(const std::string& line, const std::function<bool(const Case&)>& fails,
+                   const Domain& domain = widest) {
+  Case best = parse_case(line, sample_signatures());
+  const Signature& signature = op(best.op);
+  const TargetInfo target = target_of(signature, domain);
+  Shrinker shrinker(best, signature, target);
+  while (const std::optional<Case> candidate = shrinker.next_candidate()) {
+    if (fails(*candidate)) {
+      best = *candidate;
+      shrinker.accept();
+    }
+  }
+  return to_line(best, signature);
+}
+
+TEST(Shrinking, DropsAllThatDoesNotMatter) {
+  EXPECT_EQ(shrunk("add f32 4x1x9,7x1 a.order=2,0,1 b.offset=3 out.step=2,1,-1 seed=9",
+                   [](const Case&) { return true; }),
+            "add f32 scalar a.values=constant(1) b.values=constant(1) seed=0");
+  EXPECT_EQ(shrunk("cross_entropy_grad f16 3x4x50 labels.values=constant(49) dy.step=2,1",
+                   [](const Case& c) { return is_strided(c.inputs[2].layout); }),
+            "cross_entropy_grad f16 1x1 probabilities.values=constant(1) labels.values=constant(0) "
+            "dy.values=constant(1) dy.step=2 seed=0");
+}
+
+TEST(Shrinking, KeepsARemainder) {
+  const auto tail = [](const Case& c) {
+    const std::int64_t length = line_length(c, c.inputs[0]);
+    return length > 128 && length % 128 == 77;
+  };
+  EXPECT_EQ(shrunk("softmax f32 5x3917 seed=3", tail),
+            "softmax f32 205 axis=0 values=constant(1) seed=0");
+}
+
+TEST(Shrinking, FindsAThreshold) {
+  EXPECT_EQ(
+      shrunk("exp f16 4198403x1024", [](const Case& c) { return largest_operand(c) > two_31; }),
+      "exp f16 2147483649 values=constant(1) seed=0");
+}
+
+TEST(Shrinking, HasCandidatesForEveryLargeCase) {
+  for (const Signature& signature : sample_signatures()) {
+    const TargetInfo target = target_of(signature, widest);
+    for (const Case& test : planned(signature.name, Dtype::f16, 100, &Plan::large)) {
+      ASSERT_TRUE(Shrinker(test, signature, target).next_candidate()) << to_line(test, signature);
+    }
+  }
+}
+
+TEST(Shrinking, StaysInTheDomain) {
+  EXPECT_EQ(shrunk("softmax f32 50x800", [](const Case&) { return true; },
+                   {.min_rank = 2, .multiple_of = 8}),
+            "softmax f32 1x8 axis=1 values=constant(1) seed=0");
+}
+
+}  // namespace
+}  // namespace ulpfuzz

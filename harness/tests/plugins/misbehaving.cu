@@ -1,0 +1,144 @@
+// Targets that go wrong in each way that the harness must survive and name, on either device.
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include <ulpfuzz/kernel.hpp>
+
+namespace {
+
+using ulpfuzz::Call;
+using ulpfuzz::Dtype;
+using ulpfuzz::Target;
+
+enum class Slip {
+  none,
+  skips_last,
+  writes_past_end,
+  writes_before_start,
+  reads_past_end,
+  wraps_index,
+  changes_input,
+  drops_nan,
+  one_ulp_high,
+};
+
+/// `max(a, b)`, with one slip.
+template <class T>
+__global__ void maximum(T* a, const T* b, T* out, std::int64_t count, Slip slip) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const bool last = i == count - 1;
+  if (i >= count || (last && slip == Slip::skips_last)) {
+    return;
+  }
+  T result = a[i] > b[i] || (a[i] != a[i] && slip != Slip::drops_nan) ? a[i] : b[i];
+  if (last && slip == Slip::reads_past_end) {
+    result += 0 * a[count];
+  }
+  if (last && slip == Slip::one_ulp_high) {
+    result = static_cast<T>(std::nextafter(static_cast<float>(result), 1e30F));
+  }
+  out[i] = result;
+  if (last && slip == Slip::writes_past_end) {
+    out[count] = result;
+  } else if (last && slip == Slip::writes_before_start) {
+    out[-1] = result;
+  } else if (last && slip == Slip::wraps_index) {
+    out[i - (std::int64_t{1} << 31)] = result;
+  } else if (last && slip == Slip::changes_input) {
+    a[i] = a[i] == 1 ? 2 : 1;
+  }
+}
+
+template <class T = float>
+void run(const Call& call, Slip slip = Slip::none, T* out = nullptr) {
+  const std::int64_t count = call.output().size();
+  ulpfuzz::launch(call, {dim3((count + 255) / 256), dim3(256)}, maximum<T>, call.input(0).data<T>(),
+                  call.input(1).data<T>(), out != nullptr ? out : call.output().data<T>(), count,
+                  slip);
+}
+
+constexpr ulpfuzz::Domain small = {.max_elements = 1 << 16, .same_shapes_only = true};
+
+Target target(const std::string& name, std::function<void(const Call&)> body,
+              ulpfuzz::Domain domain = small) {
+  return {{.name = "maximum/" + name, .dtypes = {Dtype::f32}, .domain = domain}, std::move(body)};
+}
+
+Target slipping(const std::string& name, Slip slip) {
+  return target(name, [slip](const Call& call) { run(call, slip); });
+}
+
+/// Does `trouble` only for a remainder of 3, so that other cases go on to pass.
+Target now_and_then(const std::string& name, void (*trouble)(const Call&)) {
+  return target(name, [trouble](const Call& call) {
+    if (call.output().size() % 8 == 3) {
+      trouble(call);
+    }
+    run(call);
+  });
+}
+
+int calls = 0;
+
+void wait_for(double seconds) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
+
+const Target targets[] = {
+    slipping("sound", Slip::none),
+    slipping("skips_last", Slip::skips_last),
+    slipping("writes_past_end", Slip::writes_past_end),
+    slipping("writes_before_start", Slip::writes_before_start),
+    slipping("reads_past_end", Slip::reads_past_end),
+    slipping("wraps_index", Slip::wraps_index),
+    slipping("changes_input", Slip::changes_input),
+    slipping("drops_nan", Slip::drops_nan),
+    slipping("one_ulp_high", Slip::one_ulp_high),
+    {{.name = "maximum/skips_last_i8", .dtypes = {Dtype::i8}, .domain = small},
+     [](const Call& call) { run<std::int8_t>(call, Slip::skips_last); }},
+    target("ignores_strides", [](const Call& call) { run(call); },
+           {.max_elements = 1 << 16, .same_shapes_only = true, .strides = true}),
+    target("overruns_workspace",
+           [](const Call& call) {
+             run(call, Slip::writes_past_end, call.workspace<float>(call.output().size()));
+             run(call);
+           }),
+    target("right_only_once",
+           [](const Call& call) { run(call, calls++ % 2 == 0 ? Slip::none : Slip::one_ulp_high); }),
+    target("slow",
+           [](const Call& call) {
+             wait_for(static_cast<double>(call.output().size()) * 1e-7);
+             run(call);
+           },
+           {.max_elements = 1 << 26, .same_shapes_only = true}),
+    now_and_then("segfaults", [](const Call&) { std::raise(SIGSEGV); }),
+    now_and_then("aborts",
+                 [](const Call&) {
+                   std::fputs("assertion <b>x</b> failed\n", stderr);
+                   std::abort();
+                 }),
+    now_and_then("exits", [](const Call&) { std::exit(0); }),
+    now_and_then("hangs", [](const Call&) { wait_for(1e6); }),
+    now_and_then("throws", [](const Call&) { throw std::runtime_error("no plan for \xff this"); }),
+    now_and_then("launches_too_wide",
+                 [](const Call& call) {
+                   ulpfuzz::launch(call, {dim3(1, 65536), dim3(1)}, maximum<float>, nullptr,
+                                   nullptr, nullptr, 0, Slip::none);
+                 }),
+    now_and_then("floods", [](const Call&) { std::puts(std::string(1 << 20, 'x').c_str()); }),
+    now_and_then("declines", [](const Call&) { throw ulpfuzz::Declined("not this remainder"); }),
+    now_and_then("wants_memory",
+                 [](const Call& call) { run(call, Slip::none, call.workspace<float>(1LL << 45)); }),
+    {{.name = "maximum/even_only",
+      .dtypes = {Dtype::f32},
+      .domain = small,
+      .accepts = [](const Call& call) { return call.output().size() % 2 == 0; }},
+     [](const Call& call) {
+       run(call, call.output().size() % 2 == 0 ? Slip::none : Slip::skips_last);
+     }},
+};
+
+}  // namespace

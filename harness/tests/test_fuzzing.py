@@ -1,0 +1,106 @@
+"""Sound kernels pass, and planted faults are found with no hint."""
+
+import signal
+import subprocess
+
+import pytest
+
+INDEX_SPECIMENS = {
+    "softmax/int32_index",
+    "exp/int32_index",
+    "add/int32_index",
+    "cross_entropy_grad/int32_index",
+    "exp/int32_loop",
+}
+
+
+def test_built_in_kernels_pass_their_own_budgets(either):
+    either("run --cases 30 --seed 1 --large off", 0)
+    results = either.report()["results"]
+    assert {(r["verdict"], r["cases"]) for r in results} == {("pass", 30)}
+    assert len({r["dtype"] for r in results}) == 10
+    assert len({r["target"].split("/")[0] for r in results}) == 31
+    for result in results:
+        assert result["elements"] == result["elements_checked"] + result["elements_excused"]
+
+
+def test_other_sound_methods_pass_the_default_budget(cpu):
+    cpu(f"run --cases 700 --seed 1 {cpu.plugin('textbook')}", 0)
+    assert {r["cases"] for r in cpu.report()["results"]} == {700}
+
+
+def test_half_precision_scans_are_found_shrunk_and_replayed(either):
+    either("run '*/f16_accumulator' --plugin specimens --cases 30 --seed 1 --large off", 1)
+    findings = [f for f in either.report()["findings"] if f["symptom"] == "inaccurate"]
+    assert len(findings) == 2
+    for finding in findings:
+        assert len(finding["case"]) < len(finding["first_case"])
+        assert "x" not in finding["case"].split()[2]
+        assert finding["element"]["tier"] == "multiprecision"
+        assert finding["evidence"] in either.shell(finding["replay"], 1)
+
+
+def test_index_specimens_are_sound_at_ordinary_sizes(either):
+    either("run '*/int32_*' --plugin specimens --cases 40 --seed 1 --large off", 0)
+    assert {r["target"] for r in either.report()["results"]} == INDEX_SPECIMENS
+
+
+@pytest.mark.gpu
+def test_index_specimens_are_found_at_their_real_size(gpu):
+    gpu("run '*/int32_*' --plugin specimens --large only --cases 1 --time 40s --seed 1", 1)
+    assert {f["target"] for f in gpu.report()["findings"]} == INDEX_SPECIMENS
+
+
+def test_every_element_past_two_to_the_31_is_judged(either):
+    either("replay cumsum/thrust 'cumsum i8 2147483700 axis=0' --timeout 5m", 0)
+    assert either.result()["elements_checked"] == 2147483700
+
+
+def test_what_does_not_fit_is_skipped_and_reported(cpu):
+    output = cpu("run exp/vector --dtype f16 --large only --cases 3 --max-memory 1G", 3)
+    (skips,) = cpu.result()["skipped"]
+    assert (skips["reason"], skips["count"]) == ("does not fit in memory", 3)
+    assert "the limit is 1.00 GiB" in output
+
+
+def test_the_same_seed_gives_the_same_results_whatever_else_runs(cpu):
+    def results(words):
+        cpu(f"run {words} --dtype f16 --cases 60", 0)
+        (result,) = (r for r in cpu.report()["results"] if r["target"] == "softmax/wave")
+        return result | {"timings": None}
+
+    alone = results("softmax/wave --seed 5 --jobs 1")
+    assert results("softmax/wave 'exp/*' --seed 5 --jobs 3") == alone
+    assert results("softmax/wave --seed 6") != alone
+
+
+def test_a_timed_run_ends_by_itself(cpu):
+    cpu("run exp/thrust --time 1s", 0)
+    assert cpu.report()["run"]["complete"]
+    assert all(result["cases"] > 0 for result in cpu.report()["results"])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_keeps_its_findings_and_its_folder(cpu, stop):
+    command = cpu.command(f"run maximum/one_ulp_high --time 5m {cpu.plugin('misbehaving')}")
+    with subprocess.Popen(command, cwd=cpu.folder, stdout=subprocess.PIPE, text=True) as run:
+        try:
+            identifier = next(line for line in run.stdout if line.startswith("Finding")).split()[1]
+            assert "another ulpfuzz is writing" in cpu("run --cases 1", 2)
+        finally:
+            run.send_signal(stop)
+        run.communicate()
+    assert not cpu.report()["run"]["complete"]
+    assert identifier in (cpu.folder / "ulpfuzz-out/journal.jsonl").read_text()
+    if stop != signal.SIGKILL:
+        assert run.returncode == 1
+        assert identifier in [finding["id"] for finding in cpu.report()["findings"]]
+
+
+def test_an_interrupted_run_without_findings_has_no_verdict(cpu):
+    command = cpu.command("run exp/thrust --time 5m")
+    with subprocess.Popen(command, cwd=cpu.folder, stdout=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stdout if line.startswith("Fuzzing"))
+        run.send_signal(signal.SIGINT)
+        assert "NO VERDICT" in run.communicate()[0]
+    assert run.returncode == 3

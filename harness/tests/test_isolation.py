@@ -1,0 +1,103 @@
+"""A target that misbehaves becomes a finding, and the run goes on."""
+
+import pytest
+
+CASE = "'maximum f32 11'"
+
+
+@pytest.mark.parametrize(
+    ("target", "case", "symptom", "evidence"),
+    [
+        ("skips_last", CASE, "unwritten", "1 of 11 elements were never written"),
+        ("skips_last_i8", "'maximum i8 11'", "unwritten", "number 10"),
+        # The right value is the first poison, so only the second call can show it.
+        ("skips_last_i8", "'maximum i8 1 values=[-101]'", "unwritten", "number 0"),
+        ("skips_last", "'maximum f32 1 values=[nan]'", "unwritten", "number 0"),
+        ("writes_past_end", CASE, "out_of_bounds", "0 bytes past its end"),
+        ("writes_past_end", "'maximum f32 64'", "out_of_bounds", ""),
+        ("writes_before_start", CASE, "out_of_bounds", "4 bytes before its start"),
+        ("reads_past_end", CASE, "non_finite", "is nan"),
+        ("reads_past_end", "'maximum f32 64'", "out_of_bounds", ""),
+        ("wraps_index", CASE, "out_of_bounds", ""),
+        ("overruns_workspace", CASE, "out_of_bounds", "outside workspace"),
+        ("ignores_strides", "'maximum f32 11 out.step=2'", "out_of_bounds", "in a gap"),
+        ("ignores_strides", "'maximum f32 3x4 a.order=1,0'", "inaccurate", ""),
+        ("changes_input", CASE, "input_modified", "input a were changed; the first is number 10"),
+        ("one_ulp_high", CASE, "inaccurate", "out[10]"),
+        ("right_only_once", CASE, "inaccurate", "out[10]"),
+        ("segfaults", CASE, "crash", "signal 11"),
+        ("aborts", CASE, "crash", "assertion <b>x</b> failed"),
+        ("exits", CASE, "crash", "exited with status 0"),
+        ("throws", CASE, "error", "no plan for"),
+        ("launches_too_wide", CASE, "error", "invalid"),
+        ("hangs", CASE + " --timeout 1s", "hang", "after 1 s"),
+    ],
+)
+def test_each_kind_of_trouble_is_named(either, target, case, symptom, evidence):
+    either(f"replay maximum/{target} {case} {either.plugin('misbehaving')}", 1)
+    (finding,) = either.report()["findings"]
+    assert finding["symptom"] == symptom
+    assert evidence in finding["evidence"]
+
+
+def test_a_fence_names_the_buffer_on_the_cpu(cpu):
+    output = cpu(f"replay maximum/wraps_index {CASE} {cpu.plugin('misbehaving')}", 1)
+    assert f"{(2**31 - 10) * 4} bytes before the start of out" in output
+
+
+def test_the_run_outlives_its_workers_and_shrinks_what_killed_them(cpu):
+    targets = "maximum/segfaults maximum/exits maximum/floods maximum/sound"
+    output = cpu(f"run {targets} --cases 60 --seed 1 {cpu.plugin('misbehaving')}", 1)
+    report = cpu.report()
+    assert report["run"]["complete"]
+    assert [r["cases"] for r in report["results"]] == [60] * 4
+    assert {f["target"] for f in report["findings"]} == {"maximum/segfaults", "maximum/exits"}
+    for finding in report["findings"]:
+        assert finding["case"] == "maximum f32 3 a.values=constant(1) b.values=constant(1) seed=0"
+        assert 0 < finding["count"] < 60
+        assert finding["replay"] in output
+        assert "Fails, crash" in cpu.shell(finding["replay"], 1)
+
+
+@pytest.mark.gpu
+def test_the_run_outlives_a_poisoned_context(gpu):
+    targets = "maximum/wraps_index maximum/sound"
+    gpu(f"run {targets} --cases 3 --seed 1 --large off {gpu.plugin('misbehaving')}", 1)
+    results = [(r["verdict"], r["cases"]) for r in gpu.report()["results"]]
+    assert results == [("pass", 3), ("fail", 3)]
+
+
+def test_a_target_that_keeps_hanging_is_given_up(cpu):
+    cpu(f"run maximum/hangs --cases 500 --seed 1 --timeout 200ms {cpu.plugin('misbehaving')}", 1)
+    assert cpu.result()["failed_cases"] == 3
+    assert cpu.result()["skipped"][0]["reason"] == "it hung three times"
+
+
+def test_slow_is_not_hung(cpu):
+    options = "--large only --cases 1 --seed 1 --timeout 2s"
+    cpu(f"run maximum/slow {options} {cpu.plugin('misbehaving')}", 3)
+    assert [skips["reason"] for skips in cpu.result()["skipped"]] == ["too slow"]
+
+
+@pytest.mark.parametrize(
+    ("target", "reason"),
+    [
+        ("declines", "declined by the target"),
+        ("even_only", "declined by the target"),
+        ("wants_memory", "does not fit in memory"),
+    ],
+)
+def test_a_refusal_is_a_skip_and_no_pass(either, target, reason):
+    either(f"replay maximum/{target} {CASE} {either.plugin('misbehaving')}", 3)
+    assert either.result()["verdict"] == "skipped"
+    assert either.result()["skipped"][0]["reason"] == reason
+
+
+def test_changing_bits_are_recorded_and_fail_only_a_deterministic_budget(cpu):
+    replay = f"replay maximum/right_only_once {CASE} {cpu.plugin('misbehaving')}"
+    budget = '[[budget]]\ntarget = "maximum/*"\nulps = 2\n'
+    cpu.configure(budget)
+    cpu(replay, 0)
+    assert cpu.result()["unrepeatable_cases"] == 1
+    cpu.configure(budget + "deterministic = true\n")
+    assert "Fails, nondeterministic" in cpu(replay, 1)
