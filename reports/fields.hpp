@@ -96,6 +96,7 @@ void fields(auto field, Result& result) {
   field("cases", result.cases);
   field("failed_cases", result.failed_cases);
   field("unrepeatable_cases", result.unrepeatable_cases);
+  field("probes", result.probes);
   fields(field, result.counts);
   field("largest_case_elements", result.largest_case_elements);
   field("largest_case", result.largest_case);

@@ -84,8 +84,9 @@ std::string finding_html(const Finding& finding) {
 }
 
 std::string results_html(std::vector<Result> results) {
-  std::ranges::stable_partition(results,
-                                [](const Result& result) { return result.failed_cases > 0; });
+  std::ranges::sort(results, {}, [](const Result& result) {
+    return std::tuple(result.failed_cases == 0, std::string_view(result.target), result.dtype);
+  });
   std::string rows;
   for (const Result& result : results) {
     const Errors& errors = result.errors;
@@ -126,6 +127,8 @@ std::string untested_html(const std::vector<Result>& results) {
           fmt::format("{}: {} {}", skips.reason, skips.detail,
                       skips.first_case.empty() ? "" : "(" + skips.first_case + ")"));
     }
+    add(result.probes, "large cases only probed",
+        "They ran without fault, but their values were not judged");
     add(result.counts.excused, "elements excused", "The textbook method leaves the compute range");
     add(result.counts.weak, "weak elements", "The budget is so wide there that zero would pass");
   }

@@ -38,7 +38,15 @@ std::string_view doubt_of(const Report& report) {
   if (std::ranges::any_of(report.results, has_own_fault)) {
     return "ulpfuzz itself failed on a case";
   }
-  return cases_of(report) == 0 ? "no case could run" : "";
+  if (cases_of(report) == 0) {
+    return "no case could run";
+  }
+  const auto has_skips = [](const Result& result) { return !result.skipped.empty(); };
+  if (report.run.mode == "replay" && std::ranges::any_of(report.results, has_skips)) {
+    return "a case to replay was skipped";
+  }
+  const auto skipped = std::ranges::count(report.results, Outcome::skipped, &Result::verdict);
+  return skipped == std::ssize(report.results) ? "every element was excused" : "";
 }
 
 /// A pass says nothing of the targets that never ran, so the headline has to.
@@ -77,8 +85,9 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
   ++cases;
   failed_cases += failed ? 1 : 0;
   unrepeatable_cases += outcome.repeatable ? 0 : 1;
-  verdict = failed_cases > 0 ? Outcome::fail : Outcome::pass;
   counts += outcome.counts;
+  const bool only_excused = counts.checked == 0 && counts.excused > 0;
+  verdict = failed_cases > 0 ? Outcome::fail : (only_excused ? Outcome::skipped : Outcome::pass);
   errors = largest_of(errors, outcome.errors);
   max_relative_diff = std::max(max_relative_diff, outcome.relative_diff);
   timings.target_seconds += outcome.target_seconds;

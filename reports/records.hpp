@@ -88,6 +88,7 @@ struct Result {
   std::int64_t cases = 0;  ///< That ran. Skipped ones are counted apart.
   std::int64_t failed_cases = 0;
   std::int64_t unrepeatable_cases = 0;
+  std::int64_t probes = 0;  ///< Large cases that ran without fault, but were not judged.
   Counts counts;
   std::int64_t largest_case_elements = 0;
   std::string largest_case;

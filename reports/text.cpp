@@ -66,8 +66,10 @@ std::string table_text(const Report& report) {
 std::string untested_text(const Report& report) {
   std::map<std::string, std::pair<std::int64_t, std::string>> skips;
   Counts counts;
+  std::int64_t probes = 0;
   for (const Result& result : report.results) {
     counts += result.counts;
+    probes += result.probes;
     for (const Skips& some : result.skipped) {
       auto& [count, example] = skips[some.reason];
       if (count == 0) {
@@ -80,6 +82,10 @@ std::string untested_text(const Report& report) {
   for (const auto& [reason, skipped] : skips) {
     text +=
         fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason, skipped.second);
+  }
+  if (probes > 0) {
+    text += fmt::format("Probed {} more large cases for faults, without judging their values\n",
+                        spell_count(probes));
   }
   if (counts.excused > 0 || counts.weak > 0) {
     text += fmt::format("Of {} elements, {} were excused and {} were weak\n",

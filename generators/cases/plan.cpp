@@ -7,6 +7,7 @@
 
 #include "generators/cases/layouts.hpp"
 #include "generators/cases/patterns.hpp"
+#include "generators/cases/reshape.hpp"
 #include "generators/cases/shapes.hpp"
 
 namespace ulpfuzz {
@@ -80,14 +81,16 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
   return test;
 }
 
-/// Labels too narrow for a long row become 64 bits wide, if the target takes those.
-void fit_labels(Case& test, const Signature& signature) {
+/// Cuts a row to what 32-bit labels can name.
+Case within_labels(Case test, const Signature& signature, const Domain& domain) {
+  const std::int64_t most = (std::int64_t{1} << 31) / domain.multiple_of * domain.multiple_of;
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    if (signature.inputs[i].content == Content::index &&
-        line_length(test, test.inputs.front()) > std::int64_t{1} << 31) {
-      test.inputs[i].dtype = Dtype::i64;
+    if (signature.inputs[i].content == Content::index && test.inputs[i].dtype == Dtype::i32 &&
+        line_length(test, test.inputs.front()) > most) {
+      test = with_extent(test, signature, static_cast<int>(test.axes.back()), most);
     }
   }
+  return test;
 }
 
 }  // namespace
@@ -121,7 +124,7 @@ Case Plan::large(std::int64_t i) const {
     geometry = geometry_near(draw, *signature_, domain, {domain.max_elements, Edge::Side::below});
   }
   Case test = outline(draw, *target_, *signature_, dtype_, geometry, plain);
-  fit_labels(test, *signature_);
+  test = within_labels(std::move(test), *signature_, domain);
   if (stretched) {
     stretch_layout(draw, test, size);
   } else if (!plain) {

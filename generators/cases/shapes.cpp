@@ -82,10 +82,8 @@ struct Feature {
   bool on_any_axis = false;
 };
 
-Feature draw_feature(Draw& draw, const Signature& signature, const Domain& domain) {
+Feature draw_feature(Draw& draw, const Domain& domain) {
   enum class Kind { tiny, balanced, dense, tiled, power, grid, blocks, lengthy, past_f32, empty };
-  const bool sums = signature.combination == Combination::sum ||
-                    signature.combination == Combination::exponentials;
   const auto kind = draw.weighted<Kind>({{130, Kind::tiny},
                                          {220, Kind::balanced},
                                          {300, Kind::dense},
@@ -94,7 +92,7 @@ Feature draw_feature(Draw& draw, const Signature& signature, const Domain& domai
                                          {30, Kind::grid},
                                          {2, Kind::blocks},
                                          {20, Kind::lengthy},
-                                         {sums ? 1 : 0, Kind::past_f32},
+                                         {1, Kind::past_f32},
                                          {domain.empty ? 25 : 0, Kind::empty}});
   // Braced lists are evaluated in order, so two choices may stand in one.
   switch (kind) {
@@ -114,7 +112,7 @@ Feature draw_feature(Draw& draw, const Signature& signature, const Domain& domai
       return {(one << draw.between(17, 21)) + draw.between(0, 1), draw.between(1, 2), true};
     case Kind::lengthy:
       return {draw.log_between(4097, one << 20), draw.log_between(1, 3)};
-    case Kind::past_f32:  // Past 2^24, adding 1 no longer changes an f32.
+    case Kind::past_f32:  // Past 2^24, adding 1 no longer changes an f32: a sum, or an index.
       return {(one << 24) + draw.log_between(one << 19, one << 22), draw.between(1, 2)};
     case Kind::empty:
       break;
@@ -132,7 +130,7 @@ Geometry ordinary_geometry(Draw& draw, const Signature& signature, const Domain&
   if (rank == 0) {
     return geometry;
   }
-  const Feature feature = draw_feature(draw, signature, domain);
+  const Feature feature = draw_feature(draw, domain);
   std::int64_t featured = geometry.axes.empty() ? rank - 1 : draw.one_of(geometry.axes);
   if (feature.on_any_axis || draw.percent(20)) {
     featured = draw.between(0, rank - 1);

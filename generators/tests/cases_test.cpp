@@ -77,6 +77,15 @@ TEST(Plans, StayWithinAnyDomainAndSurviveAsLines) {
   }
 }
 
+TEST(Plans, KeepRowsWithinNarrowLabels) {
+  const Signature& signature = op("cross_entropy");
+  const TargetInfo target{.name = "any", .typings = {{Dtype::f32, Dtype::i32, Dtype::f32}}};
+  for (int i = 0; i < 300; ++i) {
+    const Case test = Plan(target, signature, Dtype::f32, 1).large(i);
+    ASSERT_TRUE(is_runnable(test, signature, target)) << to_line(test, signature);
+  }
+}
+
 TEST(Plans, ArePureFunctionsOfSeedTargetDtypeAndNumber) {
   const Signature& add = op("add");
   TargetInfo target = target_of(add, widest);

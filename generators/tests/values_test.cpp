@@ -45,6 +45,7 @@ const std::vector<std::string> settings = {
     "values=choice(0,1,7)",
     "values=sparse(5,1,3,0)",
     "values=cancelling(4,3)",
+    "values=cancelling(4,280)",
     "values=[1,2,3,4,5]",
     "values=normal(0,9) along=0..1:1,-1:2 at=4294967290..4294967300:3",
     "values=cancelling(4,1) step=1,0,1"};
@@ -81,7 +82,7 @@ TEST(Values, NeverChange) {
   std::string all;
   for_each_pattern(
       [&](const Case& test, const Shape& indices) { all += packed_bits(test, indices); });
-  EXPECT_EQ(hash_text(all), 14078925262267819992U);
+  EXPECT_EQ(hash_text(all), 10712987082510523184U);
 }
 
 TEST(Values, DifferWhereAnIndexWouldWrap) {

@@ -45,11 +45,16 @@ struct LinePlace {
   std::int64_t position = 0;
 };
 
-/// Exact for indices below 2^52. AVX2 can neither divide nor convert 64-bit integers, so this goes
-/// through the doubles from 2^52 up, whose low bits are a whole number.
+/// For a whole number below 2^52. AVX2 cannot convert 64-bit integers, so this goes through the
+/// doubles from 2^52 up, whose low bits are that number.
+ULPFUZZ_HOST_DEVICE std::int64_t to_index(double whole) {
+  return static_cast<std::int64_t>(bits_of(whole + 0x1p52) - bits_of(0x1p52));
+}
+
+/// Exact for indices below 2^52, and unlike integer division it vectorises.
 ULPFUZZ_HOST_DEVICE std::int64_t quotient(std::int64_t index, std::int64_t divisor) {
-  const double ratio = (from_bits(bits_of(0x1p52) + index) - 0x1p52) / static_cast<double>(divisor);
-  return static_cast<std::int64_t>(bits_of(::floor(ratio) + 0x1p52) - bits_of(0x1p52));
+  const double dividend = from_bits(bits_of(0x1p52) + index) - 0x1p52;
+  return to_index(::floor(dividend / static_cast<double>(divisor)));
 }
 
 ULPFUZZ_HOST_DEVICE std::int64_t coordinate(const AxisOfIndex& axis, std::int64_t index) {
@@ -65,7 +70,8 @@ ULPFUZZ_HOST_DEVICE LinePlace refine(const LinePlace& place, const AxisOfIndex& 
 /// Word number `counter` of the stream `key`: Steele, Lea and Flood's SplitMix64. Its period is
 /// 2^64, so an index that wraps at 32 bits reads another value.
 ULPFUZZ_HOST_DEVICE std::uint64_t random_word(std::uint64_t key, std::uint64_t counter) {
-  std::uint64_t word = key + counter * 0x9e3779b97f4a7c15ULL;
+  // Adding first keeps each product in place, and Intel's vpmullq waits on any other destination.
+  std::uint64_t word = (key + counter) * 0x9e3779b97f4a7c15ULL;
   word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
   word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
   return word ^ (word >> 31);
@@ -113,14 +119,23 @@ ULPFUZZ_HOST_DEVICE double level(std::uint64_t line_key, std::int64_t blocks, do
 }
 
 /// One element of each block, chosen at random, takes the running sum to its next level.
-ULPFUZZ_HOST_DEVICE double cancelling(const ValueProgram& program, const LinePlace& place) {
+struct Spike {
+  std::int64_t position;
+  double rise;
+};
+
+ULPFUZZ_HOST_DEVICE std::int64_t block_of(const ValueProgram& program, std::int64_t position) {
+  return quotient(position, static_cast<std::int64_t>(program.arguments[1]));
+}
+
+ULPFUZZ_HOST_DEVICE Spike spike_of(const ValueProgram& program, const LinePlace& place) {
   const double height = program.arguments[0];
-  const auto size = static_cast<std::int64_t>(program.arguments[1]);
+  const double size = program.arguments[1];
   const std::uint64_t line_key = random_word(program.key, place.start);
-  const std::int64_t block = quotient(place.position, size);
-  const double chosen = whole(random_word(line_key, 2 * block + 1), 0, program.arguments[1] - 1);
-  const double rise = level(line_key, block + 1, height) - level(line_key, block, height);
-  return static_cast<double>(place.position - block * size) == chosen ? rise : 0;
+  const std::int64_t block = block_of(program, place.position);
+  const double chosen = whole(random_word(line_key, 2 * block + 1), 0, size - 1);
+  return {block * static_cast<std::int64_t>(size) + to_index(chosen),
+          level(line_key, block + 1, height) - level(line_key, block, height)};
 }
 
 }  // namespace draws
@@ -148,7 +163,8 @@ ULPFUZZ_HOST_DEVICE double draw(const ValueProgram& program, std::int64_t index,
   } else if constexpr (pattern == Pattern::sparse) {
     return draws::unit(word) * a[0] < 1 ? draws::whole(random_word(word, 1), a[1], a[2]) : a[3];
   } else if constexpr (pattern == Pattern::cancelling) {
-    return draws::cancelling(program, place);
+    const draws::Spike spike = draws::spike_of(program, place);
+    return place.position == spike.position ? spike.rise : 0;
   } else if constexpr (pattern == Pattern::list) {
     return program.list[index - quotient(index, program.list_size) * program.list_size];
   } else {

@@ -83,20 +83,47 @@ class Batch {
     }
   }
 
+  /// On a long cancelling line, one block usually covers the whole batch.
+  [[nodiscard]] ULPFUZZ_VECTOR_CLONES bool is_one_block() const {
+    const auto size = static_cast<std::int64_t>(program_.arguments[1]);
+    const std::int64_t first = draws::block_of(program_, position_[0]) * size;
+    std::int64_t strays = 0;
+    for (int i = 0; i < count_; ++i) {
+      strays |= (start_[i] ^ start_[0]) |
+                (((position_[i] - first) | (first + size - 1 - position_[i])) & INT64_MIN);
+    }
+    return strays == 0;
+  }
+
   template <Pattern pattern>
   void draw_all() {
+    if (pattern == Pattern::cancelling && is_one_block()) {
+      const draws::Spike spike = draws::spike_of(program_, {start_[0], position_[0]});
+      vector_loop(count_, [spike, position = position_.data(), value = value_.data()](int i) {
+        value[i] = position[i] == spike.position ? spike.rise : 0;
+      });
+      return;
+    }
     vector_loop(count_, [&program = program_, index = index_, start = start_.data(),
                          position = position_.data(), value = value_.data()](int i) {
-      if constexpr (pattern == Pattern::cancelling) {
-        value[i] = draw<pattern>(program, index[i], {start[i], position[i]});
-      } else {
-        value[i] = draw<pattern>(program, index[i], {});
-      }
+      const bool placed = pattern == Pattern::cancelling;
+      value[i] =
+          draw<pattern>(program, index[i], placed ? LinePlace{start[i], position[i]} : LinePlace{});
     });
   }
 
-  void apply(std::span<const Patch> patches, const std::int64_t* position) {
+  /// A few patches lie in a huge tensor, so most batches meet none.
+  ULPFUZZ_VECTOR_CLONES void apply(std::span<const Patch> patches, const std::int64_t* position) {
+    std::int64_t least = INT64_MAX;
+    std::int64_t most = -1;
+    for (int i = 0; i < (patches.empty() ? 0 : count_); ++i) {
+      least = std::min(least, position[i]);
+      most = std::max(most, position[i]);
+    }
     for (const Patch& patch : patches) {
+      if (patch.last < least || patch.first > most) {
+        continue;
+      }
       vector_loop(count_, [patch, position, value = value_.data()](int i) {
         value[i] = patched(value[i], patch, position[i]);
       });
@@ -132,11 +159,8 @@ void pack(const ValueProgram& program, std::span<const std::int64_t> indices, Wo
   std::array<double, batch_size> reals;
   Batch(program, indices).store(reals.data());
   vector_loop(count, [out, in = reals.data(), format = program.format](int i) {
-    if constexpr (sizeof(Word) == 8) {
-      out[i] = encode(FloatFormat{}, in[i]);
-    } else {
-      out[i] = static_cast<Word>(narrow::encode(format, in[i]));
-    }
+    out[i] = static_cast<Word>(sizeof(Word) == 8 ? encode(FloatFormat{}, in[i])
+                                                 : narrow::encode(format, in[i]));
   });
 }
 

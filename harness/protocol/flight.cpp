@@ -11,14 +11,6 @@
 
 namespace ulpfuzz {
 
-std::optional<double> Flight::seconds_in_target() const {
-  const Clock::rep ticks = called_at;
-  if (ticks == 0) {
-    return std::nullopt;
-  }
-  return seconds_since(Clock::time_point(Clock::duration(ticks)));
-}
-
 void Flight::note_buffer(std::string_view name, const void* address, std::int64_t bytes) {
   if (buffer_count < std::ssize(buffers)) {
     Buffer& buffer = buffers.at(buffer_count++);

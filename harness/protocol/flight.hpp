@@ -28,7 +28,7 @@ struct Flight {
     std::int64_t bytes;
   };
 
-  /// When the target was called, in ticks of `Clock`; 0 outside a call.
+  /// When the target was called, which tells one call from the next; 0 outside a call.
   std::atomic<Clock::rep> called_at;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;
@@ -36,9 +36,6 @@ struct Flight {
   std::atomic<std::int64_t> fault_address;
   std::atomic<int> buffer_count;
   std::array<Buffer, 16> buffers;
-
-  /// How long the current call of the target has taken, if there is one.
-  [[nodiscard]] std::optional<double> seconds_in_target() const;
 
   void note_buffer(std::string_view name, const void* address, std::int64_t bytes);
 

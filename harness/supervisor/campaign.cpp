@@ -1,6 +1,8 @@
 #include "harness/supervisor/campaign.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -16,7 +18,7 @@ namespace {
 constexpr std::int64_t unlimited = std::int64_t{1} << 60;
 
 /// The shares of time, in the order of `Work`.
-constexpr std::array<double, 3> shares = {1, 2, 2};
+constexpr std::array<double, 4> shares = {1, 2, 1, 2};
 /// The end of a timed run is kept for shrinking, if any is left to do.
 constexpr double kept_for_shrinking = 0.15;
 
@@ -35,10 +37,10 @@ constexpr int most_out_of_time = 3;
 Quota quota_of(std::optional<std::int64_t> cases, Large large) {
   const std::int64_t all = cases.value_or(unlimited);
   if (large == Large::only) {
-    return {0, all};
+    return {0, all, cases ? 0 : unlimited};
   }
   const std::int64_t some = large == Large::on ? divide_up(all - 1, 100) : 0;
-  return {all - some, some};
+  return {all - some, some, cases ? 0 : some};
 }
 
 Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
@@ -78,7 +80,9 @@ void Campaign::run() {
     if (*work == ordinary) {
       run_ordinary(*next_ordinary());
     } else if (*work == large) {
-      run_large(*next_large());
+      run_large(*next_large(&Quota::large));
+    } else if (*work == probing) {
+      probe(*next_large(&Quota::probes));
     } else {
       doing_ = "shrinking";
       shrinking_.step(deadline_);
@@ -92,8 +96,10 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return std::nullopt;
   }
   const Track* const track = next_ordinary();
-  const std::array<bool, 3> has_work = {track != nullptr, next_large() != nullptr,
-                                        !shrinking_.is_done()};
+  const std::array<bool, 4> has_work = {
+      track != nullptr,
+      out_of_time_in_a_row_ < most_out_of_time && next_large(&Quota::large) != nullptr,
+      next_large(&Quota::probes) != nullptr, !shrinking_.is_done()};
   if (has_work[shrinking] && seconds_ &&
       seconds_since(started_) > *seconds_ * (1 - kept_for_shrinking)) {
     return shrinking;
@@ -102,7 +108,7 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return ordinary;  // Every subject gets a first verdict before anything slow.
   }
   std::optional<Work> chosen;
-  for (const Work work : {shrinking, ordinary, large}) {
+  for (const Work work : {shrinking, ordinary, probing, large}) {
     if (has_work.at(work) &&
         (!chosen || spent_.at(work) / shares.at(work) < spent_.at(*chosen) / shares.at(*chosen))) {
       chosen = work;
@@ -123,17 +129,18 @@ Campaign::Track* Campaign::next_ordinary() {
 }
 
 // Every target gets its first large case before any gets its second, and its dtypes take turns.
-Campaign::Track* Campaign::next_large() {
-  const auto place = [](const Track& track) {
-    return std::pair(track.done.large * track.turns + track.turn, track.lot);
+// Within a round, those that have already failed come last.
+Campaign::Track* Campaign::next_large(std::int64_t Quota::* kind) {
+  const auto place = [kind](const Track& track) {
+    return std::tuple(track.done.*kind * track.turns + track.turn, track.has_failed, track.lot);
   };
   Track* next = nullptr;
   for (Track& track : tracks_) {
-    if (track.done.large < track.quota.large && (next == nullptr || place(track) < place(*next))) {
+    if (track.done.*kind < track.quota.*kind && (next == nullptr || place(track) < place(*next))) {
       next = &track;
     }
   }
-  return out_of_time_in_a_row_ < most_out_of_time ? next : nullptr;
+  return next;
 }
 
 void Campaign::run_ordinary(Track& track) {
@@ -160,15 +167,39 @@ void Campaign::run_ordinary(Track& track) {
 
 void Campaign::run_large(Track& track) {
   const Case test = track.plan.large(track.done.large++);
-  doing_ = fmt::format("{} {} {}", track.subject.target->name, name_of(track.subject.dtype),
-                       to_string(common_shape(test, *track.subject.signature)));
+  announce(track, test);
   const std::optional<Verdict> verdict = run_paced(track, test);
   const bool skipped = verdict && verdict->outcome == Outcome::skipped;
   out_of_time_in_a_row_ = skipped && verdict->reason == out_of_time ? out_of_time_in_a_row_ + 1 : 0;
   track.large_skips_in_a_row = skipped ? track.large_skips_in_a_row + 1 : 0;
   if (!rig_.options().cases && track.large_skips_in_a_row >= most_large_skips) {
     track.quota.large = 0;
+    track.quota.probes = 0;
   }
+}
+
+void Campaign::probe(Track& track) {
+  const Subject& subject = track.subject;
+  track.done.probes = std::max(track.done.probes, track.done.large);
+  const Case test = track.plan.large(track.done.probes++);
+  announce(track, test);
+  const Order order{.target = subject.target->name, .budget = subject.budget, .judge = false};
+  const std::optional<Verdict> verdict = attempt(track, order, test);
+  if (!verdict || verdict->outcome == Outcome::skipped) {
+    return;
+  }
+  if (verdict->outcome == Outcome::fail) {
+    take(track, test, *verdict);
+  } else if (!verdict->repeatable && recorder_.enrol(subject).unrepeatable_cases == 0) {
+    run_paced(track, test);
+  } else {
+    recorder_.record_probe(subject);
+  }
+}
+
+void Campaign::announce(const Track& track, const Case& test) {
+  doing_ = fmt::format("{} {} {}", track.subject.target->name, name_of(track.subject.dtype),
+                       to_string(common_shape(test, *track.subject.signature)));
 }
 
 void Campaign::run_batch(Track& track, const std::vector<Case>& cases) {
@@ -178,30 +209,37 @@ void Campaign::run_batch(Track& track, const std::vector<Case>& cases) {
                          [&](const Case& test) { return to_line(test, *subject.signature); });
   rig_.runner().run(recorder_.order_for(subject), lines, deadline_,
                     [&](std::size_t i, const Verdict& verdict) {
-                      take(track, cases[i], lines[i], verdict);
+                      take(track, cases[i], verdict);
                       return track.hangs < most_hangs;
                     });
 }
 
-std::optional<Verdict> Campaign::run_paced(Track& track, const Case& test) {
+std::optional<Verdict> Campaign::attempt(Track& track, const Order& order, const Case& test) {
   const Subject& subject = track.subject;
-  std::optional<Obstacle> obstacle = pace(rig_.runner(), subject, test, deadline_);
-  const Case& judged = obstacle ? obstacle->test : test;
-  const std::string line = to_line(judged, *subject.signature);
-  std::optional<Verdict> verdict =
-      obstacle ? obstacle->verdict
-               : rig_.runner().run_one(recorder_.order_for(subject), line, deadline_);
+  // Some domains have no large case at all.
+  if (const auto reason = outside_domain(*subject.target, test, *subject.signature)) {
+    return Verdict::skip(std::string(outside_the_domain), *reason);
+  }
+  const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, deadline_);
+  if (paced.failed_pilot) {
+    take(track, paced.failed_pilot->first, paced.failed_pilot->second);
+  }
+  return paced.verdict;
+}
+
+std::optional<Verdict> Campaign::run_paced(Track& track, const Case& test) {
+  std::optional<Verdict> verdict = attempt(track, recorder_.order_for(track.subject), test);
   if (verdict) {
-    take(track, judged, line, *verdict);
+    take(track, test, *verdict);
   }
   return verdict;
 }
 
-void Campaign::take(Track& track, const Case& test, const std::string& line,
-                    const Verdict& verdict) {
-  if (const Finding* finding = recorder_.record(track.subject, test, line, verdict)) {
+void Campaign::take(Track& track, const Case& test, const Verdict& verdict) {
+  if (const Finding* finding = recorder_.record(track.subject, test, verdict)) {
     rig_.console().print("Finding " + finding_text(*finding));
     shrinking_.add(track.subject, *finding, test);
+    track.has_failed = true;
   }
   if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::hang &&
       ++track.hangs == most_hangs) {

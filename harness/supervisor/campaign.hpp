@@ -13,13 +13,19 @@ namespace ulpfuzz {
 struct Quota {
   std::int64_t ordinary;
   std::int64_t large;
+  std::int64_t probes = 0;
 };
 
 /// With large cases on, one in a hundred is large, and at least one of two or more.
 Quota quota_of(std::optional<std::int64_t> cases, Large large);
 
-/// Time is shared between ordinary cases, large cases and shrinking, and within each it goes to
-/// whoever has had the least. That decides only how far each plan gets, never what is in it.
+/// Time is shared between ordinary cases, large cases, probes and shrinking, and within each it
+/// goes to whoever has had the least. That decides only how far each plan gets, never what is in
+/// it.
+///
+/// Judging a large case takes a hundred times as long as running it. So a timed run also probes the
+/// large cases ahead: it only runs them, which shows faults, stray writes and, through the second
+/// poison, unwritten elements. A probe is never a pass; one that looks wrong is run as a case.
 class Campaign {
  public:
   Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects, std::uint64_t seed,
@@ -28,7 +34,7 @@ class Campaign {
   void run();
 
  private:
-  enum Work : std::size_t { ordinary, large, shrinking };
+  enum Work : std::size_t { ordinary, large, probing, shrinking };
 
   struct Track {
     Subject subject;
@@ -36,6 +42,7 @@ class Campaign {
     Quota quota;
     Quota done = {0, 0};
     double ordinary_seconds = 0;
+    bool has_failed = false;
     int hangs = 0;
     int large_skips_in_a_row = 0;
     std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
@@ -45,12 +52,15 @@ class Campaign {
 
   std::optional<Work> choose_work();
   Track* next_ordinary();
-  Track* next_large();
+  Track* next_large(std::int64_t Quota::* kind);
   void run_ordinary(Track& track);
   void run_large(Track& track);
+  void probe(Track& track);
   void run_batch(Track& track, const std::vector<Case>& cases);
+  std::optional<Verdict> attempt(Track& track, const Order& order, const Case& test);
   std::optional<Verdict> run_paced(Track& track, const Case& test);
-  void take(Track& track, const Case& test, const std::string& line, const Verdict& verdict);
+  void take(Track& track, const Case& test, const Verdict& verdict);
+  void announce(const Track& track, const Case& test);
   void show_progress();
 
   Rig& rig_;
@@ -60,7 +70,7 @@ class Campaign {
   Clock::time_point started_;
   std::optional<double> seconds_;
   Clock::time_point deadline_ = no_deadline;
-  std::array<double, 3> spent_ = {};
+  std::array<double, 4> spent_ = {};
   int out_of_time_in_a_row_ = 0;
   std::string doing_;
 };

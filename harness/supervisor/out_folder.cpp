@@ -30,7 +30,7 @@ std::optional<std::filesystem::path> OutFolder::set_aside_run() const {
   } catch (const UsageError&) {
     return std::nullopt;
   }
-  const std::filesystem::path shelf = path_ / "last-run";
+  std::filesystem::path shelf = path_ / "last-run";
   make_folder(shelf);
   for (const std::filesystem::path& file : {json(), html(), journal()}) {
     if (std::filesystem::exists(file)) {

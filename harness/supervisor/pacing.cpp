@@ -11,30 +11,64 @@ namespace ulpfuzz {
 namespace {
 
 constexpr std::array<std::int64_t, 3> pilot_sizes = {1 << 17, 1 << 21, 1 << 26};
+constexpr const char* too_slow = "too slow";
 
-struct Timing {
-  double elements = 0;
-  double target_seconds = 0;
-  double total_seconds = 0;
+/// What the pilots of one case have shown.
+class Forecast {
+ public:
+  void add(std::int64_t elements, const Verdict& verdict) {
+    before_ = std::exchange(
+        last_, {static_cast<double>(elements), verdict.target_seconds, verdict.total_seconds});
+  }
+
+  /// In proportion, or faster than that if the last two sizes were. Short times are mostly noise,
+  /// and say nothing of the growth.
+  [[nodiscard]] double call_seconds(std::int64_t elements) const {
+    constexpr double measurable_seconds = 0.05;
+    double power = 1;
+    if (before_.call_seconds > 0 && last_.call_seconds > measurable_seconds) {
+      power = std::log(last_.call_seconds / before_.call_seconds) /
+              std::log(last_.elements / before_.elements);
+    }
+    return last_.call_seconds *
+           std::pow(static_cast<double>(elements) / last_.elements, std::clamp(power, 1.0, 2.0));
+  }
+
+  [[nodiscard]] double total_seconds(std::int64_t elements) const {
+    return last_.total_seconds * static_cast<double>(elements) / last_.elements;
+  }
+
+ private:
+  struct Timing {
+    double elements = 1;
+    double call_seconds = 0;
+    double total_seconds = 0;
+  };
+
+  Timing before_;
+  Timing last_;
 };
 
-/// In proportion, or faster than that if the last two sizes were. Short times are mostly noise,
-/// and say nothing of the growth.
-double forecast(const Timing& before, const Timing& last, double elements) {
-  constexpr double measurable_seconds = 0.05;
-  double power = 1;
-  if (before.target_seconds > 0 && last.target_seconds > measurable_seconds) {
-    power = std::log(last.target_seconds / before.target_seconds) /
-            std::log(last.elements / before.elements);
-  }
-  return last.target_seconds * std::pow(elements / last.elements, std::clamp(power, 1.0, 2.0));
+bool failed(const std::optional<Verdict>& verdict) {
+  return verdict && verdict->outcome == Outcome::fail;
 }
 
-/// The worker has the last word, but a case that plainly cannot fit needs no pilots.
-std::optional<Verdict> want_of_room(const DeviceInfo& device, const Case& test) {
-  const std::int64_t bytes = storage_bytes(test);
-  return bytes > device.memory ? std::optional(Verdict::too_large(bytes, device.memory))
-                               : std::nullopt;
+/// A skip, if the forecast calls for one. The limit is half the timeout, since a forecast that is a
+/// little low would make a slow call a hang.
+std::optional<Verdict> obstacle(const Forecast& forecast, std::int64_t elements, double timeout,
+                                Clock::time_point deadline) {
+  if (const double call = forecast.call_seconds(elements); call > timeout / 2) {
+    return Verdict::skip(
+        too_slow,
+        fmt::format("a call would take about {:.3g} s; raise --timeout to twice that to run it",
+                    call));
+  }
+  if (const double total = forecast.total_seconds(elements);
+      deadline != no_deadline && total > -seconds_since(deadline)) {
+    return Verdict::skip(std::string(out_of_time),
+                         fmt::format("it would take about {:.3g} s", total));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -46,53 +80,49 @@ Errors unbeatable_records() {
 
 bool needs_pacing(const Case& test) { return largest_operand(test) > 2 * pilot_sizes[1]; }
 
-std::optional<Obstacle> pace(Runner& runner, const Subject& subject, const Case& test,
-                             Clock::time_point deadline) {
-  if (std::optional<Verdict> skip = want_of_room(runner.roster().device, test)) {
-    return Obstacle{test, *skip};
+Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
+                           const Case& test, Clock::time_point deadline) {
+  // The worker has the last word on room, but a case that plainly cannot fit needs no pilots.
+  if (const std::int64_t room = runner.roster().device.memory; storage_bytes(test) > room) {
+    return {Verdict::too_large(storage_bytes(test), room)};
   }
-  const Order order{subject.target->name, subject.budget, unbeatable_records()};
-  const auto elements = static_cast<double>(largest_operand(test));
-  // Half the timeout, since a forecast that is a little low would make a slow call a hang.
-  const double limit = runner.timeout_seconds() / 2;
-  Timing before;
-  Timing last;
-  const auto overruns = [&](double size) {
-    return last.elements > 0 && forecast(before, last, size) > limit;
-  };
-
+  const Signature& signature = *subject.signature;
+  const std::int64_t elements = largest_operand(test);
+  Order unconfirmed = order;
+  unconfirmed.records = unbeatable_records();
+  Forecast forecast;
+  Paced paced;
   for (const std::int64_t size : pilot_sizes) {
-    if (2 * size > largest_operand(test) || overruns(static_cast<double>(size))) {
+    if (2 * size > elements || obstacle(forecast, size, runner.timeout_seconds(), deadline)) {
       break;
     }
-    const Case pilot = scaled_down(test, *subject.signature, subject.target->domain, size);
-    if (!is_runnable(pilot, *subject.signature, *subject.target)) {
-      continue;
+    const Case pilot = scaled_down(test, signature, subject.target->domain, size);
+    const auto verdict = is_runnable(pilot, signature, *subject.target)
+                             ? runner.run_one(unconfirmed, to_line(pilot, signature), deadline)
+                             : std::nullopt;
+    if (failed(verdict) && verdict->symptom == Symptom::hang) {
+      return {Verdict::skip(too_slow, "a smaller case of its shape hung"), {{pilot, *verdict}}};
     }
-    const auto verdict = runner.run_one(order, to_line(pilot, *subject.signature), deadline);
-    if (verdict && verdict->outcome == Outcome::fail && verdict->symptom == Symptom::hang) {
-      return Obstacle{pilot, *verdict};
+    // Any other failure does not stop the big case, which may have a fault of its own.
+    if (failed(verdict) && !paced.failed_pilot) {
+      paced.failed_pilot = {pilot, *verdict};
     }
-    // Other failures are left to the ordinary cases: the big one may have a fault of its own.
     if (verdict && verdict->target_seconds > 0) {
-      before = std::exchange(last, {static_cast<double>(largest_operand(pilot)),
-                                    verdict->target_seconds, verdict->total_seconds});
+      forecast.add(largest_operand(pilot), *verdict);
     }
   }
-
-  if (overruns(elements)) {
-    return Obstacle{test,
-                    Verdict::skip(std::string(too_slow),
-                                  fmt::format("a call would take about {:.3g} s; raise --timeout "
-                                              "to twice that to run it",
-                                              forecast(before, last, elements)))};
+  paced.verdict = obstacle(forecast, elements, runner.timeout_seconds(), deadline);
+  if (!paced.verdict) {
+    paced.verdict = runner.run_one(order, to_line(test, signature), deadline);
   }
-  const double total = last.elements > 0 ? last.total_seconds * elements / last.elements : 0;
-  if (deadline != no_deadline && total > -seconds_since(deadline)) {
-    return Obstacle{test, Verdict::skip(std::string(out_of_time),
-                                        fmt::format("it would take about {:.3g} s", total))};
+  if (failed(paced.verdict)) {
+    paced.failed_pilot.reset();
+  } else if (paced.failed_pilot) {
+    // Of a pilot's errors, only those of its worst element have been confirmed.
+    Verdict& verdict = paced.failed_pilot->second;
+    verdict.errors = verdict.worst ? verdict.worst->errors : Errors{};
   }
-  return std::nullopt;
+  return paced;
 }
 
 }  // namespace ulpfuzz

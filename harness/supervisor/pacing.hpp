@@ -5,20 +5,21 @@
 
 namespace ulpfuzz {
 
-inline constexpr std::string_view too_slow = "too slow";
 inline constexpr std::string_view out_of_time = "would not finish in the time left";
 
 /// Whether a case is big enough to be tried smaller first.
 bool needs_pacing(const Case& test);
 
-/// What stands in for the verdict of a case that should not run.
-struct Obstacle {
-  Case test;  ///< The case itself, or a smaller one that hung.
-  Verdict verdict;
+struct Paced {
+  /// None if the deadline or an interrupt came first.
+  std::optional<Verdict> verdict;
+  /// A smaller case that failed although this one did not, with its verdict.
+  std::optional<std::pair<Case, Verdict>> failed_pilot;
 };
 
-std::optional<Obstacle> pace(Runner& runner, const Subject& subject, const Case& test,
-                             Clock::time_point deadline);
+/// Skips the case if it cannot fit or finish.
+Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
+                           const Case& test, Clock::time_point deadline);
 
 /// Errors that nothing exceeds. With these as the records, only failures go to the authority.
 Errors unbeatable_records();

@@ -69,8 +69,14 @@ void Recorder::record_skip(const Subject& subject, const Verdict& skip) {
   changed_results_.insert(&result);
 }
 
-const Finding* Recorder::record(const Subject& subject, const Case& test, const std::string& line,
-                                const Verdict& verdict) {
+void Recorder::record_probe(const Subject& subject) {
+  Result& result = result_of(subject);
+  ++result.probes;
+  changed_results_.insert(&result);
+}
+
+const Finding* Recorder::record(const Subject& subject, const Case& test, const Verdict& verdict) {
+  const std::string line = to_line(test, *subject.signature);
   Result& result = result_of(subject);
   result.add(line, largest_operand(test), verdict);
   changed_results_.insert(&result);

@@ -21,8 +21,10 @@ class Recorder {
   [[nodiscard]] Order order_for(const Subject& subject);
 
   /// Counts a case in. Gives the finding if this is the first case of its fault.
-  const Finding* record(const Subject& subject, const Case& test, const std::string& line,
-                        const Verdict& verdict);
+  const Finding* record(const Subject& subject, const Case& test, const Verdict& verdict);
+
+  /// Counts a large case that ran without fault, but was not judged.
+  void record_probe(const Subject& subject);
 
   /// Counts a skip that stands for cases that were never made.
   void record_skip(const Subject& subject, const Verdict& skip);

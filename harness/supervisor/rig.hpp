@@ -11,6 +11,8 @@
 
 namespace ulpfuzz {
 
+inline constexpr std::string_view outside_the_domain = "outside the target's domain";
+
 /// One target in one dtype.
 struct Subject {
   const TargetInfo* target;

@@ -1,5 +1,6 @@
 #include "harness/supervisor/runner.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -15,6 +16,26 @@ namespace {
 constexpr double longest_start_seconds = 120;
 /// How long a cancelled worker gets to stop by itself, which saves starting another.
 constexpr double grace_seconds = 0.5;
+
+/// How long the supervisor has watched the current call. Time for which it was itself suspended,
+/// by Ctrl-Z or a job scheduler, is not the target's.
+class CallStopwatch {
+ public:
+  double read(const Flight& flight) {
+    constexpr double longest_tick = 0.1;
+    const Clock::rep call = flight.called_at;
+    const double tick =
+        std::min(seconds_since(std::exchange(last_read_, Clock::now())), longest_tick);
+    seconds_ = call != 0 && call == call_ ? seconds_ + tick : 0;
+    call_ = call;
+    return seconds_;
+  }
+
+ private:
+  Clock::time_point last_read_ = Clock::now();
+  Clock::rep call_ = 0;
+  double seconds_ = 0;
+};
 
 std::string with_output(std::string text, std::string_view output) {
   const std::size_t end = output.find_last_not_of(" \n");
@@ -99,6 +120,7 @@ std::optional<Verdict> Runner::run_one(const Order& order, const std::string& li
 
 std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
   std::optional<Clock::time_point> cancelled_at;
+  CallStopwatch stopwatch;
   while (true) {
     if (std::optional<Reply> reply = worker_->channel().take<Reply>()) {
       if (reply->retiring) {
@@ -110,15 +132,18 @@ std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
       return std::move(reply->verdict);
     }
     tick_();
-    if (!cancelled_at && (Clock::now() >= deadline || was_interrupted())) {
+    const double seconds_in_call = stopwatch.read(worker_->flight());
+    if (Clock::now() >= deadline || was_interrupted()) {
       worker_->flight().cancelled = true;
-      cancelled_at = Clock::now();
+      cancelled_at = cancelled_at.value_or(Clock::now());
     }
-    if (cancelled_at && seconds_since(*cancelled_at) > grace_seconds) {
+    // The deadline waits for a call of the target, or one that hangs would go unnoticed.
+    const bool waits = worker_->flight().called_at != 0 && !was_interrupted();
+    if (cancelled_at && !waits && seconds_since(*cancelled_at) > grace_seconds) {
       worker_.reset();
       return std::nullopt;
     }
-    if (worker_->flight().seconds_in_target() > settings_.timeout_seconds) {
+    if (seconds_in_call > settings_.timeout_seconds) {
       worker_.reset();
       return Verdict::failure(
           Symptom::hang, fmt::format("the call was still running after {:g} s; if it is only slow, "
@@ -140,7 +165,7 @@ Verdict Runner::post_mortem() {
   }
   const std::string fate =
       with_output("the process " + describe_status(status), worker->last_output());
-  if (!worker->flight().seconds_in_target()) {
+  if (worker->flight().called_at == 0) {
     return Verdict::skip(std::string(own_fault), "outside the target's call, " + fate);
   }
   if (const std::optional<std::string> place = worker->flight().place_of_fault()) {

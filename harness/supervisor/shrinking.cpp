@@ -38,13 +38,16 @@ void Shrinking::step(Clock::time_point deadline) {
 }
 
 bool Shrinking::advance(Job& job, Clock::time_point deadline) {
+  const Symptom symptom = recorder_.finding(job.id).symptom;
+  const bool would_overrun = symptom == Symptom::hang && deadline != no_deadline &&
+                             -seconds_since(deadline) < rig_.timeout_seconds();
   const std::optional<Case> candidate = job.shrinker.next_candidate();
-  if (!candidate) {
+  if (!candidate || would_overrun) {
     return false;
   }
   const std::string line = to_line(*candidate, *job.subject.signature);
   const Order order{job.subject.target->name, job.subject.budget, unbeatable_records(),
-                    needs_judging(recorder_.finding(job.id).symptom)};
+                    needs_judging(symptom)};
   const std::optional<Verdict> verdict = rig_.runner().run_one(order, line, deadline);
   if (verdict && verdict->outcome == Outcome::fail &&
       recorder_.fault_id(job.subject, line, *verdict) == job.id) {

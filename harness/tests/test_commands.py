@@ -7,7 +7,9 @@ import pytest
 from conftest import BUILD, PROGRAM, ROOT
 
 PLAIN_C = f"--plugin {BUILD}/lib/tests/plain_c.so"
-HALF_SCAN = "cumsum/f16_accumulator 'cumsum f16 4096x2 axis=0 values=constant(1)' --plugin specimens"
+HALF_SCAN = (
+    "cumsum/f16_accumulator 'cumsum f16 4096x2 axis=0 values=constant(1)' --plugin specimens"
+)
 
 
 def test_replay_shows_the_worst_element_in_decimal_and_hex(cpu):
@@ -64,6 +66,13 @@ def test_a_report_replays_without_being_replaced(cpu):
 
     cpu.shell(before["findings"][0]["replay"] + " --config /dev/null", 1)
     assert cpu.report("ulpfuzz-out/last-run") == before
+
+
+def test_a_replay_that_skips_a_finding_or_checks_nothing_is_no_pass(cpu):
+    findings = [{"target": "exp/vector", "case": f"exp f32 {size}"} for size in (3, 2**40)]
+    (cpu.folder / "old.json").write_text(json.dumps({"format": 1, "findings": findings}))
+    assert "a case to replay was skipped" in cpu("replay --report old.json", 3)
+    assert "was excused" in cpu("replay sum/wave 'sum f32 3 values=[3e38,3e38,-3e38]'", 3)
 
 
 def test_a_case_outside_the_domain_is_never_blamed(cpu):

@@ -1,5 +1,9 @@
 """A target that misbehaves becomes a finding, and the run goes on."""
 
+import signal
+import subprocess
+import time
+
 import pytest
 
 CASE = "'maximum f32 11'"
@@ -71,6 +75,47 @@ def test_a_target_that_keeps_hanging_is_given_up(cpu):
     cpu(f"run maximum/hangs --cases 500 --seed 1 --timeout 200ms {cpu.plugin('misbehaving')}", 1)
     assert cpu.result()["failed_cases"] == 3
     assert cpu.result()["skipped"][0]["reason"] == "it hung three times"
+
+
+def test_the_end_of_a_timed_run_does_not_hide_a_hang(cpu):
+    cpu(f"run maximum/hangs --time 1s --timeout 2s --seed 1 {cpu.plugin('misbehaving')}", 1)
+    assert [finding["symptom"] for finding in cpu.report()["findings"]] == ["hang"]
+
+
+def test_a_suspended_supervisor_blames_nobody(cpu):
+    # The target fills the pipe to the supervisor, and so stands still with it.
+    words = f"run maximum/floods --time 4s --timeout 1s --seed 1 {cpu.plugin('misbehaving')}"
+    with subprocess.Popen(cpu.command(words), cwd=cpu.folder, stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        for _ in range(2):
+            time.sleep(0.3)
+            run.send_signal(signal.SIGSTOP)
+            time.sleep(1.3)
+            run.send_signal(signal.SIGCONT)
+        output = run.communicate()[0]
+    assert run.returncode == 0, output
+
+
+def test_one_targets_rounding_mode_reaches_no_other(cpu):
+    targets = "maximum/changes_rounding add/thrust --plugin builtin"
+    cpu(f"run {targets} --dtype f32 --cases 60 --seed 1 {cpu.plugin('misbehaving')}", 0)
+    assert max(result["max_ulp"] for result in cpu.report()["results"]) == 0.5
+
+
+def test_a_smaller_case_that_fails_on_the_way_is_a_finding(cpu):
+    options = "--large only --cases 1 --seed 1"
+    cpu(f"run maximum/wrong_when_big {options} {cpu.plugin('misbehaving')}", 1)
+    assert (cpu.result()["cases"], cpu.result()["failed_cases"]) == (2, 1)
+
+
+def test_probes_find_unwritten_elements_and_are_no_cases(cpu):
+    options = f"--large only --seed 1 {cpu.plugin('misbehaving')}"
+    cpu(f"run maximum/stops_early --time 4s {options}", 1)
+    assert cpu.report()["findings"][0]["symptom"] == "unwritten"
+    cpu(f"run maximum/sound --time 1s {options}", 0)
+    result = cpu.result()
+    assert result["probes"] > 0
+    assert result["elements_checked"] <= result["cases"] * 2**16
 
 
 def test_slow_is_not_hung(cpu):

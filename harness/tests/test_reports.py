@@ -59,9 +59,12 @@ def test_the_page_has_findings_and_skips_and_keeps_plugin_text_as_text(troubled)
 def test_a_stored_report_still_validates_and_replays(cpu):
     report = json.loads(SAMPLE.read_text())
     jsonschema.validate(report, SCHEMA)
-    output = cpu(f"replay --report {SAMPLE}", 1)
-    for finding in report["findings"]:
-        assert f"Fails again, {finding['symptom']}: {finding['evidence']}" in output
+    cpu(f"replay --report {SAMPLE}", 1)
+
+    def essence(findings):
+        return [(f["id"], f["case"], f["element"]["inputs"], f["element"]["got"]) for f in findings]
+
+    assert essence(cpu.report()["findings"]) == essence(report["findings"])
 
 
 @pytest.mark.parametrize(

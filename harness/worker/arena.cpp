@@ -63,8 +63,7 @@ View view_of(const Operand& operand, std::span<std::byte> memory, std::int64_t f
       view.index_of_lowest += stride < 0 ? (extent - 1) * inner[axis] : 0;
     }
   }
-  std::ranges::stable_sort(std::span(view.axes, view.axis_count), std::greater(),
-                           &View::Axis::stride);
+  std::ranges::sort(std::span(view.axes, view.axis_count), std::greater(), &View::Axis::stride);
   return view;
 }
 

@@ -1,5 +1,7 @@
 #include "harness/worker/invocation.hpp"
 
+#include <cfenv>
+
 namespace ulpfuzz {
 namespace {
 
@@ -13,7 +15,10 @@ class InTarget {
   }
   InTarget(const InTarget&) = delete;
   InTarget& operator=(const InTarget&) = delete;
-  ~InTarget() { flight_.called_at = 0; }
+  ~InTarget() {
+    flight_.called_at = 0;
+    std::fesetenv(FE_DFL_ENV);  // A mode that the target left on would reach the oracle.
+  }
 
  private:
   Flight& flight_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfenv>
+#include <cmath>
 #include <filesystem>
 #include <set>
 
@@ -49,6 +51,7 @@ fs::path path_of(const std::string& name, const std::string& device) {
 
 const ulpfuzz_plugin& open_plugin(const fs::path& path) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::fesetenv(FE_DFL_ENV);  // Loading a -ffast-math build turns on flush-to-zero for everyone.
   if (library == nullptr) {
     throw UsageError(fmt::format("it does not load: {}", dlerror()));
   }

@@ -64,7 +64,7 @@ class Trial {
       return *trouble;
     }
     const std::uint64_t first_checksum = checksum_;
-    const Verdict first = judged(false);
+    Verdict first = judged(false);
     if (first.outcome != Outcome::pass && !may_be_unwritten(first)) {
       return first;
     }

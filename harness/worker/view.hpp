@@ -70,7 +70,7 @@ struct Inspection {
 
 /// Checksums add these up, so they do not depend on the order or on the layout.
 ULPFUZZ_HOST_DEVICE std::uint64_t checksum_term(std::uint64_t bits, std::int64_t index) {
-  return random_word(bits, index);
+  return random_word(bits << 48 | bits >> 16, index);
 }
 
 }  // namespace ulpfuzz

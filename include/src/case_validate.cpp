@@ -103,7 +103,8 @@ void validate_indices(const Operand& input, std::int64_t classes) {
           "that range",
           input.name, classes - 1);
   require(input.dtype == Dtype::i64 || (input.dtype == Dtype::i32 && classes <= 1LL << 31),
-          "{} cannot name {} positions in {}; use i64", input.name, classes, name_of(input.dtype));
+          "{} cannot be {}; use i64, or i32 for up to 2^31 positions", input.name,
+          name_of(input.dtype));
 }
 
 void validate_values(const Case& test, const Operand& input, Content content) {

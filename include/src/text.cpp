@@ -28,8 +28,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 template <class Number, class... Format>
 bool read_whole(std::string_view word, Number& value, Format... format) {
-  const char* const end = word.data() + word.size();
-  const auto result = std::from_chars(word.data(), end, value, format...);
+  const char* const end = std::to_address(word.end());
+  const auto result = std::from_chars(std::to_address(word.begin()), end, value, format...);
   return result.ec == std::errc{} && result.ptr == end;
 }
 

@@ -16,8 +16,8 @@ constexpr std::int64_t while_count_fits = std::numeric_limits<std::int32_t>::max
 
 /// `run` takes the call and a value of its type.
 template <class Run>
-Target specimen(std::string name, Run run) {
-  return {{.name = std::move(name), .dtypes = {Dtype::f16, Dtype::f32}}, [run](const Call& call) {
+Target specimen(const std::string& name, Run run) {
+  return {{.name = name, .dtypes = {Dtype::f16, Dtype::f32}}, [run](const Call& call) {
             if (call.dtype() == Dtype::f16) {
               run(call, __half{});
             } else {

@@ -49,19 +49,22 @@ ULPFUZZ_VECTOR_CLONES void fold_rows(Term term, TileShape shape, T* out, Combine
   for (int row = 0, i = 0; row < shape.outers; ++row) {
     const int end = i + shape.steps;
     std::array<T, fold_lanes> lanes;
-    for (T& lane : lanes) {
-      lane = term(i++);
+#pragma omp simd
+    for (int lane = 0; lane < fold_lanes; ++lane) {
+      lanes[lane] = term(i + lane);
     }
-    for (; i + fold_lanes <= end; i += fold_lanes) {
+    for (i += fold_lanes; i + fold_lanes <= end; i += fold_lanes) {
 #pragma omp simd
       for (int lane = 0; lane < fold_lanes; ++lane) {
         lanes[lane] = combine(lanes[lane], term(i + lane));
       }
     }
-    T folded = out[row];
-    for (const T& lane : lanes) {
-      folded = combine(folded, lane);
+    for (int half = fold_lanes / 2; half > 0; half /= 2) {
+      for (int lane = 0; lane < half; ++lane) {
+        lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+      }
     }
+    T folded = combine(out[row], lanes[0]);
     for (; i < end; ++i) {
       folded = combine(folded, term(i));
     }

@@ -112,9 +112,9 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
   }
 
   verdict.counts = tally.counts;
-  if (tally.largest_exact > 0) {
-    verdict.relative_diff = screened.abs / tally.largest_exact;
-  }
+  const Dtype dtype = problem.test.outputs.front().dtype;
+  const double floor = is_integer(dtype) ? 1 : format_of(dtype).smallest_normal();
+  verdict.relative_diff = screened.abs / std::max(tally.largest_exact, floor);
   if (charge) {
     verdict.outcome = Outcome::fail;
     verdict.symptom = charge->symptom;

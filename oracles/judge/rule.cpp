@@ -94,7 +94,8 @@ Assessment Rule::measure(double got, const Truth<Real>& truth, Reading reading) 
              size < output_.smallest_normal() + allowed) {
     result.right = true;
   } else if (error > 0) {
-    const Real unit = compute_.roundoff() * std::max<Real>(truth.scale, compute_.smallest_normal());
+    const Real scale = rounded_once ? std::max(size, std::abs(value)) : truth.scale;
+    const Real unit = compute_.roundoff() * std::max<Real>(scale, compute_.smallest_normal());
     result.errors = {static_cast<double>(error / ulp),
                      static_cast<double>(error / relative_base(size)), static_cast<double>(error),
                      static_cast<double>(error / allowed),

@@ -30,7 +30,8 @@ Real magnitude(const Real& value) {
 
 template <class Real>
 bool is_nan(const Real& value) {
-  return value != value;
+  using std::isnan;
+  return isnan(value);
 }
 
 template <class Real>

@@ -23,9 +23,9 @@ class Tile {
 
   /// The values are left unspecified.
   explicit Tile(std::int64_t size) : size_(static_cast<int>(size)) {
-    if (size > 0 && !spares().empty()) {
-      memory_ = std::move(spares().back());
-      spares().pop_back();
+    if (std::vector<Memory>& kept = spares(); size > 0 && !kept.empty()) {
+      memory_.swap(kept.back());
+      kept.pop_back();
     }
     if (std::ssize(memory_) < size) {
       memory_.resize(size);
@@ -43,8 +43,11 @@ class Tile {
   Tile& operator=(const Tile&) = delete;
 
   ~Tile() {
-    if (!memory_.empty() && spares().size() < most_spares) {
-      spares().push_back(std::move(memory_));
+    if (memory_.empty()) {
+      return;
+    }
+    if (std::vector<Memory>& kept = spares(); kept.size() < most_spares) {
+      kept.push_back(std::move(memory_));
     }
   }
 
@@ -60,7 +63,7 @@ class Tile {
   /// Vectors that straddle cache lines take twice as long.
   using Memory = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
 
-  static constexpr std::size_t most_spares = 32;
+  static constexpr std::size_t most_spares = 64;
 
   static std::vector<Memory>& spares() {
     thread_local std::vector<Memory> kept;

@@ -15,7 +15,7 @@ FormulaOf<std::int64_t> on_integers(Combine combine) {
   });
 }
 
-/// `function` takes two tiles of any real type, and the compute format.
+/// `function` takes two tiles of any real type, and their `Reader`.
 template <class Generic>
 Op binary(std::string name, std::string formula, Generic function,
           FormulaOf<std::int64_t> integers = nullptr, Content first = Content::real) {
@@ -25,7 +25,7 @@ Op binary(std::string name, std::string formula, Generic function,
        .inputs = {{"a", ShapeRule::free, first}, {"b"}},
        .outputs = {{"out", ShapeRule::broadcast}}},
       [function](const auto& reader, const Range& range) {
-        return function(reader.broadcast(0, range), reader.broadcast(1, range), reader.compute());
+        return function(reader.broadcast(0, range), reader.broadcast(1, range), reader);
       },
       std::move(integers));
 }
@@ -34,7 +34,7 @@ Op binary(std::string name, std::string formula, Generic function,
 template <template <class> class Arithmetic>
 Op arithmetic(std::string name, std::string formula, bool takes_integers = true) {
   const auto evaluate = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
-                                       const FloatFormat&) {
+                                       const auto& /*reader*/) {
     return well_conditioned(elementwise(Arithmetic<Real>(), a, b));
   };
   return binary(std::move(name), std::move(formula), evaluate,
@@ -44,18 +44,18 @@ Op arithmetic(std::string name, std::string formula, bool takes_integers = true)
 const auto larger = [](const auto& a, const auto& b) { return maximum(a, b); };
 
 const auto elementwise_maximum = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
-                                                const FloatFormat&) {
+                                                const auto& /*reader*/) {
   return Expected<Real>{elementwise(larger, a, b)};
 };
 
-const auto power = [](const auto& a, const auto& b, const FloatFormat&) {
+const auto power = [](const auto& a, const auto& b, const auto& /*reader*/) {
   return well_conditioned(power_of(a, b));
 };
 
 const auto swiglu = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
-                                   const FloatFormat& compute) {
-  const Expected<Real> gate = silu(a, compute);
-  const Real tiny = compute.smallest_normal();
+                                   const Reader<Real>& reader) {
+  const Expected<Real> gate = silu(a, reader.compute());
+  const Real tiny = reader.compute().smallest_normal();
   const auto times_b = [&](const Tile<Real>& error) {
     return elementwise(
         [tiny](Real size, Real factor) {
@@ -65,17 +65,18 @@ const auto swiglu = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
   };
   Expected<Real> result{elementwise(std::multiplies<Real>(), gate.exact, b), times_b(gate.scale)};
   result.carried = elementwise([](Real size) { return Real(1 + size); }, times_b(gate.carried));
-  if (!gate.alternative.empty()) {
-    result.alternative = elementwise(std::multiplies<Real>(), gate.alternative, b);
-  }
-  if (any_of(b, [](const Real& factor) { return magnitude(factor) == infinity; })) {
-    // Where silu(a) or its sigmoid underflows to 0, the product with an infinity is NaN.
-    result.excused = elementwise(
-        [tiny](Real x, Real gated, Real factor) {
-          const bool underflows = x != 0 && magnitude(gated) < tiny * (1 + magnitude(x));
-          return Real(underflows && magnitude(factor) == infinity ? 1 : 0);
+  if (!gate.alternative.empty() ||
+      any_of(b, [](const Real& v) { return magnitude(v) == infinity; })) {
+    // Where silu(a) or its sigmoid underflows, in f32 or in the dtype that an eager chain stores
+    // them in, the product with an infinity is NaN.
+    const Real vanishes = format_of(reader.test().dtype()).smallest_normal() + tiny;
+    result.alternative = elementwise(
+        [vanishes](Real x, Real gated, Real factor, Real exact) {
+          const bool lost = x < infinity && magnitude(gated) < vanishes * (1 + magnitude(x));
+          return x == -infinity || (lost && magnitude(factor) == infinity) ? Real(not_a_number)
+                                                                           : exact;
         },
-        a, gate.exact, b);
+        a, gate.exact, b, result.exact);
   }
   return result;
 };

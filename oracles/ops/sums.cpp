@@ -66,9 +66,7 @@ class Sums final : public LineState<Real> {
         scan(in_tile, x, shape, std::plus<Real>()));
     total_.add(in_tile);
     Masses<Real> running = masses_of(x);
-    for (const auto member : Masses<Real>::members) {
-      running.*member = scan(masses_.*member, running.*member, shape, std::plus<Real>());
-    }
+    accumulate(running, shape);
     return expect(std::move(exact), running);
   }
 
@@ -91,6 +89,34 @@ class Sums final : public LineState<Real> {
             elementwise(is_fraction, x)};
   }
 
+  /// Scans the four masses in place. Along a row each addition waits for the last, so the four
+  /// chains share one loop.
+  void accumulate(Masses<Real>& terms, const TileShape& shape) {
+    constexpr auto& members = Masses<Real>::members;
+    if (shape.columns > 1) {
+      for (const auto member : members) {
+        terms.*member = scan(masses_.*member, terms.*member, shape, std::plus<Real>());
+      }
+      return;
+    }
+    for (int row = 0; row < shape.outers; ++row) {
+      std::array<Real, members.size()> sums;
+      std::array<Real*, members.size()> rows;
+      for (std::size_t k = 0; k < members.size(); ++k) {
+        sums[k] = (masses_.*members[k])[row];
+        rows[k] = &(terms.*members[k])[row * shape.steps];
+      }
+      for (int step = 0; step < shape.steps; ++step) {
+        for (std::size_t k = 0; k < members.size(); ++k) {
+          rows[k][step] = sums[k] += rows[k][step];
+        }
+      }
+      for (std::size_t k = 0; k < members.size(); ++k) {
+        (masses_.*members[k])[row] = sums[k];
+      }
+    }
+  }
+
   [[nodiscard]] Expected<Real> expect(Tile<Real> exact, const Masses<Real>& masses) const {
     // Whole numbers with an absolute sum up to this add without rounding, in any order.
     const Real exact_up_to = 1 / compute_.roundoff();
@@ -106,10 +132,11 @@ class Sums final : public LineState<Real> {
     // A partial sum just short of the limit may be rounded across it.
     const Real limit = Real(compute_.largest) * (1 - 0x1p-10);
     if (any_of(result.scale, [limit](const Real& mass) { return mass > limit; })) {
-      const auto overflows = [limit](Real positive, Real negative, Real live) {
-        return Real(live > 1 && (positive > limit || negative > limit) ? 1 : 0);
+      const auto overflows = [limit](Real positive, Real negative, Real live, Real sum) {
+        return Real(live > 1 && !is_nan(sum) && (positive > limit || negative > limit) ? 1 : 0);
       };
-      result.excused = elementwise(overflows, masses.positive, masses.negative, masses.live);
+      result.excused =
+          elementwise(overflows, masses.positive, masses.negative, masses.live, result.exact);
     }
     return result;
   }

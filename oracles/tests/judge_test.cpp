@@ -161,6 +161,7 @@ TEST(ExactCases, ShowOneLostTerm) {
   EXPECT_EQ(outcome("sum f32 3", {{1 << 22, 1, -(1 << 22)}}, {0}), "inaccurate");
   EXPECT_EQ(outcome("sum f16 2", {{2047, 1}}, {2047}), "inaccurate");
   EXPECT_EQ(outcome("sum f16 2", {{2048, 1}}, {2048}), "pass");
+  EXPECT_EQ(Arrays("sum f32 2", {{1, 1}}).judged({1}).errors.units_used, 0x1p23 - 1);
   EXPECT_EQ(outcome("max f32 2", {{0, 1}}, {1 - 0x1p-24}), "inaccurate");
 }
 
@@ -207,6 +208,8 @@ TEST(SpecialValues, PassInEachUsualForm) {
   EXPECT_EQ(outcome("silu f32 2", {{-inf, -inf}}, {0, nan}), "pass");
   EXPECT_EQ(outcome("gelu f32 2", {{-inf, -inf}}, {0, nan}), "pass");
   EXPECT_EQ(outcome("gelu f32 1", {{inf}}, {nan}), "non_finite");
+  EXPECT_EQ(outcome("swiglu f16 3", {{-30, -30, -inf}, {inf, inf, 1}}, {-inf, nan, nan}), "pass");
+  EXPECT_EQ(outcome("swiglu f32 1", {{-30}, {inf}}, {nan}), "non_finite");
   EXPECT_EQ(outcome("logcumsumexp f32 2", {{inf, 0}}, {inf, nan}), "pass");
 }
 
@@ -217,6 +220,7 @@ TEST(SpecialValues, AreExcusedWhereTheTextbookOverflows) {
   EXPECT_EQ(excused.counts.excused, 1);
   EXPECT_EQ(excused.counts.checked, 0);
   EXPECT_EQ(outcome(arrays.judged({inf}, {.full_range = true})), "non_finite");
+  EXPECT_EQ(outcome("sum f32 3", {{3e38, 3e38, nan}}, {0}), "non_finite");
   EXPECT_EQ(outcome("sum f16 3", {{6e4, 6e4, -6e4}}, {inf}), "non_finite");
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include <ulpfuzz/errors.hpp>
 
@@ -21,7 +22,11 @@ std::filesystem::path scratch_file() {
 TEST(Formats, VersionOneOpensWhole) {
   const Report report = read_report(format_1 / "report.json");
   EXPECT_EQ(report.findings.at(0).element.value().tier, Tier::multiprecision);
-  EXPECT_EQ(report_json(report), read_file(format_1 / "report.json", 1 << 20));
+  const auto stored = nlohmann::json::parse(read_file(format_1 / "report.json", 1 << 20));
+  for (const auto& change :
+       nlohmann::json::diff(stored, nlohmann::json::parse(report_json(report)))) {
+    EXPECT_EQ(change.at("op"), "add") << change;
+  }
   EXPECT_EQ(report_json(fold_journal(format_1 / "journal.jsonl")), report_json(report));
 }
 

@@ -119,14 +119,14 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
 
   std::optional<Verdict> verdict = rig.wrong_device(*subject.target);
   if (const auto reason = outside_domain(*subject.target, replay.test, *subject.signature)) {
-    verdict = Verdict::skip("outside the target's domain", *reason);
+    verdict = Verdict::skip(std::string(outside_the_domain), *reason);
   }
   if (!verdict) {
     const Order order{.target = subject.target->name, .budget = subject.budget, .dump = dump};
     verdict = rig.runner().run_one(order, line, no_deadline);
   }
   if (verdict) {
-    recorder.record(subject, replay.test, line, *verdict);
+    recorder.record(subject, replay.test, *verdict);
     rig.console().print(outcome_text(*verdict, !id.empty()));
     if (!dump.empty() && verdict->outcome != Outcome::skipped) {
       rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));

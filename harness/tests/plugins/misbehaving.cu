@@ -1,4 +1,5 @@
 // Targets that go wrong in each way that the harness must survive and name, on either device.
+#include <cfenv>
 #include <cmath>
 #include <csignal>
 #include <cstdio>
@@ -114,6 +115,18 @@ const Target targets[] = {
              run(call);
            },
            {.max_elements = 1 << 26, .same_shapes_only = true}),
+    target("wrong_when_big",
+           [](const Call& call) {
+             const bool big = call.output().size() > 1 << 20 && call.output().size() < 1 << 22;
+             run(call, big ? Slip::one_ulp_high : Slip::none);
+           },
+           {.max_elements = 1 << 23, .same_shapes_only = true}),
+    target("stops_early",
+           [](const Call& call) {
+             run(call, call.output().size() > 1 << 23 ? Slip::skips_last : Slip::none);
+           },
+           {.max_elements = 1 << 24, .same_shapes_only = true}),
+    now_and_then("changes_rounding", [](const Call&) { std::fesetround(FE_UPWARD); }),
     now_and_then("segfaults", [](const Call&) { std::raise(SIGSEGV); }),
     now_and_then("aborts",
                  [](const Call&) {

@@ -24,6 +24,7 @@ Function driver_function(const char* name) {
   return reinterpret_cast<Function>(function);
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated.
 #define ULPFUZZ_DRIVER(name) decltype(&::name) name = driver_function<decltype(&::name)>(#name)
 
 struct Driver {
