@@ -55,7 +55,12 @@ def softmax(program: str) -> bool:
 
 
 def specimens(program: str) -> bool:
-    done = announce(program, "run --plugin specimens --seed 1")
+    met = [specimens_with(program, seed) for seed in (1, 2, 3)]
+    return all(met)
+
+
+def specimens_with(program: str, seed: int) -> bool:
+    done = announce(program, f"run --plugin specimens --seed {seed}")
     findings = done.report["findings"]
     codes = [run(shlex.split(finding["replay"])).code for finding in findings]
     print(f"  {codes.count(1)} of {len(codes)} replay commands fail again")

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include <fmt/format.h>
 
@@ -18,7 +17,7 @@ namespace {
 constexpr std::int64_t unlimited = std::int64_t{1} << 60;
 
 /// The shares of time, in the order of `Work`.
-constexpr std::array<double, 4> shares = {1, 2, 1, 2};
+constexpr std::array<double, 4> shares = {1, 2, 2, 2};
 /// The end of a timed run is kept for shrinking, if any is left to do.
 constexpr double kept_for_shrinking = 0.15;
 
@@ -128,11 +127,12 @@ Campaign::Track* Campaign::next_ordinary() {
   return next;
 }
 
-// Every target gets its first large case before any gets its second, and its dtypes take turns.
-// Within a round, those that have already failed come last.
+// Targets take turns, and so do each one's dtypes. A target that has failed already goes at a
+// quarter of the pace, since the others' verdicts are still open.
 Campaign::Track* Campaign::next_large(std::int64_t Quota::* kind) {
   const auto place = [kind](const Track& track) {
-    return std::tuple(track.done.*kind * track.turns + track.turn, track.has_failed, track.lot);
+    const std::int64_t round = 1 + track.done.*kind * track.turns + track.turn;
+    return std::pair(track.has_failed ? 4 * round : round, track.lot);
   };
   Track* next = nullptr;
   for (Track& track : tracks_) {
@@ -239,7 +239,9 @@ void Campaign::take(Track& track, const Case& test, const Verdict& verdict) {
   if (const Finding* finding = recorder_.record(track.subject, test, verdict)) {
     rig_.console().print("Finding " + finding_text(*finding));
     shrinking_.add(track.subject, *finding, test);
-    track.has_failed = true;
+    for (Track& other : tracks_) {
+      other.has_failed = other.has_failed || other.subject.target == track.subject.target;
+    }
   }
   if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::hang &&
       ++track.hangs == most_hangs) {

@@ -42,7 +42,7 @@ class Campaign {
     Quota quota;
     Quota done = {0, 0};
     double ordinary_seconds = 0;
-    bool has_failed = false;
+    bool has_failed = false;  ///< Its target has, in any dtype.
     int hangs = 0;
     int large_skips_in_a_row = 0;
     std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.

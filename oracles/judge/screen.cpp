@@ -48,10 +48,15 @@ class Screen final : public ScreenBase<Real> {
 
   void take(const Box& box, const Expected<Real>& expected) override {
     const Tile<std::uint64_t> bits = this->window_.bits(box);
+    const bool poisoned = holds_distinct_poison(bits);
+    if (poisoned && !any_of(bits, [&](std::uint64_t word) { return word != bits[0]; })) {
+      take_unwritten(box, bits[0], expected);
+      return;
+    }
     const Tile<double> got = decoded(bits);
     const Sieve sieve(rule(), got, expected);
     const int size = bits.size();
-    const bool examine_all = !expected.excused.empty() || holds_distinct_poison(bits);
+    const bool examine_all = !expected.excused.empty() || poisoned;
 
     Tally& tally = this->tally_;
     tally.counts.checked += size;
@@ -104,6 +109,15 @@ class Screen final : public ScreenBase<Real> {
             bits,
             {t.exact, t.residue, t.scale, t.carried, t.alternative, t.terms},
             errors};
+  }
+
+  /// An index fault leaves billions of elements unwritten, so whole tiles are counted at once.
+  void take_unwritten(const Box& box, std::uint64_t poison, const Expected<Real>& expected) {
+    Tally& tally = this->tally_;
+    examine(box, 0, poison, not_a_number, expected);
+    tally.counts.checked += box.count();
+    tally.counts.wrong += box.count() - 1;
+    tally.poisoned += box.count() - 1;
   }
 
   void examine(const Box& box, int i, std::uint64_t bits, double got,

@@ -238,6 +238,9 @@ TEST(Poison, IsUnwrittenEvenWhereNanIsRight) {
   Arrays arrays("log f16 2", {{1, -1}});
   arrays.bits = {0, Arrays::f16_poison};
   EXPECT_EQ(outcome(arrays.judged_bits()), "unwritten");
+  arrays.bits = {Arrays::f16_poison, Arrays::f16_poison};
+  EXPECT_THAT(arrays.judged_bits().detail,
+              testing::HasSubstr("2 of 2 elements were never written"));
 }
 
 TEST(Integers, WrapAtTheOutputsWidth) {
