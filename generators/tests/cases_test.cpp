@@ -22,7 +22,7 @@ constexpr Domain widest = {.several_axes = true,
 constexpr std::int64_t two_31 = 1LL << 31;
 constexpr std::int64_t two_32 = 1LL << 32;
 
-const Signature& op(const std::string& name) { return find_signature(sample_signatures(), name); }
+const Signature& op(std::string_view name) { return find_signature(sample_signatures(), name); }
 
 TargetInfo target_of(const Signature& signature, const Domain& domain) {
   TargetInfo target{.name = signature.name + "/any", .op = signature.name, .domain = domain};

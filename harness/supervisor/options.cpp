@@ -40,7 +40,7 @@ class Declarations {
         [](Options& o, const std::string& text) { o.config = text; });
     add("--dtype", "LIST", "Only these dtypes, such as f16,f32",
         [](Options& o, const std::string& text) {
-          for (std::string_view name : split(text.empty() ? "," : text, ",")) {
+          for (std::string_view name : split(text.empty() ? "," : std::string_view(text), ",")) {
             name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
             o.dtypes.push_back(parse_dtype(name));
           }

@@ -88,6 +88,11 @@ def test_list_gives_ops_and_targets(cpu):
     assert len(listing["targets"][0]["dtypes"]) == 10
 
 
+def test_dtypes_are_read_in_any_spelling(cpu):
+    cpu("run sum/thrust --cases 1 --dtype 'BFloat16, half,float8_e4m3fn' --dtype int64", 0)
+    assert [r["dtype"] for r in cpu.report()["results"]] == ["f16", "bf16", "f8e4m3", "i64"]
+
+
 def test_the_manual_gives_every_op_as_list_does(cpu):
     manual = (ROOT / "docs/ops.md").read_text()
     for op in json.loads(cpu("list --json", 0))["ops"]:

@@ -35,6 +35,7 @@ CASE = "'maximum f32 11'"
         ("throws", CASE, "error", "no plan for"),
         ("launches_too_wide", CASE, "error", "invalid"),
         ("hangs", CASE + " --timeout 1s", "hang", "after 1 s"),
+        ("spins", CASE + " --timeout 500ms", "hang", "after 0.5 s"),
     ],
 )
 def test_each_kind_of_trouble_is_named(either, target, case, symptom, evidence):

@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <ulpfuzz/text.hpp>
@@ -153,9 +154,9 @@ class EachOp : public testing::TestWithParam<std::string> {
 TEST_P(EachOp, ScreensStayWithinTheirBoundOfTheAuthority) {
   std::mt19937_64 random(hash_text(signature.name));
   for (int round = 0; round < 40; ++round) {
-    const std::string rows = std::to_string(1 + random() % 9);
-    const std::string columns = std::to_string(1 + random() % 70);
-    std::string geometry = rows + "x2x" + columns;
+    const std::uint64_t rows = 1 + random() % 9;
+    const std::uint64_t columns = 1 + random() % 70;
+    std::string geometry = fmt::format("{}x2x{}", rows, columns);
     if (signature.axis == AxisRule::one || signature.axis == AxisRule::several) {
       const bool apart = signature.axis == AxisRule::several && round % 4 == 3;
       geometry += " axis=" + (apart ? "0,2" : std::to_string(round % 3));

@@ -53,6 +53,15 @@ __global__ void maximum(T* a, const T* b, T* out, std::int64_t count, Slip slip)
   }
 }
 
+/// Takes many seconds on either device, but cannot keep a GPU for ever.
+__global__ void spin(float* out) {
+  float value = 3;
+  for (int i = 0; i < 1'000'000'000; ++i) {
+    value = 1 + 7 / value;
+  }
+  *out = value;
+}
+
 template <class T = float>
 void run(const Call& call, Slip slip = Slip::none, T* out = nullptr) {
   const std::int64_t count = call.output().size();
@@ -135,6 +144,9 @@ const Target targets[] = {
                  }),
     now_and_then("exits", [](const Call&) { std::exit(0); }),
     now_and_then("hangs", [](const Call&) { wait_for(1e6); }),
+    now_and_then(
+        "spins",
+        [](const Call& call) { ulpfuzz::launch(call, {}, spin, call.output().data<float>()); }),
     now_and_then("throws", [](const Call&) { throw std::runtime_error("no plan for \xff this"); }),
     now_and_then("launches_too_wide",
                  [](const Call& call) {
