@@ -42,7 +42,7 @@ def announce(program: str, words: str) -> Run:
     results = done.report["results"]
     totals = {key: sum(r[key] for r in results) for key in ("cases", "probes", "elements_checked")}
     print(f"{done.report['run']['device_name']}: exit {done.code}, {done.seconds:.2f} s,", end=" ")
-    print(f"{done.peak_mib:.0f} MiB, {totals}")
+    print(f"{done.peak_mib:.0f} MiB, {totals}, {done.report['run']['versions']}")
     for finding in done.report["findings"]:
         print(f"  {finding['target']} {finding['symptom']}: {finding['case']}")
     return done

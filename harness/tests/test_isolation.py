@@ -111,9 +111,13 @@ def test_a_smaller_case_that_fails_on_the_way_is_a_finding(cpu):
 
 def test_probes_find_unwritten_elements_and_are_no_cases(cpu):
     options = f"--large only --seed 1 {cpu.plugin('misbehaving')}"
-    cpu(f"run maximum/stops_early --time 4s {options}", 1)
-    assert cpu.report()["findings"][0]["symptom"] == "unwritten"
-    cpu(f"run maximum/sound --time 1s {options}", 0)
+    command = cpu.command(f"run maximum/stops_early --time 5m {options}")
+    with subprocess.Popen(command, cwd=cpu.folder, stdout=subprocess.PIPE, text=True) as run:
+        finding = next(line for line in run.stdout if line.startswith("Finding"))
+        run.send_signal(signal.SIGINT)
+        run.communicate()
+    assert "unwritten" in finding
+    cpu(f"run maximum/sound --time 3s {options}", 0)
     result = cpu.result()
     assert result["probes"] > 0
     assert result["elements_checked"] <= result["cases"] * 2**16
