@@ -23,7 +23,7 @@ Quota quota_of(std::optional<std::int64_t> cases, Large large);
 /// goes to whoever has had the least. That decides only how far each plan gets, never what is in
 /// it.
 ///
-/// Judging a large case takes a hundred times as long as running it. So a timed run also probes the
+/// Judging a large case takes many times as long as running it. So a timed run also probes the
 /// large cases ahead: it only runs them, which shows faults, stray writes and, through the second
 /// poison, unwritten elements. A probe is never a pass; one that looks wrong is run as a case.
 class Campaign {

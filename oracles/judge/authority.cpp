@@ -76,12 +76,14 @@ Element Authority::element(const Suspect& suspect) const {
   const Ruling& ruling = rulings_.at({suspect.output, suspect.index});
   const Operand& output = problem_.test.outputs[suspect.output];
   const Shape position = coordinates_of(output.shape, suspect.index);
+  const std::int64_t terms =
+      op_.formula<Multi>().work(problem_.test, suspect.output, suspect.index);
   return {
       .output = output.name,
       .index = suspect.index,
       .position = position,
-      .inputs = inputs_behind(op_.signature, problem_, suspect.output, position),
-      .terms = op_.formula<Multi>().work(problem_.test, suspect.output, suspect.index),
+      .inputs = inputs_behind(op_.signature, problem_, suspect.output, position, terms),
+      .terms = terms,
       .got = numeral_of_bits(output.dtype, suspect.bits),
       .exact = is_integer(output.dtype)
                    ? numeral_of_bits(output.dtype, static_cast<std::int64_t>(suspect.truth.exact))

@@ -94,11 +94,10 @@ Numeral numeral_of_bits(Dtype dtype, std::uint64_t bits) {
 }
 
 std::vector<InputValue> inputs_behind(const Signature& signature, const Problem& problem,
-                                      int output, const Shape& position) {
+                                      int output, const Shape& position, std::int64_t terms) {
   const Case& test = problem.test;
   const bool reduced = signature.outputs[output].shape == ShapeRule::reduced;
   const LinePosition place = reduced ? LinePosition{position, 0} : part_position(test, position);
-  const bool combines = signature.combination != Combination::none;
 
   std::vector<InputValue> values;
   std::optional<std::int64_t> label;
@@ -111,8 +110,7 @@ std::vector<InputValue> inputs_behind(const Signature& signature, const Problem&
     }
   }
   const std::int64_t centre = label.value_or(place.step);
-  const std::int64_t count =
-      combines ? std::min(most_shown, line_length(test, test.inputs.front())) : 1;
+  const std::int64_t count = std::min(most_shown, terms);
   const std::int64_t first = std::max<std::int64_t>(centre + 1 - count, 0);
   for (int input = 0; input < std::ssize(test.inputs); ++input) {
     if (signature.inputs[input].shape != ShapeRule::reduced) {

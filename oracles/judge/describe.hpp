@@ -17,6 +17,6 @@ Numeral numeral_of_bits(Dtype dtype, std::uint64_t bits);
 
 /// The input elements that an output element is made from; of a long line, the nearest few.
 std::vector<InputValue> inputs_behind(const Signature& signature, const Problem& problem,
-                                      int output, const Shape& position);
+                                      int output, const Shape& position, std::int64_t terms);
 
 }  // namespace ulpfuzz

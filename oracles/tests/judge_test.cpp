@@ -106,6 +106,12 @@ TEST(Measures, AreTakenFromTheExactValue) {
   EXPECT_EQ(verdict.worst.value().tier, Tier::multiprecision);
 }
 
+TEST(Measures, ComeWithOnlyTheInputsBehindTheElement) {
+  const Verdict verdict = Arrays("cumsum f32 4", {{1, 2, 3, 4}}).judged({1, 9, 6, 10});
+  ASSERT_EQ(verdict.worst.value().inputs.size(), 2);
+  EXPECT_EQ(verdict.worst.value().inputs[1].value.decimal, "2");
+}
+
 TEST(Measures, UseTheBinadeOfTheTrueValue) {
   // tanh(20) is 1 in f64 but lies below it, where the spacing is half as wide.
   const Verdict below = Arrays("tanh f32 1", {{20}}).judged({1 - 0x1p-24}, rounding_only);
