@@ -1,10 +1,10 @@
 #include "harness/worker/trial.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "harness/worker/dump.hpp"
 #include "harness/worker/invocation.hpp"

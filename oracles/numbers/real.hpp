@@ -40,12 +40,6 @@ bool is_finite(const Real& value) {
 }
 
 template <class Real>
-Real sign_of(const Real& value) {
-  using std::copysign;
-  return copysign(Real(1), value);
-}
-
-template <class Real>
 Real at_least(const Real& value, const Real& floor) {
   return value < floor ? floor : value;
 }

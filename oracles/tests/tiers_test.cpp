@@ -121,7 +121,7 @@ void expect_within(double bound, Arrays& arrays, const Shape& indices,
     if (is_nan(slow.exact)) {
       ASSERT_TRUE(is_nan(fast.exact));
     } else if (magnitude(slow.exact) > 1e300) {
-      ASSERT_GT(fast.exact * sign_of(slow.exact), 1e299);
+      ASSERT_GT(slow.exact < 0 ? -fast.exact : fast.exact, 1e299);
     } else {
       ASSERT_LE(static_cast<Extended>(abs(answers[i].exact[0] - fast.exact)), bound * slow.scale);
       ASSERT_LE(magnitude(fast.scale - slow.scale), 1e-9 * slow.scale);
