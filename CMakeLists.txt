@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_SOURCE_DIR}/cmake")
-project(ulpfuzz VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(ulpfuzz VERSION ${version} LANGUAGES C CXX)
 
 option(ULPFUZZ_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests, if GoogleTest is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,7 +23,6 @@ add_subdirectory(oracles)
 add_subdirectory(kernels)
 add_subdirectory(reports)
 add_subdirectory(harness)
+add_subdirectory(python)
 
-# All that users run, without the tests.
-add_custom_target(product)
-add_dependencies(product ulpfuzz ulpfuzz-worker builtin_cpu builtin_cuda specimens_cpu specimens_cuda)
+include(Home)

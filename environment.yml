@@ -26,7 +26,4 @@ dependencies:
   - gmock
   - gtest
   - python >=3.10
-  - jsonschema
-  - mpmath
-  - numpy
-  - pytest
+  - ccache

@@ -13,9 +13,13 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
+def is_ours(source: str) -> bool:
+    return not source.endswith(".cu") and "/nanobind/" not in source
+
+
 def host_sources() -> list[str]:
     commands = json.loads((BUILD / "compile_commands.json").read_text())
-    return sorted({entry["file"] for entry in commands if not entry["file"].endswith(".cu")})
+    return sorted({entry["file"] for entry in commands if is_ours(entry["file"])})
 
 
 def is_clean(program: str, source: str) -> bool:

@@ -24,18 +24,20 @@ ulpfuzz_find_library(SLEEF sleef.h sleef)
 # toml++ is used header-only, so that the program needs no library of it.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
-# The toolkit's headers as the host compiler needs them. Since CUDA 13, Thrust is under cccl/.
-add_library(cuda_headers INTERFACE IMPORTED)
-foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
-  target_include_directories(cuda_headers INTERFACE "${folder}")
-  if(EXISTS "${folder}/cccl")
-    target_include_directories(cuda_headers INTERFACE "${folder}/cccl")
-  endif()
-endforeach()
+# The Python package is built for an interpreter that has nanobind.
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG QUIET HINTS "${nanobind_hint}")
+endif()
+if(SKBUILD AND NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python package needs nanobind, and the headers of Python (python3-dev)")
+endif()
 
 # Without GoogleTest there are no tests to build, and running none is an error.
 find_package(GTest CONFIG QUIET)
-if(TARGET GTest::gmock)
+if(BUILD_TESTING AND TARGET GTest::gmock)
   set(ULPFUZZ_TESTS ON)
   include(GoogleTest)
   enable_testing()

@@ -1,29 +1,94 @@
-# Builds plugins. The same sources give NAME.cuda.so through nvcc and NAME.cpu.so through the host
-# compiler. They are two libraries because the same kernel names mean different code in each.
+# Builds plugins, here and for whoever calls find_package(ulpfuzz).
 
-function(ulpfuzz_plugin_library name device)
-  set(target ${name}_${device})
-  add_library(${target} MODULE ${ARGN})
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}.${device})
-  target_link_libraries(${target} PRIVATE ulpfuzz_api)
-  if(device STREQUAL "cpu")
-    target_link_libraries(${target} PRIVATE cuda_headers)
-    target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-    # Without these the compiler assumes that the faults being looked for cannot happen.
-    target_compile_options(${target} PRIVATE -O2 -fwrapv -fno-strict-aliasing -ffp-contract=off)
+# The toolkit's headers as the host compiler needs them. Since CUDA 13, Thrust is under cccl/.
+function(_ulpfuzz_find_cuda_headers)
+  if(TARGET ulpfuzz::cuda_headers)
+    return()
   endif()
+  find_package(CUDAToolkit REQUIRED)
+  add_library(ulpfuzz::cuda_headers INTERFACE IMPORTED GLOBAL)
+  foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
+    target_include_directories(ulpfuzz::cuda_headers INTERFACE "${folder}")
+    if(EXISTS "${folder}/cccl")
+      target_include_directories(ulpfuzz::cuda_headers INTERFACE "${folder}/cccl")
+    endif()
+  endforeach()
 endfunction()
 
-function(ulpfuzz_add_plugin name)
-  ulpfuzz_plugin_library(${name} cuda ${ARGN})
-  # CMake gives a file one language, so the host compiler gets a file that includes it.
+# CMake gives a file one language, so for the cpu device each .cu file gets one that includes it.
+function(_ulpfuzz_host_sources variable name)
+  set(sources)
   foreach(source IN LISTS ARGN)
-    get_filename_component(source "${source}" ABSOLUTE)
-    get_filename_component(stem "${source}" NAME_WE)
-    set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/${name}/${stem}.cpp")
-    file(CONFIGURE OUTPUT "${wrapper}"
-      CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
-    list(APPEND wrappers "${wrapper}")
+    if(source MATCHES "\\.cu$")
+      get_filename_component(source "${source}" ABSOLUTE)
+      file(RELATIVE_PATH stem "${CMAKE_CURRENT_SOURCE_DIR}" "${source}")
+      string(MAKE_C_IDENTIFIER "${stem}" stem)
+      set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.host")
+      file(RELATIVE_PATH path "${folder}" "${source}")
+      set(source "${folder}/${stem}.cpp")
+      file(CONFIGURE OUTPUT "${source}"
+        CONTENT "#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
+    endif()
+    list(APPEND sources "${source}")
   endforeach()
-  ulpfuzz_plugin_library(${name} cpu ${wrappers})
+  set(${variable} "${sources}" PARENT_SCOPE)
+endfunction()
+
+# ulpfuzz_add_plugin(NAME SOURCE... [DEVICES cuda cpu] [LIBRARIES ...] [TEST_ARGS ...] [NO_TEST])
+#
+# Adds the targets NAME_cuda and NAME_cpu, which give NAME.cuda.so through nvcc and NAME.cpu.so
+# through the host compiler. They are two libraries because the same kernel names mean different
+# code in each. DEVICES is by default cuda if a source is a .cu file, and otherwise cpu.
+#
+# The test ulpfuzz.NAME fuzzes them from the current source folder, so that its ulpfuzz.toml
+# applies. TEST_ARGS go to `ulpfuzz run`, after --cases 200 --seed 1. It fails if nothing can run.
+function(ulpfuzz_add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_TEST" "" "DEVICES;LIBRARIES;TEST_ARGS;SOURCES")
+  set(sources ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
+  set(has_cuda OFF)
+  if(sources MATCHES "\\.cu(;|$)")
+    set(has_cuda ON)
+  endif()
+  if(NOT arg_DEVICES AND has_cuda)
+    set(arg_DEVICES cuda)
+  elseif(NOT arg_DEVICES)
+    set(arg_DEVICES cpu)
+  endif()
+
+  set(plugins)
+  foreach(device IN LISTS arg_DEVICES)
+    set(target ${name}_${device})
+    if(device STREQUAL "cpu")
+      _ulpfuzz_host_sources(host_sources ${name} ${sources})
+      add_library(${target} MODULE ${host_sources})
+      # Without these the compiler assumes that the faults being looked for cannot happen.
+      target_compile_options(${target} PRIVATE -O2 -fwrapv -fno-strict-aliasing -ffp-contract=off)
+      if(has_cuda)
+        _ulpfuzz_find_cuda_headers()
+        target_link_libraries(${target} PRIVATE ulpfuzz::cuda_headers)
+        target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+      endif()
+    elseif(NOT device STREQUAL "cuda")
+      message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): unknown device '${device}'; use cuda or cpu")
+    elseif(has_cuda AND NOT CMAKE_CUDA_COMPILER_LOADED)
+      message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): add CUDA to the project's LANGUAGES")
+    else()
+      add_library(${target} MODULE ${sources})
+      # CMake before 3.25.2 does not know nvcc's flag for C++20.
+      if(has_cuda AND CMAKE_VERSION VERSION_LESS 3.25.2)
+        target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+      elseif(has_cuda)
+        target_compile_features(${target} PRIVATE cuda_std_20)
+      endif()
+    endif()
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}.${device})
+    target_link_libraries(${target} PRIVATE ulpfuzz::api ${arg_LIBRARIES})
+    list(APPEND plugins --plugin $<TARGET_FILE:${target}>)
+  endforeach()
+
+  if(NOT arg_NO_TEST)
+    add_test(NAME ulpfuzz.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMAND ulpfuzz::ulpfuzz run ${plugins} --cases 200 --seed 1
+        --out "${CMAKE_CURRENT_BINARY_DIR}/ulpfuzz-out/${name}" ${arg_TEST_ARGS})
+  endif()
 endfunction()

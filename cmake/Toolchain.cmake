@@ -12,6 +12,9 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   string(REPLACE "." "" capabilities "${capabilities}")
   set(CMAKE_CUDA_ARCHITECTURES "${capabilities}" CACHE STRING "GPUs to build for")
 endif()
+if(NOT DEFINED ENV{CUDACXX})
+  find_program(CMAKE_CUDA_COMPILER nvcc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+endif()
 enable_language(CUDA)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
@@ -42,6 +45,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/lib")
+set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/lib")
+if(NOT SKBUILD)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 # Contraction would make values differ between the CPU and the GPU. The two -fno-...-math flags
 # change no result; they let loops with comparisons and square roots vectorise.

@@ -6,7 +6,7 @@ ulpfuzz_expose_folder(ulpfuzz_values)
 # Debian's RapidCheck is not position-independent, so this half goes only into programs.
 ulpfuzz_glob(sources cases/*.cpp)
 add_library(ulpfuzz_cases STATIC ${sources})
-target_link_libraries(ulpfuzz_cases PUBLIC ulpfuzz_vocabulary PRIVATE rapidcheck)
+target_link_libraries(ulpfuzz_cases PUBLIC ulpfuzz_vocabulary PRIVATE ulpfuzz_values rapidcheck)
 target_compile_options(ulpfuzz_cases PRIVATE -O2)
 ulpfuzz_expose_folder(ulpfuzz_cases)
 

@@ -15,16 +15,18 @@ target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_value
 target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 
 add_library(ulpfuzz_worker SHARED worker/worker.cpp)
-target_link_libraries(ulpfuzz_worker PRIVATE ulpfuzz_worker_parts)
-target_link_options(ulpfuzz_worker PRIVATE LINKER:--exclude-libs,ALL)
+target_link_libraries(ulpfuzz_worker PUBLIC ulpfuzz_api PRIVATE ulpfuzz_worker_parts)
+# Bound at once, so that no library which a framework loads later stands in for SLEEF.
+target_link_options(ulpfuzz_worker PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now)
+
+ulpfuzz_expose_folder(ulpfuzz_worker)
 
 add_executable(ulpfuzz-worker worker/main.cpp)
 target_link_libraries(ulpfuzz-worker PRIVATE ulpfuzz_worker)
 set_target_properties(ulpfuzz-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-ulpfuzz_expose_folder(ulpfuzz-worker)
 
-ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp)
+ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp supervisor/compile/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ulpfuzz_supervisor STATIC ${sources})
 target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases PRIVATE CLI11::CLI11)
@@ -40,9 +42,10 @@ ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
 # The plugins that the tests of the whole program load.
 if(ULPFUZZ_TESTS)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests")
-  ulpfuzz_add_plugin(example "${PROJECT_SOURCE_DIR}/examples/softmax.cu")
-  ulpfuzz_add_plugin(misbehaving tests/plugins/misbehaving.cu)
-  ulpfuzz_plugin_library(textbook cpu tests/plugins/textbook.cpp)
+  ulpfuzz_add_plugin(misbehaving tests/plugins/misbehaving.cu DEVICES cuda cpu NO_TEST)
+  ulpfuzz_add_plugin(textbook tests/plugins/textbook.cpp NO_TEST)
+  # Tests compile the example as users do. It is here for the warnings and the linter.
+  ulpfuzz_add_plugin(example "${PROJECT_SOURCE_DIR}/examples/softmax.cu" DEVICES cpu NO_TEST)
   add_library(plain_c MODULE tests/plugins/plain_c.c)
   set_target_properties(plain_c PROPERTIES PREFIX "")
   target_link_libraries(plain_c PRIVATE ulpfuzz_api)

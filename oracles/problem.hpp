@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include <ulpfuzz/box.hpp>
@@ -31,8 +32,8 @@ class Outputs {
   /// The elements of a box, packed, valid until this thread's next call.
   virtual const void* fetch(int thread, int output, const Box& box) = 0;
 
-  /// The bits that every element had before the call, unless the output is in place.
-  [[nodiscard]] virtual std::uint64_t poison(int output) const = 0;
+  /// The bits that every element had before the call. None in place, or in unfenced memory.
+  [[nodiscard]] virtual std::optional<std::uint64_t> poison(int output) const = 0;
 };
 
 struct Problem {

@@ -61,6 +61,13 @@ void fields(auto field, Element& element) {
   field("tier", element.tier);
 }
 
+void fields(auto field, CompileFlags& flags) {
+  field("include", flags.include);
+  field("define", flags.define);
+  field("nvcc_flags", flags.nvcc_flags);
+  field("cxx_flags", flags.cxx_flags);
+}
+
 void fields(auto field, RunRecord& run) {
   field("mode", run.mode);
   field("command", run.command);
@@ -71,7 +78,10 @@ void fields(auto field, RunRecord& run) {
   field("started", run.started);
   field("seconds", run.seconds);
   field("timeout_seconds", run.timeout_seconds);
+  field("compile_timeout_seconds", run.compile_timeout_seconds);
   field("plugins", run.plugins);
+  field("compile", run.compile);
+  field("unfenced", run.unfenced);
   field("config", run.config);
   field("versions", run.versions);
 }
@@ -96,6 +106,7 @@ void fields(auto field, Result& result) {
   field("cases", result.cases);
   field("failed_cases", result.failed_cases);
   field("unrepeatable_cases", result.unrepeatable_cases);
+  field("unfenced_cases", result.unfenced_cases);
   field("probes", result.probes);
   fields(field, result.counts);
   field("largest_case_elements", result.largest_case_elements);

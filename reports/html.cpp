@@ -73,7 +73,8 @@ std::string finding_html(const Finding& finding) {
       fmt::format("{} · cause {} · seen in {} case(s){}", finding.id, name_of(finding.cause),
                   spell_count(finding.count), finding.known ? " · known: " + *finding.known : ""),
       "faint");
-  html += tagged("p", finding.evidence) + tagged("pre", finding.replay, "command");
+  html += tagged(finding.evidence.find('\n') == std::string::npos ? "p" : "pre", finding.evidence) +
+          tagged("pre", finding.replay, "command");
   if (finding.element) {
     html += tagged("pre", element_text(*finding.element));
   }
@@ -129,12 +130,14 @@ std::string untested_html(const std::vector<Result>& results) {
     }
     add(result.probes, "large cases only probed",
         "They ran without fault, but their values were not judged");
+    add(result.unfenced_cases, "cases with an unfenced output",
+        "The framework allocated it, so it had no poison, and a write beside it could go unseen");
     add(result.counts.excused, "elements excused", "The textbook method leaves the compute range");
     add(result.counts.weak, "weak elements", "The budget is so wide there that zero would pass");
   }
-  return "<h2>Not tested</h2>\n" + (rows.empty()
-                                        ? tagged("p", "Nothing was skipped, excused or weak.")
-                                        : table("", {"Target", "Dtype", "What", "Why"}, rows));
+  return "<h2>Not tested</h2>\n" +
+         (rows.empty() ? tagged("p", "Nothing was skipped, unfenced, excused or weak.")
+                       : table("", {"Target", "Dtype", "What", "Why"}, rows));
 }
 
 std::string run_html(const RunRecord& run) {

@@ -85,6 +85,7 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
   ++cases;
   failed_cases += failed ? 1 : 0;
   unrepeatable_cases += outcome.repeatable ? 0 : 1;
+  unfenced_cases += outcome.unfenced ? 1 : 0;
   counts += outcome.counts;
   const bool only_excused = counts.checked == 0 && counts.excused > 0;
   verdict = failed_cases > 0 ? Outcome::fail : (only_excused ? Outcome::skipped : Outcome::pass);

@@ -50,6 +50,16 @@ constexpr std::array<std::string_view, 14> names_of(Cause /*tag*/) {
           "wave_width"};
 }
 
+/// For plugins that are source files.
+struct CompileFlags {
+  std::vector<std::string> include;
+  std::vector<std::string> define;
+  std::vector<std::string> nvcc_flags;
+  std::vector<std::string> cxx_flags;
+
+  bool operator==(const CompileFlags&) const = default;
+};
+
 struct RunRecord {
   std::string mode;  ///< The subcommand: `run` or `replay`.
   std::string command;
@@ -60,7 +70,10 @@ struct RunRecord {
   std::string started;  ///< UTC, in ISO 8601.
   double seconds = 0;
   double timeout_seconds = 0;
+  double compile_timeout_seconds = 0;
   std::vector<std::string> plugins;
+  CompileFlags compile;  ///< Those of the command line.
+  bool unfenced = false;
   std::string config;
   std::map<std::string, std::string> versions;
 };
@@ -74,7 +87,7 @@ struct Skips {
 };
 
 struct Timings {
-  double target_seconds = 0;  ///< In the target: the faster of each case's two calls.
+  double target_seconds = 0;  ///< In the target: the fastest of each case's calls.
   double total_seconds = 0;   ///< With filling, checking and judging.
   double largest_case_target_seconds = 0;
 };
@@ -88,6 +101,7 @@ struct Result {
   std::int64_t cases = 0;  ///< That ran. Skipped ones are counted apart.
   std::int64_t failed_cases = 0;
   std::int64_t unrepeatable_cases = 0;
+  std::int64_t unfenced_cases = 0;
   std::int64_t probes = 0;  ///< Large cases that ran without fault, but were not judged.
   Counts counts;
   std::int64_t largest_case_elements = 0;

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/text.hpp>
+
 namespace ulpfuzz {
 namespace {
 
@@ -67,9 +69,11 @@ std::string untested_text(const Report& report) {
   std::map<std::string, std::pair<std::int64_t, std::string>> skips;
   Counts counts;
   std::int64_t probes = 0;
+  std::int64_t unfenced = 0;
   for (const Result& result : report.results) {
     counts += result.counts;
     probes += result.probes;
+    unfenced += result.unfenced_cases;
     for (const Skips& some : result.skipped) {
       auto& [count, example] = skips[some.reason];
       if (count == 0) {
@@ -86,6 +90,12 @@ std::string untested_text(const Report& report) {
   if (probes > 0) {
     text += fmt::format("Probed {} more large cases for faults, without judging their values\n",
                         spell_count(probes));
+  }
+  if (unfenced > 0) {
+    text += fmt::format(
+        "In {} cases the output was unfenced: the framework allocated it, so a write beside it "
+        "could go unseen\n",
+        spell_count(unfenced));
   }
   if (counts.excused > 0 || counts.weak > 0) {
     text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
@@ -123,8 +133,8 @@ std::string element_text(const Element& element) {
 std::string finding_text(const Finding& finding) {
   return fmt::format("{} {} {}: {}{}\n  {}\n  {}\n", finding.id, finding.target,
                      name_of(finding.dtype), name_of(finding.symptom),
-                     finding.known ? " (known: " + *finding.known + ")" : "", finding.evidence,
-                     finding.replay);
+                     finding.known ? " (known: " + *finding.known + ")" : "",
+                     fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
 }
 
 std::string summary_text(const Report& report) {

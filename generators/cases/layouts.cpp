@@ -45,7 +45,8 @@ Layout draw_strides(Draw& draw, int rank, const Domain& domain, bool written, bo
 
 }  // namespace
 
-void draw_layouts(Draw& draw, Case& test, const Domain& domain, bool compact) {
+void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, bool compact) {
+  const Domain& domain = target.domain;
   if (domain.in_place && draw.percent(10)) {
     const Operand& input = test.inputs[draw.between(0, std::ssize(test.inputs) - 1)];
     const Operand& output = test.outputs.front();
@@ -59,6 +60,9 @@ void draw_layouts(Draw& draw, Case& test, const Domain& domain, bool compact) {
   const bool strides = domain.strides && draw.percent(40);
   const bool offsets = domain.offsets && draw.percent(25);
   for (auto* operands : {&test.inputs, &test.outputs}) {
+    if (operands == &test.outputs && target.own_outputs) {
+      break;
+    }
     for (Operand& operand : *operands) {
       const bool written = operands == &test.outputs || operand.name == test.in_place;
       if (strides && !operand.shape.empty() && draw.percent(65)) {
@@ -71,8 +75,9 @@ void draw_layouts(Draw& draw, Case& test, const Domain& domain, bool compact) {
   }
 }
 
-void stretch_layout(Draw& draw, Case& test, std::int64_t span) {
-  const bool output = draw.percent(35) && element_count(test.outputs.front().shape) > 1;
+void stretch_layout(Draw& draw, Case& test, const TargetInfo& target, std::int64_t span) {
+  const bool output =
+      draw.percent(35) && !target.own_outputs && element_count(test.outputs.front().shape) > 1;
   Operand& operand = output ? test.outputs.front() : test.inputs.front();
   Shape axes;
   for (int axis = 0; axis < rank_of(operand.shape); ++axis) {

@@ -1,8 +1,7 @@
 // Layouts, within what a target takes.
 #pragma once
 
-#include <ulpfuzz/case.hpp>
-#include <ulpfuzz/domain.hpp>
+#include <ulpfuzz/target.hpp>
 
 #include "generators/cases/draw.hpp"
 
@@ -10,9 +9,9 @@ namespace ulpfuzz {
 
 /// Gives each operand a layout of its own, and may put the output in place. `compact` leaves out
 /// those with gaps, which would multiply the memory that a large case needs.
-void draw_layouts(Draw& draw, Case& test, const Domain& domain, bool compact);
+void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, bool compact);
 
 /// Stretches one operand's strides so that its storage spans just over `span` elements.
-void stretch_layout(Draw& draw, Case& test, std::int64_t span);
+void stretch_layout(Draw& draw, Case& test, const TargetInfo& target, std::int64_t span);
 
 }  // namespace ulpfuzz

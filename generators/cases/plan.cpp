@@ -13,7 +13,7 @@
 namespace ulpfuzz {
 namespace {
 
-enum class Stream : std::uint64_t { ordinary, large };
+enum class Stream : std::uint64_t { ordinary, large, ordinary_forms, large_forms };
 
 /// What a rung of the ladder counts.
 enum class Count { elements, bytes, span };
@@ -54,12 +54,14 @@ Draw draw_for(std::uint64_t seed, const TargetInfo& target, Dtype dtype, Stream 
   return Draw({seed, hash_text(target.name), kind, static_cast<std::uint64_t>(i)});
 }
 
+std::uint64_t draw_seed(Draw& draw) { return draw.word() >> 40; }
+
 /// A case with its dtypes and shapes.
 Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
              const Geometry& geometry, bool plain) {
   Case test = default_case(signature, dtype, geometry.shape);
   test.axes = geometry.axes;
-  test.seed = draw.word() >> 40;
+  test.seed = draw_seed(draw);
 
   std::vector<Typing> typings;
   std::ranges::copy_if(target.typings, std::back_inserter(typings),
@@ -93,46 +95,83 @@ Case within_labels(Case test, const Signature& signature, const Domain& domain) 
   return test;
 }
 
-}  // namespace
-
-Case Plan::ordinary(std::int64_t i) const {
-  Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i);
-  const Geometry geometry = ordinary_geometry(draw, *signature_, target_->domain);
-  Case test = outline(draw, *target_, *signature_, dtype_, geometry, false);
-  draw_layouts(draw, test, target_->domain, false);
-  derive_shapes(test, *signature_);
-  draw_values(draw, test, *signature_, false);
+/// A form is a case without its values.
+Case ordinary_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype) {
+  const Geometry geometry = ordinary_geometry(draw, signature, target.domain);
+  Case test = outline(draw, target, signature, dtype, geometry, false);
+  draw_layouts(draw, test, target, false);
   return test;
 }
 
-Case Plan::large(std::int64_t i) const {
-  Draw draw = draw_for(seed_, *target_, dtype_, Stream::large, i);
-  const Domain& domain = target_->domain;
-  const std::vector<Dtype> order = large_case_order(*target_);
-  const std::size_t number = rung_number(i, std::ranges::find(order, dtype_) - order.begin());
+Case large_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
+                std::int64_t i) {
+  const Domain& domain = target.domain;
+  const std::vector<Dtype> order = large_case_order(target);
+  const std::size_t number = rung_number(i, std::ranges::find(order, dtype) - order.begin());
   const Rung& rung = ladder.at(number);
   const bool stretched = rung.count == Count::span && domain.strides;
   const bool plain = stretched || (i < std::ssize(ladder) && number < 3);
 
   const std::int64_t size = std::int64_t{1} << rung.bits;
-  Edge edge{size / (rung.count == Count::bytes ? bytes_of(dtype_) : 1), rung.side};
+  Edge edge{size / (rung.count == Count::bytes ? bytes_of(dtype) : 1), rung.side};
   if (stretched) {
     edge = {1 << 14, Edge::Side::above};
   }
-  Geometry geometry = geometry_near(draw, *signature_, domain, edge);
+  Geometry geometry = geometry_near(draw, signature, domain, edge);
   if (domain.max_elements > 0 && element_count(geometry.shape) > domain.max_elements) {
-    geometry = geometry_near(draw, *signature_, domain, {domain.max_elements, Edge::Side::below});
+    geometry = geometry_near(draw, signature, domain, {domain.max_elements, Edge::Side::below});
   }
-  Case test = outline(draw, *target_, *signature_, dtype_, geometry, plain);
-  test = within_labels(std::move(test), *signature_, domain);
+  Case test = outline(draw, target, signature, dtype, geometry, plain);
+  test = within_labels(std::move(test), signature, domain);
   if (stretched) {
-    stretch_layout(draw, test, size);
+    stretch_layout(draw, test, target, size);
   } else if (!plain) {
-    draw_layouts(draw, test, domain, true);
+    draw_layouts(draw, test, target, true);
   }
-  derive_shapes(test, *signature_);
-  draw_values(draw, test, *signature_, true);
   return test;
+}
+
+/// Gives a form what a kernel is not compiled for, and its variant.
+Case completed(Draw& draw, Case test, const TargetInfo& target, const Signature& signature,
+               std::int64_t i, bool sharp) {
+  if (target.max_shapes > 0) {
+    test.seed = draw_seed(draw);
+  }
+  if (!target.variants.empty()) {
+    test.variant = target.variants[i % std::ssize(target.variants)];
+  }
+  derive_shapes(test, signature);
+  draw_values(draw, test, signature, sharp);
+  return test;
+}
+
+/// Where shapes are capped, each meets every variant in turn.
+std::int64_t form_number(const TargetInfo& target, std::int64_t i) {
+  return i / std::max<std::int64_t>(std::ssize(target.variants), 1) % target.max_shapes;
+}
+
+}  // namespace
+
+Case Plan::ordinary(std::int64_t i) const {
+  Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i);
+  std::optional<Draw> repeated;
+  if (target_->max_shapes > 0) {  // The same for every dtype.
+    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, form_number(*target_, i));
+  }
+  Case form = ordinary_form(repeated ? *repeated : draw, *target_, *signature_, dtype_);
+  return completed(draw, std::move(form), *target_, *signature_, i, false);
+}
+
+Case Plan::large(std::int64_t i) const {
+  Draw draw = draw_for(seed_, *target_, dtype_, Stream::large, i);
+  std::optional<Draw> repeated;
+  std::int64_t number = i;
+  if (target_->max_shapes > 0) {
+    number = form_number(*target_, i);
+    repeated = draw_for(seed_, *target_, dtype_, Stream::large_forms, number);
+  }
+  Case form = large_form(repeated ? *repeated : draw, *target_, *signature_, dtype_, number);
+  return completed(draw, std::move(form), *target_, *signature_, i, true);
 }
 
 std::vector<Dtype> large_case_order(const TargetInfo& target) {

@@ -5,6 +5,7 @@
 
 #include <rapidcheck.h>
 
+#include "generators/cases/literal.hpp"
 #include "generators/cases/reshape.hpp"
 
 namespace ulpfuzz {
@@ -144,6 +145,13 @@ class Candidates {
   std::vector<Case> cases_;
 };
 
+rc::Shrinkable<Case> tree_of(const Case& test, const Signature& signature) {
+  // RapidCheck takes an exception for the end of a sequence, so `Candidates` must throw none.
+  return rc::shrinkable::shrinkRecur(test, [&signature](const Case& one) {
+    return rc::seq::fromContainer(Candidates(one, signature).take());
+  });
+}
+
 }  // namespace
 
 struct Shrinker::State {
@@ -154,13 +162,11 @@ struct Shrinker::State {
   std::set<std::string> offered;
 };
 
-Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target) {
-  // RapidCheck takes an exception for the end of a sequence, so `Candidates` must throw none.
-  const auto tree = rc::shrinkable::shrinkRecur(failing, [&signature](const Case& test) {
-    return rc::seq::fromContainer(Candidates(test, signature).take());
-  });
-  state_ = std::make_unique<State>(
-      State{signature, target, tree.shrinks(), std::nullopt, {to_line(failing, signature)}});
+Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target,
+                   const std::optional<Shape>& wrong_element)
+    : state_(std::make_unique<State>(State{
+          signature, target, {}, tree_of(failing, signature), {to_line(failing, signature)}})) {
+  accept(wrong_element);
 }
 
 Shrinker::Shrinker(Shrinker&&) noexcept = default;
@@ -179,6 +185,15 @@ std::optional<Case> Shrinker::next_candidate() {
   return std::nullopt;
 }
 
-void Shrinker::accept() { state_->remaining = state_->last.value().shrinks(); }
+void Shrinker::accept(const std::optional<Shape>& wrong_element) {
+  const rc::Shrinkable<Case>& best = state_->last.value();
+  const Signature& signature = state_->signature;
+  state_->remaining = best.shrinks();
+  if (const auto line =
+          wrong_element ? literal_line(best.value(), signature, *wrong_element) : std::nullopt) {
+    state_->remaining =
+        rc::seq::concat(rc::seq::just(tree_of(*line, signature)), std::move(state_->remaining));
+  }
+}
 
 }  // namespace ulpfuzz

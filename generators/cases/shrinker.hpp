@@ -12,7 +12,9 @@ namespace ulpfuzz {
 /// case itself, not from the choices that generated it, so any case can shrink.
 class Shrinker {
  public:
-  Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target);
+  /// `wrong_element` is a position in the first output, if the failure has one.
+  Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target,
+           const std::optional<Shape>& wrong_element = {});
   Shrinker(Shrinker&&) noexcept;
   Shrinker& operator=(Shrinker&&) noexcept;
   ~Shrinker();
@@ -21,7 +23,7 @@ class Shrinker {
   std::optional<Case> next_candidate();
 
   /// The last candidate failed in the same way, so shrinking goes on from there.
-  void accept();
+  void accept(const std::optional<Shape>& wrong_element = {});
 
  private:
   struct State;

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "../../include/tests/sample_signatures.hpp"
+#include "generators/cases/literal.hpp"
 #include "generators/cases/plan.hpp"
 #include "generators/cases/reshape.hpp"
 #include "generators/cases/shrinker.hpp"
@@ -248,6 +249,25 @@ TEST(Shrinking, HasCandidatesForEveryLargeCase) {
       ASSERT_TRUE(Shrinker(test, signature, target).next_candidate()) << to_line(test, signature);
     }
   }
+}
+
+std::string line_behind(const std::string& line, const Shape& position) {
+  const Case test = parse_case(line, sample_signatures());
+  const std::optional<Case> literal = literal_line(test, op(test.op), position);
+  return literal ? to_line(*literal, op(test.op)) : "none";
+}
+
+TEST(Shrinking, SpellsOutTheValuesBehindAnElement) {
+  EXPECT_EQ(line_behind("add f32 4x1x9,7x1 a.at=23:5 b.at=6:-0.5", {2, 6, 5}),
+            "add f32 1x1x1,1x1 a.values=[5] b.values=[-0.5] seed=0");
+  EXPECT_EQ(line_behind("sum i8 2x3x4 axis=1 at=14:1,18:2,22:-3", {1, 2}),
+            "sum i8 1x3x1 axis=1 values=[1,2,-3] seed=0");
+  EXPECT_EQ(
+      line_behind("cross_entropy_grad f32 9x2 at=10:0.25,11:0.75 labels.at=5:1 dy.at=5:3", {5, 1}),
+      "cross_entropy_grad f32 1x2 probabilities.values=[0.25,0.75] labels.values=[1] dy.values=[3] "
+      "seed=0");
+  EXPECT_EQ(line_behind("softmax f32 2x17", {0, 0}), "none");
+  EXPECT_EQ(line_behind("softmax f32 2x3 values=constant(1)", {0, 0}), "none");
 }
 
 TEST(Shrinking, StaysInTheDomain) {

@@ -47,6 +47,10 @@ void fields(auto field, TargetInfo& target) {
   field("typings", target.typings);
   field("domain", target.domain);
   field("budget", target.budget);
+  field("variants", target.variants);
+  field("max_shapes", target.max_shapes);
+  field("compiles", target.compiles);
+  field("own_outputs", target.own_outputs);
 }
 
 void fields(auto field, Verdict& verdict) {
@@ -59,8 +63,10 @@ void fields(auto field, Verdict& verdict) {
   field("relative_diff", verdict.relative_diff);
   field("worst", verdict.worst);
   field("repeatable", verdict.repeatable);
+  field("unfenced", verdict.unfenced);
   field("target_seconds", verdict.target_seconds);
   field("total_seconds", verdict.total_seconds);
+  field("warm_up_seconds", verdict.warm_up_seconds);
 }
 
 void fields(auto field, Setup& setup) {
@@ -68,6 +74,8 @@ void fields(auto field, Setup& setup) {
   field("plugins", setup.plugins);
   field("jobs", setup.jobs);
   field("max_memory", setup.max_memory);
+  field("libraries", setup.libraries);
+  field("unfenced", setup.unfenced);
 }
 
 void fields(auto field, DeviceInfo& device) {
@@ -75,6 +83,7 @@ void fields(auto field, DeviceInfo& device) {
   field("name", device.name);
   field("memory", device.memory);
   field("versions", device.versions);
+  field("architecture", device.architecture);
   field("why_not_cuda", device.why_not_cuda);
 }
 

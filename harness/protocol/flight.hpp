@@ -30,6 +30,10 @@ struct Flight {
 
   /// When the target was called, which tells one call from the next; 0 outside a call.
   std::atomic<Clock::rep> called_at;
+  /// The call is one that may compile or autotune.
+  std::atomic<bool> may_compile;
+  /// Which plugin is being loaded, counted from 1; 0 for none.
+  std::atomic<int> loading;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;
   /// Of a segmentation fault.

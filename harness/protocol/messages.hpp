@@ -18,8 +18,10 @@ namespace ulpfuzz {
 struct Setup {
   std::string device = "auto";  ///< `auto`, `cpu`, `cuda` or `cuda:N`
   std::vector<std::string> plugins;
-  int jobs = 0;                 ///< 0 for every core.
-  std::int64_t max_memory = 0;  ///< 0 for most of what the device has free.
+  int jobs = 0;                                  ///< 0 for every core.
+  std::int64_t max_memory = 0;                   ///< 0 for most of what the device has free.
+  std::map<std::string, std::string> libraries;  ///< What each source plugin was compiled to.
+  bool unfenced = false;                         ///< Frameworks keep their own allocators.
 };
 
 struct DeviceInfo {
@@ -27,6 +29,7 @@ struct DeviceInfo {
   std::string name;
   std::int64_t memory = 0;  ///< The bytes that one case may take.
   std::map<std::string, std::string> versions;
+  std::string architecture;  ///< Of a GPU, as nvcc names it.
   std::string why_not_cuda;  ///< If `auto` fell back to the cpu device.
 
   [[nodiscard]] std::string kind() const { return id.substr(0, id.find(':')); }

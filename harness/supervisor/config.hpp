@@ -43,6 +43,7 @@ struct KnownEntry {
 struct Config {
   std::filesystem::path path;  ///< Empty if there is no file.
   std::vector<std::string> plugins;
+  CompileFlags compile;
   std::vector<BudgetEntry> budgets;
   std::vector<KnownEntry> known;
 

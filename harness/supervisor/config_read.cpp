@@ -9,7 +9,9 @@
 #include <ulpfuzz/files.hpp>
 #include <ulpfuzz/text.hpp>
 
+#include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/config.hpp"
+#include "harness/supervisor/shell.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -176,6 +178,23 @@ std::vector<Entry> read_entries(const Node& node, std::string_view name,
   return entries;
 }
 
+/// A list has a word in each entry, and one text is split as a shell would.
+Words words_of(const Node& node) {
+  return node.is_array() ? texts_of(node) : shell_words(text_of(node));
+}
+
+CompileFlags read_compile(const Node& table, const std::filesystem::path& folder) {
+  CompileFlags flags;
+  read_table(table, {{"include", [&](const Node& node) { flags.include = texts_of(node); }},
+                     {"define", [&](const Node& node) { flags.define = texts_of(node); }},
+                     {"nvcc_flags", [&](const Node& node) { flags.nvcc_flags = words_of(node); }},
+                     {"cxx_flags", [&](const Node& node) { flags.cxx_flags = words_of(node); }}});
+  for (std::string& path : flags.include) {
+    path = folder / path;
+  }
+  return flags;
+}
+
 /// These requirements bind a merge gate, not `run`. They are checked so that one file serves both.
 void check_gate(const Node& table) {
   const auto amount = [](const Node& node) { amount_of(node); };
@@ -196,13 +215,13 @@ Config read_config(const std::filesystem::path& path) {
   Config config{.path = path};
   const auto read_plugins = [&](const Node& node) {
     for (const std::string& name : texts_of(node)) {
-      const bool is_path = name.find_first_of("./") != std::string::npos;
-      config.plugins.push_back(is_path ? (path.parent_path() / name).string() : name);
+      config.plugins.push_back(names_a_file(name) ? (path.parent_path() / name).string() : name);
     }
   };
   read_table(
       parse_file(path),
       {{"plugins", read_plugins},
+       {"compile", [&](const Node& n) { config.compile = read_compile(n, path.parent_path()); }},
        {"budget", [&](const Node& n) { config.budgets = read_entries(n, "budget", read_budget); }},
        {"known", [&](const Node& n) { config.known = read_entries(n, "known", read_known); }},
        {"gate", check_gate}});

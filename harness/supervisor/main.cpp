@@ -16,6 +16,8 @@ int dispatch(const Options& options, Console& console) {
       return replay_command(options, console);
     case Command::list:
       return list_command(options, console);
+    case Command::init:
+      return init_command(options, console);
     case Command::doctor:
       break;
   }

@@ -5,6 +5,8 @@
 
 #include <ulpfuzz/text.hpp>
 
+#include "harness/supervisor/shell.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -32,7 +34,9 @@ class Declarations {
   Declarations(CLI::App& command, Options& options) : command_(command), options_(options) {}
 
   Declarations& loading() {
-    add("--plugin", "P", "A shared library, or builtin (the default) or specimens. Repeatable",
+    add("--plugin", "P",
+        "A .cu, .cpp, .so or .py file; or builtin (the default), specimens, torch, cupy, jax or "
+        "numpy. Repeatable",
         [](Options& o, const std::string& text) { o.plugins.push_back(text); });
     add("--device", "D", "auto (the default), cpu, cuda or cuda:N",
         [](Options& o, const std::string& text) { o.device = parse_device(text); });
@@ -55,7 +59,9 @@ class Declarations {
         [](Options& o, const std::string& text) { o.timeout_seconds = parse_duration(text); });
     add("--out", "DIR", "Where reports go (default: ulpfuzz-out)",
         [](Options& o, const std::string& text) { o.out = text; });
-    return *this;
+    command_.add_flag("--unfenced", options_.unfenced,
+                      "Leave PyTorch and CuPy their own allocators");
+    return compiling();
   }
 
   void fuzzing() {
@@ -77,6 +83,27 @@ class Declarations {
   }
 
  private:
+  Declarations& compiling() {
+    add("--compile-timeout", "TIME",
+        "For loading the plugins, and for a call that may compile (default: 5m)",
+        [](Options& o, const std::string& text) {
+          o.compile_timeout_seconds = parse_duration(text);
+        });
+    add("-I,--include", "DIR", "Where source plugins find headers. Repeatable",
+        [](Options& o, const std::string& text) { o.compile.include.push_back(text); });
+    add("-D,--define", "NAME=VALUE", "A macro for source plugins. Repeatable",
+        [](Options& o, const std::string& text) { o.compile.define.push_back(text); });
+    add("--nvcc-flags", "FLAGS", "More for nvcc, such as '--use_fast_math -lcublas'",
+        [](Options& o, const std::string& text) {
+          std::ranges::copy(shell_words(text), std::back_inserter(o.compile.nvcc_flags));
+        });
+    add("--cxx-flags", "FLAGS", "More for the host compiler",
+        [](Options& o, const std::string& text) {
+          std::ranges::copy(shell_words(text), std::back_inserter(o.compile.cxx_flags));
+        });
+    return *this;
+  }
+
   void add(const std::string& name, const std::string& placeholder, const std::string& help,
            void (*read)(Options&, const std::string&)) {
     const auto read_each = [name, read, &options = options_](const CLI::results_t& texts) {
@@ -150,6 +177,10 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   Declarations(*command(Command::doctor, "doctor", "Show what this machine can run"), options)
       .loading();
+
+  CLI::App* const init = command(Command::init, "init", "Write a starter plugin and ulpfuzz.toml");
+  init->add_option("DIR", options.arguments, "Where (default: here)")->expected(0, 1);
+  init->add_option("--kind", options.starter, "cuda (the default), numpy, torch or triton");
 
   try {
     app.parse(count, words);

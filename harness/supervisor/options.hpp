@@ -9,9 +9,11 @@
 
 #include <ulpfuzz/dtype.hpp>
 
+#include "reports/records.hpp"
+
 namespace ulpfuzz {
 
-enum class Command { run, replay, list, doctor };
+enum class Command { run, replay, list, doctor, init };
 
 enum class Large { automatic, on, off, only };
 
@@ -20,6 +22,7 @@ constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
 }
 
 inline constexpr double default_timeout_seconds = 30;
+inline constexpr double default_compile_timeout_seconds = 300;
 inline constexpr double default_run_seconds = 60;
 
 struct Options {
@@ -35,6 +38,9 @@ struct Options {
   int jobs = 0;
   std::int64_t max_memory = 0;
   std::optional<double> timeout_seconds;
+  std::optional<double> compile_timeout_seconds;
+  CompileFlags compile;
+  bool unfenced = false;
 
   std::optional<std::uint64_t> seed;
   std::optional<std::int64_t> cases;
@@ -44,6 +50,7 @@ struct Options {
   std::optional<std::filesystem::path> report;
   std::filesystem::path dump;
   bool json = false;
+  std::string starter = "cuda";
 };
 
 /// None if it has printed the help or the version. Throws UsageError.

@@ -17,8 +17,8 @@ constexpr const char* too_slow = "too slow";
 class Forecast {
  public:
   void add(std::int64_t elements, const Verdict& verdict) {
-    before_ = std::exchange(
-        last_, {static_cast<double>(elements), verdict.target_seconds, verdict.total_seconds});
+    before_ = std::exchange(last_, {static_cast<double>(elements), verdict.target_seconds,
+                                    verdict.total_seconds - verdict.warm_up_seconds});
   }
 
   /// In proportion, or faster than that if the last two sizes were. Short times are mostly noise,

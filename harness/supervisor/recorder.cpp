@@ -28,7 +28,10 @@ RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
                 .device_name = device.name,
                 .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
                 .timeout_seconds = rig.timeout_seconds(),
+                .compile_timeout_seconds = rig.runner().settings().compile_timeout_seconds,
                 .plugins = rig.plugins(),
+                .compile = rig.options().compile,
+                .unfenced = rig.options().unfenced,
                 .config = rig.config().path,
                 .versions = device.versions};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;

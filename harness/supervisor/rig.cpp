@@ -1,10 +1,14 @@
 #include "harness/supervisor/rig.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include <ulpfuzz/text.hpp>
+
+#include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/compile/source_plugins.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -26,37 +30,50 @@ std::vector<std::string> plugins_of(const Options& options, const Config& config
   return config.plugins.empty() ? default_plugins : config.plugins;
 }
 
-std::string quoted(const std::string& word) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
-    return word;
+void check_plugin_file(const std::string& plugin) {
+  if (std::error_code error; !std::filesystem::is_regular_file(plugin, error)) {
+    throw UsageError(fmt::format("plugin {}: there is no such file; check the path", plugin));
   }
-  std::string text = "'";
-  for (const char letter : word) {
-    text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  if (kind_of_plugin(plugin) == PluginKind::unknown) {
+    throw UsageError(
+        fmt::format("plugin {}: name a .cu, .cpp, .so or .py file that declares targets; 'ulpfuzz "
+                    "init' writes one",
+                    plugin));
   }
-  return text + "'";
+}
+
+/// The command line's come last, so that they win.
+CompileFlags joined(CompileFlags flags, const CompileFlags& more) {
+  for (const auto list : {&CompileFlags::include, &CompileFlags::define, &CompileFlags::nvcc_flags,
+                          &CompileFlags::cxx_flags}) {
+    std::ranges::copy(more.*list, std::back_inserter(flags.*list));
+  }
+  return flags;
+}
+
+void append_flags(Words& words, const CompileFlags& flags) {
+  for (const std::string& folder : flags.include) {
+    words.insert(words.end(), {"-I", folder});
+  }
+  for (const std::string& definition : flags.define) {
+    words.insert(words.end(), {"-D", definition});
+  }
+  if (!flags.nvcc_flags.empty()) {
+    words.push_back("--nvcc-flags=" + shell_command(flags.nvcc_flags));
+  }
+  if (!flags.cxx_flags.empty()) {
+    words.push_back("--cxx-flags=" + shell_command(flags.cxx_flags));
+  }
 }
 
 }  // namespace
-
-std::string shell_command(const std::vector<std::string>& words) {
-  std::string command;
-  for (const std::string& word : words) {
-    command += (command.empty() ? "" : " ") + quoted(word);
-  }
-  return command;
-}
 
 Rig::Rig(Options options, Console& console)
     : options_(std::move(options)),
       console_(console),
       config_(config_of(options_)),
       plugins_(plugins_of(options_, config_)),
-      runner_({{options_.device.value_or("auto"), plugins_, options_.jobs, options_.max_memory},
-               options_.timeout_seconds.value_or(default_timeout_seconds),
-               options_.command == Command::replay}) {
+      runner_(start_runner()) {
   for (const BudgetEntry& entry : config_.budgets) {
     check_scope(entry.scope);
   }
@@ -66,6 +83,42 @@ Rig::Rig(Options options, Console& console)
       console_.warn(entry.scope.place + ": no finding has a cause yet, so this entry matches none");
     }
   }
+}
+
+Runner Rig::start_runner() {
+  Runner::Settings settings{
+      .setup = {.device = options_.device.value_or("auto"),
+                .jobs = options_.jobs,
+                .max_memory = options_.max_memory,
+                .unfenced = options_.unfenced},
+      .timeout_seconds = options_.timeout_seconds.value_or(default_timeout_seconds),
+      .compile_timeout_seconds =
+          options_.compile_timeout_seconds.value_or(default_compile_timeout_seconds),
+      .echo = options_.command == Command::replay};
+  std::ranges::for_each(plugins_ | std::views::filter(names_a_file), check_plugin_file);
+  DeviceInfo device;
+  for (const std::string& plugin : plugins_) {
+    const PluginKind kind = kind_of_plugin(plugin);
+    if (kind == PluginKind::cuda_source && device.id.empty()) {
+      device = Runner(settings).roster().device;  // Only a worker can tell what to build for.
+    }
+    if (kind == PluginKind::cuda_source || kind == PluginKind::cpp_source) {
+      const CompiledPlugin compiled =
+          compile_plugin(plugin, joined(config_.compile, options_.compile), device, console_);
+      settings.setup.libraries[plugin] = compiled.library;
+      why_not_cpu_[plugin] = compiled.why_not_cpu;
+    }
+  }
+  settings.setup.plugins = plugins_;
+  Runner runner(settings);
+  why_not_cuda_ = runner.roster().device.why_not_cuda;
+  if (settings.setup.device == "auto" && runner.roster().device.kind() == "cuda" &&
+      std::ranges::count(runner.roster().targets, "cuda", &TargetInfo::device) == 0) {
+    why_not_cuda_ = "no loaded target runs on one";
+    settings.setup.device = "cpu";
+    return Runner(settings);
+  }
+  return runner;
 }
 
 // An entry may be for a plugin that this run does not load, but its op has to exist.
@@ -118,15 +171,17 @@ std::optional<Verdict> Rig::wrong_device(const TargetInfo& target) const {
   if (target.device == roster().device.kind()) {
     return std::nullopt;
   }
+  const auto why = why_not_cpu_.find(target.plugin);
+  const bool has_reason = why != why_not_cpu_.end() && !why->second.empty();
   return Verdict::skip("built for another device",
-                       fmt::format("{} runs on {}, and the device is {}", target.plugin,
-                                   target.device, roster().device.id));
+                       fmt::format("it runs on {}, and the device is {}{}", target.device,
+                                   roster().device.id, has_reason ? ": " + why->second : ""));
 }
 
 std::string Rig::device_text() const {
   const DeviceInfo& device = roster().device;
   return fmt::format("Device: {} ({}){}\n", device.id, device.name,
-                     device.why_not_cuda.empty() ? "" : "; no GPU: " + device.why_not_cuda);
+                     why_not_cuda_.empty() ? "" : "; no GPU: " + why_not_cuda_);
 }
 
 std::string Rig::replay_command(const std::string& target, const std::string& line) const {
@@ -143,6 +198,14 @@ std::string Rig::replay_command(const std::string& target, const std::string& li
   if (timeout_seconds() != default_timeout_seconds) {
     words.insert(words.end(), {"--timeout", fmt::format("{}s", timeout_seconds())});
   }
+  if (const double seconds = runner_.settings().compile_timeout_seconds;
+      seconds != default_compile_timeout_seconds) {
+    words.insert(words.end(), {"--compile-timeout", fmt::format("{}s", seconds)});
+  }
+  if (options_.unfenced) {
+    words.emplace_back("--unfenced");
+  }
+  append_flags(words, options_.compile);
   return shell_command(words);
 }
 

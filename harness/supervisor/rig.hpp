@@ -1,6 +1,7 @@
 // What every command starts from: the configuration, and a worker with its plugins loaded.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "harness/supervisor/console.hpp"
 #include "harness/supervisor/options.hpp"
 #include "harness/supervisor/runner.hpp"
+#include "harness/supervisor/shell.hpp"
 
 namespace ulpfuzz {
 
@@ -32,6 +34,7 @@ class Rig {
   [[nodiscard]] const Roster& roster() const { return runner_.roster(); }
   [[nodiscard]] double timeout_seconds() const { return runner_.timeout_seconds(); }
   [[nodiscard]] Runner& runner() { return runner_; }
+  [[nodiscard]] const Runner& runner() const { return runner_; }
   [[nodiscard]] Console& console() const { return console_; }
 
   /// The targets that any of the globs names; all if there are none. Throws UsageError for a glob
@@ -54,16 +57,16 @@ class Rig {
                                            const std::string& line) const;
 
  private:
+  Runner start_runner();
   void check_scope(const Scope& scope) const;
 
   Options options_;
   Console& console_;
   Config config_;
   std::vector<std::string> plugins_;
+  std::string why_not_cuda_;
+  std::map<std::string, std::string> why_not_cpu_;  ///< By plugin.
   Runner runner_;
 };
-
-/// The words, quoted where a POSIX shell needs it.
-std::string shell_command(const std::vector<std::string>& words);
 
 }  // namespace ulpfuzz

@@ -8,12 +8,14 @@
 
 #include <ulpfuzz/errors.hpp>
 
+#include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/interrupt.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-constexpr double longest_start_seconds = 120;
+/// However short --compile-timeout is.
+constexpr double least_start_seconds = 60;
 /// How long a cancelled worker gets to stop by itself, which saves starting another.
 constexpr double grace_seconds = 0.5;
 
@@ -54,7 +56,8 @@ Runner::Runner(Settings settings) : settings_(std::move(settings)), roster_(star
 }
 
 Roster Runner::start_worker() {
-  auto worker = std::make_unique<WorkerProcess>(settings_.echo);
+  auto worker = std::make_unique<WorkerProcess>(
+      std::ranges::any_of(settings_.setup.plugins, needs_python), settings_.echo);
   worker->channel().send(settings_.setup);
   const Clock::time_point start = Clock::now();
   std::optional<Greeting> greeting;
@@ -62,11 +65,10 @@ Roster Runner::start_worker() {
     if (was_interrupted()) {
       throw Unavailable("interrupted");
     }
-    if (!worker->wait() || seconds_since(start) > longest_start_seconds) {
-      const std::string fate = describe_status(worker->stop());
-      throw Unavailable(with_output(
-          fmt::format("the worker {} while it opened the device and loaded the plugins", fate),
-          worker->last_output()));
+    const double limit = worker->flight().loading > 0 ? settings_.compile_timeout_seconds : 0;
+    const bool timed_out = seconds_since(start) > std::max(limit, least_start_seconds);
+    if (timed_out || !worker->wait()) {
+      fail_to_start(*worker, timed_out);
     }
   }
   if (!greeting->usage_error.empty()) {
@@ -77,6 +79,34 @@ Roster Runner::start_worker() {
   }
   worker_ = std::move(worker);
   return greeting->roster;
+}
+
+void Runner::fail_to_start(WorkerProcess& worker, bool timed_out) const {
+  const std::string fate = describe_status(worker.stop());
+  const int loading = worker.flight().loading;
+  if (loading < 1 || loading > std::ssize(settings_.setup.plugins)) {
+    throw Unavailable(
+        with_output(fmt::format("the worker {} while it started and opened the device",
+                                timed_out ? "hung" : fate),
+                    worker.last_output()));
+  }
+  throw UsageError(
+      with_output(fmt::format("plugin {}: {}", settings_.setup.plugins[loading - 1],
+                              timed_out ? "loading it takes too long; raise --compile-timeout"
+                                        : "while it was loaded, the process " + fate),
+                  worker.last_output()));
+}
+
+std::optional<Verdict> Runner::hang(double seconds_in_call, bool may_compile) const {
+  const double limit =
+      std::max(settings_.timeout_seconds, may_compile ? settings_.compile_timeout_seconds : 0);
+  if (seconds_in_call <= limit) {
+    return std::nullopt;
+  }
+  return Verdict::failure(
+      Symptom::hang,
+      fmt::format("the call was still running after {:g} s; if it is only slow, raise {}", limit,
+                  may_compile ? "--compile-timeout" : "--timeout, or declare that it compiles"));
 }
 
 void Runner::run(const Order& order, std::span<const std::string> cases, Clock::time_point deadline,
@@ -132,6 +162,8 @@ std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
       return std::move(reply->verdict);
     }
     tick_();
+    // Read first: by the time that the flag falls, a stretch with its own clock has begun.
+    const bool may_compile = worker_->flight().may_compile;
     const double seconds_in_call = stopwatch.read(worker_->flight());
     if (Clock::now() >= deadline || was_interrupted()) {
       worker_->flight().cancelled = true;
@@ -143,12 +175,9 @@ std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
       worker_.reset();
       return std::nullopt;
     }
-    if (seconds_in_call > settings_.timeout_seconds) {
+    if (std::optional<Verdict> verdict = hang(seconds_in_call, may_compile)) {
       worker_.reset();
-      return Verdict::failure(
-          Symptom::hang, fmt::format("the call was still running after {:g} s; if it is only slow, "
-                                     "raise --timeout",
-                                     settings_.timeout_seconds));
+      return verdict;
     }
     if (!worker_->wait()) {
       return post_mortem();

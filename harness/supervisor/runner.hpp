@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "harness/supervisor/options.hpp"
 #include "harness/supervisor/worker_process.hpp"
 
 namespace ulpfuzz {
@@ -15,7 +16,8 @@ class Runner {
  public:
   struct Settings {
     Setup setup;
-    double timeout_seconds = 30;
+    double timeout_seconds = default_timeout_seconds;
+    double compile_timeout_seconds = default_compile_timeout_seconds;
     bool echo = false;  ///< Show what targets print.
   };
 
@@ -26,6 +28,7 @@ class Runner {
   explicit Runner(Settings settings);
 
   [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] double timeout_seconds() const { return settings_.timeout_seconds; }
 
   /// Is called several times a second while a worker is busy.
@@ -41,6 +44,8 @@ class Runner {
 
  private:
   Roster start_worker();
+  [[noreturn]] void fail_to_start(WorkerProcess& worker, bool timed_out) const;
+  [[nodiscard]] std::optional<Verdict> hang(double seconds_in_call, bool may_compile) const;
 
   /// None if the work was cancelled. The worker may be gone afterwards.
   std::optional<Verdict> await_verdict(Clock::time_point deadline);

@@ -17,10 +17,18 @@ bool needs_judging(Symptom symptom) {
          symptom == Symptom::unwritten || symptom == Symptom::nondeterministic;
 }
 
+std::optional<Shape> position_of(const std::optional<Element>& element,
+                                 const Signature& signature) {
+  const bool of_first_output = element && element->output == signature.outputs.front().name;
+  return of_first_output ? std::optional(element->position) : std::nullopt;
+}
+
 }  // namespace
 
 void Shrinking::add(const Subject& subject, const Finding& finding, const Case& failing) {
-  jobs_.push_back({subject, finding.id, Shrinker(failing, *subject.signature, *subject.target)});
+  jobs_.push_back({subject, finding.id,
+                   Shrinker(failing, *subject.signature, *subject.target,
+                            position_of(finding.element, *subject.signature))});
 }
 
 void Shrinking::step(Clock::time_point deadline) {
@@ -51,7 +59,7 @@ bool Shrinking::advance(Job& job, Clock::time_point deadline) {
   const std::optional<Verdict> verdict = rig_.runner().run_one(order, line, deadline);
   if (verdict && verdict->outcome == Outcome::fail &&
       recorder_.fault_id(job.subject, line, *verdict) == job.id) {
-    job.shrinker.accept();
+    job.shrinker.accept(position_of(verdict->worst, *job.subject.signature));
     recorder_.simplify(job.id, line, *verdict);
   }
   return true;

@@ -1,5 +1,6 @@
 #include "harness/supervisor/worker_process.hpp"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -15,6 +16,9 @@
 #include <unistd.h>
 
 #include <ulpfuzz/errors.hpp>
+
+#include "harness/supervisor/home.hpp"
+#include "harness/supervisor/shell.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -32,10 +36,28 @@ Descriptor raised(int number) {
   return copy;
 }
 
+/// The interpreter gets the package of this very build, whatever else is installed in it.
+Words python_command() {
+  const std::string chosen = environment_variable("ULPFUZZ_PYTHON");
+  const std::string name = chosen.empty() ? "python3" : chosen;
+  const std::optional<std::filesystem::path> python = find_program(name);
+  if (!python) {
+    throw Unavailable(name + " was not found; set ULPFUZZ_PYTHON to the interpreter to use");
+  }
+  const std::filesystem::path home = home_folder();
+  for (const std::filesystem::path& package : {home, home / "python" / "ulpfuzz"}) {
+    if (exists(package / "__init__.py")) {
+      return {*python, "-u", "-c",
+              "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
+              "from ulpfuzz._worker import main; del sys.path[0]; main()",
+              package.parent_path()};
+    }
+  }
+  throw Unavailable("this ulpfuzz was built without Python; `pip install .` gives one with it");
+}
+
 /// In a process group of its own, so that Ctrl-C reaches only the supervisor.
-pid_t spawn_worker(int socket, int flight, int output) {
-  std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lib" / "ulpfuzz-worker";
+pid_t spawn_worker(Words command, int socket, int flight, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -46,25 +68,29 @@ pid_t spawn_worker(int socket, int flight, int output) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const std::array<char*, 2> arguments = {program.data(), nullptr};
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   pid_t process = 0;
-  errno = posix_spawn(&process, program.c_str(), &actions, &attributes, arguments.data(), environ);
+  errno =
+      posix_spawn(&process, arguments.front(), &actions, &attributes, arguments.data(), environ);
   const std::string problem = errno == 0 ? "" : last_error();
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (!problem.empty()) {
     throw Unavailable(
-        fmt::format("cannot start {}: {}; keep lib/ beside the program", program, problem));
+        fmt::format("cannot start {}: {}; keep lib/ beside the program", command.front(), problem));
   }
   return process;
 }
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(bool echo)
+WorkerProcess::WorkerProcess(bool with_python, bool echo)
     : echo_(echo),
       flight_file_(raised(memfd_create("ulpfuzz-flight", MFD_CLOEXEC))),
       flight_(map_flight(flight_file_.get())) {
+  const Words command =
+      with_python ? python_command() : Words{home_folder() / "lib" / "ulpfuzz-worker"};
   std::array<int, 2> sockets = {-1, -1};
   std::array<int, 2> pipes = {-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||
@@ -74,7 +100,8 @@ WorkerProcess::WorkerProcess(bool echo)
   channel_ = Channel(Descriptor(sockets[0]));
   output_pipe_ = Descriptor(pipes[0]);
   fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
-  process_ = spawn_worker(raised(sockets[1]).get(), flight_file_.get(), raised(pipes[1]).get());
+  process_ =
+      spawn_worker(command, raised(sockets[1]).get(), flight_file_.get(), raised(pipes[1]).get());
 }
 
 bool WorkerProcess::read_output() {

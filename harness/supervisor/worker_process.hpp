@@ -14,7 +14,7 @@ namespace ulpfuzz {
 class WorkerProcess {
  public:
   /// With `echo`, what the worker prints goes to standard error; either way its end is kept.
-  explicit WorkerProcess(bool echo);
+  WorkerProcess(bool with_python, bool echo);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { stop(); }

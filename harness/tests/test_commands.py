@@ -135,12 +135,6 @@ def test_a_bad_plugin_is_refused(cpu, environment, message):
     assert message in cpu(f"list --plugin builtin {PLAIN_C}", 2, **environment)
 
 
-def test_the_example_passes_and_the_manual_quotes_it(either):
-    either(f"run --cases 100 --seed 1 --large off {either.plugin('example')}", 0)
-    assert either.result()["cases"] == 100
-    assert (ROOT / "examples/softmax.cu").read_text() in (ROOT / "docs/plugins.md").read_text()
-
-
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -16,6 +16,9 @@ CASE = "'maximum f32 11'"
         ("skips_last_i8", "'maximum i8 11'", "unwritten", "number 10"),
         # The right value is the first poison, so only the second call can show it.
         ("skips_last_i8", "'maximum i8 1 values=[-101]'", "unwritten", "number 0"),
+        # A skip of the second call must not replace the failure of the first.
+        ("wrong_then_full_i8", "'maximum i8 11'", "inaccurate", "out[10]"),
+        ("one_bad_variant", "'maximum f32 11 variant=wide'", "unwritten", "number 10"),
         ("skips_last", "'maximum f32 1 values=[nan]'", "unwritten", "number 0"),
         ("writes_past_end", CASE, "out_of_bounds", "0 bytes past its end"),
         ("writes_past_end", "'maximum f32 64'", "out_of_bounds", ""),

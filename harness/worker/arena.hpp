@@ -10,9 +10,8 @@
 
 namespace ulpfuzz {
 
-/// A case calls its target twice. An overrun faults at once only beside a fence, so buffers lie
-/// against one fence and then the other; and no fixed poison can differ from every right result.
-enum class Round { against_upper_fence, against_lower_fence };
+/// A region that maps more is not kept for the next case.
+inline constexpr std::int64_t most_kept_bytes = std::int64_t{128} << 20;
 
 /// Regions are kept from case to case, so small cases map nothing.
 class Arena {
@@ -20,14 +19,15 @@ class Arena {
   Arena(Device& device, std::int64_t limit) : device_(device), limit_(limit) {}
 
   [[nodiscard]] std::int64_t limit() const { return limit_; }
+  [[nodiscard]] std::int64_t room() const { return limit_ - used_; }
 
   /// The bytes that a case's operands take.
   [[nodiscard]] std::int64_t bytes_for(const Case& test, std::int64_t alignment) const;
 
   /// Places and fills the inputs and then the outputs. An in-place output gets no buffer of its
-  /// own. Throws std::bad_alloc.
+  /// own, nor does any with `own_outputs`. Throws std::bad_alloc.
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
-               Round round);
+               Round round, bool own_outputs = false);
 
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
@@ -39,7 +39,6 @@ class Arena {
   void trim();
 
  private:
-  [[nodiscard]] std::int64_t bytes_for(const Operand& operand, std::int64_t alignment) const;
   Buffer& place(const Operand& operand, std::int64_t alignment);
 
   Device& device_;

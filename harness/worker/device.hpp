@@ -11,9 +11,8 @@
 #include <ulpfuzz/abi.h>
 #include <ulpfuzz/executor.hpp>
 
-#include "generators/values/source.hpp"
 #include "harness/protocol/messages.hpp"
-#include "harness/worker/view.hpp"
+#include "harness/worker/buffer.hpp"
 
 namespace ulpfuzz {
 
@@ -40,16 +39,6 @@ class Region {
   [[nodiscard]] virtual std::span<std::byte> mapped() const = 0;
 };
 
-/// A view and what it holds before the target is called.
-struct Buffer {
-  std::string name;
-  View view;
-  const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
-  std::uint64_t poison = 0;
-  std::uint64_t canary = 0;
-  bool written = false;  ///< The target may change its elements.
-};
-
 class Device {
  public:
   virtual ~Device() = default;
@@ -59,6 +48,13 @@ class Device {
   /// The unit of mapping, in bytes.
   [[nodiscard]] virtual std::int64_t granule() const = 0;
   virtual std::unique_ptr<Region> reserve() = 0;
+
+  /// Memory with no fence, which is freed with its last owner. Throws std::bad_alloc.
+  virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
+
+  /// Fills a buffer that has no values during a call. It is done when this returns, whatever is
+  /// on the stream, since the target may go on to use it on any other.
+  virtual void fill_now(const Buffer& buffer) = 0;
 
   /// Sets every slot. It may still be under way on the stream when this returns.
   virtual void fill(const Buffer& buffer) = 0;

@@ -1,6 +1,10 @@
 #include "harness/worker/invocation.hpp"
 
+#include <algorithm>
 #include <cfenv>
+#include <utility>
+
+#include <fmt/format.h>
 
 namespace ulpfuzz {
 namespace {
@@ -10,8 +14,8 @@ constexpr std::size_t longest_explanation = 4000;
 /// While this lives, a crash or a hang is the target's.
 class InTarget {
  public:
-  explicit InTarget(Flight& flight) : flight_(flight) {
-    flight.called_at = Clock::now().time_since_epoch().count();
+  explicit InTarget(Flight& flight, bool may_compile = false) : flight_(flight) {
+    begin(may_compile);
   }
   InTarget(const InTarget&) = delete;
   InTarget& operator=(const InTarget&) = delete;
@@ -20,29 +24,59 @@ class InTarget {
     std::fesetenv(FE_DFL_ENV);  // A mode that the target left on would reach the oracle.
   }
 
+  /// The supervisor times each stretch on its own.
+  void begin(bool may_compile) {
+    flight_.called_at = Clock::now().time_since_epoch().count();
+    flight_.may_compile = may_compile;
+  }
+
  private:
   Flight& flight_;
 };
 
 Invocation& self(void* context) { return *static_cast<Invocation*>(context); }
 
+std::int32_t variant_number(const TargetInfo& target, const Case& test) {
+  return static_cast<std::int32_t>(std::ranges::find(target.variants, test.variant) -
+                                   target.variants.begin());
+}
+
+/// Empty if the tensor can stand for the output.
+std::string mismatch_of(const ulpfuzz_tensor& tensor, const Operand& output) {
+  if (tensor.dtype < 0 || tensor.dtype >= std::ssize(all_dtypes) || tensor.rank < 0) {
+    return fmt::format("{} has no dtype or rank that ulpfuzz knows", output.name);
+  }
+  if (const Shape shape(tensor.shape, tensor.shape + tensor.rank); shape != output.shape) {
+    return fmt::format("{} has the shape {}, but should have {}", output.name, to_string(shape),
+                       to_string(output.shape));
+  }
+  if (const auto dtype = static_cast<Dtype>(tensor.dtype); dtype != output.dtype) {
+    return fmt::format("{} has the dtype {}, but should have {}; if that is meant, declare the mix",
+                       output.name, name_of(dtype), name_of(output.dtype));
+  }
+  return "";
+}
+
 }  // namespace
 
-Invocation::Invocation(const ulpfuzz_target& target, const Case& test, Device& device, Arena& arena,
-                       Flight& flight)
-    : target_(target),
+Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench)
+    : target_(*target.entry),
       test_(test),
-      device_(device),
-      arena_(arena),
-      flight_(flight),
+      bench_(bench),
+      own_outputs_(target.info.own_outputs),
+      may_compile_(target.info.compiles),
       axis_{sizeof axis_, rank_of(test.axes), "axis", test.axes.data(), 0},
-      host_{sizeof host_, this,
+      host_{sizeof host_,
+            this,
             [](void* context, std::int64_t bytes) { return self(context).workspace(bytes); },
             [](void* context, const ulpfuzz_launch* request) {
               return self(context).launch(*request);
             },
             [](void* context, const char* reason) {
               self(context).explanation_ = std::string_view(reason).substr(0, longest_explanation);
+            },
+            [](void* context, std::int32_t output, const ulpfuzz_tensor* tensor) {
+              self(context).deliver(output, *tensor);
             }} {
   for (const auto* side : {&test.inputs, &test.outputs}) {
     for (const Operand& operand : *side) {
@@ -67,35 +101,61 @@ Invocation::Invocation(const ulpfuzz_target& target, const Case& test, Device& d
            .inputs = tensor_pointers_.data(),
            .outputs = tensor_pointers_.data() + test.inputs.size(),
            .attributes = &attribute_pointer_,
-           .stream = device.stream(),
-           .host = &host_};
+           .stream = bench.device.stream(),
+           .host = &host_,
+           .variant = variant_number(target.info, test)};
 }
 
 std::optional<Verdict> Invocation::offer() {
   if (target_.offer == nullptr) {
     return std::nullopt;
   }
-  const InTarget in_target(flight_);
+  const InTarget in_target(bench_.flight);
   return verdict_of(target_.offer(target_.user, &call_));
 }
 
 std::optional<Verdict> Invocation::run() {
-  flight_.buffer_count = 0;
-  for (const Buffer& buffer : arena_.buffers()) {
+  bench_.flight.buffer_count = 0;
+  for (const Buffer& buffer : bench_.arena.buffers()) {
     note(buffer);
   }
-  for (std::size_t i = 0; i < tensors_.size(); ++i) {
-    tensors_[i].data = arena_.buffer_of(test_, *operands_[i]).view.data();
+  for (std::size_t i = 0; i < (own_outputs_ ? test_.inputs.size() : tensors_.size()); ++i) {
+    tensors_[i].data = bench_.arena.buffer_of(test_, *operands_[i]).view.data();
   }
-  const InTarget in_target(flight_);
-  device_.start_timer();
+  delivered_.assign(own_outputs_ ? test_.outputs.size() : 0, {});
+  InTarget in_target(bench_.flight, may_compile_);
+  bench_.device.start_timer();
   const std::int32_t status = target_.run(target_.user, &call_);
-  seconds_ = device_.stop_timer();
-  // A plugin in C may not have looked at what the launch service gave it.
-  if (status == ULPFUZZ_OK && !launch_problem_.empty()) {
-    return Verdict::failure(Symptom::error, launch_problem_);
+  if (std::exchange(may_compile_, false)) {
+    in_target.begin(false);  // What is left is the device's work.
   }
-  return verdict_of(status);
+  seconds_ = bench_.device.stop_timer();
+  if (status != ULPFUZZ_OK) {
+    return verdict_of(status);
+  }
+  if (problem_.empty() && !std::ranges::all_of(delivered_, &Buffer::written)) {
+    problem_ = "the target delivered no output";
+  }
+  return problem_.empty() ? std::nullopt
+                          : std::optional(Verdict::failure(Symptom::error, problem_));
+}
+
+std::vector<Buffer> Invocation::outputs() const {
+  if (own_outputs_) {
+    return delivered_;
+  }
+  std::vector<Buffer> buffers;
+  for (const Operand& output : test_.outputs) {
+    buffers.push_back(bench_.arena.buffer_of(test_, output));
+  }
+  return buffers;
+}
+
+void Invocation::release() {
+  if (!std::exchange(delivered_, {}).empty() && target_.release != nullptr) {
+    const InTarget in_target(bench_.flight);
+    target_.release(target_.user);
+  }
 }
 
 std::optional<Verdict> Invocation::verdict_of(std::int32_t status) const {
@@ -115,12 +175,12 @@ std::optional<Verdict> Invocation::verdict_of(std::int32_t status) const {
 void Invocation::note(const Buffer& buffer) {
   const View& view = buffer.view;
   const std::int64_t width = bytes_of(view.dtype);
-  flight_.note_buffer(buffer.name, view.memory + view.lowest * width, view.span * width);
+  bench_.flight.note_buffer(buffer.name, view.memory + view.lowest * width, view.span * width);
 }
 
 void* Invocation::workspace(std::int64_t bytes) noexcept {
   try {
-    const Buffer& buffer = arena_.add_workspace(bytes);
+    const Buffer& buffer = bench_.arena.add_workspace(bytes);
     note(buffer);
     return buffer.view.data();
   } catch (const std::exception&) {
@@ -130,12 +190,38 @@ void* Invocation::workspace(std::int64_t bytes) noexcept {
 
 const char* Invocation::launch(const ulpfuzz_launch& request) noexcept {
   try {
-    device_.launch(request);
+    bench_.device.launch(request);
     return nullptr;
   } catch (const std::exception& error) {
-    launch_problem_ = error.what();
-    return launch_problem_.c_str();
+    problem_ = error.what();
+    return problem_.c_str();
   }
+}
+
+void Invocation::deliver(std::int32_t number, const ulpfuzz_tensor& tensor) noexcept {
+  if (number < 0 || number >= std::ssize(delivered_)) {
+    problem_ = "the target delivered an output that is not its own to allocate";
+    return;
+  }
+  const Operand& output = test_.outputs[number];
+  if (std::string mismatch = mismatch_of(tensor, output); !mismatch.empty()) {
+    problem_ = std::move(mismatch);
+    return;
+  }
+  const Shape strides(tensor.strides, tensor.strides + tensor.rank);
+  Buffer& buffer = delivered_[number];
+  buffer = {.name = output.name,
+            .view = view_over(tensor.data, output.dtype, output.shape, strides),
+            .written = true};
+  // It may lie in an allocation of this call, in workspace, or in an input that it is a view of.
+  const Buffer* home = bench_.heap.home_of(tensor.data);
+  for (const Buffer& other : bench_.arena.buffers()) {
+    home = other.holds(tensor.data) ? &other : home;
+  }
+  if (home != nullptr && home->view.dtype == output.dtype) {
+    buffer.poison = home->poison;
+  }
+  unfenced_ = unfenced_ || (home == nullptr && buffer.view.span > 0);
 }
 
 }  // namespace ulpfuzz

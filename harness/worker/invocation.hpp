@@ -8,15 +8,14 @@
 #include <ulpfuzz/abi.h>
 #include <ulpfuzz/case.hpp>
 
-#include "harness/protocol/flight.hpp"
-#include "harness/worker/arena.hpp"
+#include "harness/worker/plugins.hpp"
+#include "harness/worker/workbench.hpp"
 
 namespace ulpfuzz {
 
 class Invocation {
  public:
-  Invocation(const ulpfuzz_target& target, const Case& test, Device& device, Arena& arena,
-             Flight& flight);
+  Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench);
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
 
@@ -27,6 +26,15 @@ class Invocation {
   /// unless all went well. Throws DeviceFault.
   std::optional<Verdict> run();
 
+  /// Where the results of a run that went well lie.
+  [[nodiscard]] std::vector<Buffer> outputs() const;
+
+  /// Whether a result lies in memory that the target got from elsewhere.
+  [[nodiscard]] bool is_unfenced() const { return unfenced_; }
+
+  /// Lets the target free the results of the last run.
+  void release();
+
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
@@ -34,12 +42,13 @@ class Invocation {
   void note(const Buffer& buffer);
   void* workspace(std::int64_t bytes) noexcept;
   const char* launch(const ulpfuzz_launch& request) noexcept;
+  void deliver(std::int32_t number, const ulpfuzz_tensor& tensor) noexcept;
 
   const ulpfuzz_target& target_;
   const Case& test_;
-  Device& device_;
-  Arena& arena_;
-  Flight& flight_;
+  const Workbench& bench_;
+  bool own_outputs_;
+  bool may_compile_;
 
   std::vector<const Operand*> operands_;
   std::vector<Shape> strides_;
@@ -50,7 +59,9 @@ class Invocation {
   ulpfuzz_host host_;
   ulpfuzz_call call_;
   std::string explanation_;
-  std::string launch_problem_;
+  std::string problem_;  ///< With what the target asked of the host.
+  std::vector<Buffer> delivered_;
+  bool unfenced_ = false;
   double seconds_ = 0;
 };
 

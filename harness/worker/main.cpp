@@ -1,4 +1,4 @@
-// ulpfuzz-worker, which the supervisor starts. It is not for users to run.
+// ulpfuzz-worker, which the supervisor starts unless a plugin needs Python. It is not for users.
 #include "harness/worker/worker.hpp"
 
-int main() { ulpfuzz_worker_main(); }
+int main() { ulpfuzz::serve_supervisor({}); }

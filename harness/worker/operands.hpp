@@ -32,20 +32,19 @@ class CaseInputs final : public Inputs {
 
 class DeviceOutputs final : public Outputs {
  public:
-  DeviceOutputs(const Case& test, const Arena& arena, Device& device) : device_(device) {
-    for (const Operand& output : test.outputs) {
-      buffers_.push_back(&arena.buffer_of(test, output));
-    }
-  }
+  DeviceOutputs(std::span<const Buffer> buffers, Device& device)
+      : buffers_(buffers), device_(device) {}
 
   const void* fetch(int thread, int output, const Box& box) override {
-    return device_.fetch(thread, buffers_[output]->view, box);
+    return device_.fetch(thread, buffers_[output].view, box);
   }
-  [[nodiscard]] std::uint64_t poison(int output) const override { return buffers_[output]->poison; }
+  [[nodiscard]] std::optional<std::uint64_t> poison(int output) const override {
+    return buffers_[output].poison;
+  }
 
  private:
+  std::span<const Buffer> buffers_;
   Device& device_;
-  std::vector<const Buffer*> buffers_;
 };
 
 }  // namespace ulpfuzz

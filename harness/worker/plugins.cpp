@@ -13,6 +13,8 @@
 #include <ulpfuzz/abi_convert.hpp>
 #include <ulpfuzz/text.hpp>
 
+#include "harness/protocol/plugin_kind.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -25,18 +27,13 @@ fs::path bundled_folder() {
   return fs::path(library.dli_fname).parent_path();
 }
 
-fs::path path_of(const std::string& name, const std::string& device) {
-  if (name.find_first_of("./") != std::string::npos) {
-    if (std::error_code error; !fs::is_regular_file(name, error)) {
-      throw UsageError("there is no such file; check the path");
-    }
-    if (fs::path(name).extension() != ".so") {
-      throw UsageError("it is no shared library; build it into a .so as docs/plugins.md shows");
-    }
-    return fs::absolute(name);
+fs::path path_of(const std::string& name, const Setup& setup, const std::string& device) {
+  if (names_a_file(name)) {
+    const auto compiled = setup.libraries.find(name);
+    return compiled == setup.libraries.end() ? fs::absolute(name) : fs::path(compiled->second);
   }
   const std::string suffix = "." + device + ".so";
-  std::vector<std::string> bundled;
+  std::vector<std::string> bundled(adapter_names.begin(), adapter_names.end());
   for (const fs::directory_entry& entry : fs::directory_iterator(bundled_folder())) {
     if (const std::string file = entry.path().filename(); file.ends_with(suffix)) {
       bundled.push_back(file.substr(0, file.size() - suffix.size()));
@@ -51,7 +48,7 @@ fs::path path_of(const std::string& name, const std::string& device) {
 
 const ulpfuzz_plugin& open_plugin(const fs::path& path) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  std::fesetenv(FE_DFL_ENV);  // Loading a -ffast-math build turns on flush-to-zero for everyone.
+
   if (library == nullptr) {
     throw UsageError(fmt::format("it does not load: {}", dlerror()));
   }
@@ -129,6 +126,19 @@ Budget read_budget(const ulpfuzz_budget* declared) {
   return budget;
 }
 
+std::vector<std::string> read_variants(const ulpfuzz_target& target) {
+  std::vector<std::string> variants;
+  for (int i = 0; i < target.variant_count; ++i) {
+    const std::string name = lower_case(target.variants[i]);
+    if (!is_variant_name(name) || std::ranges::count(variants, name) > 0) {
+      throw UsageError(fmt::format(
+          "the variant '{}' needs a name of its own, of letters, digits and _ . : , + -", name));
+    }
+    variants.push_back(name);
+  }
+  return variants;
+}
+
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -144,6 +154,17 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     }
     info.domain = read_domain(target.domain);
     info.budget = read_budget(target.budget);
+    info.variants = read_variants(target);
+    info.max_shapes = target.max_shapes;
+    info.compiles = (target.flags & ULPFUZZ_COMPILES) != 0;
+    info.own_outputs = (target.flags & ULPFUZZ_OWN_OUTPUTS) != 0;
+    if (info.max_shapes < 0) {
+      throw UsageError("its max_shapes is negative; 0 sets no limit");
+    }
+    if (info.own_outputs && info.domain.in_place) {
+      throw UsageError(
+          "it cannot work in place and allocate its output too; give it an `out` to fill");
+    }
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("target '{}': {}", info.name, error.what()));
   }
@@ -167,13 +188,18 @@ void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target,
 
 }  // namespace
 
-Plugins load_plugins(const std::vector<std::string>& names, const std::string& device,
-                     const std::vector<Signature>& signatures) {
+Plugins load_plugins(const Setup& setup, const std::string& device,
+                     const std::vector<Signature>& signatures, const OpenPython& open_python,
+                     Flight& flight) {
   Plugins plugins;
   std::set<const ulpfuzz_plugin*> seen;
-  for (const std::string& name : names) {
+  for (const std::string& name : setup.plugins) {
+    ++flight.loading;
     try {
-      const ulpfuzz_plugin& plugin = sized(&open_plugin(path_of(name, device)), "plugin");
+      const ulpfuzz_plugin& plugin = sized(
+          needs_python(name) ? &open_python(name) : &open_plugin(path_of(name, setup, device)),
+          "plugin");
+      std::fesetenv(FE_DFL_ENV);  // Loading a -ffast-math build turns on flush-to-zero.
       if (plugin.target_count < 1) {
         throw UsageError("it has no target; define a ulpfuzz::Target at namespace scope");
       }
@@ -193,6 +219,7 @@ Plugins load_plugins(const std::vector<std::string>& names, const std::string& d
       throw UsageError(fmt::format("plugin {}: {}", name, error.what()));
     }
   }
+  flight.loading = 0;
   std::ranges::sort(plugins.targets, {},
                     [](const LoadedTarget& target) { return target.info.name; });
   return plugins;

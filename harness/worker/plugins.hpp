@@ -1,12 +1,16 @@
 // Loads plugins, and checks what they declare.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include <ulpfuzz/abi.h>
 #include <ulpfuzz/target.hpp>
+
+#include "harness/protocol/flight.hpp"
+#include "harness/protocol/messages.hpp"
 
 namespace ulpfuzz {
 
@@ -20,9 +24,12 @@ struct Plugins {
   std::map<std::string, std::string> versions;  ///< Of each plugin's libraries.
 };
 
-/// Each name is a bundled plugin, loaded in its build for `device`, or the path of a shared
-/// library. Libraries stay loaded. Throws UsageError, naming the plugin and the target.
-Plugins load_plugins(const std::vector<std::string>& names, const std::string& device,
-                     const std::vector<Signature>& signatures);
+using OpenPython = std::function<const ulpfuzz_plugin&(const std::string& name)>;
+
+/// Bundled plugins are loaded in their build for `device`. Libraries stay loaded. Throws
+/// UsageError, naming the plugin and the target.
+Plugins load_plugins(const Setup& setup, const std::string& device,
+                     const std::vector<Signature>& signatures, const OpenPython& open_python,
+                     Flight& flight);
 
 }  // namespace ulpfuzz

@@ -1,57 +1,40 @@
 #include "harness/worker/trial.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-
-#include <fmt/format.h>
 
 #include "harness/worker/dump.hpp"
 #include "harness/worker/invocation.hpp"
 #include "oracles/judge.hpp"
+#include "oracles/op.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-std::string place_of_slot(const Buffer& buffer, std::int64_t slot) {
-  const View& view = buffer.view;
-  const std::int64_t width = bytes_of(view.dtype);
-  if (slot < view.lowest) {
-    return fmt::format("{} bytes before its start", (view.lowest - slot) * width);
-  }
-  if (slot >= view.lowest + view.span) {
-    return fmt::format("{} bytes past its end", (slot - view.lowest - view.span) * width);
-  }
-  return fmt::format("in a gap between its strides, at offset {}", slot - view.origin);
+/// The seed picks an eighth of the small cases for a third call. 0, which shrinking tends to, is
+/// among those picked.
+bool gets_other_values(const Case& test) {
+  return test.seed % 8 == 0 && largest_operand(test) <= 1 << 16;
 }
 
-std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found) {
-  if (found.canaries.count > 0) {
-    return Verdict::failure(
-        Symptom::out_of_bounds,
-        fmt::format("{} places outside {} were written; the first lies {}", found.canaries.count,
-                    buffer.name, place_of_slot(buffer, std::int64_t(found.canaries.first_slot))));
+Case with_other_values(Case test) {
+  const Signature& signature = find_op(test.op).signature;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
   }
-  if (found.inputs.count > 0) {
-    return Verdict::failure(
-        Symptom::input_modified,
-        fmt::format("{} elements of the input {} were changed; the first is number {}",
-                    found.inputs.count, buffer.name,
-                    buffer.view.index_in(std::int64_t(found.inputs.first_slot))));
-  }
-  return std::nullopt;
+  test.seed = ~test.seed;
+  return test;
 }
 
 class Trial {
  public:
   Trial(const Workbench& bench, const LoadedTarget& target, const Case& test, const Order& order)
       : bench_(bench),
+        target_(target.info),
         test_(test),
         order_(order),
-        alignment_(target.info.domain.alignment),
         inputs_(test),
         problem_{test, inputs_, bench.executor},
-        invocation_(*target.entry, test, bench.device, bench.arena, bench.flight) {}
+        invocation_(target, test, bench) {}
 
   Verdict run() {
     if (std::optional<Verdict> refusal = admit()) {
@@ -60,6 +43,7 @@ class Trial {
     if (!order_.dump.empty()) {
       dump_problem(order_.dump, problem_, inputs_);
     }
+
     if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
       return *trouble;
     }
@@ -70,17 +54,33 @@ class Trial {
     }
 
     if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
-      return *trouble;
+      return trouble->outcome == Outcome::skipped && first.outcome == Outcome::fail ? first
+                                                                                    : *trouble;
     }
-    return checksum_ == first_checksum ? first : with_second_result(first);
+    const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
+    const bool goes_on =
+        verdict.outcome == Outcome::pass && order_.judge && gets_other_values(test_);
+    return goes_on ? with_third_call(verdict) : verdict;
   }
 
-  [[nodiscard]] double target_seconds() const { return std::isfinite(seconds_) ? seconds_ : 0; }
-  [[nodiscard]] bool lost_device() const { return lost_device_; }
+  /// Gives back what the case took, and adds what was seen besides the verdict.
+  Reply finish(Verdict verdict) {
+    if (!lost_device_) {
+      invocation_.release();
+      bench_.arena.trim();
+      bench_.heap.trim();
+    }
+    verdict.unfenced = invocation_.is_unfenced();
+    if (!seconds_.empty()) {
+      verdict.target_seconds = std::ranges::min(seconds_);
+      verdict.warm_up_seconds = seconds_.front() - verdict.target_seconds;
+    }
+    return {std::move(verdict), lost_device_};
+  }
 
  private:
   std::optional<Verdict> admit() {
-    const std::int64_t bytes = bench_.arena.bytes_for(test_, alignment_);
+    const std::int64_t bytes = bench_.arena.bytes_for(test_, target_.domain.alignment);
     if (bytes > bench_.arena.limit()) {
       return Verdict::too_large(bytes, bench_.arena.limit());
     }
@@ -88,9 +88,17 @@ class Trial {
   }
 
   /// Gives a verdict if the call itself went wrong.
-  std::optional<Verdict> call(Round round) {
-    bench_.arena.lay_out(test_, inputs_.sources(), alignment_, round);
+  std::optional<Verdict> invoke(const CaseInputs& inputs, Round round) {
+    invocation_.release();
+    try {
+      bench_.arena.lay_out(test_, inputs.sources(), target_.domain.alignment, round,
+                           target_.own_outputs);
+    } catch (const std::bad_alloc&) {
+      return Verdict::skip(std::string(no_room),
+                           "the device has less free than when the run began");
+    }
     bench_.device.synchronise();
+    bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room());
     std::optional<Verdict> trouble;
     try {
       trouble = invocation_.run();
@@ -98,30 +106,43 @@ class Trial {
       lost_device_ = true;
       return Verdict::failure(fault.symptom(), fault.what());
     }
+    const std::optional<Verdict> damage = bench_.heap.close();
     bench_.executor.check();
-    if (trouble) {
+    if (!trouble) {
+      seconds_.push_back(invocation_.seconds());
+      outputs_ = invocation_.outputs();
+    }
+    return trouble ? trouble : damage;
+  }
+
+  std::optional<Verdict> call(Round round) {
+    if (std::optional<Verdict> trouble = invoke(inputs_, round)) {
       return trouble;
     }
-    seconds_ = std::min(seconds_, invocation_.seconds());
     if (!order_.dump.empty()) {
-      DeviceOutputs outputs(test_, bench_.arena, bench_.device);
+      DeviceOutputs outputs(outputs_, bench_.device);
       dump_outputs(order_.dump, problem_, outputs);
     }
     return inspect();
   }
 
+  /// A target's own outputs have no canaries, and are there only for their checksums.
   std::optional<Verdict> inspect() {
-    const std::span<const Buffer> buffers = bench_.arena.buffers();
+    std::vector<Buffer> buffers(bench_.arena.buffers().begin(), bench_.arena.buffers().end());
+    const std::size_t guarded = buffers.size();
+    if (target_.own_outputs) {
+      buffers.insert(buffers.end(), outputs_.begin(), outputs_.end());
+    }
     const std::vector<Inspection> found = bench_.device.inspect(buffers);
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
+    for (std::size_t i = 0; i < guarded; ++i) {
       if (std::optional<Verdict> damage = damage_in(buffers[i], found[i])) {
         return damage;
       }
     }
     checksum_ = 0;
-    for (const Operand& output : test_.outputs) {
-      const Buffer& buffer = bench_.arena.buffer_of(test_, output);
-      checksum_ = random_word(checksum_, found[&buffer - buffers.data()].checksum);
+    for (const Buffer& output : outputs_) {
+      const auto same = std::ranges::find(buffers, output.name, &Buffer::name);
+      checksum_ = random_word(checksum_, found[same - buffers.begin()].checksum);
     }
     return std::nullopt;
   }
@@ -130,14 +151,16 @@ class Trial {
     if (!order_.judge) {
       return {};
     }
-    DeviceOutputs outputs(test_, bench_.arena, bench_.device);
+    DeviceOutputs outputs(outputs_, bench_.device);
     return judge(problem_, {order_.budget, order_.records, follows_poison}, outputs);
   }
 
   /// Where the poison is also a possible result, only the second call tells.
   [[nodiscard]] bool may_be_unwritten(const Verdict& verdict) const {
-    const auto ambiguous = [](const Operand& output) { return !has_distinct_poison(output.dtype); };
-    return verdict.outcome == Outcome::fail && std::ranges::any_of(test_.outputs, ambiguous);
+    const auto ambiguous = [](const Buffer& output) {
+      return output.poison && !has_distinct_poison(output.view.dtype);
+    };
+    return verdict.outcome == Outcome::fail && std::ranges::any_of(outputs_, ambiguous);
   }
 
   /// The two calls gave different bits, so the second is judged too.
@@ -157,15 +180,41 @@ class Trial {
     return verdict;
   }
 
+  /// Calls with other values at the same addresses. That shows a result which was kept from an
+  /// earlier call, and shows it again in a replay. Other faults that these values meet are left to
+  /// the cases that have such values, unless they end the worker.
+  Verdict with_third_call(Verdict verdict) {
+    const std::uint64_t earlier_checksum = checksum_;
+    const Case other = with_other_values(test_);
+    const CaseInputs inputs(other);
+    if (std::optional<Verdict> trouble = invoke(inputs, Round::against_lower_fence)) {
+      return lost_device_ ? *trouble : verdict;
+    }
+    if (inspect() || checksum_ != earlier_checksum) {
+      return verdict;
+    }
+    DeviceOutputs outputs(outputs_, bench_.device);
+    if (const Verdict third = judge({other, inputs, bench_.executor}, {order_.budget}, outputs);
+        third.outcome == Outcome::fail) {
+      verdict.outcome = Outcome::fail;
+      verdict.symptom = third.symptom;
+      verdict.worst.reset();
+      verdict.detail =
+          "given other values at the same addresses, it repeated its result: " + third.detail;
+    }
+    return verdict;
+  }
+
   const Workbench& bench_;
+  const TargetInfo& target_;
   const Case& test_;
   const Order& order_;
-  std::int64_t alignment_;
   CaseInputs inputs_;
   Problem problem_;
   Invocation invocation_;
+  std::vector<Buffer> outputs_;
   std::uint64_t checksum_ = 0;
-  double seconds_ = std::numeric_limits<double>::infinity();
+  std::vector<double> seconds_;  ///< Of each call.
   bool lost_device_ = false;
 };
 
@@ -179,15 +228,13 @@ Reply run_trial(const Workbench& bench, const LoadedTarget& target, const Case& 
   try {
     verdict = trial.run();
   } catch (const std::bad_alloc&) {
-    verdict =
-        Verdict::skip(std::string(no_room), "the device has less free than when the run began");
+    verdict = Verdict::skip(std::string(no_room), "there was none left to judge the case in");
+  } catch (const Interrupted&) {
+    return {.retiring = trial.finish({}).retiring};
   }
-  if (!trial.lost_device()) {
-    bench.arena.trim();
-  }
-  verdict.target_seconds = trial.target_seconds();
-  verdict.total_seconds = seconds_since(start);
-  return {verdict, trial.lost_device()};
+  Reply reply = trial.finish(std::move(verdict));
+  reply.verdict->total_seconds = seconds_since(start);
+  return reply;
 }
 
 }  // namespace ulpfuzz

@@ -1,20 +1,12 @@
 // The way of one case through a worker: fill, run the target, inspect, judge.
 #pragma once
 
-#include "harness/protocol/flight.hpp"
-#include "harness/worker/arena.hpp"
 #include "harness/worker/plugins.hpp"
+#include "harness/worker/workbench.hpp"
 
 namespace ulpfuzz {
 
-struct Workbench {
-  Device& device;
-  Arena& arena;
-  Executor& executor;
-  Flight& flight;
-};
-
-/// The reply says if the device was lost on the way. Throws Interrupted.
+/// The reply says if the device was lost on the way, and has no verdict if the case was cancelled.
 Reply run_trial(const Workbench& bench, const LoadedTarget& target, const Case& test,
                 const Order& order);
 

@@ -20,6 +20,7 @@ namespace ulpfuzz {
 namespace {
 
 Flight* flight_for_signals = nullptr;
+Heap* heap_for_frameworks = nullptr;
 
 /// The faulting instruction runs again after the handler, and then ends the process.
 void note_fault_addresses(Flight& flight) {
@@ -46,14 +47,19 @@ void prepare_process() {
 
 class Worker {
  public:
-  Worker(const Setup& setup, Flight& flight)
+  Worker(const Setup& setup, const PythonLoader& load_python, Flight& flight)
       : flight_(flight), pool_(setup.jobs, flight.cancelled) {
     open_device(setup.device);
     DeviceInfo& device = roster_.device;
     device.memory = setup.max_memory > 0 ? setup.max_memory : device.memory;
     arena_.emplace(*device_, device.memory);
     roster_.signatures = op_signatures();
-    plugins_ = load_plugins(setup.plugins, device.kind(), roster_.signatures);
+    // Never freed: a framework's threads may release memory even after loading has failed.
+    heap_for_frameworks = new Heap(*device_);
+    const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
+      return load_python({name, device.id, device_->stream(), !setup.unfenced, roster_.signatures});
+    };
+    plugins_ = load_plugins(setup, device.kind(), roster_.signatures, open_python, flight);
     device.versions.merge(plugins_.versions);
     for (const LoadedTarget& target : plugins_.targets) {
       roster_.targets.push_back(target.info);
@@ -111,10 +117,9 @@ class Worker {
         throw UsageError("the target " + order.target + " has left its plugin during the run");
       }
       pool_.check();
-      return run_trial({*device_, arena_.value(), pool_, flight_}, *target,
+      return run_trial({*device_, arena_.value(), *heap_for_frameworks, pool_, flight_}, *target,
                        parse_case(line, roster_.signatures), order);
     } catch (const Interrupted&) {
-      arena_.value().trim();
       return {};
     } catch (const UsageError& error) {
       return {.retiring = true, .usage_error = error.what()};
@@ -136,11 +141,12 @@ class Worker {
   _exit(0);
 }
 
-[[noreturn]] void serve(Channel& channel, Flight& flight) {
+[[noreturn]] void serve(Channel& channel, const PythonLoader& load_python, Flight& flight) {
   std::optional<Worker> worker;
   Greeting greeting;
   try {
-    greeting.roster = worker.emplace(channel.receive<Setup>().value(), flight).roster();
+    greeting.roster =
+        worker.emplace(channel.receive<Setup>().value(), load_python, flight).roster();
   } catch (const UsageError& error) {
     greeting.usage_error = error.what();
   } catch (const std::exception& error) {
@@ -156,13 +162,17 @@ class Worker {
 }
 
 }  // namespace
-}  // namespace ulpfuzz
 
-void ulpfuzz_worker_main() {
-  using namespace ulpfuzz;
+void* allocate_for_framework(std::int64_t bytes) { return heap_for_frameworks->allocate(bytes); }
+
+void release_for_framework(void* address) { heap_for_frameworks->release(address); }
+
+void serve_supervisor(const PythonLoader& load_python) {
   prepare_process();
   Channel channel{Descriptor(channel_descriptor)};
   const auto flight = map_flight(flight_descriptor);
   note_fault_addresses(*flight);
-  serve(channel, *flight);
+  serve(channel, load_python, *flight);
 }
+
+}  // namespace ulpfuzz

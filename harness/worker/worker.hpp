@@ -1,6 +1,38 @@
-// The entry point of the worker library.
+// What the worker library exports: to the program ulpfuzz-worker, and to the Python package's
+// bridge. All three are always of the same build.
 #pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/abi.h>
+#include <ulpfuzz/signature.hpp>
+
+namespace ulpfuzz {
+
+struct PythonRequest {
+  std::string plugin;  ///< A .py file, or the name of an adapter.
+  std::string device;  ///< `cpu` or `cuda:N`
+  void* stream;
+  bool fenced;  ///< Whether frameworks are to allocate through `allocate_for_framework`.
+  const std::vector<Signature>& signatures;
+};
+
+/// Gives a plugin that lasts until the process ends. Throws UsageError.
+using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
+
+#pragma GCC visibility push(default)
 
 /// Serves the supervisor on the descriptors in channel.hpp until it hangs up, and then ends the
 /// process without running destructors: a plugin's or a dead device's may hang.
-extern "C" [[noreturn]] __attribute__((visibility("default"))) void ulpfuzz_worker_main();
+[[noreturn]] void serve_supervisor(const PythonLoader& load_python);
+
+/// See heap.hpp. These work from the moment that plugins are loaded.
+void* allocate_for_framework(std::int64_t bytes);
+void release_for_framework(void* address);
+
+#pragma GCC visibility pop
+
+}  // namespace ulpfuzz

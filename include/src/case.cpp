@@ -87,6 +87,12 @@ void derive_shapes(Case& test, const Signature& signature) {
   }
 }
 
+bool is_variant_name(std::string_view name) {
+  return !name.empty() && !name.ends_with(',') && !name.ends_with(':') &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.:,+-") ==
+             std::string_view::npos;
+}
+
 Shape line_axes(const Case& test, const Operand& operand) {
   if (!test.axes.empty() && operand.shape.size() == test.inputs.front().shape.size()) {
     return test.axes;

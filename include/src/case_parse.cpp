@@ -116,6 +116,11 @@ class CaseReader {
       test_.seed = parse_seed(value);
     } else if (key == "inplace") {
       test_.in_place = operand_named(value).name;
+    } else if (key == "variant") {
+      if (!is_variant_name(value)) {
+        throw UsageError("this is no variant; 'ulpfuzz list' shows those of each target");
+      }
+      test_.variant = value;
     } else if (key == "values") {
       read_shared_values(value);
     } else {
@@ -203,8 +208,8 @@ class CaseReader {
       operand.layout.offset = parse_integer(value);
     } else {
       throw UsageError(unknown_name("key", key,
-                                    {"axis", "seed", "inplace", "dtype", "values", "along", "at",
-                                     "order", "step", "pad", "offset"}));
+                                    {"axis", "seed", "inplace", "variant", "dtype", "values",
+                                     "along", "at", "order", "step", "pad", "offset"}));
     }
   }
 

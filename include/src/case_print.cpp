@@ -90,6 +90,7 @@ std::string to_line(const Case& test, const Signature& signature) {
     }
   }
   append(line, "", "inplace", test.in_place);
+  append(line, "", "variant", test.variant);
   append(line, "", "seed", std::to_string(test.seed));
   return line;
 }

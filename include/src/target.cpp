@@ -82,6 +82,10 @@ std::optional<std::string> outside_domain(const TargetInfo& target, const Case& 
   if (!domain.in_place && !test.in_place.empty()) {
     return "it does not work in place";
   }
+  const auto has_layout = [](const Operand& output) { return output.layout != Layout{}; };
+  if (target.own_outputs && std::ranges::any_of(test.outputs, has_layout)) {
+    return "it chooses the layout of its outputs";
+  }
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     if (signature.inputs[i].shape == ShapeRule::free) {
       if (auto reason = outside_shapes(domain, test.inputs[i].shape, common)) {

@@ -91,6 +91,9 @@ typedef struct ulpfuzz_host {
   const char* (*launch)(void* context, const ulpfuzz_launch* launch);
   /* Says why the target is about to give a status other than ULPFUZZ_OK. The text is copied. */
   void (*explain)(void* context, const char* reason);
+  /* Hands over an output of a target with ULPFUZZ_OWN_OUTPUTS. The description is copied, and the
+   * memory is judged where it lies. Any strides will do; another shape or dtype is a finding. */
+  void (*deliver)(void* context, int32_t output, const ulpfuzz_tensor* tensor);
 } ulpfuzz_host;
 
 /* Operands are in the order that `ulpfuzz list` gives. In place, an input and an output are both
@@ -105,6 +108,7 @@ typedef struct ulpfuzz_call {
   const ulpfuzz_attribute* const* attributes;
   void* stream; /* A cudaStream_t; null on the cpu device. */
   const ulpfuzz_host* host;
+  int32_t variant; /* Its place in the target's list; 0 if there is none. */
 } ulpfuzz_call;
 
 enum {
@@ -159,6 +163,11 @@ typedef struct ulpfuzz_typing {
   const int32_t* exception_dtypes;
 } ulpfuzz_typing;
 
+enum {
+  ULPFUZZ_OWN_OUTPUTS = 1, /* The call's outputs have no data; the target delivers its own. */
+  ULPFUZZ_COMPILES = 2     /* The first call of a case may compile or autotune. */
+};
+
 typedef struct ulpfuzz_target {
   uint32_t size;
   int32_t device;
@@ -172,6 +181,12 @@ typedef struct ulpfuzz_target {
   int32_t (*offer)(void* user, const ulpfuzz_call* call);
   /* Runs a case. Work may still be under way on the stream when it gives its status. */
   int32_t (*run)(void* user, const ulpfuzz_call* call);
+  uint32_t flags;
+  int32_t max_shapes; /* Planned cases repeat this many shapes; 0 sets no limit. */
+  int32_t variant_count;
+  const char* const* variants; /* Names of lower-case letters, digits and _ . : , + - */
+  /* What the last run delivered is no longer needed. May be null. */
+  void (*release)(void* user);
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

@@ -21,12 +21,19 @@ class Declined : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Like `std::bad_alloc`, which also skips the case, but with the reason.
+class OutOfMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 class Tensor {
  public:
   explicit Tensor(const ulpfuzz_tensor& tensor) : tensor_(&tensor) {}
 
   [[nodiscard]] Dtype dtype() const { return static_cast<Dtype>(tensor_->dtype); }
   [[nodiscard]] int rank() const { return tensor_->rank; }
+  [[nodiscard]] const ulpfuzz_tensor& raw() const { return *tensor_; }
 
   /// The element at index 0.
   template <class T = void>
@@ -84,6 +91,9 @@ class Call {
   }
   [[nodiscard]] int axis() const { return static_cast<int>(axes().front()); }
 
+  /// The place, in the declaration's list, of the variant to run.
+  [[nodiscard]] int variant() const { return call_->variant; }
+
   /// The cudaStream_t to work on.
   [[nodiscard]] CUstream_st* stream() const { return static_cast<CUstream_st*>(call_->stream); }
 
@@ -98,6 +108,7 @@ class Call {
   }
 
   [[nodiscard]] const ulpfuzz_host& host() const { return *call_->host; }
+  [[nodiscard]] const ulpfuzz_call& raw() const { return *call_; }
 
  private:
   static Tensor at(const ulpfuzz_tensor* const* tensors, int count, int i) {

@@ -29,6 +29,7 @@ struct Case {
   Shape axes;            ///< Non-negative and ascending. Empty for ops that have no axis.
   std::string in_place;  ///< The input whose memory is also the first output's, if any.
   std::uint64_t seed = 0;
+  std::string variant;  ///< Of the target, if it lists any.
 
   [[nodiscard]] Dtype dtype() const { return inputs.front().dtype; }
 };
@@ -44,6 +45,9 @@ Shape common_shape(const Case& test, const Signature& signature);
 
 /// Sets the shapes that follow from the free ones, and the layout of an in-place output.
 void derive_shapes(Case& test, const Signature& signature);
+
+/// Whether a case line can hold it as it is.
+bool is_variant_name(std::string_view name);
 
 /// Throws UsageError, naming the operand and the cure, unless the case has a meaning.
 void validate(const Case& test, const Signature& signature);

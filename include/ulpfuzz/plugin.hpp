@@ -69,6 +69,8 @@ std::int32_t status_of(const ulpfuzz_call* call, Body body) noexcept {
     return ULPFUZZ_OK;
   } catch (const Declined& reason) {
     return explained(ULPFUZZ_DECLINED, reason.what());
+  } catch (const OutOfMemory& reason) {
+    return explained(ULPFUZZ_NO_MEMORY, reason.what());
   } catch (const std::bad_alloc&) {
     return explained(ULPFUZZ_NO_MEMORY, "the target ran out of memory");
   } catch (const std::exception& error) {
@@ -120,6 +122,15 @@ struct Declaration {
   /// Narrows the domain further. It sees shapes and strides, but no data.
   std::function<bool(const Call&)> accepts = {};
   std::int32_t device = build_device;
+  /// Such as block sizes. Each is fuzzed, and named in the case line.
+  std::vector<std::string> variants = {};
+  /// Planned cases repeat this many shapes, for a kernel that is built for each; 0 sets no limit.
+  std::int32_t max_shapes = 0;
+  /// The first call of a case is held to --compile-timeout instead of --timeout.
+  bool compiles = false;
+  /// If set, the target allocates its outputs and gives them to the host's `deliver`. This is
+  /// called once they have been judged, and must not throw.
+  std::function<void()> release_outputs = {};
 };
 
 /// Define these at namespace scope.
@@ -136,6 +147,10 @@ class Target {
     for (const Mix& mix : declaration_.mixes) {
       typings_.push_back(&stored_.emplace_back(mix).typing);
     }
+    for (const std::string& variant : declaration_.variants) {
+      variants_.push_back(variant.c_str());
+    }
+    const bool own_outputs = static_cast<bool>(declaration_.release_outputs);
     target_ = {.size = sizeof target_,
                .device = declaration_.device,
                .name = declaration_.name.c_str(),
@@ -145,7 +160,13 @@ class Target {
                .budget = &budget_,
                .user = this,
                .offer = declaration_.accepts ? offer : nullptr,
-               .run = call_target};
+               .run = call_target,
+               .flags = (own_outputs ? std::uint32_t{ULPFUZZ_OWN_OUTPUTS} : 0) |
+                        (declaration_.compiles ? std::uint32_t{ULPFUZZ_COMPILES} : 0),
+               .max_shapes = declaration_.max_shapes,
+               .variant_count = static_cast<std::int32_t>(variants_.size()),
+               .variants = variants_.data(),
+               .release = own_outputs ? release : nullptr};
     detail::registry().targets.push_back(&target_);
   }
 
@@ -168,12 +189,17 @@ class Target {
     });
   }
 
+  static void release(void* self) {
+    static_cast<const Target*>(self)->declaration_.release_outputs();
+  }
+
   Declaration declaration_;
   std::function<void(const Call&)> run_;
   ulpfuzz_domain domain_;
   ulpfuzz_budget budget_;
   std::deque<detail::StoredTyping> stored_;
   std::vector<const ulpfuzz_typing*> typings_;
+  std::vector<const char*> variants_;
   ulpfuzz_target target_{};
 };
 

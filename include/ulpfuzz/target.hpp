@@ -22,6 +22,10 @@ struct TargetInfo {
   std::vector<Typing> typings;
   Domain domain;
   Budget budget;
+  std::vector<std::string> variants;
+  std::int32_t max_shapes = 0;  ///< 0 sets no limit.
+  bool compiles = false;        ///< The first call of a case may compile or autotune.
+  bool own_outputs = false;     ///< It allocates them, and so chooses their layout.
 };
 
 /// The dtypes that the target's cases can have, each once, in the order declared.

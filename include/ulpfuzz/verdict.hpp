@@ -109,8 +109,10 @@ struct Verdict {
   double relative_diff = 0;  ///< max|error| / max|exact|
   std::optional<Element> worst;
   bool repeatable = true;  ///< Both calls of the target gave the same bits.
+  bool unfenced = false;   ///< An output lay in memory that was neither poisoned nor fenced.
   double target_seconds = 0;
   double total_seconds = 0;
+  double warm_up_seconds = 0;  ///< Of the total: by how much the first call was the slower.
 
   static Verdict failure(Symptom symptom, std::string evidence);
   static Verdict skip(std::string reason, std::string detail);

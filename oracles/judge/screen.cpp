@@ -21,10 +21,7 @@ class ScreenBase : public Sink<Real> {
     dtype_ = test_.outputs[output].dtype;
     rule_ = Rule(rule_.budget(), dtype_);
     window_ = Window(box, outputs_.fetch(thread_, output, box), dtype_);
-    poison_.reset();
-    if (output > 0 || test_.in_place.empty()) {
-      poison_ = outputs_.poison(output);
-    }
+    poison_ = outputs_.poison(output);
   }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }

@@ -97,7 +97,7 @@ class Arrays final : public Inputs, public Outputs {
     return packed_.data();
   }
 
-  [[nodiscard]] std::uint64_t poison(int /*output*/) const override {
+  [[nodiscard]] std::optional<std::uint64_t> poison(int /*output*/) const override {
     return test.outputs[0].dtype == Dtype::f16 ? f16_poison : ~0ULL;
   }
 

@@ -64,6 +64,11 @@ std::vector<Request> requests_from_report(const fs::path& path, Options& options
   if (!options.timeout_seconds && report.run.timeout_seconds > 0) {
     options.timeout_seconds = report.run.timeout_seconds;
   }
+  if (!options.compile_timeout_seconds && report.run.compile_timeout_seconds > 0) {
+    options.compile_timeout_seconds = report.run.compile_timeout_seconds;
+  }
+  options.compile = options.compile == CompileFlags{} ? report.run.compile : options.compile;
+  options.unfenced = options.unfenced || report.run.unfenced;
   // The report that is being replayed stays where it is.
   if (std::error_code error; fs::equivalent(path, options.out / "report.json", error)) {
     options.out /= "replay";
@@ -78,10 +83,17 @@ Replay prepare(const Rig& rig, const Request& request) {
                                  targets.size(), targets.front()->name));
   }
   const TargetInfo& target = *targets.front();
-  const Case test = parse_case(request.line, rig.roster().signatures);
+  Case test = parse_case(request.line, rig.roster().signatures);
   if (test.op != target.op) {
     throw UsageError(fmt::format("the case is of {}, but {} is a target of {}; change one of them",
                                  test.op, target.name, target.op));
+  }
+  if (test.variant.empty() && !target.variants.empty()) {
+    test.variant = target.variants.front();
+  } else if (!test.variant.empty() && std::ranges::count(target.variants, test.variant) == 0) {
+    throw UsageError(target.variants.empty()
+                         ? target.name + " has no variants; leave variant= out"
+                         : unknown_name("variant", test.variant, target.variants));
   }
   return {request, rig.subject(target, test.dtype()), test};
 }
@@ -103,6 +115,9 @@ std::string outcome_text(const Verdict& verdict, bool failed_before) {
     text +=
         fmt::format("Largest errors: {:.6g} ULP, {} relative, {} absolute\n", verdict.errors.ulp,
                     spell_error(verdict.errors.rel), spell_error(verdict.errors.abs));
+  }
+  if (verdict.unfenced) {
+    text += "The output was unfenced: the framework allocated it\n";
   }
   if (!verdict.repeatable) {
     text += "Two calls gave different bits\n";

@@ -29,7 +29,11 @@ int run_command(const Options& options, Console& console) {
   Recorder recorder(rig, options.out, seed);
   console.print(rig.device_text() +
                 fmt::format("Fuzzing {} target(s) with --seed {}\n", targets.size(), seed));
-  Campaign campaign(rig, recorder, subjects, seed, started);
+  // Compiling or importing a plugin must not leave the run without time for it.
+  const auto most_for_loading = std::chrono::duration_cast<Clock::duration>(
+      std::chrono::duration<double>(options.seconds.value_or(default_run_seconds) / 4));
+  Campaign campaign(rig, recorder, subjects, seed,
+                    std::max(started, Clock::now() - most_for_loading));
   const Report report = record_work(recorder, console, [&] { campaign.run(); });
   console.print("\n" + summary_text(report) + "\n");
   return conclude(report, recorder, console);

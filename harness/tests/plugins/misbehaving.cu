@@ -117,7 +117,7 @@ const Target targets[] = {
              run(call);
            }),
     target("right_only_once",
-           [](const Call& call) { run(call, calls++ % 2 == 0 ? Slip::none : Slip::one_ulp_high); }),
+           [](const Call& call) { run(call, calls++ == 0 ? Slip::none : Slip::one_ulp_high); }),
     target("slow",
            [](const Call& call) {
              wait_for(static_cast<double>(call.output().size()) * 1e-7);
@@ -157,6 +157,18 @@ const Target targets[] = {
     now_and_then("declines", [](const Call&) { throw ulpfuzz::Declined("not this remainder"); }),
     now_and_then("wants_memory",
                  [](const Call& call) { run(call, Slip::none, call.workspace<float>(1LL << 45)); }),
+    {{.name = "maximum/one_bad_variant",
+      .dtypes = {Dtype::f32},
+      .domain = small,
+      .variants = {"128", "Wide"}},
+     [](const Call& call) { run(call, call.variant() == 1 ? Slip::skips_last : Slip::none); }},
+    {{.name = "maximum/wrong_then_full_i8", .dtypes = {Dtype::i8}, .domain = small},
+     [](const Call& call) {
+       if (calls++ > 0) {
+         throw ulpfuzz::OutOfMemory("no room for a second call");
+       }
+       run<std::int8_t>(call, Slip::skips_last);
+     }},
     {{.name = "maximum/even_only",
       .dtypes = {Dtype::f32},
       .domain = small,

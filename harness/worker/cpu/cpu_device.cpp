@@ -53,7 +53,7 @@ struct Stretch {
       });
       buffer.values->read_bits(std::span(valid).first(count), word.data());
     } else {
-      std::fill_n(word.begin(), count, static_cast<Word>(buffer.poison));
+      std::fill_n(word.begin(), count, static_cast<Word>(buffer.poison.value_or(0)));
     }
     vector_loop(count, [out = word.data(), in = index.data(), canary](int i) {
       out[i] = in[i] < 0 ? canary : out[i];
@@ -109,6 +109,14 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] std::int64_t granule() const override { return sysconf(_SC_PAGESIZE); }
   std::unique_ptr<Region> reserve() override { return reserve_host_region(); }
+
+  std::shared_ptr<void> allocate(std::int64_t bytes) override {
+    constexpr std::align_val_t alignment{512};
+    return {operator new(bytes, alignment),
+            [](void* memory) { operator delete(memory, alignment); }};
+  }
+
+  void fill_now(const Buffer& buffer) override { fill(buffer); }
 
   void fill(const Buffer& buffer) override {
     with_word_of(buffer.view.dtype, [&]<class Word>(Word) {

@@ -66,11 +66,20 @@ class CudaDevice final : public Device {
     return {fmt::format("cuda:{}", ordinal_),
             properties.name,
             static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
-            {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}}};
+            {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
+            fmt::format("sm_{}{}", properties.major, properties.minor)};
   }
 
   [[nodiscard]] std::int64_t granule() const override { return granule_; }
   std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_); }
+
+  std::shared_ptr<void> allocate(std::int64_t bytes) override { return device_memory(bytes); }
+
+  void fill_now(const Buffer& buffer) override {
+    enqueue_fill(contents_of(buffer), side_stream_.get());
+    check(cudaGetLastError());
+    check(cudaStreamSynchronize(side_stream_.get()));
+  }
 
   void fill(const Buffer& buffer) override {
     enqueue_fill(contents_of(buffer), stream_.get());
@@ -87,7 +96,9 @@ class CudaDevice final : public Device {
     auto* const on_device = static_cast<Inspection*>(inspections_.get());
     check(cudaMemcpyAsync(on_device, results.data(), bytes, cudaMemcpyHostToDevice, stream_.get()));
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-      enqueue_inspection(contents_of(buffers[i]), on_device + i, stream_.get());
+      if (buffers[i].view.slots > 0) {
+        enqueue_inspection(contents_of(buffers[i]), on_device + i, stream_.get());
+      }
     }
     check(cudaGetLastError());
     check(cudaMemcpyAsync(results.data(), on_device, bytes, cudaMemcpyDeviceToHost, stream_.get()));
@@ -148,8 +159,9 @@ class CudaDevice final : public Device {
 
   /// One list at a time is on the device; the stream orders each copy after the last list's use.
   Contents contents_of(const Buffer& buffer) {
-    Contents contents{buffer.view,   {},           buffer.values != nullptr, buffer.written,
-                      buffer.poison, buffer.canary};
+    Contents contents{
+        buffer.view,  {}, buffer.values != nullptr, buffer.written, buffer.poison.value_or(0),
+        buffer.canary};
     if (contents.has_values) {
       contents.program = buffer.values->program();
     }
@@ -164,6 +176,7 @@ class CudaDevice final : public Device {
   int ordinal_;
   std::int64_t granule_;
   Stream stream_ = new_stream();
+  Stream side_stream_ = new_stream();
   Event started_ = new_event();
   Event stopped_ = new_event();
   DeviceMemory list_ = device_memory(max_list_size * sizeof(double));

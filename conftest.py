@@ -4,11 +4,13 @@ import json
 import os
 import shlex
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("ULPFUZZ_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "ulpfuzz"
 
@@ -53,8 +55,24 @@ class Ulpfuzz:
         (result,) = self.report()["results"]
         return result
 
+    def finding(self):
+        (finding,) = self.report()["findings"]
+        return finding
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+
     def configure(self, text):
-        (self.folder / "ulpfuzz.toml").write_text(text)
+        self.write("ulpfuzz.toml", text)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles its framework
+    os.environ["ULPFUZZ_PYTHON"] = sys.executable
+    os.environ["ULPFUZZ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

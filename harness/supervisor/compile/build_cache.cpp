@@ -1,0 +1,181 @@
+#include "harness/supervisor/compile/build_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ulpfuzz/files.hpp>
+#include <ulpfuzz/text.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A larger file, which is a library of the toolkit, is known by its size and time.
+constexpr std::int64_t most_hashed_bytes = std::int64_t{4} << 20;
+constexpr auto unused_for_too_long = std::chrono::days(30);
+constexpr const char* list_name = "files";
+
+fs::path cache_root() {
+  for (const auto& [variable, below] : {std::pair{"ULPFUZZ_CACHE", ""},
+                                        {"XDG_CACHE_HOME", "ulpfuzz"},
+                                        {"HOME", ".cache/ulpfuzz"}}) {
+    if (const std::string folder = environment_variable(variable); !folder.empty()) {
+      return fs::absolute(folder) / below / "plugins-1";
+    }
+  }
+  throw UsageError("there is no home folder to keep compiled plugins in; set ULPFUZZ_CACHE");
+}
+
+std::string digest_of(std::string_view text) { return fmt::format("{:016x}", hash_text(text)); }
+
+std::string state_of(const Words& files) {
+  std::string state;
+  for (const std::string& file : files) {
+    std::error_code error;
+    const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
+    if (error) {
+      state += "missing";
+    } else if (size > most_hashed_bytes) {
+      state += fmt::format("{} {}", size, fs::last_write_time(file).time_since_epoch().count());
+    } else {
+      state += digest_of(read_file(file, 2 * most_hashed_bytes));
+    }
+    state += file + "\n";
+  }
+  return state;
+}
+
+/// The files that exist among the words of a Makefile's rules. That leaves out the targets.
+Words files_in_rules(std::string_view rules) {
+  Words files(1);
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const std::string_view pair = rules.substr(i, 2);
+    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
+      files.back() += rules[++i];
+    } else if (rules[i] == ' ' || rules[i] == '\n') {
+      files.emplace_back();
+    } else {
+      files.back() += rules[i];
+    }
+  }
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  std::erase_if(files, [](const std::string& file) {
+    std::error_code error;
+    return !fs::is_regular_file(file, error);
+  });
+  return files;
+}
+
+/// A folder of this process's own, on the cache's file system.
+class Scratch {
+ public:
+  explicit Scratch(const fs::path& parent) {
+    std::string name = parent / "building-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) {
+      throw UsageError(fmt::format("cannot write in {}: {}; set ULPFUZZ_CACHE to another folder",
+                                   parent.string(), last_error()));
+    }
+    path_ = name;
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code error;
+    fs::remove_all(path_, error);
+  }
+
+  [[nodiscard]] fs::path operator/(const char* name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+void drop_unused(const fs::path& root) {
+  const auto limit = fs::file_time_type::clock::now() - unused_for_too_long;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root, error)) {
+    for (const fs::directory_entry& file : fs::directory_iterator(entry, error)) {
+      if (file.path().filename() != list_name && file.last_write_time(error) < limit) {
+        fs::remove_all(file, error);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
+  Words version = recipe_.compiler;
+  version.emplace_back("--version");
+  Words key = {run_to_end(version).output, fs::current_path(), shell_command(recipe_.compiler),
+               shell_command(recipe_.arguments)};
+  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_APPEND_FLAGS",
+                           "NVCC_CCBIN", "NVCC_PREPEND_FLAGS"}) {
+    key.push_back(environment_variable(name));
+  }
+  folder_ = cache_root() / digest_of(shell_command(key));
+  try {
+    make_folder(folder_);
+  } catch (const UsageError& error) {
+    throw UsageError(std::string(error.what()) + " with ULPFUZZ_CACHE");
+  }
+}
+
+fs::path CacheEntry::library_for(const Words& files) const {
+  return folder_ / (digest_of(state_of(files)) + ".so");
+}
+
+std::optional<fs::path> CacheEntry::find() const {
+  std::error_code error;
+  if (!fs::exists(folder_ / list_name, error)) {
+    return std::nullopt;
+  }
+  const std::string list = read_file(folder_ / list_name, most_hashed_bytes);
+  const std::vector<std::string_view> lines = split(list, "\n");
+  const fs::path library = library_for({lines.begin(), lines.end()});
+  if (!fs::exists(library, error)) {
+    return std::nullopt;
+  }
+  fs::last_write_time(library, fs::file_time_type::clock::now(), error);
+  return library;
+}
+
+Finished CacheEntry::compile(const Words& more) const {
+  Words command = recipe_.compiler;
+  command.insert(command.end(), recipe_.arguments.begin(), recipe_.arguments.end());
+  command.insert(command.end(), more.begin(), more.end());
+  return run_to_end(command);
+}
+
+CacheEntry::Build CacheEntry::build() const {
+  drop_unused(folder_.parent_path());
+  const Scratch scratch(folder_);
+  const Finished rules = compile({"-M"});
+  Words files = files_in_rules(rules.output);
+  const std::string before = state_of(files);
+
+  const Finished done = compile({"-o", scratch / "plugin.so", "-Xlinker",
+                                 "--dependency-file=" + (scratch / "linked").string()});
+  if (!done.succeeded || !rules.succeeded) {
+    return {std::nullopt, (done.succeeded ? rules : done).output};
+  }
+  if (state_of(files) != before) {
+    return build();  // A file was saved meanwhile, so which of its states was built is unknown.
+  }
+  for (const std::string& file : files_in_rules(read_file(scratch / "linked", most_hashed_bytes))) {
+    files.push_back(file);
+  }
+  const fs::path library = library_for(files);
+  fs::rename(scratch / "plugin.so", library);
+  OutputFile(scratch / list_name).append(fmt::format("{}", fmt::join(files, "\n")));
+  fs::rename(scratch / list_name, folder_ / list_name);
+  return {library, done.output};
+}
+
+}  // namespace ulpfuzz

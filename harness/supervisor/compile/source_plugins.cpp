@@ -1,0 +1,65 @@
+#include "harness/supervisor/compile/source_plugins.hpp"
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/compile/build_cache.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+CacheEntry::Build obtain(const std::string& source, const Recipe& recipe, Console& console) {
+  const CacheEntry entry(recipe);
+  if (const auto library = entry.find()) {
+    return {library};
+  }
+  console.warn(fmt::format("compiling {} with {}", source, recipe.compiler.front()));
+  CacheEntry::Build build = entry.build();
+  if (build.library && !build.output.empty()) {
+    console.warn("the compiler says:\n" + build.output);
+  }
+  return build;
+}
+
+std::string library_of(const std::string& source, const CacheEntry::Build& build) {
+  if (!build.library) {
+    throw UsageError(fmt::format(
+        "plugin {} does not compile. -I, -D, --nvcc-flags and --cxx-flags add flags.\n{}", source,
+        build.output));
+  }
+  return *build.library;
+}
+
+std::string first_error(std::string_view output) {
+  for (const std::string_view line : split(output, "\n")) {
+    if (line.find("error") != std::string_view::npos ||
+        line.find("undefined reference") != std::string_view::npos) {
+      return std::string(line);
+    }
+  }
+  return std::string(output);
+}
+
+}  // namespace
+
+CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
+                              const DeviceInfo& device, Console& console) {
+  const auto for_gpu = [&] {
+    return library_of(source,
+                      obtain(source, nvcc_recipe(source, flags, device.architecture), console));
+  };
+  const bool is_cuda = kind_of_plugin(source) == PluginKind::cuda_source;
+  if (is_cuda && device.kind() == "cuda") {
+    return {for_gpu()};
+  }
+  const CacheEntry::Build build = obtain(source, host_recipe(source, flags), console);
+  // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
+  if (is_cuda && !build.library && find_nvcc()) {
+    return {for_gpu(), "only nvcc can build it (" + first_error(build.output) + ")"};
+  }
+  return {library_of(source, build)};
+}
+
+}  // namespace ulpfuzz

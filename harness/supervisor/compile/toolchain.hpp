@@ -1,0 +1,28 @@
+// The command that makes a plugin of a source file.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "harness/supervisor/shell.hpp"
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+struct Recipe {
+  Words compiler;
+  Words arguments;  ///< The flags and the source, without an output.
+};
+
+std::optional<std::filesystem::path> find_nvcc();
+
+/// `architecture` is the GPU's, such as `sm_90`, or empty if there is none. Throws Unavailable if
+/// there is no compiler.
+Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
+                   const std::string& architecture);
+
+/// Of a .cu file, this makes the build for the cpu device.
+Recipe host_recipe(const std::string& source, const CompileFlags& flags);
+
+}  // namespace ulpfuzz

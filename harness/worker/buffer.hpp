@@ -1,0 +1,48 @@
+// What lies in and around an operand before a call, and what it means if that has changed.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/verdict.hpp>
+
+#include "generators/values/source.hpp"
+#include "harness/worker/view.hpp"
+
+namespace ulpfuzz {
+
+/// A case calls its target twice. An overrun faults at once only beside a fence, so buffers lie
+/// against one fence and then the other; and no fixed poison can differ from every right result.
+enum class Round { against_upper_fence, against_lower_fence };
+
+/// A view and what it holds before the target is called.
+struct Buffer {
+  std::string name;
+  View view;
+  const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
+  std::optional<std::uint64_t> poison;  ///< None for memory that ulpfuzz did not fill.
+  std::uint64_t canary = 0;
+  bool written = false;  ///< The target may change its elements.
+
+  [[nodiscard]] bool holds(const void* address) const;
+};
+
+std::uint64_t poison_for(Dtype dtype, Round round);
+std::uint64_t canary_for(const Buffer& buffer, Round round);
+
+/// The bytes to map for an operand: whole granules, and at least one.
+std::int64_t mapped_bytes(const Operand& operand, std::int64_t alignment, std::int64_t granule);
+
+/// The operand in its mapped memory, as near to the round's fence as its alignment allows.
+View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t alignment,
+             Round round);
+
+/// Elements that someone else laid out, with nothing around them.
+View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides);
+
+/// A failure, if the inspection found the buffer's canaries or inputs changed.
+std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,163 @@
+#include "harness/worker/heap.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "harness/worker/arena.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// What the allocators of PyTorch and CuPy promise.
+constexpr std::int64_t alignment = 512;
+
+/// Each takes up to 256 GiB of the 128 TiB of addresses.
+constexpr std::size_t most_regions = 128;
+
+/// Released blocks wait to be inspected together, since that stops the device.
+constexpr std::size_t most_released = 16;
+
+}  // namespace
+
+void Heap::open(Dtype dtype, Round round, std::int64_t room) {
+  const std::scoped_lock lock(mutex_);
+  sweep();
+  in_call_ = true;
+  dtype_ = dtype;
+  round_ = round;
+  room_ = room;
+  damage_.reset();
+}
+
+void* Heap::allocate(std::int64_t bytes) {
+  if (bytes == 0) {
+    return nullptr;
+  }
+  if (bytes < 0 || bytes > max_size / 2) {
+    throw std::bad_alloc();
+  }
+  const std::scoped_lock lock(mutex_);
+  if (in_call_) {
+    const Operand operand{fmt::format("an allocation of {} bytes", bytes),
+                          dtype_,
+                          {divide_up(bytes, bytes_of(dtype_))}};
+    const std::int64_t mapped = mapped_bytes(operand, alignment, device_.granule());
+    if (mapped > room_ || released_.size() >= most_released) {
+      sweep();
+    }
+    if (mapped > room_) {
+      throw std::bad_alloc();
+    }
+    if (std::unique_ptr<Region> region = take_region(mapped)) {
+      return allocate_fenced(std::move(region), operand, mapped);
+    }
+  }
+  const std::shared_ptr<void> memory = device_.allocate(bytes);
+  unfenced_[memory.get()] = memory;
+  return memory.get();
+}
+
+void* Heap::allocate_fenced(std::unique_ptr<Region> region, const Operand& operand,
+                            std::int64_t bytes) {
+  if (std::ssize(region->mapped()) != bytes) {
+    unmap_large_spares();
+    region->resize(bytes);
+  }
+  Buffer buffer{.name = operand.name,
+                .view = view_in(region->mapped(), operand, alignment, round_),
+                .poison = poison_for(dtype_, round_),
+                .written = true};
+  buffer.canary = canary_for(buffer, round_);
+  device_.fill_now(buffer);
+  room_ -= bytes;
+  void* const address = buffer.view.data();
+  live_[address] = {std::move(region), std::move(buffer)};
+  return address;
+}
+
+std::unique_ptr<Region> Heap::take_region(std::int64_t bytes) {
+  if (spare_.empty()) {
+    return live_.size() + released_.size() < most_regions ? device_.reserve() : nullptr;
+  }
+  const auto nearest = std::ranges::min_element(
+      spare_, {}, [bytes](const auto& one) { return std::abs(std::ssize(one->mapped()) - bytes); });
+  std::unique_ptr<Region> region = std::move(*nearest);
+  spare_.erase(nearest);
+  return region;
+}
+
+void Heap::release(void* address) {
+  const std::scoped_lock lock(mutex_);
+  if (auto node = live_.extract(address)) {
+    released_.push_back(std::move(node.mapped()));
+  } else {
+    unfenced_.erase(address);
+  }
+}
+
+const Buffer* Heap::home_of(const void* address) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [start, block] : live_) {
+    if (block.fresh && block.buffer.holds(address)) {
+      return &block.buffer;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<Verdict> Heap::close() {
+  const std::scoped_lock lock(mutex_);
+  in_call_ = false;
+  sweep();
+  std::vector<Buffer> buffers;
+  for (auto& [start, block] : live_) {
+    if (std::exchange(block.fresh, false)) {
+      buffers.push_back(block.buffer);
+    }
+  }
+  inspect(buffers);
+  return damage_;
+}
+
+void Heap::trim() {
+  const std::scoped_lock lock(mutex_);
+  sweep();
+  unmap_large_spares();
+}
+
+void Heap::inspect(const std::vector<Buffer>& buffers) {
+  if (buffers.empty() || damage_) {
+    return;
+  }
+  const std::vector<Inspection> found = device_.inspect(buffers);
+  for (std::size_t i = 0; i < buffers.size() && !damage_; ++i) {
+    damage_ = damage_in(buffers[i], found[i]);
+  }
+}
+
+void Heap::sweep() {
+  if (in_call_ && !released_.empty()) {
+    device_.synchronise();
+  }
+  std::vector<Buffer> buffers;
+  for (Block& block : std::exchange(released_, {})) {
+    if (block.fresh) {
+      buffers.push_back(block.buffer);
+      room_ += std::ssize(block.region->mapped());
+    }
+    spare_.push_back(std::move(block.region));
+  }
+  inspect(buffers);
+}
+
+void Heap::unmap_large_spares() {
+  for (const auto& region : spare_) {
+    if (std::ssize(region->mapped()) > most_kept_bytes) {
+      region->resize(0);
+    }
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,82 @@
+// ulpfuzz._bridge: makes a Python process a worker. _bridge.pyi describes it.
+#include <fmt/format.h>
+#include <nanobind/stl/string.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/worker/worker.hpp"
+#include "python/bridge/targets.hpp"
+
+namespace ulpfuzz::python {
+namespace {
+
+Place worker_place;
+
+/// Each op as the fields of an `Op` in _caller.py.
+nb::dict described(const std::vector<Signature>& signatures) {
+  const auto names = [](const std::vector<OperandSignature>& operands) {
+    nb::list list;
+    for (const OperandSignature& operand : operands) {
+      list.append(operand.name);
+    }
+    return list;
+  };
+  nb::dict ops;
+  for (const Signature& op : signatures) {
+    const bool has_axis = op.axis == AxisRule::one || op.axis == AxisRule::several;
+    ops[op.name.c_str()] =
+        nb::make_tuple(names(op.inputs), names(op.outputs), has_axis, op.axis == AxisRule::several);
+  }
+  return ops;
+}
+
+void serve(const nb::callable& load) {
+  const nb::gil_scoped_release unlocked;
+  serve_supervisor([&load](const PythonRequest& request) -> const ulpfuzz_plugin& {
+    const nb::gil_scoped_acquire lock;
+    worker_place = place_of(request.device);
+    const nb::object answer =
+        load(request.plugin, request.device, reinterpret_cast<std::uintptr_t>(request.stream),
+             request.fenced, described(request.signatures));
+    if (nb::isinstance<nb::str>(answer)) {
+      throw UsageError(nb::cast<std::string>(answer));
+    }
+    return plugin_of(answer, worker_place);
+  });
+}
+
+}  // namespace
+}  // namespace ulpfuzz::python
+
+// PyTorch looks these two up by name. It takes no null for an answer, but passes exceptions on.
+extern "C" {
+#pragma GCC visibility push(default)
+
+void* ulpfuzz_torch_allocate(std::size_t bytes, int device, void* /*stream*/) {
+  using namespace ulpfuzz;
+  if (device != python::worker_place.ordinal) {
+    throw std::runtime_error("ulpfuzz allocates on one GPU only; --unfenced lifts that");
+  }
+  try {
+    return allocate_for_framework(static_cast<std::int64_t>(bytes));
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(fmt::format("out of memory while allocating {} bytes", bytes));
+  }
+}
+
+void ulpfuzz_torch_release(void* address) { ulpfuzz::release_for_framework(address); }
+
+#pragma GCC visibility pop
+}
+
+NB_MODULE(_bridge, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
+  using namespace ulpfuzz;
+  python::bind_operand(module);
+  module.def("serve", python::serve);
+  module.def("allocate", [](std::int64_t bytes) {
+    return reinterpret_cast<std::uintptr_t>(allocate_for_framework(bytes));
+  });
+  module.def("release", [](std::uintptr_t address) {
+    release_for_framework(reinterpret_cast<void*>(address));
+  });
+}

@@ -1,0 +1,46 @@
+"""The bundled plugins torch, cupy, jax and numpy."""
+
+import ast
+import json
+import sys
+
+import pytest
+from conftest import BUILD
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax", "numpy"])
+def test_every_op_is_either_there_or_said_to_be_absent(cpu, library):
+    listing = json.loads(cpu(f"list --json --plugin {library}", 0))
+    code = f"from ulpfuzz.adapters.{library} import ABSENT; print(ABSENT)"
+    absent = cpu.shell(f"{sys.executable} -c '{code}' 2>log", 0, PYTHONPATH=str(BUILD / "python"))
+    covered = [*ast.literal_eval(absent), *(target["op"] for target in listing["targets"])]
+    assert sorted(covered) == [op["name"] for op in listing["ops"]]
+    assert {target["name"].split("/")[1] for target in listing["targets"]} == {library}
+
+
+@pytest.mark.parametrize(
+    ("device", "library"),
+    [
+        *(("cpu", name) for name in ("numpy", "torch", "jax")),
+        *(pytest.param("gpu", name, marks=pytest.mark.gpu) for name in ("torch", "cupy", "jax")),
+    ],
+)
+def test_each_target_computes_its_op(request, device, library):
+    """On mild values, where no library has a fault, through a report of cases to replay."""
+    program = request.getfixturevalue(device)
+    listing = json.loads(program.shell(f"{BUILD}/ulpfuzz list --json --plugin {library} 2>log", 0))
+    has_axis = {op["name"]: op["axis"] in ("one", "several") for op in listing["ops"]}
+    findings = [
+        {
+            "target": target["name"],
+            "case": f"{target['op']} {dtype} 3x4x5 {'axis=1' * has_axis[target['op']]} "
+            + ("values=uniform(0.5,2)" if dtype == "f32" else ""),
+        }
+        for target in listing["targets"]
+        for dtype in ("f32", "i8")
+        if dtype in target["dtypes"]
+    ]
+    program.write("cases.json", json.dumps({"format": 1, "run": {}, "findings": findings}))
+    program(f"replay --report cases.json --plugin {library}", 0)
+    assert sum(result["cases"] for result in program.report()["results"]) == len(findings)
+    assert library in program.report()["run"]["versions"][library]

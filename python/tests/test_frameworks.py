@@ -1,0 +1,78 @@
+"""Tensors of each framework, on the devices that it has."""
+
+from pathlib import Path
+
+import pytest
+
+PLUGINS = Path(__file__).parent / "plugins"
+
+
+def on(device, framework):
+    return pytest.param(device, framework, marks=[pytest.mark.gpu] if device == "gpu" else [])
+
+
+EVERYWHERE = [
+    *(on("cpu", name) for name in ("numpy", "torch", "jax")),
+    *(on("gpu", name) for name in ("torch", "cupy", "jax")),
+]
+
+
+@pytest.mark.parametrize(("device", "framework"), EVERYWHERE)
+def test_every_dtype_and_layout_crosses_both_ways_with_no_copy(request, device, framework):
+    program = request.getfixturevalue(device)
+    plugin = f"--plugin {PLUGINS}/crossing.py --seed 1 --large off"
+    program(f"run cumsum/itself {plugin} --cases 500", 0, FRAMEWORK=framework)
+    results = program.report()["results"]
+    assert len(results) >= 8
+    assert all(result["cases"] >= 10 and result["unfenced_cases"] == 0 for result in results)
+    program(f"run add/by_dlpack {plugin} --cases 10", 0, FRAMEWORK=framework)
+    assert program.result()["cases"] == 10
+
+
+def test_pytorch_out_of_memory_is_a_skip_and_a_gpu_kernel_is_skipped_on_the_cpu(cpu):
+    cpu.write(
+        "mine.py",
+        """
+        import torch, ulpfuzz
+        ulpfuzz.target("exp", framework="torch", name="greedy")(lambda x: torch.empty(1 << 58))
+        ulpfuzz.target("exp", framework="torch", name="gpu", device="cuda")(torch.exp)
+        """,
+    )
+    cpu("run --plugin mine.py --cases 2", 3)
+    reasons = {one["target"]: one["skipped"][0]["reason"] for one in cpu.report()["results"]}
+    assert reasons["exp/greedy"] == "does not fit in memory"
+    assert reasons["exp/gpu"] == "built for another device"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("framework", ["torch", "cupy"])
+@pytest.mark.parametrize(
+    ("kind", "code", "message"),
+    [
+        ("none", 0, "Passes"),
+        ("stream", 0, "Passes"),
+        ("short", 1, "unwritten: 1 of 11 elements"),
+        ("past", 1, "outside an allocation of 44 bytes were written; the first lies 0 bytes past"),
+        ("wrap", 1, "out_of_bounds"),
+        ("memory", 3, "Skipped, does not fit in memory"),
+    ],
+)
+def test_allocated_outputs_are_poisoned_and_fenced(gpu, framework, kind, code, message):
+    case = f"sqrt f32 11 variant=kind:{kind}"
+    output = gpu(f"replay sqrt/{framework} {case} --plugin {PLUGINS}/on_gpu.py", code)
+    assert message in output
+    assert "unfenced" not in output
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        ("sqrt/torch sqrt f32 11 variant=kind:host", 1, "out is on cpu, but should be on cuda:0"),
+        ("sqrt/torch sqrt f32 11 --unfenced", 0, "The output was unfenced"),
+        ("sqrt/cupy sqrt f32 11 --unfenced", 0, "The output was unfenced"),
+        ("sqrt/torch sqrt f32 11 variant=kind:memory --unfenced", 3, "does not fit in memory"),
+    ],
+)
+def test_other_devices_and_allocators(gpu, words, code, message):
+    assert message in gpu(f"replay {words} --plugin {PLUGINS}/on_gpu.py", code)

@@ -1,0 +1,54 @@
+"""From a git repository to a wheel to an environment of its own."""
+
+import re
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+
+PLUGIN = """
+    import ctypes
+    import ulpfuzz
+
+    @ulpfuzz.target("add", framework="dlpack", dtypes=["u8"], max_rank=0)
+    def mine(a, b, out):
+        byte = lambda operand: ctypes.c_uint8.from_address(operand.address)
+        byte(out).value = byte(a).value - byte(b).value
+"""
+
+
+def test_the_wheel_has_the_command_and_the_package(cpu):
+    if not (BUILD / "CMakeCache.txt").exists():
+        pytest.skip("a bundle is for machines that cannot build the project")
+    cpu.shell(
+        f"mkdir source && git -C {ROOT} ls-files -z --cached --others --exclude-standard"
+        f" | tar -C {ROOT} --null --ignore-failed-read -cT - | tar -xC source && cd source"
+        " && git init -q && git add . && git -c user.name=- -c user.email=- commit -qm copy",
+        0,
+    )
+    # With the folders and the options of the build under test, ccache has most of it.
+    options = re.findall(
+        r"^(ULPFUZZ_WERROR|CMAKE_\w+_COMPILER_LAUNCHER):\w+=(.*)",
+        (BUILD / "CMakeCache.txt").read_text(),
+        re.MULTILINE,
+    )
+    cpu.shell(
+        f"{sys.executable} -m venv env && mkdir tmp && env/bin/pip wheel git+file://$PWD/source"
+        " && rm -rf source tmp && env/bin/pip install --no-index ulpfuzz-*.whl",
+        0,
+        CMAKE_ARGS=" ".join(f"-D{name}={value}" for name, value in options),
+        SKBUILD_BUILD_DIR="build",
+        CCACHE_BASEDIR=str(cpu.folder / "tmp"),
+        TMPDIR=str(cpu.folder / "tmp"),
+    )
+
+    cpu.write("mine.py", PLUGIN)
+    alone = "unset ULPFUZZ_PYTHON PYTHONPATH; "
+    assert "a built-in case: passed" in cpu.shell(alone + "env/bin/ulpfuzz doctor", 0)
+    cpu.shell(alone + "env/bin/python -m ulpfuzz run --plugin mine.py --cases 9 --device cpu", 1)
+    assert "Fails, inaccurate" in cpu.shell(alone + cpu.finding()["replay"], 1)
+    check = "import ulpfuzz, mine; ulpfuzz.check(mine.mine, device='cpu')"
+    assert "CheckFailed: add/mine u8" in cpu.shell(f'{alone}env/bin/python -c "{check}"', 1)
+    cpu.shell(alone + "env/bin/ulpfuzz init && env/bin/ulpfuzz run --cases 9 --device cpu", 0)
+    libraries = cpu.shell("ldd env/lib/*/site-packages/ulpfuzz/lib/libulpfuzz_worker.so", 0)
+    assert re.search(r"libsleef\S* => \S*site-packages/ulpfuzz/lib/", libraries)

@@ -1,0 +1,3 @@
+from ulpfuzz._command import main
+
+main()

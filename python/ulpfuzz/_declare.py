@@ -1,0 +1,201 @@
+"""`@ulpfuzz.target`, and the checks on what it is given."""
+
+import difflib
+import itertools
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Typing = tuple[str, dict[str, str]]
+Variants = Mapping[str, Iterable[object]] | Sequence[Mapping[str, object]]
+
+FRAMEWORKS = ("torch", "cupy", "jax", "numpy", "dlpack")
+
+_DOMAIN_NUMBERS = ("min_rank", "max_rank", "multiple_of", "max_elements", "alignment")
+_DOMAIN_FLAGS = (
+    "last_axis_only",
+    "same_shapes_only",
+    "several_axes",
+    "strides",
+    "negative_strides",
+    "offsets",
+    "empty",
+    "in_place",
+)
+_BUDGET_AMOUNTS = ("ulps", "slack", "steps", "max_ulp", "max_rel", "max_abs")
+# The flag that each choice stands for, and its words for false and true.
+_BUDGET_CHOICES = {
+    "subnormals": ("flush_subnormals", ("keep", "flush")),
+    "range": ("full_range", ("textbook", "full")),
+    "zeros": ("signed_zeros", ("unsigned", "signed")),
+}
+
+
+class Declined(Exception):
+    """A target raises this for a case outside its domain. The case is skipped."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    function: Callable[..., Any]
+    op: str
+    name: str  # "op/implementation"
+    framework: str
+    typings: list[Typing]
+    domain: dict[str, int]
+    accepts: Callable[..., object] | None
+    budget: dict[str, object]
+    variants: list[dict[str, object]]
+    max_shapes: int
+    compiles: bool | None
+    device: str | None
+    file: str
+    line: int
+
+
+declared: list[Declaration] = []
+
+
+def one_of(kind: str, word: object, valid: Collection[str]) -> str:
+    if isinstance(word, str) and word in valid:
+        return word
+    nearest = difflib.get_close_matches(str(word).lower(), valid, n=1)
+    cure = f"did you mean {nearest[0]!r}?" if nearest else f"use one of {', '.join(valid)}"
+    raise ValueError(f"unknown {kind} {word!r}; {cure}")
+
+
+def dtype_name(dtype: object) -> str:
+    """Of a text, or of a dtype of PyTorch, NumPy, CuPy or JAX."""
+    return str(getattr(dtype, "__name__", dtype))
+
+
+def dtype_names(dtypes: object) -> list[str]:
+    if isinstance(dtypes, str):
+        return [name.strip() for name in dtypes.split(",")]
+    return [dtype_name(one) for one in (dtypes if isinstance(dtypes, Iterable) else [dtypes])]
+
+
+def _require(key: str, value: object, kind: type | tuple[type, ...], wanted: str) -> None:
+    if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+        raise TypeError(f"{key} must be {wanted}, not {value!r}")
+
+
+def _checked_domain(domain: Mapping[str, int]) -> dict[str, int]:
+    others = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes", "compiles")
+    for key, value in domain.items():
+        if one_of("argument", key, _DOMAIN_NUMBERS + _DOMAIN_FLAGS + others) in _DOMAIN_FLAGS:
+            _require(key, value, bool, "True or False")
+        else:
+            _require(key, value, int, "a whole number")
+    if domain.get("negative_strides") and not domain.get("strides"):
+        raise ValueError("negative_strides needs strides=True")
+    return dict(domain)
+
+
+def _checked_budget(budget: Mapping[str, object]) -> dict[str, object]:
+    keys = (*_BUDGET_AMOUNTS, *_BUDGET_CHOICES, "growth", "narrow", "deterministic")
+    checked: dict[str, object] = {}
+    for key, value in budget.items():
+        if one_of("budget key", key, keys) in _BUDGET_CHOICES:
+            flag, words = _BUDGET_CHOICES[key]
+            checked[flag] = one_of(f"choice of {key}", value, words) == words[1]
+            continue
+        if key in _BUDGET_AMOUNTS:
+            _require(key, value, (int, float), "a number")
+        elif key == "deterministic":
+            _require(key, value, bool, "True or False")
+        else:
+            _require(key, value, str, "a name")
+        checked[key] = value
+    return checked
+
+
+def _listed(variants: Variants) -> list[dict[str, object]]:
+    if not isinstance(variants, Mapping):
+        for variant in variants:
+            _require("each variant", variant, Mapping, "a dict of keyword arguments")
+        return [dict(variant) for variant in variants]
+    for key, choices in variants.items():
+        if isinstance(choices, str) or not isinstance(choices, Iterable) or not choices:
+            raise TypeError(f"variants[{key!r}] must be a list of choices, not {choices!r}")
+    combinations = itertools.product(*variants.values()) if variants else ()
+    return [dict(zip(variants, values, strict=True)) for values in combinations]
+
+
+def target(
+    op: str,
+    *,
+    framework: str,
+    dtypes: object = None,
+    name: str | None = None,
+    mixes: Iterable[tuple[object, Mapping[str, object]]] = (),
+    accepts: Callable[..., object] | None = None,
+    budget: Mapping[str, object] | None = None,
+    variants: Variants = (),
+    max_shapes: int = 0,
+    compiles: bool | None = None,
+    device: str | None = None,
+    **domain: int,
+) -> Callable[[Function], Function]:
+    """Declares a function as the target `op/name`, and leaves the function as it is.
+
+    Args:
+        op: One that `ulpfuzz list` shows. The function gets its inputs in that order, and its
+            attributes by keyword. It returns the result, or fills its parameter `out`.
+        framework: Whose tensors it takes: torch, cupy, jax, numpy, or dlpack for any other.
+        dtypes: Of the first input; the other operands follow it. By default f32.
+        name: By default the function's.
+        mixes: Other typings, such as `[("bf16", {"out": "f32"})]`.
+        accepts: A predicate with the function's parameters. Its operands have a `shape`,
+            `strides`, `ndim`, `size` and `dtype`, but no data.
+        budget: The keys of a `[[budget]]` in ulpfuzz.toml.
+        variants: More keyword arguments for the function: `{"block": [128, 1024]}` for every
+            combination, or a list of dicts. Each is fuzzed, and named in the case line.
+        max_shapes: Planned cases repeat this many shapes. 0 sets no limit.
+        compiles: Whether the first call of a case is held to --compile-timeout. By default it is
+            with `max_shapes`, JAX, CuPy, Triton or torch.compile.
+        device: "cuda" or "cpu", for a kernel that runs only there.
+        **domain: What narrows it (min_rank, max_rank, multiple_of, max_elements, last_axis_only,
+            same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
+            several_axes, alignment).
+    """
+    _require("op", op, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
+    _require("max_shapes", max_shapes, int, "a whole number")
+    if not 0 <= max_shapes < 2**31:
+        raise ValueError("max_shapes must be a positive number, or 0 for no limit")
+    typings: list[Typing] = [
+        (dtype_name(dtype), {operand: dtype_name(own) for operand, own in operands.items()})
+        for dtype, operands in mixes
+    ]
+    if dtypes is not None or not typings:
+        typings[:0] = [(dtype, {}) for dtype in dtype_names("f32" if dtypes is None else dtypes)]
+    frame = sys._getframe(1)
+    file, line = frame.f_code.co_filename, frame.f_lineno
+
+    def declare(function: Function) -> Function:
+        own_name = name or getattr(function, "__name__", "")
+        if not own_name or "<" in own_name:
+            raise ValueError("this function has no name of its own; give the target a name=")
+        declared.append(
+            Declaration(
+                function=function,
+                op=op,
+                name=f"{op}/{own_name}",
+                framework=one_of("framework", framework, FRAMEWORKS),
+                typings=typings,
+                domain=_checked_domain(domain),
+                accepts=accepts,
+                budget=_checked_budget(budget or {}),
+                variants=_listed(variants),
+                max_shapes=max_shapes,
+                compiles=compiles,
+                device=device and one_of("device", device, ("cuda", "cpu")),
+                file=file,
+                line=line,
+            )
+        )
+        return function
+
+    return declare

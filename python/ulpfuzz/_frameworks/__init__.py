@@ -1,0 +1,71 @@
+"""How each framework takes and gives tensors. A module here is imported only when it is needed."""
+
+import functools
+import importlib
+import importlib.abc
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from ulpfuzz._frameworks.base import Framework
+from ulpfuzz._setting import Setting
+
+
+@functools.cache
+def get(name: str, setting: Setting) -> Framework:
+    """Raises ImportError if the framework is not installed."""
+    if name == "dlpack":
+        return Framework(setting)
+    framework: Framework = importlib.import_module(f"{__name__}.{name}").Binding(setting)
+    return framework
+
+
+class _AfterImport(importlib.abc.MetaPathFinder):
+    """Acts as soon as a module has been imported, before its importer goes on."""
+
+    def __init__(self, name: str, act: Callable[[ModuleType], None]) -> None:
+        self._name = name
+        self._act = act
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != self._name:
+            return None
+        specs = (one.find_spec(name, path, target) for one in sys.meta_path if one is not self)
+        spec = next(filter(None, specs), None)
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_act(module: ModuleType) -> None:
+                execute(module)
+                self._act(module)
+
+            spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+        return spec
+
+
+def _take_over_torch(torch: ModuleType, setting: Setting) -> None:
+    from ulpfuzz import _bridge
+
+    if not torch.cuda.is_available():
+        return
+    if setting.fenced:
+        memory = torch.cuda.memory
+        names = ("ulpfuzz_torch_allocate", "ulpfuzz_torch_release")
+        memory.change_current_allocator(memory.CUDAPluggableAllocator(_bridge.__file__, *names))
+    torch.cuda.set_device(setting.ordinal)
+
+
+def prepare_imports(setting: Setting) -> None:
+    """Sees to what cannot be changed once a plugin has used its framework."""
+    # Without x64, JAX narrows f64 and i64 inputs. Its usual allocator keeps most of the GPU.
+    os.environ["JAX_ENABLE_X64"] = "1"
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+    if setting.kind == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    else:
+        sys.meta_path.insert(0, _AfterImport("torch", lambda it: _take_over_torch(it, setting)))

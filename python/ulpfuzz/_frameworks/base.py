@@ -1,0 +1,61 @@
+"""The framework `dlpack`, which the others refine."""
+
+import contextlib
+from typing import Any
+
+from ulpfuzz._bridge import Operand
+from ulpfuzz._declare import Declined
+from ulpfuzz._setting import Setting
+
+# Something that speaks DLPack, and its true dtype if only its bits cross.
+Exported = tuple[object, str | None]
+
+# The dtypes that NumPy and CuPy take from ml_dtypes. PyTorch has the same names.
+NARROW_FLOATS = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
+
+
+def ml_dtype(dtype: str) -> Any:
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise Declined(f"{dtype} needs the package ml_dtypes; pip install it") from None
+    return getattr(ml_dtypes, NARROW_FLOATS[dtype])
+
+
+def exported_as_bits(array: Any) -> Exported:
+    """Of NumPy or CuPy, whose DLPack lacks some of the dtypes."""
+    if array.dtype.name in NARROW_FLOATS.values():
+        return array.view(f"u{array.itemsize}"), array.dtype.name
+    return array, None
+
+
+class Framework:
+    lacks: tuple[str, ...] = ()  # Flags of a domain that its tensors cannot honour.
+    compiles = False
+    is_immutable = False
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    def device_for(self, declared: str | None) -> str:
+        """Where a target runs. If that is not the worker's device, it is skipped."""
+        return declared or self.setting.kind
+
+    def calling(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext()
+
+    def wrap(self, operand: Operand) -> Any:
+        return operand
+
+    def is_tensor(self, result: object) -> bool:
+        return hasattr(result, "__dlpack__") or type(result).__name__ == "PyCapsule"
+
+    def export(self, result: Any) -> Exported:
+        if not hasattr(result, "__dlpack__"):
+            return result, None
+        # Told the stream, a library that runs lazily has to start its work.
+        on_gpu = self.setting.kind == "cuda" and result.__dlpack_device__()[0] != 1
+        return result.__dlpack__(**({"stream": self.setting.stream} if on_gpu else {})), None
+
+    def give_memory_back(self) -> None:
+        """Empties its caches after a large case."""

@@ -1,0 +1,30 @@
+from typing import Any
+
+import jax
+
+from ulpfuzz._bridge import Operand
+from ulpfuzz._frameworks.base import Exported, Framework
+
+
+class Binding(Framework):
+    """It works on streams of its own, so the call waits for its result."""
+
+    # It takes only compact strides, and would copy what is not aligned.
+    lacks = ("strides", "negative_strides", "offsets", "in_place")
+    compiles = True
+    is_immutable = True
+
+    def device_for(self, declared: str | None) -> str:
+        has_gpu = self.setting.kind == "cuda" and jax.default_backend() != "cpu"
+        if declared == "cuda" == self.setting.kind and not has_gpu:
+            raise ValueError("it needs the GPU, which this JAX cannot use; install its CUDA plugin")
+        return declared or ("cuda" if has_gpu else "cpu")
+
+    def wrap(self, operand: Operand) -> Any:
+        return jax.dlpack.from_dlpack(operand)
+
+    def is_tensor(self, result: object) -> bool:
+        return isinstance(result, jax.Array)
+
+    def export(self, result: Any) -> Exported:
+        return result.block_until_ready().__dlpack__(), None

@@ -1,0 +1,31 @@
+"""What a worker was started for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: str  # "cpu" or "cuda:N"
+    stream: int
+    fenced: bool
+
+    @property
+    def kind(self) -> str:
+        return self.device.partition(":")[0]
+
+    @property
+    def ordinal(self) -> int:
+        return int(self.device.partition(":")[2] or 0)
+
+
+current: Setting | None = None
+
+
+def stream() -> int:
+    """The cudaStream_t that a target should work on, as a number; 0 on the cpu device.
+
+    It is already the current stream of PyTorch and CuPy, and so of Triton.
+    """
+    if current is None:
+        raise RuntimeError("there is a stream only while ulpfuzz runs the target")
+    return current.stream
