@@ -146,8 +146,18 @@ Case completed(Draw& draw, Case test, const TargetInfo& target, const Signature&
 }
 
 /// Where shapes are capped, each meets every variant in turn.
-std::int64_t form_number(const TargetInfo& target, std::int64_t i) {
-  return i / std::max<std::int64_t>(std::ssize(target.variants), 1) % target.max_shapes;
+std::int64_t round_of(const TargetInfo& target, std::int64_t i) {
+  return i / std::max<std::int64_t>(std::ssize(target.variants), 1);
+}
+
+/// A new shape costs a compilation, and an old one next to nothing. So the first rounds each bring
+/// one, which serves a short run, and after that every eighth does, up to the cap.
+std::int64_t ordinary_form_number(std::int64_t round, std::int64_t cap) {
+  constexpr std::int64_t opening = 16;
+  constexpr std::int64_t period = 8;
+  const std::int64_t newest = round < opening ? round : opening + (round - opening) / period;
+  const bool is_new = newest < cap && (round < opening || (round - opening) % period == 0);
+  return is_new ? newest : round % std::min(newest + 1, cap);
 }
 
 }  // namespace
@@ -156,7 +166,8 @@ Case Plan::ordinary(std::int64_t i) const {
   Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i);
   std::optional<Draw> repeated;
   if (target_->max_shapes > 0) {  // The same for every dtype.
-    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, form_number(*target_, i));
+    const std::int64_t number = ordinary_form_number(round_of(*target_, i), target_->max_shapes);
+    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, number);
   }
   Case form = ordinary_form(repeated ? *repeated : draw, *target_, *signature_, dtype_);
   return completed(draw, std::move(form), *target_, *signature_, i, false);
@@ -167,7 +178,7 @@ Case Plan::large(std::int64_t i) const {
   std::optional<Draw> repeated;
   std::int64_t number = i;
   if (target_->max_shapes > 0) {
-    number = form_number(*target_, i);
+    number = round_of(*target_, i) % target_->max_shapes;
     repeated = draw_for(seed_, *target_, dtype_, Stream::large_forms, number);
   }
   Case form = large_form(repeated ? *repeated : draw, *target_, *signature_, dtype_, number);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <set>
+#include <utility>
 
 #include <gtest/gtest.h>
 
@@ -199,6 +200,27 @@ TEST(Plans, StartEveryOpPastTwoToThe32) {
   for (const Signature& signature : sample_signatures()) {
     EXPECT_GT(largest_operand(planned(signature.name, Dtype::f16, 1, &Plan::large)[0]), two_32);
     EXPECT_GT(largest_operand(planned(signature.name, Dtype::f32, 2, &Plan::large)[1]), two_32);
+  }
+}
+
+TEST(Plans, KeepToACapOnShapesAndLeaveOwnOutputsAlone) {
+  TargetInfo target = target_of(op("sum"), widest);
+  target.variants = {"a", "b", "c"};
+  target.max_shapes = 30;
+  target.own_outputs = true;
+  const Plan plan(target, op("sum"), Dtype::f16, 1);
+  for (const auto kind : {&Plan::ordinary, &Plan::large}) {
+    std::set<std::string> forms;
+    std::set<std::uint64_t> seeds;
+    for (int i = 0; i < 600; ++i) {
+      Case test = (plan.*kind)(i);
+      ASSERT_EQ(outside_domain(target, test, op("sum")), std::nullopt);
+      seeds.insert(std::exchange(test.seed, 0));
+      test.inputs[0].values = {};
+      forms.insert(to_line(test, op("sum")));
+    }
+    EXPECT_EQ(forms.size(), 90);
+    EXPECT_EQ(seeds.size(), 600);
   }
 }
 

@@ -54,6 +54,14 @@ std::string mismatch_of(const ulpfuzz_tensor& tensor, const Operand& output) {
     return fmt::format("{} has the dtype {}, but should have {}; if that is meant, declare the mix",
                        output.name, name_of(dtype), name_of(output.dtype));
   }
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    const std::int64_t steps = tensor.shape[axis] - 1;
+    if (steps > 0 &&
+        (tensor.strides[axis] > max_size / steps || tensor.strides[axis] < -max_size / steps)) {
+      return fmt::format("{} has a stride of {}, which no memory holds", output.name,
+                         tensor.strides[axis]);
+    }
+  }
   return "";
 }
 

@@ -42,6 +42,16 @@ nb::tuple tuple_of(const Shape& numbers) {
   return nb::tuple(list);
 }
 
+/// Strides count modulo 2^64 bytes, as addresses do. CuPy 14.2 leans on that for negative ones.
+Shape strides_of(const Result& result) {
+  Shape strides(result.ndim());
+  const std::uint64_t width = result.itemsize();
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    strides[axis] = static_cast<std::int64_t>(result.stride(axis) * width) / std::int64_t(width);
+  }
+  return strides;
+}
+
 std::string spell(Place place) {
   if (place.type == nb::device::cuda::value) {
     return fmt::format("cuda:{}", place.ordinal);
@@ -101,6 +111,7 @@ void deliver(const Call& call, int number, const Result& result, std::optional<D
         "{} has a dtype of {} bits with DLPack's code {}, but should have {}", name,
         result.dtype().bits, result.dtype().code, name_of(call.output(number).dtype())));
   }
+  const Shape strides = strides_of(result);
   const ulpfuzz_tensor tensor = {.size = sizeof tensor,
                                  .dtype = static_cast<std::int32_t>(dtype ? *dtype : *known),
                                  .role = ULPFUZZ_ROLE_OUT,
@@ -108,7 +119,7 @@ void deliver(const Call& call, int number, const Result& result, std::optional<D
                                  .name = name,
                                  .data = const_cast<void*>(result.data()),
                                  .shape = result.shape_ptr(),
-                                 .strides = result.stride_ptr()};
+                                 .strides = strides.data()};
   call.host().deliver(call.host().context, number, &tensor);
 }
 

@@ -34,6 +34,7 @@ def log(what):
         ("return np.exp(x, dtype='f8')", "error", "the dtype f64, but should have f32"),
         ("return x > 0", "error", "a dtype of 8 bits"),
         ("return x.astype(object)", "error", "does not cross by DLPack"),
+        ("return np.lib.stride_tricks.as_strided(x, strides=(2**60, 4))", "error", "a stride of"),
         ("np.exp(x)", "error", "returned NoneType"),
         ("return np.exp(x).tolist()", "error", "returned list"),
         ("return np.exp(x, out=x)", "input_modified", "input x"),

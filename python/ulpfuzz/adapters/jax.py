@@ -22,4 +22,4 @@ FUNCTIONS: Functions = {
 }
 
 # It compiles for each shape, which takes far longer than a case.
-declare("jax", FUNCTIONS, ["f64", "f32", "f16", "bf16"], max_shapes=256)
+declare("jax", FUNCTIONS, ["f64", "f32", "f16", "bf16"], max_shapes=1024)
