@@ -1,11 +1,12 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 ci/measure.py PROGRAM [softmax|specimens|builtin|large]...
+Usage: python3 ci/measure.py PROGRAM [softmax|specimens|builtin|large|alive|sound|adapters]...
 """
 
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
@@ -45,6 +46,7 @@ def announce(program: str, words: str) -> Run:
     print(f"{done.peak_mib:.0f} MiB, {totals}, {done.report['run']['versions']}")
     for finding in done.report["findings"]:
         print(f"  {finding['target']} {finding['symptom']}: {finding['case']}")
+        print(f"    {finding['evidence'].splitlines()[0]}")
     return done
 
 
@@ -87,8 +89,42 @@ def large(program: str) -> bool:
     return done.code == 0 and judged and done.seconds <= 480
 
 
+def seconds_to_find(program: str, target: str, dtype: str) -> float:
+    """From the start of a plain run, with CuPy's cache empty, until it prints the finding."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [program, "run", target, "--plugin", target.split("/")[1], "--out", out]
+        start = time.monotonic()
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | {"CUPY_CACHE_DIR": out}
+        ) as process:
+            assert process.stdout is not None
+            found = any(f" {target} {dtype}: inaccurate" in line for line in process.stdout)
+            seconds = time.monotonic() - start
+            print(f"\n{target} {dtype} after {seconds:.1f} s:", process.stdout.readline(), end="")
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+    return seconds if found else float("inf")
+
+
+def alive(program: str) -> bool:
+    faults = [("cumsum/torch", "f16"), ("logcumsumexp/torch", "f16"), ("mul/cupy", "f32")]
+    return max(seconds_to_find(program, *fault) for fault in faults * 3) < 120
+
+
+def sound(program: str) -> bool:
+    words = "run softmax log_softmax sum gelu --plugin torch --large off --time 30s --seed 2"
+    return announce(program, words).code == 0
+
+
+def adapters(program: str) -> bool:
+    """Their findings are to be held against docs/libraries.md."""
+    runs = [announce(program, f"run --plugin {name} --seed 2") for name in ("torch", "cupy", "jax")]
+    return all(done.report["run"]["complete"] for done in runs)
+
+
 def main(program: str, names: list[str]) -> int:
-    measures = {measure.__name__: measure for measure in (softmax, specimens, builtin, large)}
+    every = (softmax, specimens, builtin, large, alive, sound, adapters)
+    measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)
     return 0 if all(met.values()) else 1

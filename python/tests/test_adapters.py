@@ -2,10 +2,11 @@
 
 import ast
 import json
+import re
 import sys
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, ROOT
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy", "jax", "numpy"])
@@ -44,3 +45,35 @@ def test_each_target_computes_its_op(request, device, library):
     program(f"replay --report cases.json --plugin {library}", 0)
     assert sum(result["cases"] for result in program.report()["results"]) == len(findings)
     assert library in program.report()["run"]["versions"][library]
+
+
+def confirmed_faults():
+    rows = re.findall(
+        r"^\| (\w+) ([\d.]+)(, CPU)? \|.*\| `ulpfuzz (replay .*)` \| `(\w+)` \|$",
+        (ROOT / "docs/libraries.md").read_text(),
+        re.MULTILINE,
+    )
+    assert len(rows) == (ROOT / "docs/libraries.md").read_text().count("`ulpfuzz replay")
+    for library, version, on_cpu, words, name in rows:
+        marks = [] if on_cpu else [pytest.mark.gpu]
+        yield pytest.param(
+            library, version, "cpu" if on_cpu else "gpu", words, name, id=name, marks=marks
+        )
+
+
+@pytest.mark.parametrize(("library", "version", "device", "words", "name"), [*confirmed_faults()])
+def test_a_listed_fault_shows_with_ulpfuzz_and_without(
+    request, library, version, device, words, name
+):
+    program = request.getfixturevalue(device)
+    installed = program.shell(
+        f"{sys.executable} -c 'import {library}; print({library}.__version__)'", 0
+    )
+    if installed.split(".")[:2] != version.split(".")[:2]:
+        pytest.skip(f"it was seen in {library} {version}, and this is {installed.strip()}")
+    print(
+        program.shell(
+            f"{sys.executable} {ROOT}/examples/library_faults.py {name} {program.device}", 0
+        )
+    )
+    assert "Fails, " in program(words, 1)
