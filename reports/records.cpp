@@ -49,15 +49,20 @@ std::string_view doubt_of(const Report& report) {
   return skipped == std::ssize(report.results) ? "every element was excused" : "";
 }
 
-/// A pass says nothing of the targets that never ran, so the headline has to.
+/// A pass says nothing of the targets and variants that never ran, so the headline has to.
 std::string untested_of(const Report& report) {
   std::map<std::string_view, std::int64_t> cases;
+  bool lacks_variants = false;
   for (const Result& result : report.results) {
     cases[result.target] += result.cases;
+    lacks_variants =
+        lacks_variants || std::ranges::count(result.skipped, untried_variant, &Skips::reason) > 0;
   }
   const auto untested = std::ranges::count(cases, 0, &decltype(cases)::value_type::second);
-  return untested == 0 ? ""
-                       : fmt::format(", but {} of {} targets ran none", untested, cases.size());
+  const std::string variants = lacks_variants ? ", and some variants ran none" : "";
+  return untested == 0
+             ? variants
+             : fmt::format(", but {} of {} targets ran none{}", untested, cases.size(), variants);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

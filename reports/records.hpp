@@ -78,6 +78,9 @@ struct RunRecord {
   std::map<std::string, std::string> versions;
 };
 
+/// The reason under which each variant is counted that ran no case, where others did.
+inline constexpr std::string_view untried_variant = "variants were not tried";
+
 /// The cases that were skipped for one reason.
 struct Skips {
   std::string reason;

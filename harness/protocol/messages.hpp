@@ -20,7 +20,7 @@ struct Setup {
   std::vector<std::string> plugins;
   int jobs = 0;                                  ///< 0 for every core.
   std::int64_t max_memory = 0;                   ///< 0 for most of what the device has free.
-  std::map<std::string, std::string> libraries;  ///< What each source plugin was compiled to.
+  std::map<std::string, std::string> libraries;  ///< The .so of each file that is not Python.
   bool unfenced = false;                         ///< Frameworks keep their own allocators.
 };
 

@@ -85,7 +85,8 @@ class Declarations {
  private:
   Declarations& compiling() {
     add("--compile-timeout", "TIME",
-        "For loading the plugins, and for a call that may compile (default: 5m)",
+        "For loading the plugins, and for a call that may compile (default: 10 times --timeout, "
+        "and at least 1m)",
         [](Options& o, const std::string& text) {
           o.compile_timeout_seconds = parse_duration(text);
         });

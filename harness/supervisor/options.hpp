@@ -1,6 +1,7 @@
 // The command line, as typed values.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -22,8 +23,12 @@ constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
 }
 
 inline constexpr double default_timeout_seconds = 30;
-inline constexpr double default_compile_timeout_seconds = 300;
+
 inline constexpr double default_run_seconds = 60;
+
+constexpr double default_compile_timeout(double timeout_seconds) {
+  return std::max(10 * timeout_seconds, 60.0);
+}
 
 struct Options {
   Command command = Command::run;

@@ -54,6 +54,10 @@ Result& Recorder::result_of(const Subject& subject) {
   if (is_new) {
     entry->second = {subject.target->name, subject.dtype, subject.budget};
     journal_.append(entry->second);
+    if (rig_.options().command == Command::run) {
+      unjudged_variants_[&entry->second].insert(subject.target->variants.begin(),
+                                                subject.target->variants.end());
+    }
   }
   return entry->second;
 }
@@ -83,7 +87,10 @@ const Finding* Recorder::record(const Subject& subject, const Case& test, const 
   Result& result = result_of(subject);
   result.add(line, largest_operand(test), verdict);
   changed_results_.insert(&result);
-  cases_ += verdict.outcome == Outcome::skipped ? 0 : 1;
+  if (verdict.outcome != Outcome::skipped) {
+    ++cases_;
+    unjudged_variants_[&result].erase(test.variant);
+  }
 
   const Finding* fresh = nullptr;
   if (verdict.outcome == Outcome::fail) {
@@ -148,6 +155,11 @@ Report Recorder::finish(bool complete) {
       result.add("", 0,
                  Verdict::skip("the run ended first", "give it more --time, or fewer targets"));
       changed_results_.insert(&result);
+    } else if (result.cases > 0) {
+      for (const std::string& variant : unjudged_variants_[&result]) {
+        result.add("", 0, Verdict::skip(std::string(untried_variant), variant + " ran no case"));
+        changed_results_.insert(&result);
+      }
     }
   }
   flush();

@@ -57,6 +57,7 @@ class Recorder {
   Clock::time_point flushed_ = started_;
   std::int64_t cases_ = 0;
   std::map<std::pair<std::string, Dtype>, Result> results_;
+  std::map<const Result*, std::set<std::string>> unjudged_variants_;
   std::map<std::string, Finding> findings_;
   std::set<const Result*> changed_results_;
   std::set<const Finding*> changed_findings_;

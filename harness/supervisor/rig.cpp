@@ -92,9 +92,10 @@ Runner Rig::start_runner() {
                 .max_memory = options_.max_memory,
                 .unfenced = options_.unfenced},
       .timeout_seconds = options_.timeout_seconds.value_or(default_timeout_seconds),
-      .compile_timeout_seconds =
-          options_.compile_timeout_seconds.value_or(default_compile_timeout_seconds),
+
       .echo = options_.command == Command::replay};
+  settings.compile_timeout_seconds =
+      options_.compile_timeout_seconds.value_or(settings.compile_timeout_seconds);
   std::ranges::for_each(plugins_ | std::views::filter(names_a_file), check_plugin_file);
   DeviceInfo device;
   for (const std::string& plugin : plugins_) {
@@ -107,6 +108,8 @@ Runner Rig::start_runner() {
           compile_plugin(plugin, joined(config_.compile, options_.compile), device, console_);
       settings.setup.libraries[plugin] = compiled.library;
       why_not_cpu_[plugin] = compiled.why_not_cpu;
+    } else if (kind == PluginKind::library) {
+      settings.setup.libraries[plugin] = std::filesystem::absolute(plugin);
     }
   }
   settings.setup.plugins = plugins_;
@@ -199,7 +202,7 @@ std::string Rig::replay_command(const std::string& target, const std::string& li
     words.insert(words.end(), {"--timeout", fmt::format("{}s", timeout_seconds())});
   }
   if (const double seconds = runner_.settings().compile_timeout_seconds;
-      seconds != default_compile_timeout_seconds) {
+      seconds != default_compile_timeout(timeout_seconds())) {
     words.insert(words.end(), {"--compile-timeout", fmt::format("{}s", seconds)});
   }
   if (options_.unfenced) {

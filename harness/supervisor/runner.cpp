@@ -39,12 +39,26 @@ class CallStopwatch {
   double seconds_ = 0;
 };
 
-std::string with_output(std::string text, std::string_view output) {
-  const std::size_t end = output.find_last_not_of(" \n");
-  if (end != std::string_view::npos) {
-    text += fmt::format("; it last printed: {}", output.substr(0, end + 1));
+std::string with_output(std::string text, std::string_view output, std::size_t longest = 1500) {
+  output = output.substr(0, output.find_last_not_of(" \n") + 1);
+  if (!output.empty()) {
+    text += fmt::format("{}it last printed: {}", text.find('\n') == std::string::npos ? "; " : "\n",
+                        output.substr(output.size() - std::min(longest, output.size())));
   }
   return text;
+}
+
+/// Interrupts a worker that has not greeted. Gives the traceback, if it was importing a plugin.
+std::string where_it_was(WorkerProcess& worker) {
+  constexpr double patience_seconds = 3;
+  worker.interrupt();
+  for (const Clock::time_point start = Clock::now();
+       seconds_since(start) < patience_seconds && worker.wait();) {
+    if (const std::optional<Greeting> greeting = worker.channel().take<Greeting>()) {
+      return "\n" + greeting->usage_error;
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -63,6 +77,7 @@ Roster Runner::start_worker() {
   std::optional<Greeting> greeting;
   while (!(greeting = worker->channel().take<Greeting>())) {
     if (was_interrupted()) {
+      where_it_was(*worker);
       throw Unavailable("interrupted");
     }
     const double limit = worker->flight().loading > 0 ? settings_.compile_timeout_seconds : 0;
@@ -72,7 +87,8 @@ Roster Runner::start_worker() {
     }
   }
   if (!greeting->usage_error.empty()) {
-    throw UsageError(greeting->usage_error);
+    worker->stop();
+    throw UsageError(with_output(greeting->usage_error, worker->last_output(), std::string::npos));
   }
   if (!greeting->unavailable.empty()) {
     throw Unavailable(greeting->unavailable);
@@ -82,19 +98,22 @@ Roster Runner::start_worker() {
 }
 
 void Runner::fail_to_start(WorkerProcess& worker, bool timed_out) const {
-  const std::string fate = describe_status(worker.stop());
   const int loading = worker.flight().loading;
+  const std::string place = timed_out ? where_it_was(worker) : "";
+  const std::string fate = describe_status(worker.stop());
   if (loading < 1 || loading > std::ssize(settings_.setup.plugins)) {
     throw Unavailable(
         with_output(fmt::format("the worker {} while it started and opened the device",
                                 timed_out ? "hung" : fate),
                     worker.last_output()));
   }
-  throw UsageError(
-      with_output(fmt::format("plugin {}: {}", settings_.setup.plugins[loading - 1],
-                              timed_out ? "loading it takes too long; raise --compile-timeout"
-                                        : "while it was loaded, the process " + fate),
-                  worker.last_output()));
+  throw UsageError(with_output(
+      fmt::format(
+          "plugin {}: {}", settings_.setup.plugins[loading - 1],
+          timed_out
+              ? "loading it takes too long; if it is only slow, raise --compile-timeout" + place
+              : "while it was loaded, the process " + fate),
+      worker.last_output()));
 }
 
 std::optional<Verdict> Runner::hang(double seconds_in_call, bool may_compile) const {

@@ -17,7 +17,7 @@ class Runner {
   struct Settings {
     Setup setup;
     double timeout_seconds = default_timeout_seconds;
-    double compile_timeout_seconds = default_compile_timeout_seconds;
+    double compile_timeout_seconds = default_compile_timeout(timeout_seconds);
     bool echo = false;  ///< Show what targets print.
   };
 

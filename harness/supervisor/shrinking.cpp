@@ -47,8 +47,11 @@ void Shrinking::step(Clock::time_point deadline) {
 
 bool Shrinking::advance(Job& job, Clock::time_point deadline) {
   const Symptom symptom = recorder_.finding(job.id).symptom;
+  const double longest_call = job.subject.target->compiles
+                                  ? rig_.runner().settings().compile_timeout_seconds
+                                  : rig_.timeout_seconds();
   const bool would_overrun = symptom == Symptom::hang && deadline != no_deadline &&
-                             -seconds_since(deadline) < rig_.timeout_seconds();
+                             -seconds_since(deadline) < longest_call;
   const std::optional<Case> candidate = job.shrinker.next_candidate();
   if (!candidate || would_overrun) {
     return false;

@@ -24,7 +24,7 @@ namespace ulpfuzz {
 namespace {
 
 constexpr int wait_milliseconds = 50;
-constexpr std::size_t kept_output = 1500;
+constexpr std::size_t kept_output = 16000;
 
 /// Moves a descriptor clear of the numbers that the worker expects its own at.
 Descriptor raised(int number) {
@@ -49,7 +49,7 @@ Words python_command() {
     if (exists(package / "__init__.py")) {
       return {*python, "-u", "-c",
               "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
-              "from ulpfuzz._worker import main; del sys.path[0]; main()",
+              "from ulpfuzz._worker import main; sys.path.append(sys.path.pop(0)); main()",
               package.parent_path()};
     }
   }
@@ -130,6 +130,8 @@ bool WorkerProcess::wait() {
   }
   return watched[0].revents == 0 || channel_.pull();
 }
+
+void WorkerProcess::interrupt() const { kill(-process_, SIGINT); }
 
 int WorkerProcess::stop() {
   if (!status_) {

@@ -25,6 +25,9 @@ class WorkerProcess {
   /// Waits briefly for bytes on the channel. False once the worker has gone.
   bool wait();
 
+  /// As Ctrl-C would, which lets Python remove its lock files and say where it was.
+  void interrupt() const;
+
   /// Kills it and what it started, if they still run, and gives the status from `waitpid`.
   int stop();
 

@@ -66,13 +66,24 @@ def test_the_configuration_gives_flags_with_paths_from_its_own_folder(cpu):
     cpu("run --config kernels/fuzz.toml --cases 5", 0)
 
 
-def test_a_library_that_is_linked_in_counts_as_an_include(project):
+@pytest.mark.parametrize(
+    "make", ["ar rcs 'my libs/libbias.a'", "c++ -shared -o 'my libs/libbias.so'"]
+)
+def test_a_library_that_is_linked_in_counts_as_an_include(project, make):
     project.write("bias.h", "int bias();\n#define BIAS bias()\n")
     for bias in (0, 1):
-        project.write("bias.cpp", f"int bias() {{ return {bias}; }}\n")
-        project.shell("c++ -fPIC -c bias.cpp && ar rcs libbias.a bias.o", 0)
-        project(f"{RUN} --cxx-flags '-L. -lbias'", bias)
+        project.write("my libs/bias.cpp", f"int bias() {{ return {bias}; }}\n")
+        project.shell(f"c++ -fPIC -c 'my libs/bias.cpp' && {make} bias.o", 0)
+        project(f"""{RUN} --cxx-flags '-L "my libs" -lbias'""", bias)
     assert "undefined reference to `bias()'" in project(RUN, 2)
+
+
+@pytest.mark.parametrize("flags", ["-MMD", "@flags"])
+def test_no_flag_hides_a_change(project, flags):
+    for bias in (0, 1):
+        project.write("bias.h", f"#ifndef BIAS\n#define BIAS {bias * (flags == '-MMD')}\n#endif\n")
+        project.write("flags", f"-DBIAS={bias}")
+        project(f"{RUN} --cxx-flags={flags}", bias)
 
 
 def test_compiler_errors_are_shown_as_they_are_and_no_old_build_is_used(project):

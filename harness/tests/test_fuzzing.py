@@ -34,8 +34,7 @@ def test_half_precision_scans_are_found_shrunk_and_replayed(either):
     findings = [f for f in either.report()["findings"] if f["symptom"] == "inaccurate"]
     assert len(findings) == 2
     for finding in findings:
-        assert len(finding["case"]) < len(finding["first_case"])
-        assert "x" not in finding["case"].split()[2]
+        assert int(finding["case"].split()[2]) <= 16
         assert finding["element"]["tier"] == "multiprecision"
         assert finding["evidence"] in either.shell(finding["replay"], 1)
 

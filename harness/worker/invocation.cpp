@@ -6,15 +6,21 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/text.hpp>
+
+#include "oracles/op.hpp"
+
 namespace ulpfuzz {
 namespace {
 
 constexpr std::size_t longest_explanation = 4000;
+constexpr std::size_t most_compiled_forms = 1 << 16;
 
 /// While this lives, a crash or a hang is the target's.
 class InTarget {
  public:
-  explicit InTarget(Flight& flight, bool may_compile = false) : flight_(flight) {
+  InTarget(Flight& flight, const std::fenv_t& mode, bool may_compile = false) : flight_(flight) {
+    std::fesetenv(&mode);
     begin(may_compile);
   }
   InTarget(const InTarget&) = delete;
@@ -39,6 +45,15 @@ Invocation& self(void* context) { return *static_cast<Invocation*>(context); }
 std::int32_t variant_number(const TargetInfo& target, const Case& test) {
   return static_cast<std::int32_t>(std::ranges::find(target.variants, test.variant) -
                                    target.variants.begin());
+}
+
+/// A hash of all that a kernel can be compiled for, which is the case without its values.
+std::uint64_t form_of(const TargetInfo& target, Case test) {
+  test.seed = 0;
+  for (Operand& input : test.inputs) {
+    input.values = {};
+  }
+  return hash_text(target.name + to_line(test, find_op(test.op).signature));
 }
 
 /// Empty if the tensor can stand for the output.
@@ -71,8 +86,9 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
     : target_(*target.entry),
       test_(test),
       bench_(bench),
+      mode_(target.floating_point_mode),
       own_outputs_(target.info.own_outputs),
-      may_compile_(target.info.compiles),
+      form_(target.info.compiles ? std::optional(form_of(target.info, test)) : std::nullopt),
       axis_{sizeof axis_, rank_of(test.axes), "axis", test.axes.data(), 0},
       host_{sizeof host_,
             this,
@@ -118,7 +134,7 @@ std::optional<Verdict> Invocation::offer() {
   if (target_.offer == nullptr) {
     return std::nullopt;
   }
-  const InTarget in_target(bench_.flight);
+  const InTarget in_target(bench_.flight, mode_);
   return verdict_of(target_.offer(target_.user, &call_));
 }
 
@@ -130,12 +146,20 @@ std::optional<Verdict> Invocation::run() {
   for (std::size_t i = 0; i < (own_outputs_ ? test_.inputs.size() : tensors_.size()); ++i) {
     tensors_[i].data = bench_.arena.buffer_of(test_, *operands_[i]).view.data();
   }
+  explanation_.clear();
   delivered_.assign(own_outputs_ ? test_.outputs.size() : 0, {});
-  InTarget in_target(bench_.flight, may_compile_);
+  const bool may_compile = form_ && !bench_.compiled_forms.contains(*form_);
+  InTarget in_target(bench_.flight, mode_, may_compile);
   bench_.device.start_timer();
   const std::int32_t status = target_.run(target_.user, &call_);
-  if (std::exchange(may_compile_, false)) {
+  if (may_compile) {
     in_target.begin(false);  // What is left is the device's work.
+    if (bench_.compiled_forms.size() >= most_compiled_forms) {
+      bench_.compiled_forms.clear();
+    }
+    if (status == ULPFUZZ_OK) {
+      bench_.compiled_forms.insert(*form_);
+    }
   }
   seconds_ = bench_.device.stop_timer();
   if (status != ULPFUZZ_OK) {
@@ -161,7 +185,7 @@ std::vector<Buffer> Invocation::outputs() const {
 
 void Invocation::release() {
   if (!std::exchange(delivered_, {}).empty() && target_.release != nullptr) {
-    const InTarget in_target(bench_.flight);
+    const InTarget in_target(bench_.flight, mode_);
     target_.release(target_.user);
   }
 }

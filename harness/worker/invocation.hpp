@@ -32,6 +32,9 @@ class Invocation {
   /// Whether a result lies in memory that the target got from elsewhere.
   [[nodiscard]] bool is_unfenced() const { return unfenced_; }
 
+  /// What the target had to say of its last run, if anything.
+  [[nodiscard]] const std::string& remark() const { return explanation_; }
+
   /// Lets the target free the results of the last run.
   void release();
 
@@ -47,8 +50,9 @@ class Invocation {
   const ulpfuzz_target& target_;
   const Case& test_;
   const Workbench& bench_;
+  const std::fenv_t& mode_;
   bool own_outputs_;
-  bool may_compile_;
+  std::optional<std::uint64_t> form_;  ///< If the target compiles.
 
   std::vector<const Operand*> operands_;
   std::vector<Shape> strides_;

@@ -29,8 +29,7 @@ fs::path bundled_folder() {
 
 fs::path path_of(const std::string& name, const Setup& setup, const std::string& device) {
   if (names_a_file(name)) {
-    const auto compiled = setup.libraries.find(name);
-    return compiled == setup.libraries.end() ? fs::absolute(name) : fs::path(compiled->second);
+    return setup.libraries.at(name);
   }
   const std::string suffix = "." + device + ".so";
   std::vector<std::string> bundled(adapter_names.begin(), adapter_names.end());
@@ -199,7 +198,9 @@ Plugins load_plugins(const Setup& setup, const std::string& device,
       const ulpfuzz_plugin& plugin = sized(
           needs_python(name) ? &open_python(name) : &open_plugin(path_of(name, setup, device)),
           "plugin");
-      std::fesetenv(FE_DFL_ENV);  // Loading a -ffast-math build turns on flush-to-zero.
+      std::fenv_t mode;
+      std::fegetenv(&mode);
+      std::fesetenv(FE_DFL_ENV);
       if (plugin.target_count < 1) {
         throw UsageError("it has no target; define a ulpfuzz::Target at namespace scope");
       }
@@ -208,7 +209,7 @@ Plugins load_plugins(const Setup& setup, const std::string& device,
       }
       for (int i = 0; i < plugin.target_count; ++i) {
         const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
-        LoadedTarget target{read_target(entry, signatures), &entry};
+        LoadedTarget target{read_target(entry, signatures), &entry, mode};
         target.info.plugin = name;
         add_target(plugins.targets, std::move(target), device);
       }

@@ -1,6 +1,7 @@
 // Loads plugins, and checks what they declare.
 #pragma once
 
+#include <cfenv>
 #include <functional>
 #include <map>
 #include <string>
@@ -17,6 +18,9 @@ namespace ulpfuzz {
 struct LoadedTarget {
   TargetInfo info;
   const ulpfuzz_target* entry;
+  /// As loading its plugin left it: a -ffast-math build turns on flush-to-zero. It holds during
+  /// calls.
+  std::fenv_t floating_point_mode;
 };
 
 struct Plugins {

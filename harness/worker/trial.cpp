@@ -70,6 +70,10 @@ class Trial {
       bench_.arena.trim();
       bench_.heap.trim();
     }
+    if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::unwritten &&
+        !invocation_.remark().empty()) {
+      verdict.detail += "; " + invocation_.remark();
+    }
     verdict.unfenced = invocation_.is_unfenced();
     if (!seconds_.empty()) {
       verdict.target_seconds = std::ranges::min(seconds_);

@@ -1,6 +1,8 @@
 // What a worker keeps from case to case.
 #pragma once
 
+#include <unordered_set>
+
 #include "harness/protocol/flight.hpp"
 #include "harness/worker/arena.hpp"
 #include "harness/worker/heap.hpp"
@@ -13,6 +15,7 @@ struct Workbench {
   Heap& heap;
   Executor& executor;
   Flight& flight;
+  std::unordered_set<std::uint64_t>& compiled_forms;  ///< See invocation.cpp.
 };
 
 }  // namespace ulpfuzz

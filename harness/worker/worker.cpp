@@ -117,8 +117,9 @@ class Worker {
         throw UsageError("the target " + order.target + " has left its plugin during the run");
       }
       pool_.check();
-      return run_trial({*device_, arena_.value(), *heap_for_frameworks, pool_, flight_}, *target,
-                       parse_case(line, roster_.signatures), order);
+      return run_trial(
+          {*device_, arena_.value(), *heap_for_frameworks, pool_, flight_, compiled_forms_},
+          *target, parse_case(line, roster_.signatures), order);
     } catch (const Interrupted&) {
       return {};
     } catch (const UsageError& error) {
@@ -134,6 +135,7 @@ class Worker {
   std::optional<Arena> arena_;
   Plugins plugins_;
   Roster roster_;
+  std::unordered_set<std::uint64_t> compiled_forms_;
 };
 
 [[noreturn]] void finish() {

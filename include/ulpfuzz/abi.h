@@ -89,7 +89,8 @@ typedef struct ulpfuzz_host {
   void* (*workspace)(void* context, int64_t bytes);
   /* Runs a kernel on the cpu device. Gives null, or why the launch failed. */
   const char* (*launch)(void* context, const ulpfuzz_launch* launch);
-  /* Says why the target is about to give a status other than ULPFUZZ_OK. The text is copied. */
+  /* Says why the target is about to give a status other than ULPFUZZ_OK, or why it may have left
+   * an output unwritten. The text is copied. */
   void (*explain)(void* context, const char* reason);
   /* Hands over an output of a target with ULPFUZZ_OWN_OUTPUTS. The description is copied, and the
    * memory is judged where it lies. Any strides will do; another shape or dtype is a finding. */
@@ -165,7 +166,7 @@ typedef struct ulpfuzz_typing {
 
 enum {
   ULPFUZZ_OWN_OUTPUTS = 1, /* The call's outputs have no data; the target delivers its own. */
-  ULPFUZZ_COMPILES = 2     /* The first call of a case may compile or autotune. */
+  ULPFUZZ_COMPILES = 2     /* The first call of each shape may compile or autotune. */
 };
 
 typedef struct ulpfuzz_target {

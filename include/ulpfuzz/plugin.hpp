@@ -126,7 +126,7 @@ struct Declaration {
   std::vector<std::string> variants = {};
   /// Planned cases repeat this many shapes, for a kernel that is built for each; 0 sets no limit.
   std::int32_t max_shapes = 0;
-  /// The first call of a case is held to --compile-timeout instead of --timeout.
+  /// The first call of each shape is held to --compile-timeout instead of --timeout.
   bool compiles = false;
   /// If set, the target allocates its outputs and gives them to the host's `deliver`. This is
   /// called once they have been judged, and must not throw.

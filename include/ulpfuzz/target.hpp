@@ -24,7 +24,7 @@ struct TargetInfo {
   Budget budget;
   std::vector<std::string> variants;
   std::int32_t max_shapes = 0;  ///< 0 sets no limit.
-  bool compiles = false;        ///< The first call of a case may compile or autotune.
+  bool compiles = false;        ///< The first call of each shape may compile or autotune.
   bool own_outputs = false;     ///< It allocates them, and so chooses their layout.
 };
 

@@ -146,6 +146,7 @@ class PythonTarget {
       deliver(call, number, results_.back(),
               dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt, place_);
     }
+    call.host().explain(call.host().context, get<std::string>("remark").c_str());
   }
 
   nb::object caller_;

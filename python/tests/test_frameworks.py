@@ -44,6 +44,49 @@ def test_pytorch_out_of_memory_is_a_skip_and_a_gpu_kernel_is_skipped_on_the_cpu(
     assert reasons["exp/gpu"] == "built for another device"
 
 
+def test_torch_compile_never_falls_back_to_eager_code(cpu):
+    cpu.write(
+        "mine.py",
+        """
+        import torch, ulpfuzz
+
+        @ulpfuzz.target("exp", framework="torch", max_shapes=16)
+        @torch.compile(backend="eager", dynamic=False)
+        def mine(x):
+            return x.exp() if torch.compiler.is_compiling() else x
+        """,
+    )
+    cpu("run --plugin mine.py --cases 16 --seed 1", 0)
+
+
+def test_a_floating_point_mode_from_the_import_holds_in_calls(cpu):
+    cpu.write(
+        "mine.py",
+        """
+        import torch, ulpfuzz
+        torch.set_flush_denormal(True)
+        ulpfuzz.target("mul", framework="torch")(torch.mul)
+        """,
+    )
+    output = cpu("replay mul/mul mul f32 1 a.values=[0x1p-126] b.values=[0.5] --plugin mine.py", 1)
+    assert "is 0 but should be 5.877" in output
+
+
+def test_jax_has_x64_only_where_a_case_needs_it(cpu):
+    cpu.write(
+        "mine.py",
+        """
+        import jax.numpy as jnp, ulpfuzz
+
+        @ulpfuzz.target("add", framework="jax", dtypes="f32,f64", max_shapes=1)
+        def mine(a, b):
+            return jnp.zeros(()) + a + b
+        """,
+    )
+    cpu.configure('[[budget]]\ntarget = "add"\nsubnormals = "flush"')
+    cpu("run --plugin mine.py --cases 9 --seed 1", 0)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("framework", ["torch", "cupy"])
 @pytest.mark.parametrize(

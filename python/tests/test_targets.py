@@ -1,7 +1,10 @@
 """What a Python target can declare, and what becomes of what it does. NumPy stands for all."""
 
 import ast
+import signal
+import subprocess
 import textwrap
+import time
 
 import pytest
 
@@ -86,6 +89,8 @@ def test_what_cannot_run_is_a_skip_with_its_reason(cpu, body, reason, detail):
     ("declaration", "message"),
     [
         ({"before": "import no_such_module"}, 'mine.py", line 4, in <module>'),
+        ({"before": "print('x.cu:1: error'); raise OSError"}, "it last printed: x.cu:1: error"),
+        ({"settings": "device='cuda'"}, "runs only on cpu"),
         ({"before": "def broken(:"}, "SyntaxError"),
         ({"before": "sys.exit(0)"}, "SystemExit"),
         ({"before": "os.abort()"}, "plugin mine.py: while it was loaded, the process was killed"),
@@ -121,6 +126,8 @@ def test_an_out_is_poisoned_and_fenced_and_a_result_is_reported_unfenced(cpu):
     cpu(REPLAY, 1)
     assert cpu.finding()["evidence"].startswith("5 of 15 elements were never written")
     assert cpu.result()["unfenced_cases"] == 0
+    declare(cpu, "return np.exp(x)", parameters="x, out=None")
+    assert "what it returned was ignored" in cpu(REPLAY, 1)
     declare(cpu, "return np.exp(x)")
     assert "In 9 cases the output was unfenced" in cpu(f"{RUN} --cases 9", 0)
     assert "9 cases with an unfenced output" in (cpu.folder / "ulpfuzz-out/report.html").read_text()
@@ -192,6 +199,46 @@ def test_the_timeout_leaves_out_compilation_but_not_for_ever(cpu):
     assert "raise --compile-timeout" in cpu(f"{REPLAY} --timeout 300ms --compile-timeout 500ms", 1)
     declare(cpu, body.replace("if seen", "if not seen"), "max_shapes=4", before="seen = []")
     cpu(f"{REPLAY} --timeout 300ms", 1)
+
+
+def test_a_shape_that_was_compiled_gets_no_more_time(cpu):
+    body = log("0") + "time.sleep(99 * (os.path.getsize('log') == 14)); return np.exp(x)"
+    declare(cpu, body, "max_shapes=1")
+    cpu(f"{RUN} --cases 9 --timeout 300ms", 1)
+    assert "after 0.3 s" in cpu.finding()["evidence"]
+
+
+def test_variants_that_ran_no_case_are_reported(cpu):
+    declare(cpu, "return np.exp(x)", "variants={'b': range(9)}", parameters="x, b")
+    assert "and some variants ran none" in cpu(f"{RUN} --cases 6", 0)
+    assert cpu.result()["skipped"][0]["count"] == 3
+    assert "ran none" not in cpu(f"{RUN} --cases 9", 0)
+
+
+def test_a_last_axis_kernel_gets_the_axis_only_if_it_names_it(cpu):
+    declare(cpu, "return (lambda x: x.max(-1))(*a, **k)", "last_axis_only=True", "max", "*a, **k")
+    cpu(f"{RUN} --cases 9", 0)
+
+
+def test_a_plugin_may_change_the_folder_and_start_processes(cpu):
+    cpu.write("first.py", HEAD + "os.chdir('/')\nulpfuzz.target('sin', framework='numpy')(np.sinc)")
+    body = (
+        "with multiprocessing.get_context('spawn').Pool(1) as pool:\n    return pool.apply(f, [x])"
+    )
+    declare(cpu, body, before="import multiprocessing\ndef f(x):\n    return np.exp(x)")
+    cpu("replay exp/mine exp f32 3 seed=1 --plugin first.py --plugin mine.py --dump arrays", 0)
+    assert (cpu.folder / "arrays/out.npy").exists()
+
+
+def test_an_interrupted_import_can_clean_up(cpu):
+    lock = "try:\n    open('lock', 'w')\n    time.sleep(99)\nfinally:\n    os.remove('lock')"
+    declare(cpu, "return x", before=lock)
+    with subprocess.Popen(cpu.command(RUN), cwd=cpu.folder) as run:
+        while run.poll() is None and not (cpu.folder / "lock").exists():
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+    assert run.returncode == 3
+    assert not (cpu.folder / "lock").exists()
 
 
 def test_a_slow_import_leaves_time_to_fuzz(cpu):

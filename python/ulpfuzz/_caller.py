@@ -1,5 +1,6 @@
 """A declared target in the form that the bridge reads and calls."""
 
+import contextlib
 import gc
 import inspect
 import re
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ulpfuzz._bridge import Operand
 from ulpfuzz._declare import Declaration
+from ulpfuzz._frameworks import beside
 from ulpfuzz._frameworks.base import Exported, Framework
 from ulpfuzz._trouble import Trouble, WrongResult, trouble_of
 
@@ -59,8 +61,9 @@ class Caller:
         signature = _signature_of(declaration.function)
         parameters = list(signature.parameters) if signature else []
 
+        self.remark = ""
         self.name = declaration.name
-        self.origin = f"{declaration.file}:{declaration.line}"
+        self.origin = declaration.origin
         self.typings = declaration.typings
         self.domain = {**declaration.domain, **dict.fromkeys(framework.lacks, False)}
         self.budget = declaration.budget
@@ -76,9 +79,8 @@ class Caller:
 
         self._gives_tuples = op.takes_several_axes and bool(self.domain.get("several_axes"))
         # A kernel for the last axis alone need not be told.
-        self._gives_axis = op.has_axis and bool(
-            not self.domain.get("last_axis_only") or _taken(declaration.function, ["axis"])
-        )
+        needs_axis = "axis" in parameters or not self.domain.get("last_axis_only")
+        self._gives_axis = op.has_axis and needs_axis
         if not self.own_outputs and framework.is_immutable:
             raise ValueError(f"{declaration.framework} cannot fill an `out`; return the result")
         if signature is not None:
@@ -86,7 +88,7 @@ class Caller:
 
     def _check_parameters(self, signature: inspect.Signature) -> None:
         for variant in range(max(len(self.variants), 1)):
-            keywords = self._keywords([0], variant)
+            keywords = self._keywords([0], variant, self._gives_axis)
             keywords.update({} if self.own_outputs else dict.fromkeys(self._op.outputs))
             try:
                 signature.bind(*self._op.inputs, **keywords)
@@ -94,9 +96,9 @@ class Caller:
                 given = ", ".join([*self._op.inputs, *(f"{key}=" for key in keywords)])
                 raise ValueError(f"the function must take ({given}): {error}") from None
 
-    def _keywords(self, axes: list[int], variant: int) -> dict[str, object]:
+    def _keywords(self, axes: list[int], variant: int, with_axis: bool) -> dict[str, object]:
         keywords = dict(self._declaration.variants[variant]) if self.variants else {}
-        if self._gives_axis:
+        if with_axis:
             keywords["axis"] = tuple(axes) if self._gives_tuples else axes[0]
         return keywords
 
@@ -104,7 +106,7 @@ class Caller:
         predicate = self._declaration.accepts
         assert predicate is not None
         count = len(self._op.inputs)
-        keywords = self._keywords(axes, variant)
+        keywords = self._keywords(axes, variant, self._op.has_axis)
         keywords.update(zip(self._op.outputs, operands[count:], strict=True))
         try:
             taken = {key: keywords[key] for key in _taken(predicate, keywords)}
@@ -117,8 +119,10 @@ class Caller:
     ) -> list[Exported] | Trouble:
         self._was_large = any(one.size * one.itemsize >= _LARGE_BYTES for one in operands)
         try:
-            with self._framework.calling():
-                return self._call(operands, self._keywords(axes, variant))
+            with contextlib.ExitStack() as contexts:
+                for framework in (self._framework, *beside(self._framework)):
+                    contexts.enter_context(framework.calling(operands))
+                return self._call(operands, self._keywords(axes, variant, self._gives_axis))
         except BaseException as error:
             return trouble_of(error)
 
@@ -130,6 +134,8 @@ class Caller:
             keywords.update(zip(self._op.outputs, outputs, strict=True))
         result = self._declaration.function(*inputs, **keywords)
         if not self.own_outputs:
+            is_other = framework.is_tensor(result) and result is not outputs[0]
+            self.remark = "it takes an `out`, so what it returned was ignored" if is_other else ""
             return []
         if not framework.is_tensor(result):
             raise WrongResult(

@@ -25,28 +25,44 @@ class CheckFailed(AssertionError):
 
 
 class NoVerdict(CheckFailed):
-    """The device is missing, or a target ran no case. A skip is never a pass."""
+    """The device is missing, or a dtype or a variant ran no case. A skip is never a pass."""
 
 
 class UsageError(ValueError):
     """An argument, the plugin or the configuration is wrong."""
 
 
-def _names_and_plugins(target: Callable[..., Any] | str) -> tuple[list[str], list[str]]:
-    if isinstance(target, str):
-        library = target.rpartition("/")[2]
-        return [target], [library] if library in ("torch", "cupy", "jax", "numpy") else []
-    declarations = [one for one in _declare.declared if one.function is target]
-    if not declarations:
-        raise UsageError(f"{target!r} is no target; put @ulpfuzz.target on it, outermost")
-    return [one.name for one in declarations], [declarations[0].file]
+def _declarations_of(function: Callable[..., Any]) -> list[_declare.Declaration]:
+    """The worker gets a file and a name, which must lead it to this very function."""
+    own = [one for one in _declare.declared if one.function is function]
+    if not own:
+        raise UsageError(f"{function!r} is no target; put @ulpfuzz.target on it, outermost")
+    for one in own:
+        same = (
+            d for d in _declare.declared if (d.name, d.module_file) == (one.name, one.module_file)
+        )
+        if one.module_file is None or next(same) is not one:
+            raise UsageError(
+                f"{one.origin}: the worker imports the file, so {one.name} must be a top-level "
+                "function, with a name of its own"
+            )
+    return own
 
 
-def _added_paths() -> list[str]:
-    """What the test runner or the tests have put on sys.path."""
-    own = (sys.prefix, sys.base_prefix, sysconfig.get_config_var("userbase") or sys.prefix)
-    folders = [Path(entry).absolute() for entry in sys.path]
-    return [str(one) for one in folders if not any(one.is_relative_to(top) for top in own)]
+def _replay_prefix() -> str:
+    """What a shell lacks of this process: the paths that the test runner added, above all."""
+    library = Path(sysconfig.get_path("stdlib"))
+    added = [
+        str(folder)
+        for folder in (Path(entry).absolute() for entry in sys.path)
+        if folder.is_dir()
+        and not folder.is_relative_to(library)
+        and folder.name not in ("site-packages", "dist-packages")
+    ]
+    variables = {"PYTHONPATH": os.pathsep.join(added)}
+    if _command.spelling() == str(_command.program()):
+        variables["ULPFUZZ_PYTHON"] = sys.executable
+    return "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items() if value)
 
 
 def _finding_text(finding: dict[str, Any], prefix: str) -> str:
@@ -58,13 +74,13 @@ def _finding_text(finding: dict[str, Any], prefix: str) -> str:
 
 
 def _why_not_run(report: Report) -> list[str]:
-    """A line for each target that has no verdict in any dtype."""
-    judged = {one["target"] for one in report["results"] if one["verdict"] != "skipped"}
+    """A line for each target and dtype that has no verdict, or lacks one for a variant."""
     return [
         f"{result['target']} {result['dtype']}: "
         + ("; ".join(f"{s['reason']} ({s['detail']})" for s in result["skipped"]) or "all excused")
         for result in report["results"]
-        if result["target"] not in judged
+        if result["verdict"] == "skipped"
+        or any(skip["reason"] == "variants were not tried" for skip in result["skipped"])
     ]
 
 
@@ -87,7 +103,7 @@ def check(
     Args:
         target: A top-level function with `@ulpfuzz.target`, whose file the worker imports; or a
             glob over the targets of `plugin`.
-        cases: For each dtype. 200 unless `time` is given.
+        cases: For each dtype. Unless `time` is given, 200, or 8 for each variant if that is more.
         time: Seconds, or as for --time.
         seed, dtypes, device, large, plugin, config: As for `ulpfuzz run`.
         out: A folder to keep the reports in.
@@ -101,19 +117,28 @@ def check(
     __tracebackhide__ = True  # for pytest
     if _setting.current is not None:
         raise UsageError('call check() in a test, or under `if __name__ == "__main__":`')
-    names, plugins = _names_and_plugins(target)
+    if isinstance(target, str):
+        names, variants = [target], 0
+        library = target.rpartition("/")[2]
+        own_plugin = library if library in ("torch", "cupy", "jax", "numpy") else None
+    else:
+        declarations = _declarations_of(target)
+        names = [one.name for one in declarations]
+        variants = max(len(one.variants) for one in declarations)
+        own_plugin = str(declarations[0].module_file)
+    wanted = None if dtypes is None else set(_declare.dtype_names(dtypes))
     settings = {
-        "--cases": 200 if cases is None and time is None else cases,
+        "--cases": max(200, 8 * variants) if cases is None and time is None else cases,
         "--time": time,
         "--seed": seed,
-        "--dtype": None if dtypes is None else ",".join(_declare.dtype_names(dtypes)),
+        "--dtype": None if wanted is None else ",".join(sorted(wanted)),
         "--device": device,
         "--large": large,
-        "--plugin": plugin if plugin is not None else next(iter(plugins), None),
+        "--plugin": plugin or own_plugin,
         "--config": config,
     }
     words = [f"{key}={value}" for key, value in settings.items() if value is not None]
-    search_path = os.pathsep.join(_added_paths())
+    search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
     with tempfile.TemporaryDirectory(prefix="ulpfuzz-") as scratch:
         folder = Path(scratch if out is None else out)
         done = subprocess.run(
@@ -126,17 +151,18 @@ def check(
             check=False,
         )
         if done.returncode == 2:
-            hint = "\nThe worker imports the file, so the target must be a top-level function."
-            is_local = "<locals>" in getattr(target, "__qualname__", "")
-            raise UsageError(done.stderr.strip() + (hint if is_local else ""))
+            raise UsageError(done.stderr.strip())
         if done.returncode not in (0, 1) and "Report: " not in done.stdout:
             raise NoVerdict(done.stderr.strip() or f"ulpfuzz ended with {done.returncode}")
         report: Report = json.loads((folder / "report.json").read_text())
 
     if done.returncode == 1:
-        prefix = f"PYTHONPATH={shlex.quote(search_path)} " if search_path else ""
+        prefix = _replay_prefix()
         found = [_finding_text(one, prefix) for one in report["findings"] if not one["known"]]
         raise CheckFailed("\n\n".join(found), report)
+    taken = sorted({result["dtype"] for result in report["results"]})
+    if wanted is not None and len(taken) < len(wanted):
+        raise NoVerdict(f"of the dtypes {sorted(wanted)}, the target takes only {taken}", report)
     if done.returncode != 0 or _why_not_run(report):
         reasons = _why_not_run(report) or [done.stdout + done.stderr]
         raise NoVerdict("\n".join(["no verdict", *reasons]), report)

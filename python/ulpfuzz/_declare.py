@@ -5,6 +5,8 @@ import itertools
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,8 +53,8 @@ class Declaration:
     max_shapes: int
     compiles: bool | None
     device: str | None
-    file: str
-    line: int
+    origin: str  # "file:line"
+    module_file: Path | None  # Importing it declares the target. None if a test did.
 
 
 declared: list[Declaration] = []
@@ -124,6 +126,15 @@ def _listed(variants: Variants) -> list[dict[str, object]]:
     return [dict(zip(variants, values, strict=True)) for values in combinations]
 
 
+def _importing_file(frame: FrameType | None) -> Path | None:
+    while frame is not None and frame.f_code.co_name != "<module>":
+        if frame.f_globals.get("__name__", "").startswith(("_pytest.", "unittest.")):
+            return None
+        frame = frame.f_back
+    file = None if frame is None else frame.f_globals.get("__file__")
+    return Path(file).resolve() if file else None
+
+
 def target(
     op: str,
     *,
@@ -154,8 +165,8 @@ def target(
         variants: More keyword arguments for the function: `{"block": [128, 1024]}` for every
             combination, or a list of dicts. Each is fuzzed, and named in the case line.
         max_shapes: Planned cases repeat this many shapes. 0 sets no limit.
-        compiles: Whether the first call of a case is held to --compile-timeout. By default it is
-            with `max_shapes`, JAX, CuPy, Triton or torch.compile.
+        compiles: Whether the first call of each shape is held to --compile-timeout. By default
+            it is with `max_shapes`, JAX, CuPy, Triton or torch.compile.
         device: "cuda" or "cpu", for a kernel that runs only there.
         **domain: What narrows it (min_rank, max_rank, multiple_of, max_elements, last_axis_only,
             same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
@@ -172,7 +183,7 @@ def target(
     if dtypes is not None or not typings:
         typings[:0] = [(dtype, {}) for dtype in dtype_names("f32" if dtypes is None else dtypes)]
     frame = sys._getframe(1)
-    file, line = frame.f_code.co_filename, frame.f_lineno
+    origin = f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
     def declare(function: Function) -> Function:
         own_name = name or getattr(function, "__name__", "")
@@ -192,8 +203,8 @@ def target(
                 max_shapes=max_shapes,
                 compiles=compiles,
                 device=device and one_of("device", device, ("cuda", "cpu")),
-                file=file,
-                line=line,
+                origin=origin,
+                module_file=_importing_file(sys._getframe(1)),
             )
         )
         return function

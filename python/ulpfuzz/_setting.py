@@ -24,7 +24,7 @@ current: Setting | None = None
 def stream() -> int:
     """The cudaStream_t that a target should work on, as a number; 0 on the cpu device.
 
-    It is already the current stream of PyTorch and CuPy, and so of Triton.
+    During a call it is the current stream of PyTorch and CuPy, and so of Triton.
     """
     if current is None:
         raise RuntimeError("there is a stream only while ulpfuzz runs the target")

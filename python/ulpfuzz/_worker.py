@@ -22,6 +22,8 @@ except ImportError as missing:
 from ulpfuzz import _frameworks
 from ulpfuzz._caller import Caller, Op
 
+_ADAPTERS = Path(__file__).parent / "adapters"
+
 
 @dataclass
 class Plugin:
@@ -58,6 +60,7 @@ class Loader:
 
     def __init__(self) -> None:
         self._by_file: dict[Path, Plugin] = {}
+        self._folder = Path.cwd()  # A plugin may change it.
 
     def __call__(
         self, name: str, device: str, stream: int, fenced: bool, ops: dict[str, Any]
@@ -66,7 +69,7 @@ class Loader:
             _setting.current = _setting.Setting(device, stream, fenced)
             _frameworks.prepare_imports(_setting.current)
         is_file = name.endswith(".py")
-        path = Path(name if is_file else Path(__file__).parent / f"adapters/{name}.py").resolve()
+        path = (self._folder / name if is_file else _ADAPTERS / f"{name}.py").resolve()
         if path in self._by_file:
             return self._by_file[path]
         first = len(_declare.declared)
@@ -80,7 +83,7 @@ class Loader:
         declarations = _declare.declared[first:]
         plugin = _plugin_of(declarations, ops, _setting.current)
         if isinstance(plugin, Plugin):
-            for file in (path, *(Path(one.file).resolve() for one in declarations)):
+            for file in (path, *(one.module_file or path for one in declarations)):
                 self._by_file.setdefault(file, plugin)
         return plugin
 
@@ -97,7 +100,7 @@ def _plugin_of(
             op = Op(*ops[_declare.one_of("op", declaration.op, ops)])
             callers.append(Caller(declaration, op, _frameworks.get(declaration.framework, setting)))
         except (ValueError, ImportError) as error:
-            return f"{declaration.file}:{declaration.line}: {declaration.name}: {error}"
+            return f"{declaration.origin}: {declaration.name}: {error}"
         libraries.add(declaration.framework)
     versions = [
         f"{name} {sys.modules[name].__version__}"

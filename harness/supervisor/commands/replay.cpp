@@ -137,7 +137,9 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
     verdict = Verdict::skip(std::string(outside_the_domain), *reason);
   }
   if (!verdict) {
-    const Order order{.target = subject.target->name, .budget = subject.budget, .dump = dump};
+    const Order order{.target = subject.target->name,
+                      .budget = subject.budget,
+                      .dump = dump.empty() ? dump : fs::absolute(dump)};
     verdict = rig.runner().run_one(order, line, no_deadline);
   }
   if (verdict) {

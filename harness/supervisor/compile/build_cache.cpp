@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -50,7 +51,17 @@ std::string state_of(const Words& files) {
   return state;
 }
 
-/// The files that exist among the words of a Makefile's rules. That leaves out the targets.
+Words existing(Words files) {
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  std::erase_if(files, [](const std::string& file) {
+    std::error_code error;
+    return !fs::is_regular_file(file, error);
+  });
+  return files;
+}
+
+/// The files that a Makefile's rules depend on.
 Words files_in_rules(std::string_view rules) {
   Words files(1);
   for (std::size_t i = 0; i < rules.size(); ++i) {
@@ -63,13 +74,33 @@ Words files_in_rules(std::string_view rules) {
       files.back() += rules[i];
     }
   }
-  std::ranges::sort(files);
-  files.erase(std::unique(files.begin(), files.end()), files.end());
-  std::erase_if(files, [](const std::string& file) {
-    std::error_code error;
-    return !fs::is_regular_file(file, error);
-  });
-  return files;
+  // GNU ld escapes nothing, but gives each file an empty rule on a line of its own.
+  for (const std::string_view line : split(rules, "\n")) {
+    if (line.ends_with(':')) {
+      files.emplace_back(line.substr(0, line.size() - 1));
+    }
+  }
+  return existing(std::move(files));
+}
+
+/// Such as `@flags.txt` or `--options-file=flags.txt`, which no rule mentions.
+Words files_in_arguments(const Words& arguments) {
+  Words files;
+  for (const std::string& word : arguments) {
+    files.insert(files.end(), {word, word.substr(word.find_first_of("@=") + 1)});
+  }
+  return existing(std::move(files));
+}
+
+/// What -march=native stands for. A home folder may be shared among unlike machines.
+std::string processor_features() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("flags") || line.starts_with("Features")) {
+      return line;
+    }
+  }
+  return "";
 }
 
 /// A folder of this process's own, on the cache's file system.
@@ -114,7 +145,7 @@ CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
   Words version = recipe_.compiler;
   version.emplace_back("--version");
   Words key = {run_to_end(version).output, fs::current_path(), shell_command(recipe_.compiler),
-               shell_command(recipe_.arguments)};
+               shell_command(recipe_.arguments), processor_features()};
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_APPEND_FLAGS",
                            "NVCC_CCBIN", "NVCC_PREPEND_FLAGS"}) {
     key.push_back(environment_variable(name));
@@ -158,6 +189,12 @@ CacheEntry::Build CacheEntry::build() const {
   const Scratch scratch(folder_);
   const Finished rules = compile({"-M"});
   Words files = files_in_rules(rules.output);
+  // Flags such as -MMD send the rules elsewhere. What was included is then unknown.
+  const bool is_reusable = std::ranges::any_of(files, [&](const std::string& file) {
+    std::error_code error;
+    return fs::equivalent(file, recipe_.source, error);
+  });
+  std::ranges::copy(files_in_arguments(recipe_.arguments), std::back_inserter(files));
   const std::string before = state_of(files);
 
   const Finished done = compile({"-o", scratch / "plugin.so", "-Xlinker",
@@ -168,13 +205,15 @@ CacheEntry::Build CacheEntry::build() const {
   if (state_of(files) != before) {
     return build();  // A file was saved meanwhile, so which of its states was built is unknown.
   }
-  for (const std::string& file : files_in_rules(read_file(scratch / "linked", most_hashed_bytes))) {
-    files.push_back(file);
-  }
-  const fs::path library = library_for(files);
+  std::ranges::copy(files_in_rules(read_file(scratch / "linked", most_hashed_bytes)),
+                    std::back_inserter(files));
+  const fs::path library =
+      is_reusable ? library_for(files) : folder_ / (digest_of((scratch / "").string()) + ".so");
   fs::rename(scratch / "plugin.so", library);
-  OutputFile(scratch / list_name).append(fmt::format("{}", fmt::join(files, "\n")));
-  fs::rename(scratch / list_name, folder_ / list_name);
+  if (is_reusable) {
+    OutputFile(scratch / list_name).append(fmt::format("{}", fmt::join(files, "\n")));
+    fs::rename(scratch / list_name, folder_ / list_name);
+  }
   return {library, done.output};
 }
 

@@ -10,8 +10,8 @@
 namespace ulpfuzz {
 
 /// One recipe's place in the cache. The key is the compiler's version, the arguments, the working
-/// folder and the variables that compilers read. An entry holds the list of files that went into
-/// its last build, and a library for each state of those files.
+/// folder, the processor and the variables that compilers read. An entry holds the list of files
+/// that went into its last build, and a library for each state of those files.
 class CacheEntry {
  public:
   /// Throws UsageError if the cache cannot be written.

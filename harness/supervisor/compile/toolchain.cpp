@@ -16,6 +16,19 @@ void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
 
+/// A shared library that the linker finds through -L is found there again when the plugin loads.
+void append_own_flags(Words& words, const Words& flags) {
+  append(words, flags);
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i].starts_with("-L") && (flags[i] != "-L" || i + 1 < flags.size())) {
+      const fs::path folder = flags[i] == "-L" ? flags[i + 1] : flags[i].substr(2);
+      if (folder.filename() != "stubs") {  // The toolkit's stand-ins for the driver.
+        append(words, {"-Xlinker", "-rpath=" + (fs::current_path() / folder).string()});
+      }
+    }
+  }
+}
+
 /// An undefined symbol is the linker's error, which names the place, and not the loader's.
 Words shared_arguments(const CompileFlags& flags) {
   Words words = {"-std=c++20",     "-O2",
@@ -86,8 +99,8 @@ Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
     words.push_back("-arch=" + (architecture.empty() ? "sm_90" : architecture));
   }
   words.push_back(as_argument(source));
-  append(words, flags.nvcc_flags);
-  return {{nvcc->string()}, words};
+  append_own_flags(words, flags.nvcc_flags);
+  return {source, {nvcc->string()}, words};
 }
 
 Recipe host_recipe(const std::string& source, const CompileFlags& flags) {
@@ -108,7 +121,7 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags) {
   }
   append(words, {"-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP", "-x", "c++",
                  as_argument(source), "-x", "none"});
-  append(words, flags.cxx_flags);
+  append_own_flags(words, flags.cxx_flags);
   // A .cpp file may drive a GPU through a library. A .cu file that calls the runtime must fail to
   // link here, since it cannot run on the cpu device.
   if (kind_of_plugin(source) == PluginKind::cpp_source) {
@@ -116,7 +129,7 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags) {
       append(words, {"-L" + folder.string(), "-lcudart_static", "-ldl", "-lrt", "-pthread"});
     }
   }
-  return {compiler, words};
+  return {source, compiler, words};
 }
 
 }  // namespace ulpfuzz

@@ -11,6 +11,7 @@
 namespace ulpfuzz {
 
 struct Recipe {
+  std::string source;
   Words compiler;
   Words arguments;  ///< The flags and the source, without an output.
 };

@@ -27,11 +27,9 @@ for name, library in [("torch", torch), ("cupy", cupy)]:
     def slip(x, kind, library=library):
         out = library.empty_like(x)
         count = x.numel() if library is torch else x.size
-        if library is torch:
-            assert torch.cuda.current_stream().cuda_stream == ulpfuzz.stream() != 0
-            assert TABLE.sum() == 1000
-        else:
-            assert cupy.cuda.get_current_stream().ptr == ulpfuzz.stream() != 0
+        assert torch.cuda.current_stream().cuda_stream == ulpfuzz.stream() != 0
+        assert cupy.cuda.get_current_stream().ptr == ulpfuzz.stream()
+        assert TABLE.sum() == 1000
         if kind == "memory":
             library.empty(1 << 45, **({"device": "cuda"} if library is torch else {}))
         if kind == "stream":

@@ -22,6 +22,14 @@ def get(name: str, setting: Setting) -> Framework:
     return framework
 
 
+def beside(framework: Framework) -> list[Framework]:
+    """Those that a target may use too. They share the default stream, and so must share ours."""
+    if framework.setting.kind != "cuda":
+        return []
+    loaded = [get(name, framework.setting) for name in ("torch", "cupy") if name in sys.modules]
+    return [one for one in loaded if one is not framework]
+
+
 class _AfterImport(importlib.abc.MetaPathFinder):
     """Acts as soon as a module has been imported, before its importer goes on."""
 
@@ -61,8 +69,7 @@ def _take_over_torch(torch: ModuleType, setting: Setting) -> None:
 
 def prepare_imports(setting: Setting) -> None:
     """Sees to what cannot be changed once a plugin has used its framework."""
-    # Without x64, JAX narrows f64 and i64 inputs. Its usual allocator keeps most of the GPU.
-    os.environ["JAX_ENABLE_X64"] = "1"
+    # JAX's usual allocator keeps most of the GPU.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
     if setting.kind == "cpu":

@@ -31,6 +31,7 @@ def exported_as_bits(array: Any) -> Exported:
 
 class Framework:
     lacks: tuple[str, ...] = ()  # Flags of a domain that its tensors cannot honour.
+    only_device: str | None = None
     compiles = False
     is_immutable = False
 
@@ -39,9 +40,11 @@ class Framework:
 
     def device_for(self, declared: str | None) -> str:
         """Where a target runs. If that is not the worker's device, it is skipped."""
-        return declared or self.setting.kind
+        if self.only_device and declared not in (None, self.only_device):
+            raise ValueError(f"its framework runs only on {self.only_device}; leave device= out")
+        return self.only_device or declared or self.setting.kind
 
-    def calling(self) -> contextlib.AbstractContextManager[object]:
+    def calling(self, operands: list[Operand]) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext()
 
     def wrap(self, operand: Operand) -> Any:

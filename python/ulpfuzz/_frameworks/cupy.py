@@ -13,6 +13,7 @@ from ulpfuzz._setting import Setting
 
 
 class Binding(Framework):
+    only_device = "cuda"
     compiles = True
 
     def __init__(self, setting: Setting) -> None:
@@ -32,10 +33,7 @@ class Binding(Framework):
             warnings.simplefilter("ignore", DeprecationWarning)
             return cupy.cuda.ExternalStream(self.setting.stream, self.setting.ordinal)
 
-    def device_for(self, declared: str | None) -> str:
-        return "cuda"
-
-    def calling(self) -> contextlib.AbstractContextManager[object]:
+    def calling(self, operands: list[Operand]) -> contextlib.AbstractContextManager[object]:
         stream: contextlib.AbstractContextManager[object] = self._stream
         return stream
 

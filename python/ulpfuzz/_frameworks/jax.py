@@ -1,3 +1,5 @@
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -19,6 +21,16 @@ class Binding(Framework):
         if declared == "cuda" == self.setting.kind and not has_gpu:
             raise ValueError("it needs the GPU, which this JAX cannot use; install its CUDA plugin")
         return declared or ("cuda" if has_gpu else "cpu")
+
+    @contextlib.contextmanager
+    def calling(self, operands: list[Operand]) -> Iterator[None]:
+        """Without x64 it narrows 64-bit inputs, and with it ordinary f32 code gives f64."""
+        before = jax.config.jax_enable_x64
+        jax.config.update("jax_enable_x64", before or any(one.itemsize == 8 for one in operands))
+        try:
+            yield
+        finally:
+            jax.config.update("jax_enable_x64", before)
 
     def wrap(self, operand: Operand) -> Any:
         return jax.dlpack.from_dlpack(operand)

@@ -8,8 +8,7 @@ from ulpfuzz._frameworks.base import NARROW_FLOATS, Exported, Framework, exporte
 
 
 class Binding(Framework):
-    def device_for(self, declared: str | None) -> str:
-        return "cpu"
+    only_device = "cpu"
 
     def wrap(self, operand: Operand) -> Any:
         """By the array interface, since some versions import DLPack as read-only."""

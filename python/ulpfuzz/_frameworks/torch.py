@@ -1,4 +1,5 @@
 import contextlib
+import sys
 from typing import Any
 
 import torch
@@ -8,8 +9,18 @@ from ulpfuzz._declare import Declined
 from ulpfuzz._frameworks.base import NARROW_FLOATS, Exported, Framework
 from ulpfuzz._setting import Setting
 
+_MANY = 1 << 30
+
 # These cross as bytes, since only recent versions have them in DLPack.
 _FP8 = {dtype: getattr(torch, NARROW_FLOATS[dtype], None) for dtype in ("f8e4m3", "f8e5m2")}
+
+
+def _keep_compiling() -> None:
+    """After eight forms torch.compile would fall back to eager code, which is not under test."""
+    config = sys.modules.get("torch._dynamo.config")
+    for limit in ("cache_size_limit", "accumulated_cache_size_limit"):  # Every version has these.
+        if getattr(config, limit, _MANY) < _MANY:
+            setattr(config, limit, _MANY)
 
 
 class Binding(Framework):
@@ -28,8 +39,9 @@ class Binding(Framework):
             raise ValueError("it needs the GPU, which this PyTorch cannot use; install another")
         return declared or ("cpu" if self._stream is None else "cuda")
 
-    def calling(self) -> contextlib.AbstractContextManager[object]:
-        return super().calling() if self._stream is None else torch.cuda.stream(self._stream)
+    def calling(self, operands: list[Operand]) -> contextlib.AbstractContextManager[object]:
+        _keep_compiling()
+        return contextlib.nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
 
     def wrap(self, operand: Operand) -> Any:
         if operand.dtype not in _FP8:
