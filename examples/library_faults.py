@@ -94,10 +94,11 @@ def cupy_subnormals(device: str) -> Evidence:
     tiny = cupy.asarray(np.array([2**-127, 2**-128], "f4"))
     low = cupy.array([-95, 0], "f4")
     yield "mul", "f32", (cupy.array(2**-126, "f4") * cupy.array(0.5, "f4")).item(), 2**-127
-    names = ("log", "log1p", "expm1", "sqrt", "sin", "tanh", "cumsum")
+    names = ("log", "log1p", "expm1", "sqrt", "sin", "tanh")
     functions = {name: (getattr(cupy, name), tiny) for name in names}
     for name in ("add", "subtract", "divide", "maximum"):
         functions[name] = (lambda x, name=name: getattr(cupy, name)(x[0], x[1]), tiny)
+    functions["cumsum"] = (lambda x: x.cumsum(0), tiny)
     functions["max"] = (lambda x: x[::-1].max(), tiny)
     functions |= {"rsqrt": (cupyx.rsqrt, tiny), "erf": (special.erf, tiny)}
     functions |= {"exp": (cupy.exp, low), "softmax": (special.softmax, low)}
