@@ -1,6 +1,6 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 ci/measure.py PROGRAM [softmax|specimens|builtin|large|alive|sound|adapters]...
+Usage: python3 ci/measure.py PROGRAM [softmax|selftest|builtin|alive|sound|adapters]...
 """
 
 import json
@@ -56,37 +56,20 @@ def softmax(program: str) -> bool:
     return all(done.code == 0 and done.seconds <= 3 and done.peak_mib <= 1024 for done in runs)
 
 
-def specimens(program: str) -> bool:
-    met = [specimens_with(program, seed) for seed in (1, 2, 3)]
-    return all(met)
-
-
-def specimens_with(program: str, seed: int) -> bool:
-    done = announce(program, f"run --plugin specimens --seed {seed}")
-    findings = done.report["findings"]
-    codes = [run(shlex.split(finding["replay"])).code for finding in findings]
-    print(f"  {codes.count(1)} of {len(codes)} replay commands fail again")
-    missed = {r["target"] for r in done.report["results"]} - {f["target"] for f in findings}
-    return not missed and set(codes) == {1} and done.seconds < 120
+def selftest(program: str) -> bool:
+    codes = []
+    for words in ["--seed 1", *(f"--seed {seed} --quick" for seed in range(2, 6))]:
+        print(f"\n$ ulpfuzz selftest {words}", flush=True)
+        start = time.monotonic()
+        codes.append(subprocess.call([program, "selftest", "--device", "cuda", *words.split()]))
+        print(f"{time.monotonic() - start:.0f} s", flush=True)
+    return not any(codes)
 
 
 def builtin(program: str) -> bool:
     done = announce(program, "run --time 1m --seed 1")
     print(f"  largest case: {max(r['largest_case_elements'] for r in done.report['results'])}")
     return done.code == 0
-
-
-def large(program: str) -> bool:
-    done = announce(program, "run --large only --dtype f16 --cases 1 --seed 1")
-    results = done.report["results"]
-    for result in results:
-        shape = result["largest_case"].split(" ")[2:3]
-        print(f"  {result['target']} {shape} {result['timings']['total_seconds']:.1f} s")
-    judged = all(
-        r["largest_case_elements"] > 2**32 and r["elements_checked"] == r["elements"] > 0
-        for r in results
-    )
-    return done.code == 0 and judged and done.seconds <= 480
 
 
 def seconds_to_find(program: str, target: str, dtype: str) -> float:
@@ -123,7 +106,7 @@ def adapters(program: str) -> bool:
 
 
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, specimens, builtin, large, alive, sound, adapters)
+    every = (softmax, selftest, builtin, alive, sound, adapters)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

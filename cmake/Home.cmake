@@ -1,7 +1,8 @@
 # The program finds everything beside itself, in one layout: that of the build folder, of
 # PREFIX/lib/ulpfuzz, and of the package in a wheel.
 
-set(libraries ulpfuzz_worker builtin_cpu builtin_cuda specimens_cpu specimens_cuda)
+set(libraries ulpfuzz_worker builtin_cpu builtin_cpu64 builtin_cuda specimens_cpu specimens_cpu64
+  specimens_cuda)
 
 # All that users run, without the tests.
 add_custom_target(product)

@@ -34,11 +34,12 @@ function(_ulpfuzz_host_sources variable name)
   set(${variable} "${sources}" PARENT_SCOPE)
 endfunction()
 
-# ulpfuzz_add_plugin(NAME SOURCE... [DEVICES cuda cpu] [LIBRARIES ...] [TEST_ARGS ...] [NO_TEST])
+# ulpfuzz_add_plugin(NAME SOURCE... [DEVICES cuda cpu cpu64] [LIBRARIES ...] [TEST_ARGS ...] [NO_TEST])
 #
 # Adds the targets NAME_cuda and NAME_cpu, which give NAME.cuda.so through nvcc and NAME.cpu.so
 # through the host compiler. They are two libraries because the same kernel names mean different
 # code in each. DEVICES is by default cuda if a source is a .cu file, and otherwise cpu.
+# cpu64 is the build for --wave 64, and adds the test ulpfuzz.NAME.wave64.
 #
 # The test ulpfuzz.NAME fuzzes them from the current source folder, so that its ulpfuzz.toml
 # applies. TEST_ARGS go to `ulpfuzz run`, after --cases 200 --seed 1. It fails if nothing can run.
@@ -58,7 +59,7 @@ function(ulpfuzz_add_plugin name)
   set(plugins)
   foreach(device IN LISTS arg_DEVICES)
     set(target ${name}_${device})
-    if(device STREQUAL "cpu")
+    if(device MATCHES "^cpu(64)?$")
       _ulpfuzz_host_sources(host_sources ${name} ${sources})
       add_library(${target} MODULE ${host_sources})
       # Without these the compiler assumes that the faults being looked for cannot happen.
@@ -66,10 +67,12 @@ function(ulpfuzz_add_plugin name)
       if(has_cuda)
         _ulpfuzz_find_cuda_headers()
         target_link_libraries(${target} PRIVATE ulpfuzz::cuda_headers)
-        target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+        target_compile_options(${target} PRIVATE -fsanitize=alignment -fno-sanitize-recover=alignment)
+        target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP
+          ULPFUZZ_WAVE_WIDTH=$<IF:$<STREQUAL:${device},cpu64>,64,32>)
       endif()
     elseif(NOT device STREQUAL "cuda")
-      message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): unknown device '${device}'; use cuda or cpu")
+      message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): '${device}' is not cuda, cpu or cpu64")
     elseif(has_cuda AND NOT CMAKE_CUDA_COMPILER_LOADED)
       message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): add CUDA to the project's LANGUAGES")
     else()
@@ -86,9 +89,17 @@ function(ulpfuzz_add_plugin name)
     list(APPEND plugins --plugin $<TARGET_FILE:${target}>)
   endforeach()
 
-  if(NOT arg_NO_TEST)
+  if(arg_NO_TEST)
+    return()
+  endif()
+  set(run ulpfuzz::ulpfuzz run ${plugins} --cases 200 --seed 1)
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/ulpfuzz-out/${name}")
+  if(NOT arg_DEVICES STREQUAL "cpu64")
     add_test(NAME ulpfuzz.${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-      COMMAND ulpfuzz::ulpfuzz run ${plugins} --cases 200 --seed 1
-        --out "${CMAKE_CURRENT_BINARY_DIR}/ulpfuzz-out/${name}" ${arg_TEST_ARGS})
+      COMMAND ${run} --out "${out}" ${arg_TEST_ARGS})
+  endif()
+  if("cpu64" IN_LIST arg_DEVICES)
+    add_test(NAME ulpfuzz.${name}.wave64 WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMAND ${run} --out "${out}.wave64" ${arg_TEST_ARGS} --device cpu --wave 64)
   endif()
 endfunction()

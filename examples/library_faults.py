@@ -95,7 +95,7 @@ def cupy_subnormals(device: str) -> Evidence:
     low = cupy.array([-95, 0], "f4")
     yield "mul", "f32", (cupy.array(2**-126, "f4") * cupy.array(0.5, "f4")).item(), 2**-127
     names = ("log", "log1p", "expm1", "sqrt", "sin", "tanh")
-    functions = {name: (getattr(cupy, name), tiny) for name in names}
+    functions: dict[str, Any] = {name: (getattr(cupy, name), tiny) for name in names}
     for name in ("add", "subtract", "divide", "maximum"):
         functions[name] = (lambda x, name=name: getattr(cupy, name)(x[0], x[1]), tiny)
     functions["cumsum"] = (lambda x: x.cumsum(0), tiny)

@@ -44,7 +44,8 @@ if(ULPFUZZ_TESTS)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests")
   ulpfuzz_add_plugin(misbehaving tests/plugins/misbehaving.cu DEVICES cuda cpu NO_TEST)
   ulpfuzz_add_plugin(textbook tests/plugins/textbook.cpp NO_TEST)
-  # Tests compile the example as users do. It is here for the warnings and the linter.
+  # Tests compile these two as users do. They are here for the warnings and the linter.
+  ulpfuzz_add_plugin(intrinsics tests/plugins/intrinsics.cu DEVICES cpu NO_TEST)
   ulpfuzz_add_plugin(example "${PROJECT_SOURCE_DIR}/examples/softmax.cu" DEVICES cpu NO_TEST)
   add_library(plain_c MODULE tests/plugins/plain_c.c)
   set_target_properties(plain_c PROPERTIES PREFIX "")

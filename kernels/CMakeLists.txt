@@ -3,7 +3,9 @@ add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
 foreach(plugin builtin specimens)
   ulpfuzz_glob(sources ${plugin}/*.cu)
-  ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu NO_TEST)
-  ulpfuzz_expose_folder(${plugin}_cuda)
-  ulpfuzz_expose_folder(${plugin}_cpu)
+  ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST)
+  foreach(device cuda cpu cpu64)
+    ulpfuzz_expose_folder(${plugin}_${device})
+  endforeach()
+  set_target_properties(${plugin}_cpu64 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # linted as cpu
 endforeach()

@@ -74,6 +74,7 @@ void fields(auto field, RunRecord& run) {
   field("seed", run.seed);
   field("device", run.device);
   field("device_name", run.device_name);
+  field("wave_width", run.wave_width);
   field("complete", run.complete);
   field("started", run.started);
   field("seconds", run.seconds);

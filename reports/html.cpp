@@ -84,7 +84,7 @@ std::string finding_html(const Finding& finding) {
   return html + "</article>\n";
 }
 
-std::string results_html(std::vector<Result> results) {
+std::string results_html(std::vector<Result> results, bool on_cpu) {
   std::ranges::sort(results, {}, [](const Result& result) {
     return std::tuple(result.failed_cases == 0, std::string_view(result.target), result.dtype);
   });
@@ -108,7 +108,7 @@ std::string results_html(std::vector<Result> results) {
          table("figures",
                {"Target", "Dtype", "Verdict", "Cases", "Elements checked", "Largest case",
                 "Max ULP", "Max relative", "Max absolute", "Budget used", "Units used",
-                "Largest case, ms", "Worst case"},
+                on_cpu ? "Largest case, CPU ms (no GPU timing)" : "Largest case, ms", "Worst case"},
                rows);
 }
 
@@ -167,7 +167,8 @@ std::string report_html(const Report& report) {
   for (const Finding& finding : report.findings) {
     body += finding_html(finding);
   }
-  body += results_html(report.results) + untested_html(report.results) + run_html(run);
+  body += results_html(report.results, run.device == "cpu") + untested_html(report.results) +
+          run_html(run);
   return fmt::format(
       "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"

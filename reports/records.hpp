@@ -66,6 +66,7 @@ struct RunRecord {
   std::uint64_t seed = 0;
   std::string device;  ///< `cpu` or `cuda:N`
   std::string device_name;
+  int wave_width = 32;
   bool complete = false;
   std::string started;  ///< UTC, in ISO 8601.
   double seconds = 0;

@@ -50,6 +50,8 @@ void fields(auto field, TargetInfo& target) {
   field("variants", target.variants);
   field("max_shapes", target.max_shapes);
   field("compiles", target.compiles);
+  field("wave_width", target.wave_width);
+  field("tags", target.tags);
   field("own_outputs", target.own_outputs);
 }
 
@@ -73,6 +75,7 @@ void fields(auto field, Setup& setup) {
   field("device", setup.device);
   field("plugins", setup.plugins);
   field("jobs", setup.jobs);
+  field("wave_width", setup.wave_width);
   field("max_memory", setup.max_memory);
   field("libraries", setup.libraries);
   field("unfenced", setup.unfenced);
@@ -101,6 +104,7 @@ void fields(auto field, Batch& batch) {
   field("records", batch.order.records);
   field("judge", batch.order.judge);
   field("dump", batch.order.dump);
+  field("oracle_only", batch.order.oracle_only);
   field("cases", batch.cases);
 }
 

@@ -21,7 +21,8 @@ struct Setup {
   int jobs = 0;                                  ///< 0 for every core.
   std::int64_t max_memory = 0;                   ///< 0 for most of what the device has free.
   std::map<std::string, std::string> libraries;  ///< The .so of each file that is not Python.
-  bool unfenced = false;                         ///< Frameworks keep their own allocators.
+  int wave_width = 32;
+  bool unfenced = false;  ///< Frameworks keep their own allocators.
 };
 
 struct DeviceInfo {
@@ -55,6 +56,8 @@ struct Order {
   std::optional<Errors> records;  ///< See `Standard`.
   bool judge = true;              ///< If not, only faults of the call itself are looked for.
   std::string dump;               ///< A folder for .npy files, if any.
+  bool oracle_only =
+      false;  ///< The target is not called, and the skip shows inputs and exact values.
 };
 
 struct Batch {

@@ -156,7 +156,8 @@ void Campaign::run_ordinary(Track& track) {
   std::optional<Case> big;
   while (!big && std::ssize(batch) < size && track.done.ordinary < track.quota.ordinary) {
     Case test = track.plan.ordinary(track.done.ordinary++);
-    (needs_pacing(test) ? big.emplace() : batch.emplace_back()) = std::move(test);
+    (needs_pacing(test, *track.subject.target) ? big.emplace() : batch.emplace_back()) =
+        std::move(test);
   }
   run_batch(track, batch);
   if (big && track.hangs < most_hangs) {

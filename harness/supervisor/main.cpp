@@ -18,6 +18,8 @@ int dispatch(const Options& options, Console& console) {
       return list_command(options, console);
     case Command::init:
       return init_command(options, console);
+    case Command::selftest:
+      return selftest_command(options, console);
     case Command::doctor:
       break;
   }

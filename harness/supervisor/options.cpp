@@ -40,6 +40,13 @@ class Declarations {
         [](Options& o, const std::string& text) { o.plugins.push_back(text); });
     add("--device", "D", "auto (the default), cpu, cuda or cuda:N",
         [](Options& o, const std::string& text) { o.device = parse_device(text); });
+    add("--wave", "32|64", "The width of a wave (default: 32). 64 runs on the cpu device",
+        [](Options& o, const std::string& text) {
+          if (text != "32" && text != "64") {
+            throw UsageError(unknown_name("width", text, {"32", "64"}));
+          }
+          o.wave_width = static_cast<int>(parse_integer(text));
+        });
     add("--config", "FILE", "Plugins, budgets and known findings (default: ulpfuzz.toml)",
         [](Options& o, const std::string& text) { o.config = text; });
     add("--dtype", "LIST", "Only these dtypes, such as f16,f32",
@@ -80,6 +87,8 @@ class Declarations {
         [](Options& o, const std::string& text) { o.report = text; });
     add("--dump", "DIR", "Write inputs, outputs and exact values there as .npy files",
         [](Options& o, const std::string& text) { o.dump = text; });
+    command_.add_flag("--oracle-only", options_.oracle_only,
+                      "Show the inputs and exact values, without calling the target");
   }
 
  private:
@@ -178,6 +187,12 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   Declarations(*command(Command::doctor, "doctor", "Show what this machine can run"), options)
       .loading();
+
+  CLI::App* const selftest = command(Command::selftest, "selftest",
+                                     "Find the planted faults, and none in the sound kernels");
+  selftest->add_option("TARGET", options.arguments, "Globs (default: all)");
+  selftest->add_flag("--quick", options.quick, "Give the sound kernels no large cases");
+  Declarations(*selftest, options).loading().fuzzing();
 
   CLI::App* const init = command(Command::init, "init", "Write a starter plugin and ulpfuzz.toml");
   init->add_option("DIR", options.arguments, "Where (default: here)")->expected(0, 1);

@@ -14,7 +14,7 @@
 
 namespace ulpfuzz {
 
-enum class Command { run, replay, list, doctor, init };
+enum class Command { run, replay, list, doctor, init, selftest };
 
 enum class Large { automatic, on, off, only };
 
@@ -46,6 +46,7 @@ struct Options {
   std::optional<double> compile_timeout_seconds;
   CompileFlags compile;
   bool unfenced = false;
+  std::optional<int> wave_width;
 
   std::optional<std::uint64_t> seed;
   std::optional<std::int64_t> cases;
@@ -54,6 +55,8 @@ struct Options {
 
   std::optional<std::filesystem::path> report;
   std::filesystem::path dump;
+  bool oracle_only = false;
+  bool quick = false;
   bool json = false;
   std::string starter = "cuda";
 };

@@ -10,7 +10,12 @@
 namespace ulpfuzz {
 namespace {
 
-constexpr std::array<std::int64_t, 3> pilot_sizes = {1 << 17, 1 << 21, 1 << 26};
+/// An emulated kernel that gives a block to each element takes a hundred microseconds for it.
+std::span<const std::int64_t> pilot_sizes(const TargetInfo& target) {
+  static constexpr std::array<std::int64_t, 4> sizes = {1 << 12, 1 << 17, 1 << 21, 1 << 26};
+  return std::span(sizes).subspan(target.wave_width == 0 ? 1 : 0);
+}
+
 constexpr const char* too_slow = "too slow";
 
 /// What the pilots of one case have shown.
@@ -78,7 +83,9 @@ Errors unbeatable_records() {
   return {most, most, most, most, most};
 }
 
-bool needs_pacing(const Case& test) { return largest_operand(test) > 2 * pilot_sizes[1]; }
+bool needs_pacing(const Case& test, const TargetInfo& target) {
+  return largest_operand(test) > (target.wave_width == 0 ? 1 << 22 : 1 << 15);
+}
 
 Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
                            const Case& test, Clock::time_point deadline) {
@@ -92,8 +99,9 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   unconfirmed.records = unbeatable_records();
   Forecast forecast;
   Paced paced;
-  for (const std::int64_t size : pilot_sizes) {
-    if (2 * size > elements || obstacle(forecast, size, runner.timeout_seconds(), deadline)) {
+  for (const std::int64_t size : pilot_sizes(*subject.target)) {
+    if (!needs_pacing(test, *subject.target) || 2 * size > elements ||
+        obstacle(forecast, size, runner.timeout_seconds(), deadline)) {
       break;
     }
     const Case pilot = scaled_down(test, signature, subject.target->domain, size);

@@ -26,6 +26,7 @@ RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
                 .seed = seed,
                 .device = device.id,
                 .device_name = device.name,
+                .wave_width = rig.wave_width(),
                 .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
                 .timeout_seconds = rig.timeout_seconds(),
                 .compile_timeout_seconds = rig.runner().settings().compile_timeout_seconds,

@@ -94,6 +94,13 @@ Runner Rig::start_runner() {
       .timeout_seconds = options_.timeout_seconds.value_or(default_timeout_seconds),
 
       .echo = options_.command == Command::replay};
+  settings.setup.wave_width = wave_width();
+  if (wave_width() == 64) {
+    if (settings.setup.device.starts_with("cuda")) {
+      throw UsageError("--wave 64: the waves of NVIDIA's GPUs are 32 wide; use --device cpu");
+    }
+    settings.setup.device = "cpu";
+  }
   settings.compile_timeout_seconds =
       options_.compile_timeout_seconds.value_or(settings.compile_timeout_seconds);
   std::ranges::for_each(plugins_ | std::views::filter(names_a_file), check_plugin_file);
@@ -104,8 +111,8 @@ Runner Rig::start_runner() {
       device = Runner(settings).roster().device;  // Only a worker can tell what to build for.
     }
     if (kind == PluginKind::cuda_source || kind == PluginKind::cpp_source) {
-      const CompiledPlugin compiled =
-          compile_plugin(plugin, joined(config_.compile, options_.compile), device, console_);
+      const CompiledPlugin compiled = compile_plugin(
+          plugin, joined(config_.compile, options_.compile), device, wave_width(), console_);
       settings.setup.libraries[plugin] = compiled.library;
       why_not_cpu_[plugin] = compiled.why_not_cpu;
     } else if (kind == PluginKind::library) {
@@ -171,8 +178,13 @@ Subject Rig::subject(const TargetInfo& target, Dtype dtype) const {
 }
 
 std::optional<Verdict> Rig::wrong_device(const TargetInfo& target) const {
-  if (target.device == roster().device.kind()) {
+  if (runs_on(target, roster().device.kind(), wave_width())) {
     return std::nullopt;
+  }
+  if (target.device == roster().device.kind()) {
+    return Verdict::skip(
+        "built for another device",
+        fmt::format("its waves are {} wide, and --wave is {}", target.wave_width, wave_width()));
   }
   const auto why = why_not_cpu_.find(target.plugin);
   const bool has_reason = why != why_not_cpu_.end() && !why->second.empty();
@@ -195,6 +207,9 @@ std::string Rig::replay_command(const std::string& target, const std::string& li
     }
   }
   words.insert(words.end(), {"--device", roster().device.kind()});
+  if (wave_width() != 32) {
+    words.insert(words.end(), {"--wave", std::to_string(wave_width())});
+  }
   if (!config_.path.empty()) {
     words.insert(words.end(), {"--config", config_.path});
   }

@@ -35,6 +35,7 @@ class Rig {
   [[nodiscard]] double timeout_seconds() const { return runner_.timeout_seconds(); }
   [[nodiscard]] Runner& runner() { return runner_; }
   [[nodiscard]] const Runner& runner() const { return runner_; }
+  [[nodiscard]] int wave_width() const { return options_.wave_width.value_or(32); }
   [[nodiscard]] Console& console() const { return console_; }
 
   /// The targets that any of the globs names; all if there are none. Throws UsageError for a glob

@@ -80,6 +80,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
 }
 
 Finished run_to_end(const Words& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): every word is quoted.
   std::FILE* const pipe = popen((shell_command(command) + " 2>&1 </dev/null").c_str(), "re");
   if (pipe == nullptr) {
     throw Unavailable("cannot start " + command.front() + ": " + last_error());

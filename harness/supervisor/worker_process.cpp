@@ -38,6 +38,9 @@ Descriptor raised(int number) {
 
 /// The interpreter gets the package of this very build, whatever else is installed in it.
 Words python_command() {
+  constexpr const char* start =
+      "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
+      "from ulpfuzz._worker import main; sys.path.append(sys.path.pop(0)); main()";
   const std::string chosen = environment_variable("ULPFUZZ_PYTHON");
   const std::string name = chosen.empty() ? "python3" : chosen;
   const std::optional<std::filesystem::path> python = find_program(name);
@@ -47,10 +50,7 @@ Words python_command() {
   const std::filesystem::path home = home_folder();
   for (const std::filesystem::path& package : {home, home / "python" / "ulpfuzz"}) {
     if (exists(package / "__init__.py")) {
-      return {*python, "-u", "-c",
-              "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
-              "from ulpfuzz._worker import main; sys.path.append(sys.path.pop(0)); main()",
-              package.parent_path()};
+      return {*python, "-u", "-c", start, package.parent_path()};
     }
   }
   throw Unavailable("this ulpfuzz was built without Python; `pip install .` gives one with it");

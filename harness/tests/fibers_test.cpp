@@ -1,6 +1,8 @@
 #include "harness/worker/cpu/fibers.hpp"
 
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include <gmock/gmock.h>
 
@@ -17,10 +19,12 @@ using testing::ThrowsMessage;
 
 class Fibers : public testing::Test {
  protected:
+  static inline std::uint64_t seed = 0;
+
   std::vector<int> run(const LaunchShape& shape, void (*kernel)(int*), int results) {
     const ulpfuzz_host host{.context = &pool_,
                             .launch = [](void* pool, const ulpfuzz_launch* launch) {
-                              run_on_fibers(*launch, *static_cast<ThreadPool*>(pool));
+                              run_on_fibers(*launch, seed, *static_cast<ThreadPool*>(pool));
                               return static_cast<const char*>(nullptr);
                             }};
     const ulpfuzz_call call{.host = &host};
@@ -61,7 +65,7 @@ TEST_F(Fibers, MeetAtBarriersOverSharedMemory) {
       out[blockIdx.x] = sums[0];
     }
   };
-  EXPECT_THAT(run({dim3(5), dim3(128), 512}, kernel, 5),
+  EXPECT_THAT(run({dim3(5), dim3(128), 512, true}, kernel, 5),
               testing::ElementsAre(0, 8128, 2 * 8128, 3 * 8128, 4 * 8128));
 }
 
@@ -80,6 +84,86 @@ TEST_F(Fibers, ShuffleWithinWavesAndWidths) {
     EXPECT_EQ(out[128 + i], i % 8 >= 6 ? i : i + 2);
     EXPECT_EQ(out[192 + i], i / 16 * 16 + 1);
   }
+}
+
+TEST_F(Fibers, VoteInWavesAndBlocks) {
+  const auto kernel = [](int* out) {
+    const int i = static_cast<int>(threadIdx.x);
+    const std::array votes = {static_cast<int>(__ballot_sync(whole_wave, i % 3 == 0)),
+                              __any_sync(whole_wave, i == 5),
+                              __all_sync(whole_wave, i != 5),
+                              __syncthreads_count(i % 2),
+                              __syncthreads_and(i < 39),
+                              __syncthreads_or(i == 39)};
+    if (i % 32 == 0) {
+      std::ranges::copy(votes, out + i / 32 * votes.size());
+    }
+  };
+  EXPECT_THAT(run({dim3(1), dim3(40)}, kernel, 12),
+              testing::ElementsAre(0x49249249, 1, 0, 20, 0, 1, 0x92, 0, 1, 20, 0, 1));
+}
+
+TEST_F(Fibers, HaveAtomicsThatHoldAcrossCores) {
+  const auto kernel = [](int* out) {
+    const int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+    atomicAdd(out, 2);
+    atomicMax(out + 1, i);
+    atomicMin(out + 2, -i);
+    atomicInc(reinterpret_cast<unsigned*>(out + 3), 6);
+    if (atomicCAS(out + 4, -1, 7) == -1) {
+      atomicSub(out + 5, 1);
+    }
+    atomicAnd(out + 6, ~(1 << i % 8));
+  };
+  EXPECT_THAT(run({dim3(1000), dim3(100)}, kernel, 7),
+              testing::ElementsAre(199999, 99999, -99999, 99999 % 7, 7, -2, -256));
+  __half sum = 1.5F;
+  EXPECT_EQ(static_cast<float>(atomicAdd(&sum, __half(2.0F))), 1.5F);
+  EXPECT_EQ(static_cast<float>(sum), 3.5F);
+}
+
+TEST_F(Fibers, StartEachBlockWithPoisonedSharedMemory) {
+  static thread_local int of_the_host = 5;
+  const auto kernel = [](int* out) {
+    __shared__ int fixed[3];
+    out[blockIdx.x] = std::exchange(fixed[1], 4) + std::exchange(*dynamic_shared<int>(), 4);
+  };
+  EXPECT_THAT(run({dim3(9), dim3(1), 4}, kernel, 9), testing::Each(-2));
+  EXPECT_EQ(of_the_host++, 5);
+}
+
+TEST_F(Fibers, TakeTurnsInAnOrderThatOnlyTheSeedDecides) {
+  const auto kernel = [](int* out) {
+    for (int round = 0; round < 2; ++round) {
+      out[2 + round * 70 + threadIdx.x] = ++out[round];
+      __syncthreads();
+    }
+  };
+  std::set<std::pair<bool, bool>> orders;
+  for (seed = 0; seed < 20; ++seed) {
+    const std::vector<int> turns = run({dim3(1), dim3(70)}, kernel, 142);
+    EXPECT_EQ(turns, run({dim3(1), dim3(70)}, kernel, 142));
+    EXPECT_EQ(turns[1], 69);
+    orders.emplace(turns[2] < turns[3], turns[72] < turns[72 + 69]);
+  }
+  EXPECT_EQ(orders.size(), 4);
+}
+
+TEST_F(Fibers, NameThreadsThatDoNotMeet) {
+  const auto expect = [&](void (*kernel)(int*), const char* text) {
+    EXPECT_THAT([&] { run({dim3(1), dim3(64)}, kernel, 1); },
+                ThrowsMessage<std::runtime_error>(HasSubstr(text)));
+  };
+  expect(
+      [](int* /*out*/) {
+        if (threadIdx.x < 10) {
+          __syncthreads();
+        }
+      },
+      "which 54 returned without reaching");
+  expect([](int* /*out*/) { __syncthreads(threadIdx.x < 10 ? 1 : 2); },
+         "different barriers, on lines");
+  expect([](int* out) { *out = __shfl_sync(0xffff, 1, 0); }, "is not in the mask 0xffff");
 }
 
 TEST_F(Fibers, RefuseWhatAGpuRefusesAndReportDeadlocks) {

@@ -64,6 +64,21 @@ void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::
   }
 }
 
+void Arena::delay_inputs() {
+  for (const Buffer& buffer : buffers_) {
+    // Not integers: a spoilt index would fault, and end the worker.
+    if (buffer.values != nullptr && !is_integer(buffer.view.dtype)) {
+      device_.fill_now({.view = buffer.view, .poison = buffer.canary, .canary = buffer.canary});
+    }
+  }
+  device_.stall();
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.values != nullptr) {
+      device_.fill(buffer);
+    }
+  }
+}
+
 const Buffer& Arena::add_workspace(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit_) {
     throw std::bad_alloc();

@@ -29,6 +29,9 @@ class Arena {
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                Round round, bool own_outputs = false);
 
+  /// Spoils the inputs, and has the stream fill them again after a while. The device must be idle.
+  void delay_inputs();
+
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
 

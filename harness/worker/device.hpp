@@ -75,8 +75,12 @@ class Device {
 
   [[nodiscard]] virtual void* stream() const = 0;
 
-  /// Runs a kernel that the host compiler built. Throws std::runtime_error if it cannot.
-  virtual void launch(const ulpfuzz_launch& launch) = 0;
+  /// Keeps the stream busy for long enough that work on any other overtakes it.
+  virtual void stall() = 0;
+
+  /// Runs a kernel that the host compiler built, with its threads in an order that the seed gives.
+  /// Throws std::runtime_error if it cannot.
+  virtual void launch(const ulpfuzz_launch& launch, std::uint64_t seed) = 0;
 };
 
 std::unique_ptr<Device> open_cpu_device(Executor& executor);

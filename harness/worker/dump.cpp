@@ -1,8 +1,12 @@
 #include "harness/worker/dump.hpp"
 
+#include <array>
+#include <bit>
+#include <cstring>
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ulpfuzz/files.hpp>
 
@@ -95,6 +99,46 @@ void dump_problem(const fs::path& folder, const Problem& problem, const CaseInpu
   write_exact(problem, [&](int output, const Range& range, const void* values) {
     files[output].write(range, values);
   });
+}
+
+std::string first_values(const Problem& problem) {
+  static constexpr std::int64_t most = 16;
+  const auto shown = [](const Operand& operand) {
+    return std::min(element_count(operand.shape), most);
+  };
+  const auto line = [](const std::string& name, const Operand& operand, const auto& values) {
+    const bool is_cut = element_count(operand.shape) > most;
+    return fmt::format("\n  {} = {}{}", name, fmt::join(values, ", "), is_cut ? ", ..." : "");
+  };
+  const auto with_number = [](const Operand& operand, auto visit) {
+    return is_integer(operand.dtype) ? visit(std::int64_t{}) : visit(double{});
+  };
+  const Case& test = problem.test;
+  std::string text = "--dump writes every value";
+  for (int i = 0; i < std::ssize(test.inputs); ++i) {
+    text += with_number(test.inputs[i], [&]<class Number>(Number) {
+      Shape indices(shown(test.inputs[i]));
+      std::iota(indices.begin(), indices.end(), 0);
+      std::vector<Number> values(indices.size());
+      problem.inputs.read(i, indices, values.data());
+      return line(test.inputs[i].name, test.inputs[i], values);
+    });
+  }
+  std::vector<std::array<std::uint64_t, most>> exact(test.outputs.size());
+  write_exact(problem, [&](int output, const Range& range, const void* values) {
+    if (range.first < most) {
+      std::memcpy(&exact[output][range.first], values,
+                  std::min(range.count, most - range.first) * sizeof(std::uint64_t));
+    }
+  });
+  for (std::size_t i = 0; i < test.outputs.size(); ++i) {
+    text += with_number(test.outputs[i], [&]<class Number>(Number) {
+      const auto values = std::bit_cast<std::array<Number, most>>(exact[i]);
+      return line("exact " + test.outputs[i].name, test.outputs[i],
+                  std::span(values).first(shown(test.outputs[i])));
+    });
+  }
+  return text;
 }
 
 void dump_outputs(const fs::path& folder, const Problem& problem, Outputs& outputs) {

@@ -15,4 +15,7 @@ void dump_problem(const std::filesystem::path& folder, const Problem& problem,
 /// NAME.npy for each output.
 void dump_outputs(const std::filesystem::path& folder, const Problem& problem, Outputs& outputs);
 
+/// The first few of each input's values and each output's exact ones, an operand a line.
+std::string first_values(const Problem& problem);
+
 }  // namespace ulpfuzz

@@ -101,7 +101,8 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
             },
             [](void* context, std::int32_t output, const ulpfuzz_tensor* tensor) {
               self(context).deliver(output, *tensor);
-            }} {
+            },
+            [](void* context) { self(context).keeps_to_stream_ = true; }} {
   for (const auto* side : {&test.inputs, &test.outputs}) {
     for (const Operand& operand : *side) {
       const bool shared = operand.name == test.in_place ||
@@ -222,7 +223,7 @@ void* Invocation::workspace(std::int64_t bytes) noexcept {
 
 const char* Invocation::launch(const ulpfuzz_launch& request) noexcept {
   try {
-    bench_.device.launch(request);
+    bench_.device.launch(request, random_word(test_.seed, ++launches_));
     return nullptr;
   } catch (const std::exception& error) {
     problem_ = error.what();

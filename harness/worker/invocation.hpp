@@ -32,6 +32,8 @@ class Invocation {
   /// Whether a result lies in memory that the target got from elsewhere.
   [[nodiscard]] bool is_unfenced() const { return unfenced_; }
 
+  [[nodiscard]] bool keeps_to_stream() const { return keeps_to_stream_; }
+
   /// What the target had to say of its last run, if anything.
   [[nodiscard]] const std::string& remark() const { return explanation_; }
 
@@ -66,6 +68,8 @@ class Invocation {
   std::string problem_;  ///< With what the target asked of the host.
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
+  bool keeps_to_stream_ = false;
+  std::int64_t launches_ = 0;
   double seconds_ = 0;
 };
 

@@ -31,7 +31,7 @@ fs::path path_of(const std::string& name, const Setup& setup, const std::string&
   if (names_a_file(name)) {
     return setup.libraries.at(name);
   }
-  const std::string suffix = "." + device + ".so";
+  const std::string suffix = "." + device + (setup.wave_width == 64 ? "64" : "") + ".so";
   std::vector<std::string> bundled(adapter_names.begin(), adapter_names.end());
   for (const fs::directory_entry& entry : fs::directory_iterator(bundled_folder())) {
     if (const std::string file = entry.path().filename(); file.ends_with(suffix)) {
@@ -155,6 +155,8 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     info.budget = read_budget(target.budget);
     info.variants = read_variants(target);
     info.max_shapes = target.max_shapes;
+    info.wave_width = target.wave_width;
+    info.tags = target.tags == nullptr ? "" : target.tags;
     info.compiles = (target.flags & ULPFUZZ_COMPILES) != 0;
     info.own_outputs = (target.flags & ULPFUZZ_OWN_OUTPUTS) != 0;
     if (info.max_shapes < 0) {
@@ -170,17 +172,18 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
   return info;
 }
 
-/// A user may name both builds of one plugin; the one for the device wins.
-void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target,
-                const std::string& device) {
+/// A user may name several builds of one plugin; the one for the device and its waves wins.
+void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const std::string& device,
+                int wave_width) {
   const auto same = std::ranges::find_if(
       targets, [&](const LoadedTarget& other) { return other.info.name == target.info.name; });
   if (same == targets.end()) {
     targets.push_back(std::move(target));
-  } else if (same->info.device == target.info.device) {
+  } else if (same->info.device == target.info.device &&
+             same->info.wave_width == target.info.wave_width) {
     throw UsageError(fmt::format("the target {} is also in {}; rename one of them",
                                  target.info.name, same->info.plugin));
-  } else if (target.info.device == device) {
+  } else if (runs_on(target.info, device, wave_width)) {
     *same = std::move(target);
   }
 }
@@ -211,7 +214,7 @@ Plugins load_plugins(const Setup& setup, const std::string& device,
         const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
         LoadedTarget target{read_target(entry, signatures), &entry, mode};
         target.info.plugin = name;
-        add_target(plugins.targets, std::move(target), device);
+        add_target(plugins.targets, std::move(target), device, setup.wave_width);
       }
       if (plugin.versions != nullptr && *plugin.versions != '\0') {
         plugins.versions[name] = plugin.versions;

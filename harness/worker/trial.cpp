@@ -10,9 +10,9 @@
 namespace ulpfuzz {
 namespace {
 
-/// The seed picks an eighth of the small cases for a third call. 0, which shrinking tends to, is
-/// among those picked.
-bool gets_other_values(const Case& test) {
+/// The seed picks an eighth of the small cases for the checks that cost more. 0, which shrinking
+/// tends to, is among those picked.
+bool gets_more_checks(const Case& test) {
   return test.seed % 8 == 0 && largest_operand(test) <= 1 << 16;
 }
 
@@ -37,11 +37,14 @@ class Trial {
         invocation_(target, test, bench) {}
 
   Verdict run() {
-    if (std::optional<Verdict> refusal = admit()) {
+    if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : admit()) {
       return *refusal;
     }
     if (!order_.dump.empty()) {
       dump_problem(order_.dump, problem_, inputs_);
+    }
+    if (order_.oracle_only) {
+      return Verdict::skip("only the oracle ran", first_values(problem_));
     }
 
     if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
@@ -59,7 +62,7 @@ class Trial {
     }
     const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
     const bool goes_on =
-        verdict.outcome == Outcome::pass && order_.judge && gets_other_values(test_);
+        verdict.outcome == Outcome::pass && order_.judge && gets_more_checks(test_);
     return goes_on ? with_third_call(verdict) : verdict;
   }
 
@@ -73,6 +76,9 @@ class Trial {
     if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::unwritten &&
         !invocation_.remark().empty()) {
       verdict.detail += "; " + invocation_.remark();
+    }
+    if (verdict.outcome == Outcome::fail && were_inputs_late_) {
+      verdict.detail += "; that was with inputs that arrived late on the call's stream";
     }
     verdict.unfenced = invocation_.is_unfenced();
     if (!seconds_.empty()) {
@@ -102,6 +108,11 @@ class Trial {
                            "the device has less free than when the run began");
     }
     bench_.device.synchronise();
+    if (round == Round::against_lower_fence && invocation_.keeps_to_stream() &&
+        gets_more_checks(test_)) {
+      bench_.arena.delay_inputs();
+      were_inputs_late_ = true;
+    }
     bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room());
     std::optional<Verdict> trouble;
     try {
@@ -219,6 +230,7 @@ class Trial {
   std::vector<Buffer> outputs_;
   std::uint64_t checksum_ = 0;
   std::vector<double> seconds_;  ///< Of each call.
+  bool were_inputs_late_ = false;
   bool lost_device_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -52,6 +53,9 @@ class Worker {
     open_device(setup.device);
     DeviceInfo& device = roster_.device;
     device.memory = setup.max_memory > 0 ? setup.max_memory : device.memory;
+    if (device.kind() == "cpu") {
+      device.name += fmt::format(", emulating {}-wide waves", setup.wave_width);
+    }
     arena_.emplace(*device_, device.memory);
     roster_.signatures = op_signatures();
     // Never freed: a framework's threads may release memory even after loading has failed.

@@ -66,11 +66,15 @@ typedef struct ulpfuzz_thread {
   uint32_t block_size[3];
   uint32_t grid_size[3];
   void* shared; /* The block's dynamic shared memory. */
-  /* Waits for every thread of the block that has not returned. */
-  void (*barrier)(struct ulpfuzz_thread* self);
-  /* Waits for the lanes in `mask`, and gives the word that lane `source` brought. */
+  /* Waits for every thread of the block, all of which must come with the same source line. Gives
+   * how many of them voted other than 0. */
+  int32_t (*barrier)(struct ulpfuzz_thread* self, int32_t line, int32_t vote);
+  /* Waits for the lanes in `mask`, and gives the word that lane `source` brought. With a `source`
+   * of ULPFUZZ_BALLOT, it gives the mask of those whose word is not 0. */
   uint64_t (*exchange)(struct ulpfuzz_thread* self, uint64_t mask, uint64_t word, int32_t source);
 } ulpfuzz_thread;
+
+enum { ULPFUZZ_BALLOT = -1 };
 
 typedef struct ulpfuzz_launch {
   uint32_t size;
@@ -80,6 +84,10 @@ typedef struct ulpfuzz_launch {
   int64_t shared_bytes;
   void (*body)(const void* closure, ulpfuzz_thread* thread);
   const void* closure;
+  /* Gives the address of any thread-local variable of the plugin. All of them then count as static
+   * shared memory, and are poisoned before each block. May be null. */
+  void* (*thread_local_member)(void);
+  int32_t early_returns; /* Not 0 if a barrier need not wait for threads that have returned. */
 } ulpfuzz_launch;
 
 typedef struct ulpfuzz_host {
@@ -95,6 +103,9 @@ typedef struct ulpfuzz_host {
   /* Hands over an output of a target with ULPFUZZ_OWN_OUTPUTS. The description is copied, and the
    * memory is judged where it lies. Any strides will do; another shape or dtype is a finding. */
   void (*deliver)(void* context, int32_t output, const ulpfuzz_tensor* tensor);
+  /* Says that the target orders all its work after the call's stream. The inputs of later calls
+   * may then still be on their way there. */
+  void (*keeps_to_stream)(void* context);
 } ulpfuzz_host;
 
 /* Operands are in the order that `ulpfuzz list` gives. In place, an input and an output are both
@@ -188,6 +199,8 @@ typedef struct ulpfuzz_target {
   const char* const* variants; /* Names of lower-case letters, digits and _ . : , + - */
   /* What the last run delivered is no longer needed. May be null. */
   void (*release)(void* user);
+  int32_t wave_width; /* That its kernels were built for on the cpu device; 0 if it has none. */
+  const char* tags;   /* Words, which `list` shows and `selftest` reads. May be null. */
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include <vector_types.h>
 
@@ -13,6 +14,8 @@ namespace ulpfuzz::detail {
 
 /// The GPU thread that this core is running.
 __attribute__((visibility("hidden"))) inline thread_local ulpfuzz_thread* running = nullptr;
+
+using Lanes = std::conditional_t<ULPFUZZ_WAVE_WIDTH == 32, std::uint32_t, std::uint64_t>;
 
 inline uint3 triple(const std::uint32_t* values) { return {values[0], values[1], values[2]}; }
 
@@ -44,13 +47,38 @@ T shuffle(std::uint64_t mask, T value, int source, int width) {
 #define __shared__ static thread_local
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#undef __grid_constant__
+#define __grid_constant__
 
 #define threadIdx (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->thread))
 #define blockIdx (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->block))
 #define blockDim (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->block_size))
 #define gridDim (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->grid_size))
 
-inline void __syncthreads() { ulpfuzz::detail::running->barrier(ulpfuzz::detail::running); }
+inline constexpr int warpSize = ULPFUZZ_WAVE_WIDTH;
+
+inline int __syncthreads_count(int vote, int line = __builtin_LINE()) {
+  return ulpfuzz::detail::running->barrier(ulpfuzz::detail::running, line, vote);
+}
+inline void __syncthreads(int line = __builtin_LINE()) { __syncthreads_count(0, line); }
+inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
+  return __syncthreads_count(vote, line) > 0 ? 1 : 0;
+}
+inline int __syncthreads_and(int vote, int line = __builtin_LINE()) {
+  return __syncthreads_count(vote == 0 ? 1 : 0, line) == 0 ? 1 : 0;
+}
+
+inline ulpfuzz::detail::Lanes __ballot_sync(std::uint64_t mask, int vote) {
+  ulpfuzz_thread* const self = ulpfuzz::detail::running;
+  return static_cast<ulpfuzz::detail::Lanes>(self->exchange(self, mask, vote, ULPFUZZ_BALLOT));
+}
+inline int __any_sync(std::uint64_t mask, int vote) {
+  return __ballot_sync(mask, vote) != 0 ? 1 : 0;
+}
+inline int __all_sync(std::uint64_t mask, int vote) {
+  return __ballot_sync(mask, vote == 0 ? 1 : 0) == 0 ? 1 : 0;
+}
+inline void __syncwarp(std::uint64_t mask = ~std::uint64_t{0}) { __ballot_sync(mask, 0); }
 
 template <class T>
 T __shfl_sync(std::uint64_t mask, T value, int source, int width = ULPFUZZ_WAVE_WIDTH) {

@@ -1,6 +1,5 @@
 // Writing a kernel once, for nvcc and for the host compiler. Include it after other headers: in a
-// host build it defines `threadIdx` and its kin as macros. Host builds need
-// -fwrapv -fno-strict-aliasing -ffp-contract=off, or the compiler removes the faults.
+// host build it defines `threadIdx` and its kin as macros. docs/cpu.md gives that build's flags.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +11,14 @@
 #include <cuda_fp8.h>
 #include <cuda_runtime.h>
 
-#include <ulpfuzz/plugin.hpp>
-
 #ifndef ULPFUZZ_WAVE_WIDTH
 #define ULPFUZZ_WAVE_WIDTH 32
 #endif
 
+#include <ulpfuzz/plugin.hpp>
+
 #ifndef __CUDACC__
+#include <ulpfuzz/host_intrinsics.hpp>
 #include <ulpfuzz/host_kernel.hpp>
 #endif
 
@@ -69,6 +69,9 @@ struct LaunchShape {
   dim3 grid;
   dim3 block;
   std::int64_t shared_bytes = 0;
+  /// Threads may return while others go on to a barrier, which NVIDIA's GPUs allow. Without this,
+  /// the cpu device takes it for a barrier that they failed to reach.
+  bool early_returns = false;
 };
 
 #ifdef __CUDACC__
@@ -111,7 +114,9 @@ void launch(const Call& call, const LaunchShape& shape, void (*kernel)(Parameter
                                     detail::running = thread;
                                     (*static_cast<decltype(&run)>(closure))();
                                   },
-                                  &run};
+                                  &run,
+                                  []() -> void* { return static_cast<void*>(&detail::running); },
+                                  shape.early_returns ? 1 : 0};
   if (const char* const problem = call.host().launch(call.host().context, &request)) {
     throw std::runtime_error(problem);
   }

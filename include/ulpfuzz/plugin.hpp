@@ -6,6 +6,8 @@
 // This header and all that it includes are header-only, and compile under nvcc.
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
 #include <deque>
 #include <functional>
 #include <string>
@@ -93,6 +95,7 @@ struct LibraryVersion {
 #ifdef __CUDACC__
 inline namespace built_for_cuda {
 inline constexpr std::int32_t build_device = ULPFUZZ_DEVICE_CUDA;
+inline constexpr std::int32_t build_wave_width = 0;
 
 /// A launch that was refused leaves its error only in the runtime that the plugin links.
 inline void check_launches() {
@@ -110,6 +113,11 @@ inline void check_launches() {
 #else
 inline namespace built_for_cpu {
 inline constexpr std::int32_t build_device = ULPFUZZ_DEVICE_CPU;
+#ifdef ULPFUZZ_WAVE_WIDTH
+inline constexpr std::int32_t build_wave_width = ULPFUZZ_WAVE_WIDTH;
+#else
+inline constexpr std::int32_t build_wave_width = 0;
+#endif
 inline void check_launches() {}
 #endif
 
@@ -131,6 +139,8 @@ struct Declaration {
   /// If set, the target allocates its outputs and gives them to the host's `deliver`. This is
   /// called once they have been judged, and must not throw.
   std::function<void()> release_outputs = {};
+  /// Words, which `list` shows and `selftest` reads.
+  std::string tags = {};
 };
 
 /// Define these at namespace scope.
@@ -166,7 +176,9 @@ class Target {
                .max_shapes = declaration_.max_shapes,
                .variant_count = static_cast<std::int32_t>(variants_.size()),
                .variants = variants_.data(),
-               .release = own_outputs ? release : nullptr};
+               .release = own_outputs ? release : nullptr,
+               .wave_width = build_wave_width,
+               .tags = declaration_.tags.c_str()};
     detail::registry().targets.push_back(&target_);
   }
 
@@ -205,6 +217,20 @@ class Target {
 
 }  // inline namespace
 }  // namespace ulpfuzz
+
+#ifndef __CUDACC__
+/// Host builds of kernels call this under -fsanitize=alignment, where a GPU would fault.
+extern "C" [[noreturn]] __attribute__((visibility("hidden"), used)) inline void
+__ubsan_handle_type_mismatch_v1_abort(void* check, void* address) {
+  struct Place {
+    const char* file;
+    std::uint32_t line;
+  };
+  const Place& place = *static_cast<const Place*>(check);
+  std::fprintf(stderr, "%s:%u: misaligned address %p\n", place.file, place.line, address);
+  std::abort();
+}
+#endif
 
 extern "C" __attribute__((visibility("default"), used)) inline const ulpfuzz_plugin*
 ulpfuzz_describe_plugin() {

@@ -25,11 +25,18 @@ struct TargetInfo {
   std::vector<std::string> variants;
   std::int32_t max_shapes = 0;  ///< 0 sets no limit.
   bool compiles = false;        ///< The first call of each shape may compile or autotune.
-  bool own_outputs = false;     ///< It allocates them, and so chooses their layout.
+  std::int32_t wave_width = 0;  ///< That it was built for on the cpu device; 0 for any.
+  std::string tags;
+  bool own_outputs = false;  ///< It allocates them, and so chooses their layout.
 };
 
 /// The dtypes that the target's cases can have, each once, in the order declared.
 std::vector<Dtype> dtypes_of(const TargetInfo& target);
+
+/// `device` is `cuda` or `cpu`.
+inline bool runs_on(const TargetInfo& target, const std::string& device, int wave_width) {
+  return target.device == device && (target.wave_width == 0 || target.wave_width == wave_width);
+}
 
 Typing typing_of(const Case& test);
 

@@ -15,13 +15,6 @@
 #define ULPFUZZ_ROLLED
 #endif
 
-// Lets a kernel refer to its argument where it lies, instead of copying it for each thread.
-#ifdef __CUDACC__
-#define ULPFUZZ_GRID_CONSTANT __grid_constant__
-#else
-#define ULPFUZZ_GRID_CONSTANT
-#endif
-
 namespace ulpfuzz::kernels {
 
 template <class T>

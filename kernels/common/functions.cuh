@@ -41,11 +41,7 @@ ULPFUZZ_LIBRARY_FUNCTION(Erf, erf, 2);
 struct Rsqrt : Function<1, 5> {
   template <class C>
   ULPFUZZ_HOST_DEVICE C operator()(C x) const {
-#ifdef __CUDA_ARCH__
     return rsqrt(x);
-#else
-    return 1 / std::sqrt(x);
-#endif
   }
 };
 

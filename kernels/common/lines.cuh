@@ -102,7 +102,7 @@ struct Chunk {
 };
 
 template <class Op, class T, class Index>
-__global__ void line_kernel(const ULPFUZZ_GRID_CONSTANT LinePlan plan,
+__global__ void line_kernel(const __grid_constant__ LinePlan plan,
                             LineOperands<T, typename Op::State> operands, Phase phase) {
   using Value = typename Op::Value;
   const auto lines = static_cast<Index>(plan.across.size);

@@ -1,6 +1,7 @@
 // Scans that keep their running value in half precision, as Paddle's did before its PR 45952.
 // Past 2048, adding 1 no longer changes a half.
 #include "kernels/common/thrust.cuh"
+#include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels {
 namespace {
@@ -18,8 +19,9 @@ struct InHalf {
 };
 
 const Target targets[] = {
-    {{.name = "cumsum/f16_accumulator", .dtypes = {Dtype::f16}}, thrust_scan<InHalf<Sum<float>>>},
-    {{.name = "logcumsumexp/f16_accumulator", .dtypes = {Dtype::f16}},
+    {{.name = "cumsum/f16_accumulator", .dtypes = {Dtype::f16}, .tags = anywhere},
+     thrust_scan<InHalf<Sum<float>>>},
+    {{.name = "logcumsumexp/f16_accumulator", .dtypes = {Dtype::f16}, .tags = anywhere},
      thrust_scan<InHalf<LogSumExp<float>>>},
 };
 

@@ -4,6 +4,7 @@
 #include "kernels/common/elementwise.cuh"
 #include "kernels/common/loss_gradient.cuh"
 #include "kernels/common/softmax.cuh"
+#include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels {
 namespace {
@@ -16,8 +17,9 @@ constexpr std::int64_t while_count_fits = std::numeric_limits<std::int32_t>::max
 
 /// `run` takes the call and a value of its type.
 template <class Run>
-Target specimen(const std::string& name, Run run) {
-  return {{.name = name, .dtypes = {Dtype::f16, Dtype::f32}}, [run](const Call& call) {
+Target specimen(const std::string& name, Run run, const Domain& domain = {}) {
+  return {{.name = name, .dtypes = {Dtype::f16, Dtype::f32}, .domain = domain, .tags = when_large},
+          [run](const Call& call) {
             if (call.dtype() == Dtype::f16) {
               run(call, __half{});
             } else {
@@ -35,6 +37,13 @@ const Target targets[] = {
              []<class T>(const Call& call, T) { run_elementwise<Add, T>(call, any_size); }),
     specimen("cross_entropy_grad/int32_index",
              []<class T>(const Call& call, T) { run_loss_gradient<T>(call, any_size); }),
+    // Goes by the count, and forgets that strides multiply it.
+    specimen("exp/int32_stride",
+             []<class T>(const Call& call, T) {
+               run_elementwise<Exp, T>(call,
+                                       call.output().size() <= safe_narrow_reach ? any_size : 0);
+             },
+             {.strides = true}),
     specimen("exp/int32_loop",
              []<class T>(const Call& call, T) { run_elementwise<Exp, T>(call, while_count_fits); }),
 };

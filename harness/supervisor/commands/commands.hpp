@@ -13,6 +13,7 @@ int run_command(const Options& options, Console& console);
 int replay_command(const Options& options, Console& console);
 int list_command(const Options& options, Console& console);
 int doctor_command(const Options& options, Console& console);
+int selftest_command(const Options& options, Console& console);
 int init_command(const Options& options, Console& console);
 
 /// Does `work` and writes the reports. They are marked incomplete if it is interrupted or the

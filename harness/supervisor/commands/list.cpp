@@ -34,12 +34,13 @@ std::string target_text(const Rig& rig, const TargetInfo& target) {
     dtypes += fmt::format("{} ", name_of(dtype));
   }
   const Budget& budget = target.budget;
-  return fmt::format("  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}{}\n", target.name, dtypes,
-                     budget.ulps, budget.slack, name_of(budget.growth),
-                     rig.wrong_device(target) ? "; needs the " + target.device + " device" : "",
-                     target.variants.empty()
-                         ? ""
-                         : fmt::format("\n    variants: {}", fmt::join(target.variants, " ")));
+  const std::optional<Verdict> skip = rig.wrong_device(target);
+  return fmt::format(
+      "  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}{}\n", target.name, dtypes, budget.ulps,
+      budget.slack, name_of(budget.growth),
+      (target.tags.empty() ? "" : "; " + target.tags) + (skip ? "; " + skip->detail : ""),
+      target.variants.empty() ? ""
+                              : fmt::format("\n    variants: {}", fmt::join(target.variants, " ")));
 }
 
 }  // namespace

@@ -68,6 +68,9 @@ std::vector<Request> requests_from_report(const fs::path& path, Options& options
     options.compile_timeout_seconds = report.run.compile_timeout_seconds;
   }
   options.compile = options.compile == CompileFlags{} ? report.run.compile : options.compile;
+  if (!options.wave_width && options.device == "cpu") {
+    options.wave_width = report.run.wave_width == 64 ? 64 : 32;
+  }
   options.unfenced = options.unfenced || report.run.unfenced;
   // The report that is being replayed stays where it is.
   if (std::error_code error; fs::equivalent(path, options.out / "report.json", error)) {
@@ -98,7 +101,7 @@ Replay prepare(const Rig& rig, const Request& request) {
   return {request, rig.subject(target, test.dtype()), test};
 }
 
-std::string outcome_text(const Verdict& verdict, bool failed_before) {
+std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu) {
   if (verdict.outcome == Outcome::skipped) {
     return fmt::format("Skipped, {}: {}\n", verdict.reason, verdict.detail);
   }
@@ -109,9 +112,10 @@ std::string outcome_text(const Verdict& verdict, bool failed_before) {
   if (const Counts& counts = verdict.counts; counts.elements > 0) {
     text += fmt::format(
         "Checked {} of {} elements ({} excused, {} weak) in {:.3g} s; the target took "
-        "{:.3g} ms\n",
+        "{:.3g} ms{}\n",
         spell_count(counts.checked), spell_count(counts.elements), spell_count(counts.excused),
-        spell_count(counts.weak), verdict.total_seconds, verdict.target_seconds * 1e3);
+        spell_count(counts.weak), verdict.total_seconds, verdict.target_seconds * 1e3,
+        on_cpu ? " on the CPU" : "");
     text +=
         fmt::format("Largest errors: {:.6g} ULP, {} relative, {} absolute\n", verdict.errors.ulp,
                     spell_error(verdict.errors.rel), spell_error(verdict.errors.abs));
@@ -136,16 +140,18 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
   if (const auto reason = outside_domain(*subject.target, replay.test, *subject.signature)) {
     verdict = Verdict::skip(std::string(outside_the_domain), *reason);
   }
-  if (!verdict) {
+  const bool oracle_only = rig.options().oracle_only;
+  if (!verdict || oracle_only) {
     const Order order{.target = subject.target->name,
                       .budget = subject.budget,
-                      .dump = dump.empty() ? dump : fs::absolute(dump)};
+                      .dump = dump.empty() ? dump : fs::absolute(dump),
+                      .oracle_only = oracle_only};
     verdict = rig.runner().run_one(order, line, no_deadline);
   }
   if (verdict) {
     recorder.record(subject, replay.test, *verdict);
-    rig.console().print(outcome_text(*verdict, !id.empty()));
-    if (!dump.empty() && verdict->outcome != Outcome::skipped) {
+    rig.console().print(outcome_text(*verdict, !id.empty(), rig.roster().device.kind() == "cpu"));
+    if (!dump.empty() && (verdict->outcome != Outcome::skipped || oracle_only)) {
       rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
     }
   }

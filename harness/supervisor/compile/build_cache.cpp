@@ -169,7 +169,7 @@ std::optional<fs::path> CacheEntry::find() const {
   }
   const std::string list = read_file(folder_ / list_name, most_hashed_bytes);
   const std::vector<std::string_view> lines = split(list, "\n");
-  const fs::path library = library_for({lines.begin(), lines.end()});
+  fs::path library = library_for({lines.begin(), lines.end()});
   if (!fs::exists(library, error)) {
     return std::nullopt;
   }

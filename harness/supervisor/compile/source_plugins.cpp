@@ -45,7 +45,7 @@ std::string first_error(std::string_view output) {
 }  // namespace
 
 CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
-                              const DeviceInfo& device, Console& console) {
+                              const DeviceInfo& device, int wave_width, Console& console) {
   const auto for_gpu = [&] {
     return library_of(source,
                       obtain(source, nvcc_recipe(source, flags, device.architecture), console));
@@ -54,7 +54,7 @@ CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& fla
   if (is_cuda && device.kind() == "cuda") {
     return {for_gpu()};
   }
-  const CacheEntry::Build build = obtain(source, host_recipe(source, flags), console);
+  const CacheEntry::Build build = obtain(source, host_recipe(source, flags, wave_width), console);
   // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
   if (is_cuda && !build.library && find_nvcc()) {
     return {for_gpu(), "only nvcc can build it (" + first_error(build.output) + ")"};

@@ -17,6 +17,6 @@ struct CompiledPlugin {
 /// Only a .cu file is built for `device`. Throws UsageError with the compiler's own words, or
 /// Unavailable if there is no compiler.
 CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
-                              const DeviceInfo& device, Console& console);
+                              const DeviceInfo& device, int wave_width, Console& console);
 
 }  // namespace ulpfuzz

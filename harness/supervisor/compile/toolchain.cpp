@@ -103,7 +103,7 @@ Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
   return {source, {nvcc->string()}, words};
 }
 
-Recipe host_recipe(const std::string& source, const CompileFlags& flags) {
+Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wave_width) {
   Words compiler = shell_words(environment_variable("CXX"));
   if (compiler.empty()) {
     compiler = {"c++"};
@@ -116,6 +116,11 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags) {
   // Without the last three, the compiler assumes that the faults being looked for cannot happen.
   append(words,
          {"-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off"});
+  if (kind_of_plugin(source) == PluginKind::cuda_source) {
+    // The plugin API has the handler, so the sanitizer's library is not needed.
+    append(words, {"-fsanitize=alignment", "-fno-sanitize-recover=alignment", "-Wl,--as-needed",
+                   "-DULPFUZZ_WAVE_WIDTH=" + std::to_string(wave_width)});
+  }
   for (const fs::path& folder : toolkit_folders("include")) {
     append(words, {"-isystem", folder, "-isystem", folder / "cccl"});
   }

@@ -24,6 +24,6 @@ Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
                    const std::string& architecture);
 
 /// Of a .cu file, this makes the build for the cpu device.
-Recipe host_recipe(const std::string& source, const CompileFlags& flags);
+Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wave_width);
 
 }  // namespace ulpfuzz

@@ -173,7 +173,10 @@ class CpuDevice final : public Device {
   void start_timer() override { started_ = Clock::now(); }
   double stop_timer() override { return seconds_since(started_); }
   [[nodiscard]] void* stream() const override { return nullptr; }
-  void launch(const ulpfuzz_launch& launch) override { run_on_fibers(launch, executor_); }
+  void stall() override {}
+  void launch(const ulpfuzz_launch& launch, std::uint64_t seed) override {
+    run_on_fibers(launch, seed, executor_);
+  }
 
  private:
   struct Gathered {

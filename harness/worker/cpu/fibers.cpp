@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <deque>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include <boost/context/fiber.hpp>
@@ -12,6 +13,9 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/shape.hpp>
+
+#include "generators/values/program.hpp"
+#include "harness/worker/cpu/shared_memory.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -21,7 +25,6 @@ namespace context = boost::context;
 constexpr std::size_t stack_bytes = std::size_t{128} << 10;
 constexpr int most_block_threads = 1024;
 constexpr int widest_wave = 64;
-constexpr std::int64_t most_shared_bytes = std::int64_t{48} << 10;
 
 std::int64_t volume(const std::uint32_t* size) { return std::int64_t{size[0]} * size[1] * size[2]; }
 
@@ -48,12 +51,18 @@ void check_limits(const ulpfuzz_launch& launch) {
 
 /// Runs one block at a time on one core. A fiber takes thread after thread until one has to wait,
 /// and only then does another fiber start: a kernel that never waits never switches.
+///
+/// Threads take turns in the order of their numbers XOR a random mask, which is drawn anew at each
+/// wait. That keeps a wave together, and puts any two threads in either order equally often. A wave
+/// runs on until it needs the others, so it gets as far ahead of them as a GPU could let it.
 class BlockRunner : private ulpfuzz_thread {
  public:
   BlockRunner() : ulpfuzz_thread{} {
     size = sizeof(ulpfuzz_thread);
     shared = shared_memory_.data();
-    barrier = [](ulpfuzz_thread* self) { static_cast<BlockRunner*>(self)->wait_for_block(); };
+    barrier = [](ulpfuzz_thread* self, int line, int vote) {
+      return static_cast<BlockRunner*>(self)->wait_for_block(line, vote);
+    };
     exchange = [](ulpfuzz_thread* self, std::uint64_t mask, std::uint64_t word, int source) {
       return static_cast<BlockRunner*>(self)->exchange_in_wave(mask, word, source);
     };
@@ -70,24 +79,23 @@ class BlockRunner : private ulpfuzz_thread {
     wave_shift_ = std::countr_zero(static_cast<unsigned>(launch.wave_width));
   }
 
-  void run(std::int64_t number) {
+  void run(std::int64_t number, std::uint64_t seed) {
     set_coordinates(block, grid_size, number);
-    std::fill_n(shared_memory_.begin(), launch_->shared_bytes, std::byte{0xff});
-    unstarted_ = 0;
+    std::fill_n(shared_memory_.begin(), launch_->shared_bytes, shared_poison);
+    random_ = random_word(seed, number);
     live_ = static_cast<int>(threads_.size());
+    unstarted_ = live_;
+    turn_ = 0;
+    start_mask_ = draw_mask(turns());
     for (int first = 0; first < live_; first += launch_->wave_width) {
       const int lanes = std::min(launch_->wave_width, live_ - first);
       waves_[first >> wave_shift_] = {.live = ~0ULL >> (widest_wave - lanes)};
     }
-    while (!ready_.empty() || unstarted_ < std::ssize(threads_)) {
+    while (problem_.empty() && (!ready_.empty() || unstarted_ > 0)) {
       resume(ready_.empty() ? idle_fiber() : ready_fiber());
     }
     if (live_ > 0) {
-      at_barrier_.clear();
-      threads_.clear();
-      throw std::runtime_error(
-          fmt::format("deadlock: {} threads of block {} wait at different barriers or shuffles",
-                      live_, number));
+      abandon(number);
     }
   }
 
@@ -99,12 +107,39 @@ class BlockRunner : private ulpfuzz_thread {
     std::uint64_t word = 0;
     std::uint64_t received = 0;
     int source = 0;
+    bool at_barrier = false;
   };
 
   struct Wave {
     std::uint64_t live = 0;
     std::uint64_t arrived = 0;
   };
+
+  [[nodiscard]] int turns() const { return static_cast<int>(std::bit_ceil(threads_.size())); }
+
+  /// `count` is a power of two.
+  int draw_mask(int count) {
+    random_ = random_ * 6364136223846793005ULL + 1442695040888963407ULL;
+    return static_cast<int>(random_ >> 40) & (count - 1);
+  }
+
+  [[noreturn]] void abandon(std::int64_t number) {
+    std::string problem = std::exchange(problem_, {});
+    if (const auto returned = std::ssize(threads_) - live_;
+        problem.empty() && at_barrier_ == live_) {
+      problem = fmt::format(
+          "{} threads wait at the barrier on line {}, which {} returned without reaching; if that "
+          "is meant, launch with early_returns",
+          at_barrier_, barrier_line_, returned);
+    } else if (problem.empty()) {
+      problem = fmt::format("deadlock: {} threads wait at different barriers or shuffles", live_);
+    }
+    at_barrier_ = 0;
+    votes_ = 0;
+    ready_.clear();
+    threads_.clear();
+    throw std::runtime_error(fmt::format("in block {}, {}", number, problem));
+  }
 
   /// A fiber that comes back is parked with the thread that waits on it, or is idle again.
   void resume(context::fiber fiber) {
@@ -113,8 +148,8 @@ class BlockRunner : private ulpfuzz_thread {
   }
 
   context::fiber ready_fiber() {
-    become(ready_.front());
-    ready_.pop_front();
+    become(ready_.back());
+    ready_.pop_back();
     return std::move(threads_[current_].waiting);
   }
 
@@ -132,8 +167,13 @@ class BlockRunner : private ulpfuzz_thread {
   [[noreturn]] void serve(context::fiber scheduler) {
     scheduler_ = std::move(scheduler);
     while (true) {
-      while (ready_.empty() && unstarted_ < std::ssize(threads_)) {
-        become(unstarted_++);
+      while (ready_.empty() && unstarted_ > 0) {
+        const int number = turn_++ ^ start_mask_;
+        if (number >= std::ssize(threads_)) {
+          continue;
+        }
+        --unstarted_;
+        become(number);
         launch_->body(launch_->closure, this);
         retire();
       }
@@ -156,7 +196,7 @@ class BlockRunner : private ulpfuzz_thread {
     return 1ULL << (current_ & (launch_->wave_width - 1));
   }
 
-  /// As on a GPU, nobody waits for a thread that has returned.
+  /// As on a GPU, no lane waits for one that has returned.
   void retire() {
     --live_;
     const int wave = current_ >> wave_shift_;
@@ -164,29 +204,53 @@ class BlockRunner : private ulpfuzz_thread {
     for (std::uint64_t lanes = waves_[wave].arrived; lanes != 0; lanes &= lanes - 1) {
       release_lanes(wave, threads_[(wave << wave_shift_) + std::countr_zero(lanes)].mask);
     }
-    release_barrier();
-  }
-
-  void wait_for_block() {
-    at_barrier_.push_back(current_);
-    release_barrier();
-    yield();
-  }
-
-  void release_barrier() {
-    if (!at_barrier_.empty() && std::ssize(at_barrier_) == live_) {
-      ready_.insert(ready_.end(), at_barrier_.begin(), at_barrier_.end());
-      at_barrier_.clear();
+    if (launch_->early_returns != 0) {
+      release_barrier(live_);
     }
   }
 
-  std::uint64_t exchange_in_wave(std::uint64_t mask, std::uint64_t word, int source) {
+  int wait_for_block(int line, int vote) {
     Thread& self = threads_[current_];
-    self.mask = mask | lane_bit();
+    if (at_barrier_++ > 0 && line != barrier_line_) {
+      problem_ = fmt::format("threads wait at different barriers, on lines {} and {}",
+                             barrier_line_, line);
+    }
+    barrier_line_ = line;
+    votes_ += vote != 0 ? 1 : 0;
+    self.at_barrier = true;
+    release_barrier(launch_->early_returns != 0 ? live_ : static_cast<int>(threads_.size()));
+    yield();
+    return static_cast<int>(self.received);
+  }
+
+  void release_barrier(int expected) {
+    if (at_barrier_ == 0 || at_barrier_ < expected) {
+      return;
+    }
+    const int mask = draw_mask(turns());
+    for (int turn = 0; turn < turns(); ++turn) {
+      const int number = turn ^ mask;
+      if (number < std::ssize(threads_) && std::exchange(threads_[number].at_barrier, false)) {
+        threads_[number].received = votes_;
+        ready_.push_back(number);
+      }
+    }
+    at_barrier_ = 0;
+    votes_ = 0;
+  }
+
+  std::uint64_t exchange_in_wave(std::uint64_t mask, std::uint64_t word, int source) {
+    if ((mask & lane_bit()) == 0) {
+      problem_ =
+          fmt::format("lane {} of {} is not in the mask {:#x} that it gives a shuffle or a vote",
+                      std::countr_zero(lane_bit()), launch_->wave_width, mask);
+    }
+    Thread& self = threads_[current_];
+    self.mask = mask;
     self.word = word;
     self.source = source;
     waves_[current_ >> wave_shift_].arrived |= lane_bit();
-    release_lanes(current_ >> wave_shift_, self.mask);
+    release_lanes(current_ >> wave_shift_, mask);
     yield();
     return self.received;
   }
@@ -199,24 +263,48 @@ class BlockRunner : private ulpfuzz_thread {
     }
     waves_[wave].arrived &= ~lanes;
     const int first = wave << wave_shift_;
-    for (std::uint64_t left = lanes; left != 0; left &= left - 1) {
-      const int number = first + std::countr_zero(left);
-      const int source = threads_[number].source & (widest_wave - 1);
-      threads_[number].received =
-          (lanes >> source & 1) != 0 ? threads_[first + source].word : ~0ULL;
-      ready_.push_back(number);
+    const int order = draw_mask(launch_->wave_width);
+    std::optional<std::uint64_t> ballot;
+    for (int turn = 0; turn < launch_->wave_width; ++turn) {
+      const int lane = turn ^ order;
+      if ((lanes >> lane & 1) == 0) {
+        continue;
+      }
+      Thread& one = threads_[first + lane];
+      if (one.source == ULPFUZZ_BALLOT) {
+        one.received = ballot ? *ballot : ballot.emplace(ballot_of(first, lanes));
+      } else {
+        const int source = one.source & (widest_wave - 1);
+        one.received = (lanes >> source & 1) != 0 ? threads_[first + source].word : ~0ULL;
+      }
+      ready_.push_back(first + lane);
     }
+  }
+
+  [[nodiscard]] std::uint64_t ballot_of(int first, std::uint64_t lanes) const {
+    std::uint64_t ballot = 0;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      ballot |= (threads_[first + lane].word != 0 ? 1ULL : 0) << lane;
+    }
+    return ballot;
   }
 
   const ulpfuzz_launch* launch_ = nullptr;
   int wave_shift_ = 0;
+  std::uint64_t random_ = 0;
+  int start_mask_ = 0;
+  int turn_ = 0;
   int unstarted_ = 0;
   int live_ = 0;
   int current_ = -1;
   std::vector<Thread> threads_;
   std::array<Wave, most_block_threads / 32> waves_;
-  std::deque<int> ready_;
-  std::vector<int> at_barrier_;
+  std::vector<int> ready_;  ///< The last is next.
+  int at_barrier_ = 0;
+  int barrier_line_ = 0;
+  int votes_ = 0;
+  std::string problem_;
   context::fiber scheduler_;
   std::vector<context::fiber> idle_;
   alignas(64) std::array<std::byte, most_shared_bytes> shared_memory_;
@@ -224,16 +312,19 @@ class BlockRunner : private ulpfuzz_thread {
 
 }  // namespace
 
-void run_on_fibers(const ulpfuzz_launch& launch, Executor& executor) {
+void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& executor) {
   check_limits(launch);
   const std::int64_t blocks = volume(launch.grid_size);
   const std::int64_t share = std::max<std::int64_t>(blocks / 64, 2);
   executor.for_each(divide_up(blocks, share), [&](std::int64_t task, int /*thread*/) {
-    thread_local const auto runner = std::make_unique<BlockRunner>();
-    runner->prepare(launch);
+    thread_local const auto owner = std::make_unique<BlockRunner>();
+    BlockRunner& runner = *owner;
+    runner.prepare(launch);
+    StaticShared shared(launch);
     for (std::int64_t block = task * share; block < std::min(blocks, (task + 1) * share); ++block) {
       executor.check();
-      runner->run(block);
+      shared.poison();
+      runner.run((seed & 1) != 0 ? block : blocks - 1 - block, seed);
     }
   });
 }

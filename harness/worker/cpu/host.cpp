@@ -23,7 +23,8 @@ std::string entry_of(const char* path, std::string_view key) {
 }  // namespace
 
 std::int64_t available_host_memory() {
-  std::int64_t bytes = std::atoll(entry_of("/proc/meminfo", "MemAvailable").c_str()) * 1024;
+  std::int64_t bytes =
+      std::strtoll(entry_of("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10) * 1024;
   if (bytes == 0) {
     bytes = sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
   }

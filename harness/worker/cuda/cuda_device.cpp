@@ -135,7 +135,12 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] void* stream() const override { return stream_.get(); }
 
-  void launch(const ulpfuzz_launch& /*launch*/) override {
+  void stall() override {
+    enqueue_stall(stream_.get());
+    check(cudaGetLastError());
+  }
+
+  void launch(const ulpfuzz_launch& /*launch*/, std::uint64_t /*seed*/) override {
     throw std::runtime_error("the host compiler built this kernel, so it cannot run on a GPU");
   }
 

@@ -79,7 +79,15 @@ __global__ void gather(const __grid_constant__ View view, Box box, Word* packed)
                  [&](std::int64_t i) { packed[i] = data[view.offsets(box.index(i))]; });
 }
 
+__global__ void stall() {
+  constexpr long long cycles = 1'000'000;
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
 }  // namespace
+
+void enqueue_stall(cudaStream_t stream) { stall<<<1, 1, 0, stream>>>(); }
 
 void enqueue_fill(const Contents& contents, cudaStream_t stream) {
   with_word_of(contents.view.dtype, [&]<class Word>(Word) {

@@ -22,6 +22,9 @@ void enqueue_fill(const Contents& contents, cudaStream_t stream);
 /// Adds to `result`, which is in device memory.
 void enqueue_inspection(const Contents& contents, Inspection* result, cudaStream_t stream);
 
+/// Takes about half a millisecond.
+void enqueue_stall(cudaStream_t stream);
+
 void enqueue_gather(const View& view, const Box& box, void* packed, cudaStream_t stream);
 
 }  // namespace ulpfuzz

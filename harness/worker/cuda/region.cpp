@@ -73,6 +73,7 @@ class CudaRegion final : public Region {
   CudaRegion(const CudaRegion&) = delete;
   CudaRegion& operator=(const CudaRegion&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has found the driver already.
   ~CudaRegion() override {
     unmap();
     driver().cuMemAddressFree(range_, reserved_);

@@ -1,0 +1,190 @@
+// Fuzzes the specimens and the sound kernels, to show what ulpfuzz finds and what it does not.
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "generators/cases/plan.hpp"
+#include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/pacing.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A specimen is missed after this many, in each of its dtypes.
+constexpr std::int64_t most_ordinary_cases = 5000;
+constexpr std::int64_t most_large_cases = 26;
+constexpr std::int64_t default_sound_cases = 30;
+
+/// Tags say only where a fault can show at all. The cases are those of `run`.
+bool has_tag(const TargetInfo& target, std::string_view tag) {
+  return std::ranges::count(split(target.tags, " "), tag) > 0;
+}
+
+struct Hunt {
+  std::int64_t cases = 0;
+  std::int64_t past_32_bits = 0;
+  std::optional<Verdict> failure;
+  std::string replay;
+};
+
+class Selftest {
+ public:
+  Selftest(Options options, Console& console)
+      : options_(std::move(options)),
+        console_(console),
+        seed_(options_.seed.value_or(std::random_device()())) {
+    if (options_.seconds || options_.wave_width || options_.large == Large::only) {
+      throw UsageError("selftest takes no --time, --wave or --large only; --quick shortens it");
+    }
+    if (options_.plugins.empty()) {
+      options_.plugins = {"builtin", "specimens"};
+    }
+    options_.config =
+        options_.config.value_or("/dev/null");  // A project's budgets are not for these.
+  }
+
+  int run() {
+    Rig& main = rigs_.try_emplace(0, options_, console_).first->second;
+    on_gpu_ = main.roster().device.kind() == "cuda";
+    large_ = options_.large == Large::on || (options_.large == Large::automatic && on_gpu_);
+    console_.print(main.device_text() + fmt::format("Selftest with --seed {}\n\n", seed_));
+    const std::vector<const TargetInfo*> targets = main.select(options_.arguments);
+    print_row("specimen", "result", "on", "cases", "seconds", "symptom");
+    for (const TargetInfo* target : targets) {
+      if (has_tag(*target, "specimen")) {
+        try_specimen(*target);
+      }
+    }
+    for (const TargetInfo* target : targets) {
+      if (!has_tag(*target, "specimen")) {
+        try_sound(main, *target, large_ && !options_.quick);
+        try_sound(cpu_rig(64), *target, false);
+      }
+    }
+    console_.print(fmt::format(
+        "\n{} specimens found, {} missed, {} not tried; {} false alarms in {} cases of "
+        "sound kernels\n",
+        found_, missed_, untried_, false_alarms_, spell_count(sound_cases_), sound_past_32_bits_));
+    if (missed_ + false_alarms_ > 0) {
+      return static_cast<int>(Conclusion::failed);
+    }
+    return static_cast<int>(found_ + sound_cases_ > 0 ? Conclusion::passed
+                                                      : Conclusion::no_verdict);
+  }
+
+ private:
+  Rig& cpu_rig(int wave_width) {
+    Options options = options_;
+    options.device = "cpu";
+    options.wave_width = wave_width;
+    return rigs_.try_emplace(on_gpu_ || wave_width != 32 ? wave_width : 0, options, console_)
+        .first->second;
+  }
+
+  static std::string name_of_place(const Rig& rig) {
+    return rig.roster().device.kind() + (rig.wave_width() == 64 ? " wave 64" : "");
+  }
+
+  void print_row(std::string_view name, std::string_view result, std::string_view place = "",
+                 std::string_view cases = "", std::string_view seconds = "",
+                 std::string_view symptom = "") {
+    console_.print(fmt::format("{:36} {:9} {:11} {:>6} {:>8}  {}\n", name, result, place, cases,
+                               seconds, symptom));
+  }
+
+  /// Takes the start of a plan, with the dtypes in turn, until a case fails.
+  void hunt(Rig& rig, const std::string& name, Case (Plan::*kind)(std::int64_t) const,
+            std::int64_t count, Hunt& hunt, std::size_t most_dtypes = all_dtypes.size()) const {
+    const TargetInfo& target = *rig.select({name}).front();
+    std::vector<Dtype> dtypes = large_case_order(target);
+    std::erase_if(dtypes,
+                  [&](Dtype dtype) { return !rig.wants(dtype) || rig.wrong_device(target); });
+    dtypes.resize(std::min(dtypes.size(), most_dtypes));
+    for (std::int64_t i = 0; i < count * std::ssize(dtypes) && !hunt.failure; ++i) {
+      const Subject subject = rig.subject(target, dtypes[i % std::ssize(dtypes)]);
+      const Plan plan(target, *subject.signature, subject.dtype, seed_);
+      Case test = (plan.*kind)(i / std::ssize(dtypes));
+      if (outside_domain(target, test, *subject.signature)) {
+        continue;
+      }
+      Paced paced = run_if_it_can_finish(
+          rig.runner(), subject, {name, subject.budget, unbeatable_records()}, test, no_deadline);
+      if (paced.failed_pilot) {
+        std::tie(test, paced.verdict) = *paced.failed_pilot;
+      }
+      if (!paced.verdict || paced.verdict->reason == own_fault) {
+        throw Unavailable(was_interrupted() ? "interrupted"
+                                            : fmt::format("{} on {}", own_fault,
+                                                          to_line(test, *subject.signature)));
+      }
+      if (paced.verdict->outcome != Outcome::skipped) {
+        ++hunt.cases;
+        hunt.past_32_bits += largest_operand(test) > std::int64_t{1} << 32 ? 1 : 0;
+      }
+      if (paced.verdict->outcome == Outcome::fail) {
+        hunt.failure = paced.verdict;
+        hunt.replay = rig.replay_command(name, to_line(test, *subject.signature));
+      }
+    }
+  }
+
+  void try_specimen(const TargetInfo& target) {
+    const bool is_large = has_tag(target, "large");
+    if ((is_large && !large_) || (has_tag(target, "gpu") && !on_gpu_)) {
+      ++untried_;
+      print_row(target.name, "not tried", "", "", "",
+                is_large && !large_ ? "it needs --large on" : "it needs a GPU");
+      return;
+    }
+    Rig& rig = has_tag(target, "wave64") ? cpu_rig(64)
+                                         : (has_tag(target, "order") ? cpu_rig(32) : rigs_.at(0));
+    const Clock::time_point start = Clock::now();
+    Hunt result;
+    hunt(rig, target.name, is_large ? &Plan::large : &Plan::ordinary,
+         is_large ? most_large_cases : most_ordinary_cases, result);
+    ++(result.failure ? found_ : missed_);
+    print_row(target.name, result.failure ? "found" : "MISSED", name_of_place(rig),
+              spell_count(result.cases), fmt::format("{:.2f}", seconds_since(start)),
+              result.failure ? name_of(result.failure->symptom) : "");
+  }
+
+  void try_sound(Rig& rig, const TargetInfo& target, bool large) {
+    Hunt result;
+    hunt(rig, target.name, &Plan::ordinary, options_.cases.value_or(default_sound_cases), result);
+    hunt(rig, target.name, &Plan::large, large ? 1 : 0, result, 1);
+    sound_cases_ += result.cases;
+    sound_past_32_bits_ += result.past_32_bits;
+    if (result.failure) {
+      ++false_alarms_;
+      console_.print(fmt::format("FALSE ALARM {}: {}\n  {}\n", target.name, result.failure->detail,
+                                 result.replay));
+    }
+  }
+
+  Options options_;
+  Console& console_;
+  std::uint64_t seed_;
+  std::map<int, Rig> rigs_;  ///< 0 is the chosen device, and the others are the cpu by wave width.
+  bool on_gpu_ = false;
+  bool large_ = false;
+  int found_ = 0;
+  int missed_ = 0;
+  int untried_ = 0;
+  int false_alarms_ = 0;
+  std::int64_t sound_cases_ = 0;
+  std::int64_t sound_past_32_bits_ = 0;
+};
+
+}  // namespace
+
+int selftest_command(const Options& options, Console& console) {
+  return Selftest(options, console).run();
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,27 @@
+// What specimens have in common. Beside them, each file has the sound kernel that they slip from.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "kernels/common/indexing.cuh"
+
+namespace ulpfuzz::kernels {
+
+/// Where a fault can show at all, as `selftest` reads it.
+inline constexpr const char* sound = "";
+inline constexpr const char* anywhere = "specimen";
+inline constexpr const char* when_large = "specimen large";
+inline constexpr const char* on_a_gpu = "specimen gpu";
+inline constexpr const char* by_thread_order = "specimen order";
+inline constexpr const char* in_wide_waves = "specimen wave64";
+
+inline Target in_f32(const std::string& name, const char* tags,
+                     std::function<void(const Call&)> run, const Domain& domain = {},
+                     const Budget& budget = {}) {
+  return {{.name = name, .dtypes = {Dtype::f32}, .domain = domain, .budget = budget, .tags = tags},
+          std::move(run)};
+}
+
+}  // namespace ulpfuzz::kernels
