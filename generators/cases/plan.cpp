@@ -22,16 +22,18 @@ struct Rung {
   int bits;
   Edge::Side side;
   Count count;
+  bool odd = false;
 };
 
 /// The most telling first. Past 2^32 every 32-bit index fails; just below 2^31 and just past 2^30,
-/// only loop counters and sums of two indices do.
+/// only loop counters and sums of two indices do. Just below 2^32, division by multiplication does,
+/// unless the divisor is a power of two.
 constexpr std::array<Rung, 13> ladder = {{
     {32, Edge::Side::above, Count::elements},
     {31, Edge::Side::below, Count::elements},
     {31, Edge::Side::above, Count::elements},
     {32, Edge::Side::above, Count::span},
-    {32, Edge::Side::below, Count::elements},
+    {32, Edge::Side::below, Count::elements, true},
     {30, Edge::Side::above, Count::elements},
     {31, Edge::Side::above, Count::span},
     {31, Edge::Side::at, Count::elements},
@@ -113,7 +115,7 @@ Case large_form(Draw& draw, const TargetInfo& target, const Signature& signature
   const bool plain = stretched || (i < std::ssize(ladder) && number < 3);
 
   const std::int64_t size = std::int64_t{1} << rung.bits;
-  Edge edge{size / (rung.count == Count::bytes ? bytes_of(dtype) : 1), rung.side};
+  Edge edge{size / (rung.count == Count::bytes ? bytes_of(dtype) : 1), rung.side, rung.odd};
   if (stretched) {
     edge = {1 << 14, Edge::Side::above};
   }

@@ -152,7 +152,8 @@ Geometry ordinary_geometry(Draw& draw, const Signature& signature, const Domain&
 
 Geometry geometry_near(Draw& draw, const Signature& signature, const Domain& domain, Edge edge) {
   const int usual = draw.weighted<int>({{15, 1}, {45, 2}, {25, 3}, {15, 4}});
-  const int rank = std::max(draw_rank(draw, usual, signature, domain), 1);
+  const int rank =
+      std::max(draw_rank(draw, edge.odd ? std::max(usual, 2) : usual, signature, domain), 1);
   Geometry geometry{Shape(rank, 1), draw_axes(draw, rank, signature, domain)};
   Shape& shape = geometry.shape;
   const std::int64_t longest = draw.percent(40) ? 0 : draw.between(0, rank - 1);
@@ -168,6 +169,10 @@ Geometry geometry_near(Draw& draw, const Signature& signature, const Domain& dom
   } else {
     const std::int64_t room = std::max(edge.elements / domain.multiple_of / 2, one);
     spread_size(draw, shape, axes_besides(rank, longest), std::min(slice, room));
+  }
+  if (edge.odd) {
+    std::ranges::transform(shape, shape.begin(),
+                           [](std::int64_t extent) { return (extent + 3) | 1; });
   }
   shape[longest] = 1;
   shape.back() = rounded_up(shape.back(), domain.multiple_of);

@@ -20,6 +20,8 @@ struct Edge {
 
   std::int64_t elements;
   Side side;
+  bool odd =
+      false;  ///< Below it, with two axes or more and no extent that a shift could divide by.
 };
 
 Geometry ordinary_geometry(Draw& draw, const Signature& signature, const Domain& domain);

@@ -203,6 +203,17 @@ TEST(Plans, StartEveryOpPastTwoToThe32) {
   }
 }
 
+TEST(Plans, GiveFastDivisionOddExtentsJustBelowTwoToThe32) {
+  const std::vector<Case> cases = planned("softmax", Dtype::f16, 13 * 20, &Plan::large);
+  for (std::size_t i = 4; i < cases.size(); i += 13) {
+    const Shape& shape = cases[i].inputs[0].shape;
+    const auto is_odd = [](std::int64_t extent) { return extent > 1 && extent % 2 == 1; };
+    EXPECT_GE(std::ranges::count_if(shape, is_odd), std::max(rank_of(shape) - 1, 1));
+    EXPECT_LT(element_count(shape), two_32);
+    EXPECT_GT(element_count(shape), two_32 / 8 * 7);
+  }
+}
+
 TEST(Plans, KeepToACapOnShapesAndLeaveOwnOutputsAlone) {
   TargetInfo target = target_of(op("sum"), widest);
   target.variants = {"a", "b", "c"};
