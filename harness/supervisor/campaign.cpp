@@ -46,7 +46,8 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
                    std::uint64_t seed, Clock::time_point started)
     : rig_(rig), recorder_(recorder), shrinking_(rig, recorder), started_(started) {
   const Options& options = rig.options();
-  seconds_ = options.seconds || options.cases ? options.seconds : default_run_seconds;
+  const double usual_seconds = rig.needs_patience() ? default_patient_seconds : default_run_seconds;
+  seconds_ = options.seconds || options.cases ? options.seconds : usual_seconds;
   if (seconds_) {
     deadline_ = started + std::chrono::duration_cast<Clock::duration>(
                               std::chrono::duration<double>(*seconds_));

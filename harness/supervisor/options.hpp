@@ -25,6 +25,8 @@ constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
 inline constexpr double default_timeout_seconds = 30;
 
 inline constexpr double default_run_seconds = 60;
+/// Replaces both for large cases on the cpu device, where one call takes half a minute.
+inline constexpr double default_patient_seconds = 300;
 
 constexpr double default_compile_timeout(double timeout_seconds) {
   return std::max(10 * timeout_seconds, 60.0);

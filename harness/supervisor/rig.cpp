@@ -74,6 +74,10 @@ Rig::Rig(Options options, Console& console)
       config_(config_of(options_)),
       plugins_(plugins_of(options_, config_)),
       runner_(start_runner()) {
+  const double timeout = options_.timeout_seconds.value_or(
+      needs_patience() ? default_patient_seconds : default_timeout_seconds);
+  runner_.set_timeouts(timeout,
+                       options_.compile_timeout_seconds.value_or(default_compile_timeout(timeout)));
   for (const BudgetEntry& entry : config_.budgets) {
     check_scope(entry.scope);
   }
@@ -166,6 +170,11 @@ std::vector<const TargetInfo*> Rig::select(const std::vector<std::string>& globs
     }
   }
   return selected;
+}
+
+bool Rig::needs_patience() const {
+  return roster().device.kind() == "cpu" &&
+         (options_.large == Large::on || options_.large == Large::only);
 }
 
 bool Rig::wants(Dtype dtype) const {

@@ -42,6 +42,9 @@ class Rig {
   /// that names nothing.
   [[nodiscard]] std::vector<const TargetInfo*> select(const std::vector<std::string>& globs) const;
 
+  /// Whether large cases were asked of the cpu device.
+  [[nodiscard]] bool needs_patience() const;
+
   /// Whether `--dtype` lets it through.
   [[nodiscard]] bool wants(Dtype dtype) const;
 

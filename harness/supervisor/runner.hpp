@@ -31,6 +31,11 @@ class Runner {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] double timeout_seconds() const { return settings_.timeout_seconds; }
 
+  void set_timeouts(double seconds, double compile_seconds) {
+    settings_.timeout_seconds = seconds;
+    settings_.compile_timeout_seconds = compile_seconds;
+  }
+
   /// Is called several times a second while a worker is busy.
   void on_tick(std::function<void()> tick) { tick_ = std::move(tick); }
 

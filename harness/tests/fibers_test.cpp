@@ -120,6 +120,18 @@ TEST_F(Fibers, HaveAtomicsThatHoldAcrossCores) {
   __half sum = 1.5F;
   EXPECT_EQ(static_cast<float>(atomicAdd(&sum, __half(2.0F))), 1.5F);
   EXPECT_EQ(static_cast<float>(sum), 3.5F);
+  __half2 pair(sum, sum);
+  atomicAdd(&pair, __floats2half2_rn(1, 2));
+  EXPECT_EQ(__high2float(pair), 5.5F);
+}
+
+TEST(HostKernels, CallTheOverloadsThatDeviceCodeDoes) {
+  using namespace std;
+  EXPECT_TRUE(::isinf(::exp(100.0F)));
+  EXPECT_EQ(::abs(-0.5F), 0.5F);
+  const float missing = NAN;
+  EXPECT_EQ(max(missing, 0.0F), 0);
+  EXPECT_EQ(__float2int_rn(1e20F), 2147483647);
 }
 
 TEST_F(Fibers, StartEachBlockWithPoisonedSharedMemory) {
@@ -149,7 +161,7 @@ TEST_F(Fibers, TakeTurnsInAnOrderThatOnlyTheSeedDecides) {
   EXPECT_EQ(orders.size(), 4);
 }
 
-TEST_F(Fibers, NameThreadsThatDoNotMeet) {
+TEST_F(Fibers, NameSlipsThatAGpuMayLetPass) {
   const auto expect = [&](void (*kernel)(int*), const char* text) {
     EXPECT_THAT([&] { run({dim3(1), dim3(64)}, kernel, 1); },
                 ThrowsMessage<std::runtime_error>(HasSubstr(text)));
@@ -163,6 +175,7 @@ TEST_F(Fibers, NameThreadsThatDoNotMeet) {
       "which 54 returned without reaching");
   expect([](int* /*out*/) { __syncthreads(threadIdx.x < 10 ? 1 : 2); },
          "different barriers, on lines");
+  expect([](int* /*out*/) { *dynamic_shared<int>() = 0; }, "past the 0 bytes of dynamic shared");
   expect([](int* out) { *out = __shfl_sync(0xffff, 1, 0); }, "is not in the mask 0xffff");
 }
 

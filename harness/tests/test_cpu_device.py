@@ -46,6 +46,14 @@ def test_a_users_kernel_has_cudas_names_at_both_widths(either):
     assert {result["cases"] for result in either.report()["results"]} == {40}
 
 
+def test_a_kernel_with_other_code_for_the_host_is_skipped_unless_that_is_wanted(cpu):
+    cpu.write(
+        "mine.cu", f'#include "{ROOT}/examples/softmax.cu"\n#if __CUDA_ARCH__ > 530\n#endif\n'
+    )
+    assert "mine.cu tests __CUDA_ARCH__" in cpu("run --plugin mine.cu --cases 3", 3)
+    cpu("run --plugin mine.cu --cases 3 -D ULPFUZZ_HOST_BRANCHES", 0)
+
+
 def test_a_misaligned_vector_is_a_fault_on_either_device(either):
     assert "misaligned address" in either(f"replay sum/misaligned_row sum f32 2x9 {SPECIMENS}", 1)
     either(f"replay sum/misaligned_row sum f32 2x8 {SPECIMENS}", 0)

@@ -6,21 +6,34 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
+// Unlike <cmath> and <cstdlib>, these make a bare exp(x) or abs(x) of a float a float.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <math.h>
+#include <stdlib.h>
 
 namespace ulpfuzz::detail {
 
 /// Gives the old value. Blocks run on several cores, so this is truly atomic.
 template <class T, class Change>
 T atomically(T* address, Change change) {
-  const std::atomic_ref<T> place(*address);
-  T old = place.load();
-  while (!place.compare_exchange_weak(old, change(old))) {
+  using Word = std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                                  std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+  static_assert(sizeof(T) == sizeof(Word));
+  const std::atomic_ref place(*reinterpret_cast<Word*>(address));
+  for (Word word = place.load();;) {
+    T old;
+    std::memcpy(static_cast<void*>(&old), &word, sizeof word);
+    const T changed = change(old);
+    Word next = 0;
+    std::memcpy(&next, &changed, sizeof next);
+    if (place.compare_exchange_weak(word, next)) {
+      return old;
+    }
   }
-  return old;
 }
 
 template <class T>
@@ -40,6 +53,7 @@ concept Number = std::is_arithmetic_v<T>;
                                        [=]([[maybe_unused]] T old) -> T { return result; }); \
   }
 ULPFUZZ_ATOMIC(atomicAdd, old + value)
+ULPFUZZ_ATOMIC(atomicAdd_block, old + value)
 ULPFUZZ_ATOMIC(atomicSub, old - value)
 ULPFUZZ_ATOMIC(atomicExch, value)
 ULPFUZZ_ATOMIC(atomicMin, value < old ? value : old)
@@ -60,10 +74,11 @@ T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T
 inline void __threadfence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 inline void __threadfence_block() {}
 
-template <class T>
-T __ldg(const T* address) {
-  return *address;
-}
+[[noreturn]] inline void __trap() { __builtin_trap(); }
+
+// Macros, so that a misaligned address is reported at the caller's line.
+#define __ldg(...) (*(__VA_ARGS__))
+#define __ldcs(...) (*(__VA_ARGS__))
 
 /// As in device code, these pass over a NaN.
 template <ulpfuzz::detail::Number A, ulpfuzz::detail::Number B>
@@ -80,10 +95,11 @@ std::common_type_t<A, B> max(A a, B b) {
   return second > first || std::isnan(first) ? second : first;
 }
 
-using std::isfinite;
-using std::isinf;
-using std::isnan;
-using std::signbit;
+// These win over std::min and std::max under `using namespace std`.
+inline float min(float a, float b) { return std::fmin(a, b); }
+inline float max(float a, float b) { return std::fmax(a, b); }
+inline double min(double a, double b) { return std::fmin(a, b); }
+inline double max(double a, double b) { return std::fmax(a, b); }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __popcll(unsigned long long bits) { return std::popcount(bits); }
@@ -110,16 +126,27 @@ inline float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
 inline float __saturatef(float x) { return x > 0 ? std::fmin(x, 1.0F) : 0; }
 inline float __fdividef(float a, float b) { return a / b; }
 
+inline float __frsqrt_rn(float x) { return static_cast<float>(1 / std::sqrt(double{x})); }
+inline float normcdff(float x) { return static_cast<float>(std::erfc(x * -M_SQRT1_2) / 2); }
+inline int __float2int_rn(float x) {
+  return std::isnan(x)
+             ? 0
+             : static_cast<int>(std::fmin(std::fmax(std::rint(double{x}), -0x1p31), 0x1p31 - 1));
+}
+
+inline float ulpfuzz_rsqrt(float x) { return 1 / std::sqrt(x); }
+inline double ulpfuzz_rsqrt(double x) { return 1 / std::sqrt(x); }
+
 // The C library declares some of these names for itself.
-#define rsqrtf(x) (1 / std::sqrt(static_cast<float>(x)))
-#define rsqrt(x) (1 / std::sqrt(x))
-#define __expf(x) expf(x)
-#define __logf(x) logf(x)
-#define __log2f(x) log2f(x)
-#define __sinf(x) sinf(x)
-#define __cosf(x) cosf(x)
-#define __tanhf(x) tanhf(x)
-#define __powf(x, y) powf(x, y)
+#define rsqrt ulpfuzz_rsqrt
+#define rsqrtf __frsqrt_rn
+#define __expf expf
+#define __logf logf
+#define __log2f log2f
+#define __sinf sinf
+#define __cosf cosf
+#define __tanhf tanhf
+#define __powf powf
 
 // The toolkit gives the host the other arithmetic of half and bf16.
 #define ULPFUZZ_THROUGH_FLOAT(name, function)               \
@@ -141,6 +168,8 @@ T __hfma(T a, T b, T c) {
   const auto wide = [](T x) { return double{static_cast<float>(x)}; };
   return static_cast<T>(std::fma(wide(a), wide(b), wide(c)));
 }
+
+inline __half2 h2exp(const __half2& x) { return {hexp(x.x), hexp(x.y)}; }
 
 inline __half2 __hfma2(const __half2& a, const __half2& b, const __half2& c) {
   return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};

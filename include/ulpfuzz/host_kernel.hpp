@@ -10,6 +10,14 @@
 
 #include <ulpfuzz/abi.h>
 
+#pragma GCC visibility push(hidden)
+inline thread_local uint3 ulpfuzz_thread_index;
+inline thread_local uint3 ulpfuzz_block_index;
+inline thread_local dim3 ulpfuzz_block_size;
+inline thread_local dim3 ulpfuzz_grid_size;
+inline constexpr int ulpfuzz_warp_size = ULPFUZZ_WAVE_WIDTH;
+#pragma GCC visibility pop
+
 namespace ulpfuzz::detail {
 
 /// The GPU thread that this core is running.
@@ -18,6 +26,21 @@ __attribute__((visibility("hidden"))) inline thread_local ulpfuzz_thread* runnin
 using Lanes = std::conditional_t<ULPFUZZ_WAVE_WIDTH == 32, std::uint32_t, std::uint64_t>;
 
 inline uint3 triple(const std::uint32_t* values) { return {values[0], values[1], values[2]}; }
+
+inline void start_thread(ulpfuzz_thread* thread) {
+  running = thread;
+  ulpfuzz_thread_index = triple(thread->thread);
+  ulpfuzz_block_index = triple(thread->block);
+  ulpfuzz_block_size = triple(thread->block_size);
+  ulpfuzz_grid_size = triple(thread->grid_size);
+}
+
+/// Other threads have run on this core during a wait that gave `answer`.
+template <class T>
+T resumed(T answer) {
+  ulpfuzz_thread_index = triple(running->thread);
+  return answer;
+}
 
 inline int running_lane() {
   const ulpfuzz_thread& self = *running;
@@ -32,8 +55,8 @@ T shuffle(std::uint64_t mask, T value, int source, int width) {
   const int lane = running_lane();
   std::uint64_t word = 0;
   std::memcpy(&word, &value, sizeof value);
-  word = running->exchange(running, mask, word,
-                           source >= 0 && source < width ? lane - lane % width + source : lane);
+  word = resumed(running->exchange(
+      running, mask, word, source >= 0 && source < width ? lane - lane % width + source : lane));
   std::memcpy(static_cast<void*>(&value), &word, sizeof value);
   return value;
 }
@@ -44,21 +67,25 @@ T shuffle(std::uint64_t mask, T value, int source, int width) {
 
 // A core runs one block at a time, so what it owns is shared by that block.
 #undef __shared__
-#define __shared__ static thread_local
+#define __shared__ thread_local
+#undef __noinline__
+#define __noinline__
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #undef __grid_constant__
 #define __grid_constant__
 
-#define threadIdx (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->thread))
-#define blockIdx (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->block))
-#define blockDim (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->block_size))
-#define gridDim (::ulpfuzz::detail::triple(::ulpfuzz::detail::running->grid_size))
-
-inline constexpr int warpSize = ULPFUZZ_WAVE_WIDTH;
+// The toolkit's header of these declares constants, so they get other names, and it is kept out.
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+#define threadIdx ulpfuzz_thread_index
+#define blockIdx ulpfuzz_block_index
+#define blockDim ulpfuzz_block_size
+#define gridDim ulpfuzz_grid_size
+#define warpSize ulpfuzz_warp_size
 
 inline int __syncthreads_count(int vote, int line = __builtin_LINE()) {
-  return ulpfuzz::detail::running->barrier(ulpfuzz::detail::running, line, vote);
+  ulpfuzz_thread* const self = ulpfuzz::detail::running;
+  return ulpfuzz::detail::resumed(self->barrier(self, line, vote));
 }
 inline void __syncthreads(int line = __builtin_LINE()) { __syncthreads_count(0, line); }
 inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
@@ -70,7 +97,8 @@ inline int __syncthreads_and(int vote, int line = __builtin_LINE()) {
 
 inline ulpfuzz::detail::Lanes __ballot_sync(std::uint64_t mask, int vote) {
   ulpfuzz_thread* const self = ulpfuzz::detail::running;
-  return static_cast<ulpfuzz::detail::Lanes>(self->exchange(self, mask, vote, ULPFUZZ_BALLOT));
+  return static_cast<ulpfuzz::detail::Lanes>(
+      ulpfuzz::detail::resumed(self->exchange(self, mask, vote, ULPFUZZ_BALLOT)));
 }
 inline int __any_sync(std::uint64_t mask, int vote) {
   return __ballot_sync(mask, vote) != 0 ? 1 : 0;

@@ -111,7 +111,7 @@ void launch(const Call& call, const LaunchShape& shape, void (*kernel)(Parameter
                                   wave_width,
                                   shape.shared_bytes,
                                   [](const void* closure, ulpfuzz_thread* thread) {
-                                    detail::running = thread;
+                                    detail::start_thread(thread);
                                     (*static_cast<decltype(&run)>(closure))();
                                   },
                                   &run,

@@ -136,10 +136,12 @@ class Selftest {
 
   void try_specimen(const TargetInfo& target) {
     const bool is_large = has_tag(target, "large");
-    if ((is_large && !large_) || (has_tag(target, "gpu") && !on_gpu_)) {
+    const auto is_wanted = [&](Dtype dtype) { return rigs_.at(0).wants(dtype); };
+    const bool has_dtype = std::ranges::any_of(dtypes_of(target), is_wanted);
+    if ((is_large && !large_) || (has_tag(target, "gpu") && !on_gpu_) || !has_dtype) {
       ++untried_;
-      print_row(target.name, "not tried", "", "", "",
-                is_large && !large_ ? "it needs --large on" : "it needs a GPU");
+      const char* const need = is_large && !large_ ? "it needs --large on" : "it needs a GPU";
+      print_row(target.name, "not tried", "", "", "", has_dtype ? need : "it has no such dtype");
       return;
     }
     Rig& rig = has_tag(target, "wave64") ? cpu_rig(64)

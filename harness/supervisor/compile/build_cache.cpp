@@ -184,6 +184,11 @@ Finished CacheEntry::compile(const Words& more) const {
   return run_to_end(command);
 }
 
+Words CacheEntry::own_sources() const {
+  const Finished rules = compile({"-MM"});
+  return rules.succeeded ? files_in_rules(rules.output) : Words{};
+}
+
 CacheEntry::Build CacheEntry::build() const {
   drop_unused(folder_.parent_path());
   const Scratch scratch(folder_);

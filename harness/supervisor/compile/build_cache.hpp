@@ -20,6 +20,9 @@ class CacheEntry {
   /// The library, if it was built from the files as they are now.
   [[nodiscard]] std::optional<std::filesystem::path> find() const;
 
+  /// The source and what it includes, without the system's headers. None if one is missing.
+  [[nodiscard]] Words own_sources() const;
+
   struct Build {
     std::optional<std::filesystem::path> library;  ///< None if the compiler failed.
     std::string output;                            ///< What the compiler printed.

@@ -1,11 +1,15 @@
 #include "harness/supervisor/compile/source_plugins.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include <ulpfuzz/files.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/compile/build_cache.hpp"
+#include "harness/supervisor/home.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -42,6 +46,24 @@ std::string first_error(std::string_view output) {
   return std::string(output);
 }
 
+/// A file of the user's that tests __CUDA_ARCH__, and so would run other code than a GPU does.
+std::optional<std::string> file_with_host_branches(const Recipe& recipe) {
+  constexpr std::int64_t largest_source = std::int64_t{64} << 20;
+  const auto consents = [](const std::string& word) {
+    return word.starts_with("-DULPFUZZ_HOST_BRANCHES");
+  };
+  if (std::ranges::any_of(recipe.arguments, consents)) {
+    return std::nullopt;
+  }
+  for (const std::string& file : CacheEntry(recipe).own_sources()) {
+    if (!file.starts_with((home_folder() / "include").string()) &&
+        read_file(file, largest_source).find("__CUDA_ARCH__") != std::string::npos) {
+      return file;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
@@ -54,7 +76,12 @@ CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& fla
   if (is_cuda && device.kind() == "cuda") {
     return {for_gpu()};
   }
-  const CacheEntry::Build build = obtain(source, host_recipe(source, flags, wave_width), console);
+  const Recipe for_host = host_recipe(source, flags, wave_width);
+  if (const auto file = is_cuda ? file_with_host_branches(for_host) : std::nullopt) {
+    return {for_gpu(),
+            *file + " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host"};
+  }
+  const CacheEntry::Build build = obtain(source, for_host, console);
   // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
   if (is_cuda && !build.library && find_nvcc()) {
     return {for_gpu(), "only nvcc can build it (" + first_error(build.output) + ")"};

@@ -9,7 +9,7 @@ using ulpfuzz::whole_wave;
 
 /// A block a row, in two dimensions.
 __global__ void row_max(const float* x, float* out, int width) {
-  __shared__ int top;
+  static __shared__ int top;
   const int thread = static_cast<int>(threadIdx.y * blockDim.x + threadIdx.x);
   // Flipping the other bits of negative floats gives integers in the same order.
   const auto ordered = [](int bits) { return bits < 0 ? bits ^ 0x7fffffff : bits; };
@@ -59,7 +59,8 @@ constexpr ulpfuzz::Domain domain = {
 const ulpfuzz::Target targets[] = {
     {{.name = "max/votes", .dtypes = {Dtype::f32}, .domain = domain},
      [](const Call& call) {
-       ulpfuzz::launch(call, {dim3(call.output().size()), dim3(16, 8)}, row_max,
+       const dim3 blockDim(16, 8);
+       ulpfuzz::launch(call, {dim3(call.output().size()), blockDim}, row_max,
                        call.input().data<float>(), call.output().data<float>(),
                        call.input().extent(-1));
      }},

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -76,7 +78,19 @@ class BlockRunner : private ulpfuzz_thread {
     for (std::size_t number = 0; number < threads_.size(); ++number) {
       set_coordinates(threads_[number].place.data(), block_size, std::int64_t(number));
     }
+    shared_memory_.fill(shared_poison);
     wave_shift_ = std::countr_zero(static_cast<unsigned>(launch.wave_width));
+  }
+
+  /// Throws if a block since `prepare` wrote past its dynamic shared memory.
+  void check_shared() const {
+    const auto rest = std::span(shared_memory_).subspan(launch_->shared_bytes);
+    if (rest.front() != shared_poison ||
+        std::memcmp(rest.data(), rest.data() + 1, rest.size() - 1) != 0) {
+      throw std::runtime_error(fmt::format(
+          "it wrote past the {} bytes of dynamic shared memory that it was launched with",
+          launch_->shared_bytes));
+    }
   }
 
   void run(std::int64_t number, std::uint64_t seed) {
@@ -307,7 +321,7 @@ class BlockRunner : private ulpfuzz_thread {
   std::string problem_;
   context::fiber scheduler_;
   std::vector<context::fiber> idle_;
-  alignas(64) std::array<std::byte, most_shared_bytes> shared_memory_;
+  alignas(64) std::array<std::byte, most_shared_bytes + 4096> shared_memory_;
 };
 
 }  // namespace
@@ -326,6 +340,7 @@ void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& e
       shared.poison();
       runner.run((seed & 1) != 0 ? block : blocks - 1 - block, seed);
     }
+    runner.check_shared();
   });
 }
 
