@@ -105,9 +105,7 @@ class BlockRunner : private ulpfuzz_thread {
       const int lanes = std::min(launch_->wave_width, live_ - first);
       waves_[first >> wave_shift_] = {.live = ~0ULL >> (widest_wave - lanes)};
     }
-    while (problem_.empty() && (!ready_.empty() || unstarted_ > 0)) {
-      resume(ready_.empty() ? idle_fiber() : ready_fiber());
-    }
+    switch_to(idle_fiber(), caller_);
     if (live_ > 0) {
       abandon(number);
     }
@@ -155,10 +153,19 @@ class BlockRunner : private ulpfuzz_thread {
     throw std::runtime_error(fmt::format("in block {}, {}", number, problem));
   }
 
-  /// A fiber that comes back is parked with the thread that waits on it, or is idle again.
-  void resume(context::fiber fiber) {
-    fiber = std::move(fiber).resume();
-    (current_ < 0 ? idle_.emplace_back() : threads_[current_].waiting) = std::move(fiber);
+  /// Fibers hand over to each other directly. Whoever runs next parks the one that it came from.
+  void switch_to(context::fiber next, context::fiber& parking) {
+    parking_ = &parking;
+    context::fiber from = std::move(next).resume();
+    *parking_ = std::move(from);
+  }
+
+  /// The caller's, once nothing more can run.
+  context::fiber next_fiber() {
+    if (!problem_.empty() || (ready_.empty() && unstarted_ == 0)) {
+      return std::move(caller_);
+    }
+    return ready_.empty() ? idle_fiber() : ready_fiber();
   }
 
   context::fiber ready_fiber() {
@@ -169,17 +176,16 @@ class BlockRunner : private ulpfuzz_thread {
 
   context::fiber idle_fiber() {
     if (idle_.empty()) {
-      return {
-          std::allocator_arg, context::protected_fixedsize_stack(stack_bytes),
-          [this](context::fiber&& scheduler) -> context::fiber { serve(std::move(scheduler)); }};
+      return {std::allocator_arg, context::protected_fixedsize_stack(stack_bytes),
+              [this](context::fiber&& from) -> context::fiber { serve(std::move(from)); }};
     }
     context::fiber fiber = std::move(idle_.back());
     idle_.pop_back();
     return fiber;
   }
 
-  [[noreturn]] void serve(context::fiber scheduler) {
-    scheduler_ = std::move(scheduler);
+  [[noreturn]] void serve(context::fiber from) {
+    *parking_ = std::move(from);
     while (true) {
       while (ready_.empty() && unstarted_ > 0) {
         const int number = turn_++ ^ start_mask_;
@@ -191,14 +197,18 @@ class BlockRunner : private ulpfuzz_thread {
         launch_->body(launch_->closure, this);
         retire();
       }
-      current_ = -1;
-      yield();
+      context::fiber next = next_fiber();
+      switch_to(std::move(next), idle_.emplace_back());
     }
   }
 
   void yield() {
-    context::fiber scheduler = std::move(scheduler_).resume();
-    scheduler_ = std::move(scheduler);
+    if (problem_.empty() && !ready_.empty() && ready_.back() == current_) {
+      ready_.pop_back();
+      return;
+    }
+    context::fiber& parking = threads_[current_].waiting;
+    switch_to(next_fiber(), parking);
   }
 
   void become(int number) {
@@ -311,7 +321,7 @@ class BlockRunner : private ulpfuzz_thread {
   int turn_ = 0;
   int unstarted_ = 0;
   int live_ = 0;
-  int current_ = -1;
+  int current_ = 0;
   std::vector<Thread> threads_;
   std::array<Wave, most_block_threads / 32> waves_;
   std::vector<int> ready_;  ///< The last is next.
@@ -319,7 +329,8 @@ class BlockRunner : private ulpfuzz_thread {
   int barrier_line_ = 0;
   int votes_ = 0;
   std::string problem_;
-  context::fiber scheduler_;
+  context::fiber caller_;
+  context::fiber* parking_ = nullptr;
   std::vector<context::fiber> idle_;
   alignas(64) std::array<std::byte, most_shared_bytes + 4096> shared_memory_;
 };
