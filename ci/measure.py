@@ -1,6 +1,6 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 ci/measure.py PROGRAM [softmax|selftest|builtin|alive|sound|adapters]...
+Usage: python3 ci/measure.py PROGRAM [softmax|selftest|alive|sound|adapters]...
 """
 
 import json
@@ -66,12 +66,6 @@ def selftest(program: str) -> bool:
     return not any(codes)
 
 
-def builtin(program: str) -> bool:
-    done = announce(program, "run --time 1m --seed 1")
-    print(f"  largest case: {max(r['largest_case_elements'] for r in done.report['results'])}")
-    return done.code == 0
-
-
 def seconds_to_find(program: str, target: str, dtype: str) -> float:
     """From the start of a plain run, with CuPy's cache empty, until it prints the finding."""
     with tempfile.TemporaryDirectory() as out:
@@ -106,7 +100,7 @@ def adapters(program: str) -> bool:
 
 
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, builtin, alive, sound, adapters)
+    every = (softmax, selftest, alive, sound, adapters)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

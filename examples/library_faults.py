@@ -69,7 +69,7 @@ def torch_halves(device: str) -> Evidence:
     import torch
 
     labels = torch.zeros(256, dtype=torch.int64, device=device)
-    functions = {
+    functions: dict[str, Any] = {
         "rsqrt": lambda x: x[0].rsqrt(),
         "erf": lambda x: (x * 2**-13).erf(),
         "softmax": lambda x: x.softmax(0),

@@ -179,8 +179,8 @@ void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const s
       targets, [&](const LoadedTarget& other) { return other.info.name == target.info.name; });
   if (same == targets.end()) {
     targets.push_back(std::move(target));
-  } else if (same->info.device == target.info.device &&
-             same->info.wave_width == target.info.wave_width) {
+  } else if (runs_on(same->info, target.info.device, target.info.wave_width) ||
+             runs_on(target.info, same->info.device, same->info.wave_width)) {
     throw UsageError(fmt::format("the target {} is also in {}; rename one of them",
                                  target.info.name, same->info.plugin));
   } else if (runs_on(target.info, device, wave_width)) {

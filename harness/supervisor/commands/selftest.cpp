@@ -69,7 +69,7 @@ class Selftest {
     }
     console_.print(fmt::format(
         "\n{} specimens found, {} missed, {} not tried; {} false alarms in {} cases of "
-        "sound kernels\n",
+        "sound kernels, {} of them past 2^32 elements\n",
         found_, missed_, untried_, false_alarms_, spell_count(sound_cases_), sound_past_32_bits_));
     if (missed_ + false_alarms_ > 0) {
       return static_cast<int>(Conclusion::failed);
