@@ -19,7 +19,7 @@ namespace ulpfuzz::detail {
 
 /// Gives the old value. Blocks run on several cores, so this is truly atomic.
 template <class T, class Change>
-T atomically(T* address, Change change) {
+T atomically(T* address, const Change& change) {
   using Word = std::conditional_t<sizeof(T) == 2, std::uint16_t,
                                   std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
   static_assert(sizeof(T) == sizeof(Word));
@@ -29,7 +29,7 @@ T atomically(T* address, Change change) {
     std::memcpy(static_cast<void*>(&old), &word, sizeof word);
     const T changed = change(old);
     Word next = 0;
-    std::memcpy(&next, &changed, sizeof next);
+    std::memcpy(&next, static_cast<const void*>(&changed), sizeof next);
     if (place.compare_exchange_weak(word, next)) {
       return old;
     }
@@ -46,11 +46,11 @@ concept Number = std::is_arithmetic_v<T>;
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): CUDA chose the names.
 
-#define ULPFUZZ_ATOMIC(name, result)                                                         \
-  template <class T>                                                                         \
-  T name(T* address, std::type_identity_t<T> value) {                                        \
-    return ulpfuzz::detail::atomically(address,                                              \
-                                       [=]([[maybe_unused]] T old) -> T { return result; }); \
+#define ULPFUZZ_ATOMIC(name, result)                                          \
+  template <class T>                                                          \
+  T name(T* address, const std::type_identity_t<T>& value) {                  \
+    return ulpfuzz::detail::atomically(                                       \
+        address, [=]([[maybe_unused]] const T& old) -> T { return result; }); \
   }
 ULPFUZZ_ATOMIC(atomicAdd, old + value)
 ULPFUZZ_ATOMIC(atomicAdd_block, old + value)
