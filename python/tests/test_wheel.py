@@ -50,5 +50,6 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     check = "import ulpfuzz, mine; ulpfuzz.check(mine.mine, device='cpu')"
     assert "CheckFailed: add/mine u8" in cpu.shell(f'{alone}env/bin/python -c "{check}"', 1)
     cpu.shell(alone + "env/bin/ulpfuzz init && env/bin/ulpfuzz run --cases 9 --device cpu", 0)
+    assert "softmax_numpy.py" in cpu.shell("env/bin/ulpfuzz init other --kind numpy", 0)
     libraries = cpu.shell("ldd env/lib/*/site-packages/ulpfuzz/lib/libulpfuzz_worker.so", 0)
     assert re.search(r"libsleef\S* => \S*site-packages/ulpfuzz/lib/", libraries)

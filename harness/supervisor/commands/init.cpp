@@ -30,12 +30,14 @@ constexpr std::string_view config_text = R"(plugins = ["{}"]
 # reason = "why it can stay"
 )";
 
-/// Each kind is a folder with one file.
+/// Each kind is a folder with one file. pip may put a __pycache__ beside it.
 fs::path starter_of(const std::string& kind) {
   std::vector<std::string> kinds;
   for (const fs::directory_entry& folder : fs::directory_iterator(home_folder() / "starters")) {
-    if (folder.path().filename() == lower_case(kind)) {
-      return *fs::directory_iterator(folder);
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      if (entry.is_regular_file() && folder.path().filename() == lower_case(kind)) {
+        return entry;
+      }
     }
     kinds.push_back(folder.path().filename());
   }
