@@ -30,6 +30,10 @@ std::vector<std::string> plugins_of(const Options& options, const Config& config
   return config.plugins.empty() ? default_plugins : config.plugins;
 }
 
+double compile_timeout_of(const Options& options, double timeout_seconds) {
+  return options.compile_timeout_seconds.value_or(default_compile_timeout(timeout_seconds));
+}
+
 void check_plugin_file(const std::string& plugin) {
   if (std::error_code error; !std::filesystem::is_regular_file(plugin, error)) {
     throw UsageError(fmt::format("plugin {}: there is no such file; check the path", plugin));
@@ -76,8 +80,7 @@ Rig::Rig(Options options, Console& console)
       runner_(start_runner()) {
   const double timeout = options_.timeout_seconds.value_or(
       needs_patience() ? default_patient_seconds : default_timeout_seconds);
-  runner_.set_timeouts(timeout,
-                       options_.compile_timeout_seconds.value_or(default_compile_timeout(timeout)));
+  runner_.set_timeouts(timeout, compile_timeout_of(options_, timeout));
   for (const BudgetEntry& entry : config_.budgets) {
     check_scope(entry.scope);
   }
@@ -95,8 +98,8 @@ Runner Rig::start_runner() {
                 .jobs = options_.jobs,
                 .max_memory = options_.max_memory,
                 .unfenced = options_.unfenced},
-      .timeout_seconds = options_.timeout_seconds.value_or(default_timeout_seconds),
-
+      .compile_timeout_seconds =
+          compile_timeout_of(options_, options_.timeout_seconds.value_or(default_timeout_seconds)),
       .echo = options_.command == Command::replay};
   settings.setup.wave_width = wave_width();
   if (wave_width() == 64) {
@@ -105,8 +108,7 @@ Runner Rig::start_runner() {
     }
     settings.setup.device = "cpu";
   }
-  settings.compile_timeout_seconds =
-      options_.compile_timeout_seconds.value_or(settings.compile_timeout_seconds);
+
   std::ranges::for_each(plugins_ | std::views::filter(names_a_file), check_plugin_file);
   DeviceInfo device;
   for (const std::string& plugin : plugins_) {
