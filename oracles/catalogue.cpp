@@ -1,5 +1,6 @@
 #include "oracles/catalogue.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <ulpfuzz/errors.hpp>
@@ -15,6 +16,33 @@ std::map<std::string, Op, std::less<>>& catalogue() {
 }
 
 }  // namespace
+
+Op::Op(Signature own, Oracle oracle) : signature(std::move(own)), oracles{std::move(oracle)} {
+  signature.takes_integers = std::get<FormulaOf<std::int64_t>>(oracles[0].formulas) != nullptr;
+}
+
+Op&& Op::with_optional(OperandSignature output, Oracle oracle) && {
+  signature.optional_outputs.push_back(std::move(output));
+  oracles.push_back(std::move(oracle));
+  return std::move(*this);
+}
+
+Op&& Op::with_sources(FindSources sources) && {
+  oracles.back().sources = std::move(sources);
+  return std::move(*this);
+}
+
+const Oracle& Op::oracle(const Operand& output) const {
+  const auto& optional = signature.optional_outputs;
+  const auto found = std::ranges::find(optional, output.name, &OperandSignature::name);
+  return oracles[found == optional.end() ? 0 : 1 + (found - optional.begin())];
+}
+
+const OperandSignature& Op::rule(const Operand& output) const {
+  const auto& optional = signature.optional_outputs;
+  const auto found = std::ranges::find(optional, output.name, &OperandSignature::name);
+  return found == optional.end() ? signature.outputs.front() : *found;
+}
 
 Registration::Registration(std::initializer_list<Op> ops) {
   for (const Op& op : ops) {

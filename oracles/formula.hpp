@@ -15,12 +15,17 @@ namespace ulpfuzz {
 template <class Real>
 struct Expected {
   Tile<Real> exact;
-  Tile<Real> scale = {};        ///< Floored by the judge. Empty: the result must be exact.
-  Tile<Real> terms = {};        ///< Live terms behind each element. Empty: 1.
-  Tile<Real> carried = {};      ///< What multiplies a value rounded to a narrow format. Empty: 1.
-  Tile<Real> alternative = {};  ///< The answer of other sound forms. Empty: there is none.
-  Tile<Real> excused = {};      ///< Not 0 where the textbook method leaves the compute range.
+  Tile<Real> scale = {};         ///< Floored by the judge. Empty: the result must be exact.
+  Tile<Real> terms = {};         ///< Live terms behind each element. Empty: 1.
+  Tile<Real> carried = {};       ///< What multiplies a value rounded to a narrow format. Empty: 1.
+  Tile<Real> alternative = {};   ///< The answer of other sound forms. Empty: there is none.
+  Tile<Real> excused = {};       ///< Not 0 where the textbook method leaves the compute range.
+  Tile<Real> narrow_scale = {};  ///< The scale of roundings to a narrow format. Empty: `scale`.
   bool exact_at_zero_scale = false;  ///< A scale of 0 is meant, and gets no floor.
+
+  /// For an index, where several can be right: `exact`, but with each of `got` that is as good.
+  /// Valid only while the sink has the tile.
+  std::function<Tile<Real>(const Tile<std::uint64_t>& got)> with_ties = {};
 };
 
 /// Takes the tiles that one task makes.
@@ -29,7 +34,7 @@ class Sink {
  public:
   virtual ~Sink() = default;
   /// The next tiles lie within `window`, which has at most `max_box_elements`.
-  virtual void open(int output, const Box& window) = 0;
+  virtual void open(const Box& window) = 0;
   virtual void take(const Box& tile, const Expected<Real>& expected) = 0;
 };
 
@@ -37,21 +42,26 @@ class Sink {
 template <class Real>
 using WithSink = std::function<void(int thread, const std::function<void(Sink<Real>&)>& work)>;
 
-template <class Real>
-class Formula {
+/// What a formula has in any number type.
+class AnyFormula {
  public:
-  virtual ~Formula() = default;
-
-  /// Gives every output element to a sink, once, in bounded memory and on all cores.
-  virtual void evaluate_all(const Problem& problem, const WithSink<Real>& with_sink) const = 0;
-
-  /// One single-element tile for each of some ascending indices of an output.
-  [[nodiscard]] virtual std::vector<Expected<Real>> evaluate_some(
-      const Problem& problem, int output, std::span<const std::int64_t> indices) const = 0;
+  virtual ~AnyFormula() = default;
 
   /// How many terms it takes to evaluate one element.
-  [[nodiscard]] virtual std::int64_t work(const Case& test, int output,
-                                          std::int64_t index) const = 0;
+  [[nodiscard]] virtual std::int64_t work(const Case& test, std::int64_t index) const = 0;
+};
+
+/// Of one output.
+template <class Real>
+class Formula : public AnyFormula {
+ public:
+  /// Gives every element to a sink, once, in bounded memory and on all cores; or a sample of them,
+  /// if the problem allows it.
+  virtual void evaluate_all(const Problem& problem, const WithSink<Real>& with_sink) const = 0;
+
+  /// One single-element tile for each of some ascending indices.
+  [[nodiscard]] virtual std::vector<Expected<Real>> evaluate_some(
+      const Problem& problem, std::span<const std::int64_t> indices) const = 0;
 };
 
 }  // namespace ulpfuzz

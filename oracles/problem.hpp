@@ -41,6 +41,7 @@ struct Problem {
   const Inputs& inputs;
   Executor& executor;
   bool flush_inputs = false;  ///< Read subnormal inputs as zero.
+  bool may_sample = true;     ///< Leave out elements, if their oracle costs far more than they do.
 };
 
 }  // namespace ulpfuzz

@@ -19,6 +19,7 @@ void fields(auto field, Budget& budget) {
   field("full_range", budget.full_range);
   field("signed_zeros", budget.signed_zeros);
   field("deterministic", budget.deterministic);
+  field("first_of_ties", budget.first_of_ties);
 }
 
 void fields(auto field, Errors& errors) {
@@ -35,6 +36,7 @@ void fields(auto field, Counts& counts) {
   field("elements_excused", counts.excused);
   field("elements_weak", counts.weak);
   field("elements_wrong", counts.wrong);
+  field("elements_unsampled", counts.unsampled);
 }
 
 void fields(auto field, Numeral& numeral) {

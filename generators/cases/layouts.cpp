@@ -45,15 +45,19 @@ Layout draw_strides(Draw& draw, int rank, const Domain& domain, bool written, bo
 
 }  // namespace
 
-void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, bool compact) {
+void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, const Signature& signature,
+                  bool compact) {
   const Domain& domain = target.domain;
   if (domain.in_place && draw.percent(10)) {
-    const Operand& input = test.inputs[draw.between(0, std::ssize(test.inputs) - 1)];
+    const std::int64_t chosen = draw.between(0, std::ssize(test.inputs) - 1);
+    const Operand& input = test.inputs[chosen];
     const Operand& output = test.outputs.front();
-    // A reduction's inputs can have the output's shape by chance, but are no place for it.
-    const bool elementwise = input.shape.size() == test.inputs.front().shape.size();
-    if (input.shape == output.shape && input.dtype == output.dtype &&
-        (elementwise || test.axes.empty())) {
+    // Other inputs can have the output's shape by chance, but are no place for it.
+    const OperandSignature& rule = signature.inputs[chosen];
+    const bool corresponds =
+        (rule.shape == ShapeRule::free || rule.shape == ShapeRule::broadcast) &&
+        rule.dimensions == signature.outputs.front().dimensions;
+    if (corresponds && input.shape == output.shape && input.dtype == output.dtype) {
       test.in_place = input.name;
     }
   }
@@ -76,8 +80,8 @@ void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, bool compact
 }
 
 void stretch_layout(Draw& draw, Case& test, const TargetInfo& target, std::int64_t span) {
-  const bool output =
-      draw.percent(35) && !target.own_outputs && element_count(test.outputs.front().shape) > 1;
+  const bool output = (draw.percent(35) || test.inputs.front().shape.empty()) &&
+                      !target.own_outputs && element_count(test.outputs.front().shape) > 1;
   Operand& operand = output ? test.outputs.front() : test.inputs.front();
   Shape axes;
   for (int axis = 0; axis < rank_of(operand.shape); ++axis) {

@@ -9,7 +9,8 @@ namespace ulpfuzz {
 
 /// Gives each operand a layout of its own, and may put the output in place. `compact` leaves out
 /// those with gaps, which would multiply the memory that a large case needs.
-void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, bool compact);
+void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, const Signature& signature,
+                  bool compact);
 
 /// Stretches one operand's strides so that its storage spans just over `span` elements.
 void stretch_layout(Draw& draw, Case& test, const TargetInfo& target, std::int64_t span);

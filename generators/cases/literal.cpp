@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <ulpfuzz/dimensions.hpp>
+
 #include "generators/cases/reshape.hpp"
 #include "generators/values/source.hpp"
 
@@ -37,10 +39,34 @@ double value_at(const ValueSource& source, Dtype dtype, std::int64_t index) {
   return real;
 }
 
+bool is_drawn(const Operand& input) {
+  return input.values.pattern != Pattern::constant && input.values.pattern != Pattern::list;
+}
+
+/// For an op whose elements have no line of their own: the whole case, if it is that small.
+std::optional<Case> literal_case(const Case& test) {
+  Case literal = test;
+  for (Operand& input : literal.inputs) {
+    const std::int64_t count = element_count(input.shape);
+    if (count < 1 || count > longest_line) {
+      return std::nullopt;
+    }
+    Values values{Pattern::list, {}};
+    for (std::int64_t index = 0; index < count; ++index) {
+      values.arguments.push_back(value_at(ValueSource(test, input), input.dtype, index));
+    }
+    input.values = is_drawn(input) ? values : input.values;
+  }
+  return std::ranges::any_of(test.inputs, is_drawn) ? std::optional(literal) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Case> literal_line(const Case& test, const Signature& signature,
                                  const Shape& position) {
+  if (!letters_of(signature).empty() || signature.outputs.front().shape == ShapeRule::permuted) {
+    return literal_case(test);
+  }
   Shape start = position;
   Case line = test;
   for (int axis = 0; axis < rank_of(common_shape(test, signature)); ++axis) {
@@ -51,9 +77,7 @@ std::optional<Case> literal_line(const Case& test, const Signature& signature,
     }
   }
   const Shape shape = common_shape(line, signature);
-  const auto is_drawn = [](const Operand& input) {
-    return input.values.pattern != Pattern::constant && input.values.pattern != Pattern::list;
-  };
+
   if (element_count(shape) < 1 || element_count(shape) > longest_line ||
       std::ranges::none_of(test.inputs, is_drawn)) {
     return std::nullopt;

@@ -2,163 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include <ulpfuzz/float_format.hpp>
+#include <ulpfuzz/attributes.hpp>
 
-#include "generators/cases/magnitudes.hpp"
+#include "generators/cases/line_patterns.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr std::int64_t one = 1;
 
 /// Up to this length, plain random values still show one lost term in most dtypes.
 constexpr std::int64_t short_line = 256;
-
-/// Values laid out along the lines of one input.
-class LinePatterns {
- public:
-  LinePatterns(Draw& draw, const Case& test, const Operand& input)
-      : draw_(draw),
-        dtype_(input.dtype),
-        format_(format_of(input.dtype)),
-        length_(line_length(test, input)),
-        count_(element_count(input.shape)) {}
-
-  Values sharp(Combination combination) {
-    if (combination == Combination::sum) {
-      return draw_.percent(60) ? cancelling() : needles(0);
-    }
-    // The needles of a maximum differ from line to line, as those of a softmax do.
-    return needles(combination == Combination::exponentials ? -inf : 0);
-  }
-
-  Values hazardous(Combination combination) {
-    if (combination == Combination::sum && !is_integer(dtype_)) {
-      return draw_.percent(65) ? same_sign() : hidden_unit();
-    }
-    if (combination == Combination::exponentials) {
-      return draw_.percent(25) ? same_sign() : masked();
-    }
-    Values values = plain_magnitudes(draw_, dtype_, Content::real);
-    if (!is_integer(dtype_)) {  // All below zero, where 0 is the wrong identity.
-      values = draw_.one_of<Values>({{Pattern::uniform, {-8, -1}}, {Pattern::constant, {-inf}}});
-    }
-    return values;
-  }
-
-  /// One NaN or infinity at an edge: of every line, or of the first or last only.
-  void add_special(Values& values) {
-    const double special = draw_.one_of({std::nan(""), std::nan(""), inf, -inf});
-    const std::int64_t position = edge();
-    (draw_.percent(50) ? values.along : values.at).push_back({position, position, special});
-  }
-
- private:
-  /// An end of the line, or a side of a tile. The last counts from the end, to survive shrinking.
-  std::int64_t edge() {
-    const std::int64_t tile = one << draw_.between(2, 12);
-    const std::int64_t boundary = draw_.log_between(1, length_ / tile + 1) * tile;
-    const auto position = draw_.weighted<std::int64_t>(
-        {{2, 0}, {3, -1}, {2, boundary - 1}, {2, boundary}, {2, draw_.between(0, length_ - 1)}});
-    return position < length_ ? position : -1;
-  }
-
-  /// Small enough for every dtype, and for a sum of a few to be exact.
-  void add_needle(std::vector<Patch>& patches, std::int64_t position) {
-    patches.push_back({position, position, static_cast<double>(draw_.between(1, 3))});
-  }
-
-  void add_needles(Values& values) {
-    for (std::int64_t needles = draw_.between(1, 3); needles > 0; --needles) {
-      add_needle(values.along, edge());
-    }
-    for (const std::int64_t crossing : {one << 31, one << 32}) {
-      if (crossing < count_) {
-        add_needle(values.at, crossing - 1);
-        add_needle(values.at, crossing);
-      }
-    }
-  }
-
-  /// About three entries a line that are not the background.
-  Values needles(double background) {
-    const auto every = static_cast<double>(std::max<std::int64_t>(length_ / 2, 1));
-    const double highest = background == 0 ? (is_integer(dtype_) ? 100 : 7) : 3;
-    Values values{Pattern::sparse, {every, 1, highest, background}};
-    if (count_ == length_ && draw_.percent(50)) {
-      values = {Pattern::constant, {background}};
-    }
-    add_needles(values);
-    return values;
-  }
-
-  /// As dense as it can be while the absolute sum stays exact in f32, with room for needles.
-  Values cancelling() {
-    if (is_integer(dtype_)) {
-      return {Pattern::bits, {}};
-    }
-    const std::int64_t height = std::min<std::int64_t>(8, one << format_.fraction_bits);
-    const std::int64_t block = divide_up(length_ * 2 * height, one << 23);
-    Values values{Pattern::cancelling, {static_cast<double>(height), static_cast<double>(block)}};
-    if (block > 1) {
-      add_needles(values);
-    }
-    return values;
-  }
-
-  /// Sums that grow until a narrow accumulator stalls.
-  Values same_sign() {
-    return draw_.one_of<Values>({{Pattern::constant, {1}},
-                                 {Pattern::constant, {0x1p-10}},
-                                 {Pattern::uniform, {0, 1}},
-                                 {Pattern::uniform, {-2, -1}},
-                                 {Pattern::uniform, {0, 0x1p-8}}});
-  }
-
-  /// A partial sum that the dtype cannot hold, though it holds the total.
-  Values hidden_unit() {
-    if (length_ < 4) {
-      return same_sign();
-    }
-    const double big = power_of_two(std::min(format_.fraction_bits + 1, 11));
-    Values values{Pattern::constant, {0}, {{0, 0, big}, {1, 1, 1}, {-1, -1, -big}}};
-    if (draw_.percent(40)) {
-      const double most = std::min(power_of_two(format_.max_exponent), 0x1p15);
-      values.along = {{0, 1, most}, {-2, -2, -most}, {-1, -1, -most / 2}};
-    }
-    return values;
-  }
-
-  Values masked() {
-    const double very_negative = -std::min(format_.largest, draw_.one_of({1e4, 1e9, 1e30}));
-    const double mask =
-        draw_.weighted<double>({{7, -inf}, {2, very_negative}, {1, -format_.largest}});
-    Values values = plain_magnitudes(draw_, dtype_, Content::real);
-    const std::int64_t position = edge();
-    switch (draw_.between(0, 5)) {
-      case 0:
-        return {Pattern::constant, {draw_.percent(75) ? mask : inf}};
-      case 1:  // In a tensor whose lines are its rows, one whole row.
-        values.at = {{0, length_ - 1, mask}};
-        break;
-      case 2:
-        values.along = {{position, -1, mask}};
-        break;
-      default:
-        values.along = {{0, position == -1 && length_ > 1 ? -2 : position, mask}};
-    }
-    return values;
-  }
-
-  Draw& draw_;
-  Dtype dtype_;
-  FloatFormat format_;
-  std::int64_t length_;
-  std::int64_t count_;
-};
 
 Values draw_labels(Draw& draw, std::int64_t classes, bool sharp) {
   const auto last = static_cast<double>(classes - 1);
@@ -190,17 +45,79 @@ Values draw_input(Draw& draw, const Case& test, const Operand& input, Content co
   return values;
 }
 
+/// Whole numbers whose products add up exactly, so that one lost or misplaced term shows.
+void draw_exact_products(Draw& draw, Case& test, const Signature& signature) {
+  Operand& first = test.inputs[0];
+  const Values small = {Pattern::integers, {-2, 2}};
+  test.inputs[1].values = draw.weighted<Values>({{3, small}, {1, {Pattern::constant, {1}}}});
+  first.values = small;
+  // A matrix's terms lie along its rows, and there may be too many of them for that.
+  const std::int64_t terms = has_window(signature)
+                                 ? element_count(test.inputs[1].shape) / test.inputs[1].shape[0]
+                                 : line_length(test, first);
+  if (has_window(signature) && terms > one << 21) {
+    first.values = {Pattern::sparse, {static_cast<double>(terms >> 10), -2, 2, 0}};
+  } else if (!has_window(signature) && (terms > one << 21 || draw.percent(40))) {
+    first.values = LinePatterns(draw, test, first).sharp(Combination::products);
+  }
+}
+
+/// About three keys of a head score far above the rest, wherever they lie.
+void draw_needle_keys(Case& test) {
+  const Shape& shape = test.inputs[1].shape;
+  const double every = std::max(static_cast<double>(shape[2] * shape[3]) / 3, 1.0);
+  const double height = std::min(std::ceil(24 / attribute_of(test, "scale").real), 400.0);
+  test.inputs[0].values = {Pattern::uniform, {1, 1.125}};
+  test.inputs[1].values = {Pattern::sparse, {every, height, height, 0}};
+}
+
+/// Now and then, replaces what was drawn for each input by values that suit them together.
+void draw_joint_values(Draw& draw, Case& test, const Signature& signature, bool sharp) {
+  if (std::ranges::any_of(test.inputs,
+                          [](const Operand& input) { return element_count(input.shape) == 0; })) {
+    return;
+  }
+  if (signature.combination == Combination::products) {
+    if (sharp || draw.percent(25)) {
+      draw_exact_products(draw, test, signature);
+    } else if (draw.percent(15)) {
+      test.inputs[0].values =
+          LinePatterns(draw, test, test.inputs[0]).hazardous(Combination::products);
+      test.inputs[1].values = {Pattern::constant, {1}};
+    }
+  } else if (signature.combination == Combination::attention) {
+    if (test.inputs[1].shape[2] > short_line && (sharp || draw.percent(40))) {
+      draw_needle_keys(test);
+    }
+  } else if (const Attribute* eps = find_attribute(test, signature, AttributeKind::epsilon);
+             eps != nullptr && !sharp && draw.percent(12)) {
+    // A variance near eps shows an eps in the wrong place.
+    test.inputs[0].values = {Pattern::normal,
+                             {0, std::sqrt(eps->real) * draw.one_of({0.25, 1.0, 4.0})}};
+  }
+}
+
 }  // namespace
 
 void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp) {
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+  const bool is_joint = signature.combination >= Combination::products;
+  // With several inputs, one of them would nearly always be extreme, and hide the rest.
+  const bool has_many =
+      is_joint || (signature.combination == Combination::moments && test.inputs.size() > 1);
+  for (int i = 0; i < std::ssize(test.inputs); ++i) {
     Operand& input = test.inputs[i];
     const Content content = signature.inputs[i].content;
-    const Combination combination = i == 0 ? signature.combination : Combination::none;
-    input.values = content == Content::index
-                       ? draw_labels(draw, line_length(test, test.inputs.front()), sharp)
-                       : draw_input(draw, test, input, content, combination, sharp);
+    const bool combines = i == signature.combined_input && !is_joint;
+    if (content == Content::index) {
+      input.values = draw_labels(draw, line_length(test, test.inputs.front()), sharp);
+    } else if (has_many && !combines && draw.percent(test.inputs.size() > 2 ? 65 : 45)) {
+      input.values = plain_magnitudes(draw, input.dtype, content);
+    } else {
+      input.values = draw_input(draw, test, input, content,
+                                combines ? signature.combination : Combination::none, sharp);
+    }
   }
+  draw_joint_values(draw, test, signature, sharp);
 }
 
 }  // namespace ulpfuzz

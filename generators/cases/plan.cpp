@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
+#include "generators/cases/attributes.hpp"
 #include "generators/cases/layouts.hpp"
+#include "generators/cases/named_shapes.hpp"
 #include "generators/cases/patterns.hpp"
 #include "generators/cases/reshape.hpp"
 #include "generators/cases/shapes.hpp"
@@ -58,16 +61,12 @@ Draw draw_for(std::uint64_t seed, const TargetInfo& target, Dtype dtype, Stream 
 
 std::uint64_t draw_seed(Draw& draw) { return draw.word() >> 40; }
 
-/// A case with its dtypes and shapes.
-Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
-             const Geometry& geometry, bool plain) {
-  Case test = default_case(signature, dtype, geometry.shape);
-  test.axes = geometry.axes;
+/// Gives a case with shapes its seed and its dtypes.
+Case typed(Draw& draw, Case test, const TargetInfo& target, bool plain) {
   test.seed = draw_seed(draw);
-
   std::vector<Typing> typings;
   std::ranges::copy_if(target.typings, std::back_inserter(typings),
-                       [dtype](const Typing& typing) { return typing.front() == dtype; });
+                       [&](const Typing& typing) { return typing.front() == test.dtype(); });
   const Typing typing = plain ? typings.front() : draw.one_of(typings);
   auto next = typing.begin();
   for (auto* operands : {&test.inputs, &test.outputs}) {
@@ -75,7 +74,15 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
       operand.dtype = *next++;
     }
   }
+  return test;
+}
 
+/// A case with its dtypes and shapes, of an op without named dimensions.
+Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
+             const Geometry& geometry, bool plain) {
+  Case test = typed(draw, default_case(signature, dtype, geometry.shape), target, plain);
+  test.axes = geometry.axes;
+  draw_attributes(draw, test, target, signature, false);
   const bool pair = signature.inputs.size() > 1 && signature.inputs[1].shape == ShapeRule::free;
   if (pair && !plain && !target.domain.same_shapes_only && draw.percent(45)) {
     std::tie(test.inputs[0].shape, test.inputs[1].shape) =
@@ -85,23 +92,41 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
   return test;
 }
 
-/// Cuts a row to what 32-bit labels can name.
-Case within_labels(Case test, const Signature& signature, const Domain& domain) {
-  const std::int64_t most = (std::int64_t{1} << 31) / domain.multiple_of * domain.multiple_of;
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    if (signature.inputs[i].content == Content::index && test.inputs[i].dtype == Dtype::i32 &&
-        line_length(test, test.inputs.front()) > most) {
-      test = with_extent(test, signature, static_cast<int>(test.axes.back()), most);
-    }
+Case outline_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
+                  Edge edge, bool plain) {
+  if (letters_of(signature).empty()) {
+    const Geometry geometry = geometry_near(draw, signature, target.domain, edge);
+    return outline(draw, target, signature, dtype, geometry, plain);
+  }
+  Case test = named_case_near(draw, target, signature, dtype, edge);
+  return typed(draw, std::move(test), target, plain);
+}
+
+/// Cuts a line to what 32-bit indices can name.
+Case within_indices(Case test, const TargetInfo& target, const Signature& signature) {
+  const std::int64_t grain = target.domain.multiple_of;
+  const std::int64_t most = (std::int64_t{1} << 31) / grain * grain;
+  bool narrow = has_narrow_indices(target);
+  for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
+    narrow = narrow || (rule.content == Content::index && operand.dtype == Dtype::i32);
+  });
+  if (narrow && line_length(test, test.inputs.front()) > most) {
+    return with_extent(test, signature, static_cast<int>(test.axes.back()), most);
   }
   return test;
 }
 
 /// A form is a case without its values.
 Case ordinary_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype) {
-  const Geometry geometry = ordinary_geometry(draw, signature, target.domain);
-  Case test = outline(draw, target, signature, dtype, geometry, false);
-  draw_layouts(draw, test, target, false);
+  Case test;
+  if (letters_of(signature).empty()) {
+    const Geometry geometry = ordinary_geometry(draw, signature, target.domain);
+    test = outline(draw, target, signature, dtype, geometry, false);
+  } else {
+    test = ordinary_named_case(draw, target, signature, dtype);
+    test = typed(draw, std::move(test), target, false);
+  }
+  draw_layouts(draw, test, target, signature, false);
   return test;
 }
 
@@ -119,16 +144,16 @@ Case large_form(Draw& draw, const TargetInfo& target, const Signature& signature
   if (stretched) {
     edge = {1 << 14, Edge::Side::above};
   }
-  Geometry geometry = geometry_near(draw, signature, domain, edge);
-  if (domain.max_elements > 0 && element_count(geometry.shape) > domain.max_elements) {
-    geometry = geometry_near(draw, signature, domain, {domain.max_elements, Edge::Side::below});
+  Case test = outline_near(draw, target, signature, dtype, edge, plain);
+  if (domain.max_elements > 0 && largest_operand(test) > domain.max_elements) {
+    edge = {domain.max_elements, Edge::Side::below};
+    test = outline_near(draw, target, signature, dtype, edge, plain);
   }
-  Case test = outline(draw, target, signature, dtype, geometry, plain);
-  test = within_labels(std::move(test), signature, domain);
+  test = within_indices(std::move(test), target, signature);
   if (stretched) {
     stretch_layout(draw, test, target, size);
   } else if (!plain) {
-    draw_layouts(draw, test, target, true);
+    draw_layouts(draw, test, target, signature, true);
   }
   return test;
 }

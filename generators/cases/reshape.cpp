@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/work.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -38,24 +41,13 @@ Case refitted(Case test, const Signature& signature) {
   return test;
 }
 
-/// Calls `visit(operand, its own axis)` for each operand that has the common axis.
-template <class Visit>
-void for_each_with_axis(Case& test, const Signature& signature, int axis, Visit visit) {
-  const int rank = rank_of(common_shape(test, signature));
-  const auto each = [&](std::vector<Operand>& operands, const auto& rules) {
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      std::int64_t own = axis - (rank - rank_of(operands[i].shape));
-      if (rules[i].shape == ShapeRule::reduced) {
-        const auto place = std::ranges::lower_bound(test.axes, axis);
-        own = place != test.axes.end() && *place == axis ? -1 : axis - (place - test.axes.begin());
-      }
-      if (own >= 0) {
-        visit(operands[i], own);
-      }
-    }
-  };
-  each(test.inputs, signature.inputs);
-  each(test.outputs, signature.outputs);
+bool is_valid(const Case& test, const Signature& signature) {
+  try {
+    validate(test, signature);
+  } catch (const UsageError&) {
+    return false;
+  }
+  return true;
 }
 
 void erase_axis(Shape& axes, std::int64_t axis) {
@@ -67,18 +59,19 @@ void erase_axis(Shape& axes, std::int64_t axis) {
 
 }  // namespace
 
-Case with_extent(Case test, const Signature& signature, int axis, std::int64_t extent) {
-  const std::int64_t before = common_shape(test, signature)[axis];
-  for_each_with_axis(test, signature, axis, [&](Operand& operand, std::int64_t own) {
-    if (operand.shape[own] == before) {
-      operand.shape[own] = extent;
-    }
-  });
+Case with_extent(Case test, const Signature& signature, int place, std::int64_t extent) {
+  set_extent(test, signature, place, extent);
   return refitted(std::move(test), signature);
 }
 
 Case without_axis(Case test, const Signature& signature, int axis) {
-  for_each_with_axis(test, signature, axis, [](Operand& operand, std::int64_t own) {
+  const Case before = test;
+  for_each_operand(test, signature, [&](Operand& operand, const OperandSignature& rule) {
+    const Shape places = places_of(before, signature, rule, rank_of(operand.shape));
+    const std::int64_t own = std::ranges::find(places, axis) - places.begin();
+    if (own == rank_of(places)) {
+      return;
+    }
     for (Shape* list : {&operand.shape, &operand.layout.step, &operand.layout.pad}) {
       if (!list->empty()) {
         list->erase(list->begin() + own);
@@ -88,6 +81,9 @@ Case without_axis(Case test, const Signature& signature, int axis) {
     operand.layout = simplified(operand.layout);
   });
   erase_axis(test.axes, axis);
+  if (Attribute* const order = find_attribute(test, signature, AttributeKind::permutation)) {
+    erase_axis(order->integers, axis);
+  }
   return refitted(std::move(test), signature);
 }
 
@@ -110,25 +106,30 @@ Case with_axes_joined(Case test, const Signature& signature, int axis) {
 
 Case scaled_down(Case test, const Signature& signature, const Domain& domain,
                  std::int64_t elements) {
-  while (largest_operand(test) > elements) {
-    const Shape common = common_shape(test, signature);
-    const auto axis = static_cast<int>(std::ranges::max_element(common) - common.begin());
-    const std::int64_t grain = axis == rank_of(common) - 1 ? domain.multiple_of : 1;
-    if (common[axis] < 2 * grain) {
-      break;
+  std::vector<bool> stuck(extents_of(test, signature).size());
+  while (effort_of(test, signature) > elements && std::ranges::count(stuck, false) > 0) {
+    const Shape extents = extents_of(test, signature);
+    int longest = -1;
+    for (int place = 0; place < rank_of(extents); ++place) {
+      longest =
+          !stuck[place] && (longest < 0 || extents[place] > extents[longest]) ? place : longest;
     }
-    test = with_extent(std::move(test), signature, axis, common[axis] / 2 / grain * grain);
+    // Keeping every extent a multiple keeps the last ones so.
+    const std::int64_t grain = extents[longest] % domain.multiple_of == 0 ? domain.multiple_of : 1;
+    const std::int64_t half = std::max(extents[longest] / 2 / grain * grain, std::int64_t{1});
+    Case smaller = with_extent(test, signature, longest, half);
+    const bool is_last = longest == rank_of(extents) - 1 || !letters_of(signature).empty();
+    stuck[longest] = extents_of(smaller, signature)[longest] >= extents[longest] ||
+                     (is_last && half % grain != 0) || !is_valid(smaller, signature);
+    if (!stuck[longest]) {
+      test = std::move(smaller);
+    }
   }
   return test;
 }
 
 bool is_runnable(const Case& test, const Signature& signature, const TargetInfo& target) {
-  try {
-    validate(test, signature);
-  } catch (const UsageError&) {
-    return false;
-  }
-  return !outside_domain(target, test, signature);
+  return is_valid(test, signature) && !outside_domain(target, test, signature);
 }
 
 }  // namespace ulpfuzz

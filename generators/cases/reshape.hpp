@@ -1,19 +1,19 @@
-// The same case at another size. Axes are those of the case's common shape. What these give may
-// be invalid or outside a domain; `is_runnable` tells.
+// The same case at another size. Axes are those of the case's common shape, and places those of
+// `extents_of`. What these give may be invalid or outside a domain; `is_runnable` tells.
 #pragma once
 
 #include <ulpfuzz/target.hpp>
 
 namespace ulpfuzz {
 
-Case with_extent(Case test, const Signature& signature, int axis, std::int64_t extent);
+Case with_extent(Case test, const Signature& signature, int place, std::int64_t extent);
 
 Case without_axis(Case test, const Signature& signature, int axis);
 
 /// Joins `axis` and the next, and makes every operand contiguous.
 Case with_axes_joined(Case test, const Signature& signature, int axis);
 
-/// Halves the longest extent until there are at most `elements`.
+/// Halves the longest extent until the effort is at most `elements`, or none can be halved.
 Case scaled_down(Case test, const Signature& signature, const Domain& domain,
                  std::int64_t elements);
 

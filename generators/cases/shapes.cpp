@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <ulpfuzz/dimensions.hpp>
+
 namespace ulpfuzz {
 namespace {
 
@@ -22,32 +24,6 @@ rc::Gen<std::int64_t> tiled_extent() {
 rc::Gen<std::int64_t> near_power_of_two(int least, int most) {
   return rc::gen::map(rc::gen::tuple(rc::gen::inRange(least, most + 1), rc::gen::inRange(-2, 3)),
                       [](auto parts) { return (one << std::get<0>(parts)) + std::get<1>(parts); });
-}
-
-int draw_rank(Draw& draw, int wanted, const Signature& signature, const Domain& domain) {
-  const bool needs_axis = signature.axis != AxisRule::none || domain.multiple_of > 1;
-  const int least = std::max(domain.min_rank, needs_axis ? 1 : 0);
-  const int most = std::max(least, std::min(domain.max_rank, 6));
-  return wanted >= least && wanted <= most ? wanted : static_cast<int>(draw.between(least, most));
-}
-
-Shape draw_axes(Draw& draw, int rank, const Signature& signature, const Domain& domain) {
-  if (signature.axis == AxisRule::none) {
-    return {};
-  }
-  if (signature.axis == AxisRule::last || domain.last_axis_only) {
-    return {rank - 1};
-  }
-  const std::int64_t first = draw.percent(25) ? rank - 1 : draw.between(0, rank - 1);
-  const bool several = signature.axis == AxisRule::several && domain.several_axes;
-  const bool more = several && draw.percent(35);
-  Shape axes;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (axis == first || (more && draw.percent(50))) {
-      axes.push_back(axis);
-    }
-  }
-  return axes;
 }
 
 /// Spreads a product of about `size` over some axes, in a random order.
@@ -75,12 +51,42 @@ std::int64_t rounded_up(std::int64_t extent, std::int64_t multiple) {
   return divide_up(extent, multiple) * multiple;
 }
 
-/// One extent that the case is about, and how many times the other axes repeat it.
-struct Feature {
-  std::int64_t extent;
-  std::int64_t repeats;
-  bool on_any_axis = false;
-};
+}  // namespace
+
+int draw_rank(Draw& draw, int wanted, const Signature& signature, const Domain& domain) {
+  const bool needs_axis = signature.axis != AxisRule::none || domain.multiple_of > 1 ||
+                          signature.outputs.front().shape == ShapeRule::permuted;
+  const int least =
+      std::max({domain.min_rank, needs_axis ? 1 : 0, named_rank(leading_rule(signature))});
+  const int most = std::max(least, std::min(domain.max_rank, 6));
+  return wanted >= least && wanted <= most ? wanted : static_cast<int>(draw.between(least, most));
+}
+
+Shape draw_axes(Draw& draw, int rank, const Signature& signature, const Domain& domain) {
+  if (signature.axis == AxisRule::none) {
+    return {};
+  }
+  if (signature.axis == AxisRule::last || domain.last_axis_only) {
+    return {rank - 1};
+  }
+  const std::int64_t first = draw.percent(25) ? rank - 1 : draw.between(0, rank - 1);
+  const bool several = signature.axis == AxisRule::several && domain.several_axes;
+  const bool more = several && draw.percent(35);
+  Shape axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis == first || (more && draw.percent(50))) {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
+
+std::int64_t draw_slice(Draw& draw, std::int64_t usual_width) {
+  return draw.weighted<std::int64_t>({{25, draw.between(1, 3)},
+                                      {35, usual_width},
+                                      {30, draw.log_between(4, 4096)},
+                                      {10, draw.log_between(4096, 70000)}});
+}
 
 Feature draw_feature(Draw& draw, const Domain& domain) {
   enum class Kind { tiny, balanced, dense, tiled, power, grid, blocks, lengthy, past_f32, empty };
@@ -120,8 +126,6 @@ Feature draw_feature(Draw& draw, const Domain& domain) {
   return {0, draw.log_between(1, 40), true};
 }
 
-}  // namespace
-
 Geometry ordinary_geometry(Draw& draw, const Signature& signature, const Domain& domain) {
   const int usual =
       draw.weighted<int>({{2, 0}, {14, 1}, {36, 2}, {22, 3}, {14, 4}, {6, 5}, {6, 6}});
@@ -160,10 +164,7 @@ Geometry geometry_near(Draw& draw, const Signature& signature, const Domain& dom
   const std::int64_t grain = longest == rank - 1 ? domain.multiple_of : 1;
 
   const std::int64_t usual_width = one << draw.between(5, 12);
-  const std::int64_t slice = draw.weighted<std::int64_t>({{25, draw.between(1, 3)},
-                                                          {35, usual_width},
-                                                          {30, draw.log_between(4, 4096)},
-                                                          {10, draw.log_between(4096, 70000)}});
+  const std::int64_t slice = draw_slice(draw, usual_width);
   if (edge.side == Edge::Side::at) {
     shape[draw.between(0, rank - 1)] = usual_width;
   } else {

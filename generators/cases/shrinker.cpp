@@ -5,6 +5,9 @@
 
 #include <rapidcheck.h>
 
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
+
 #include "generators/cases/literal.hpp"
 #include "generators/cases/reshape.hpp"
 
@@ -16,8 +19,12 @@ namespace {
 class Candidates {
  public:
   Candidates(const Case& test, const Signature& signature)
-      : test_(test), signature_(signature), common_(common_shape(test, signature)) {
+      : test_(test),
+        signature_(signature),
+        common_(common_shape(test, signature)),
+        extents_(extents_of(test, signature)) {
     add_bold_shapes();
+    add_attributes();
     add_layouts();
     add_values();
     add_fine_shapes();
@@ -26,28 +33,42 @@ class Candidates {
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
-  void add_extent(int axis, std::int64_t extent) {
-    if (extent >= 1 && extent < common_[axis]) {
-      cases_.push_back(with_extent(test_, signature_, axis, extent));
+  void add_extent(int place, std::int64_t extent) {
+    if (extent < 1 || extent >= extents_[place]) {
+      return;
+    }
+    cases_.push_back(with_extent(test_, signature_, place, extent));
+    // Named dimensions that are equal may have to stay so.
+    if (place >= rank_of(common_) && std::ranges::count(extents_, extents_[place]) > 1) {
+      Case together = test_;
+      for (int other = rank_of(common_); other < rank_of(extents_); ++other) {
+        if (extents_[other] == extents_[place]) {
+          together = with_extent(std::move(together), signature_, other, extent);
+        }
+      }
+      cases_.push_back(std::move(together));
     }
   }
 
   void add_bold_shapes() {
-    for (int axis = 0; axis < rank_of(common_); ++axis) {
-      cases_.push_back(without_axis(test_, signature_, axis));
+    for (int place = 0; place < rank_of(extents_); ++place) {
+      if (place < rank_of(common_)) {
+        cases_.push_back(without_axis(test_, signature_, place));
+      }
       for (const std::int64_t extent : {1, 2, 3}) {
-        add_extent(axis, extent);
+        add_extent(place, extent);
       }
     }
     // Fewer tiles with the same remainder, or a fault in the tail would not shrink.
-    for (int axis = 0; axis < rank_of(common_); ++axis) {
+    for (int place = 0; place < rank_of(extents_); ++place) {
       for (const std::int64_t tile : {4, 8, 32, 128, 1024, 4096}) {
-        add_extent(axis, common_[axis] % tile);
-        add_extent(axis, common_[axis] % tile + tile);
+        add_extent(place, extents_[place] % tile);
+        add_extent(place, extents_[place] % tile + tile);
       }
     }
     const auto has_every_axis = [&](const Operand& input) { return input.shape == common_; };
-    if (!test_.axes.empty() || std::ranges::all_of(test_.inputs, has_every_axis)) {
+    if (extents_ == common_ && signature_.outputs.front().shape != ShapeRule::permuted &&
+        (!test_.axes.empty() || std::ranges::all_of(test_.inputs, has_every_axis))) {
       for (int axis = 0; axis + 1 < rank_of(common_); ++axis) {
         cases_.push_back(with_axes_joined(test_, signature_, axis));
       }
@@ -55,9 +76,35 @@ class Candidates {
   }
 
   void add_fine_shapes() {
-    for (int axis = 0; axis < rank_of(common_); ++axis) {
-      rc::seq::forEach(rc::shrink::towards<std::int64_t>(common_[axis], 0),
-                       [&](std::int64_t extent) { add_extent(axis, extent); });
+    for (int place = 0; place < rank_of(extents_); ++place) {
+      rc::seq::forEach(rc::shrink::towards<std::int64_t>(extents_[place], 0),
+                       [&](std::int64_t extent) { add_extent(place, extent); });
+    }
+  }
+
+  void add_attribute(std::size_t i, Attribute attribute) {
+    cases_.push_back(test_);
+    cases_.back().attributes[i] = std::move(attribute);
+    // This also fits the grouped dimensions to a new number of groups.
+    cases_.back() = with_extent(cases_.back(), signature_, 0, extents_.front());
+  }
+
+  void add_attributes() {
+    for (std::size_t i = 0; i < test_.attributes.size(); ++i) {
+      const AttributeSignature& rule = signature_.attributes[i];
+      const Attribute& attribute = test_.attributes[i];
+      const bool is_size = rule.kind >= AttributeKind::kernel && rule.kind <= AttributeKind::groups;
+      if (!is_size) {
+        add_attribute(i, default_attribute(rule, test_.inputs.front().shape));
+      }
+      const std::int64_t least = rule.kind == AttributeKind::padding ? 0 : 1;
+      for (std::size_t side = 0; is_size && side < attribute.integers.size(); ++side) {
+        for (const std::int64_t number : {least, std::max(attribute.integers[side] - 1, least)}) {
+          Attribute smaller = attribute;
+          smaller.integers[side] = number;
+          add_attribute(i, std::move(smaller));
+        }
+      }
     }
   }
 
@@ -142,6 +189,7 @@ class Candidates {
   const Case& test_;
   const Signature& signature_;
   Shape common_;
+  Shape extents_;
   std::vector<Case> cases_;
 };
 

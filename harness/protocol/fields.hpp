@@ -10,6 +10,13 @@ void fields(auto field, OperandSignature& operand) {
   field("name", operand.name);
   field("shape", operand.shape);
   field("content", operand.content);
+  field("dimensions", operand.dimensions);
+  field("dtype_of", operand.dtype_of);
+}
+
+void fields(auto field, AttributeSignature& attribute) {
+  field("name", attribute.name);
+  field("kind", attribute.kind);
 }
 
 void fields(auto field, Signature& signature) {
@@ -21,6 +28,12 @@ void fields(auto field, Signature& signature) {
   field("combination", signature.combination);
   field("takes_integers", signature.takes_integers);
   field("needs_terms", signature.needs_terms);
+  field("attributes", signature.attributes);
+  field("optional_outputs", signature.optional_outputs);
+  field("combined_input", signature.combined_input);
+  field("converts", signature.converts);
+  field("steps", signature.steps);
+  field("typical", signature.typical);
 }
 
 void fields(auto field, Domain& domain) {
@@ -53,6 +66,8 @@ void fields(auto field, TargetInfo& target) {
   field("wave_width", target.wave_width);
   field("tags", target.tags);
   field("own_outputs", target.own_outputs);
+  field("optional_outputs", target.optional_outputs);
+  field("fixed", target.fixed);
 }
 
 void fields(auto field, Verdict& verdict) {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/interrupt.hpp"
@@ -157,8 +158,7 @@ void Campaign::run_ordinary(Track& track) {
   std::optional<Case> big;
   while (!big && std::ssize(batch) < size && track.done.ordinary < track.quota.ordinary) {
     Case test = track.plan.ordinary(track.done.ordinary++);
-    (needs_pacing(test, *track.subject.target) ? big.emplace() : batch.emplace_back()) =
-        std::move(test);
+    (needs_pacing(test, track.subject) ? big.emplace() : batch.emplace_back()) = std::move(test);
   }
   run_batch(track, batch);
   if (big && track.hangs < most_hangs) {
@@ -201,7 +201,7 @@ void Campaign::probe(Track& track) {
 
 void Campaign::announce(const Track& track, const Case& test) {
   doing_ = fmt::format("{} {} {}", track.subject.target->name, name_of(track.subject.dtype),
-                       to_string(common_shape(test, *track.subject.signature)));
+                       to_string(extents_of(test, *track.subject.signature)));
 }
 
 void Campaign::run_batch(Track& track, const std::vector<Case>& cases) {

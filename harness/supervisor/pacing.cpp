@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/work.hpp>
+
 #include "generators/cases/reshape.hpp"
 
 namespace ulpfuzz {
@@ -83,8 +85,9 @@ Errors unbeatable_records() {
   return {most, most, most, most, most};
 }
 
-bool needs_pacing(const Case& test, const TargetInfo& target) {
-  return largest_operand(test) > (target.wave_width == 0 ? 1 << 22 : 1 << 15);
+bool needs_pacing(const Case& test, const Subject& subject) {
+  return effort_of(test, *subject.signature) >
+         (subject.target->wave_width == 0 ? 1 << 22 : 1 << 15);
 }
 
 Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
@@ -94,13 +97,13 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
     return {Verdict::too_large(storage_bytes(test), room)};
   }
   const Signature& signature = *subject.signature;
-  const std::int64_t elements = largest_operand(test);
+  const std::int64_t elements = effort_of(test, signature);
   Order unconfirmed = order;
   unconfirmed.records = unbeatable_records();
   Forecast forecast;
   Paced paced;
   for (const std::int64_t size : pilot_sizes(*subject.target)) {
-    if (!needs_pacing(test, *subject.target) || 2 * size > elements ||
+    if (!needs_pacing(test, subject) || 2 * size > elements ||
         obstacle(forecast, size, runner.timeout_seconds(), deadline)) {
       break;
     }
@@ -116,7 +119,7 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
       paced.failed_pilot = {pilot, *verdict};
     }
     if (verdict && verdict->target_seconds > 0) {
-      forecast.add(largest_operand(pilot), *verdict);
+      forecast.add(effort_of(pilot, signature), *verdict);
     }
   }
   paced.verdict = obstacle(forecast, elements, runner.timeout_seconds(), deadline);

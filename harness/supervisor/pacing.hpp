@@ -8,7 +8,7 @@ namespace ulpfuzz {
 inline constexpr std::string_view out_of_time = "would not finish in the time left";
 
 /// Whether a case is big enough to be tried smaller first.
-bool needs_pacing(const Case& test, const TargetInfo& target);
+bool needs_pacing(const Case& test, const Subject& subject);
 
 struct Paced {
   /// None if the deadline or an interrupt came first.

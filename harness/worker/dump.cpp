@@ -96,7 +96,9 @@ void dump_problem(const fs::path& folder, const Problem& problem, const CaseInpu
     files.emplace_back(folder / (output.name + "_exact.npy"),
                        is_integer(output.dtype) ? Dtype::i64 : Dtype::f64, output.shape);
   }
-  write_exact(problem, [&](int output, const Range& range, const void* values) {
+  Problem whole = problem;
+  whole.may_sample = false;
+  write_exact(whole, [&](int output, const Range& range, const void* values) {
     files[output].write(range, values);
   });
 }

@@ -47,6 +47,19 @@ std::int32_t variant_number(const TargetInfo& target, const Case& test) {
                                    target.variants.begin());
 }
 
+std::vector<ulpfuzz_attribute> attributes_of(const Case& test) {
+  std::vector<ulpfuzz_attribute> attributes;
+  if (!test.axes.empty()) {
+    attributes.push_back(
+        {sizeof(ulpfuzz_attribute), rank_of(test.axes), "axis", test.axes.data(), 0});
+  }
+  for (const Attribute& one : test.attributes) {
+    attributes.push_back({sizeof(ulpfuzz_attribute), rank_of(one.integers), one.name.c_str(),
+                          one.integers.data(), one.real});
+  }
+  return attributes;
+}
+
 /// A hash of all that a kernel can be compiled for, which is the case without its values.
 std::uint64_t form_of(const TargetInfo& target, Case test) {
   test.seed = 0;
@@ -89,7 +102,7 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
       mode_(target.floating_point_mode),
       own_outputs_(target.info.own_outputs),
       form_(target.info.compiles ? std::optional(form_of(target.info, test)) : std::nullopt),
-      axis_{sizeof axis_, rank_of(test.axes), "axis", test.axes.data(), 0},
+      attributes_(attributes_of(test)),
       host_{sizeof host_,
             this,
             [](void* context, std::int64_t bytes) { return self(context).workspace(bytes); },
@@ -119,13 +132,16 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
     tensors_[i].strides = strides_[i].data();
     tensor_pointers_.push_back(&tensors_[i]);
   }
+  for (const ulpfuzz_attribute& attribute : attributes_) {
+    attribute_pointers_.push_back(&attribute);
+  }
   call_ = {.size = sizeof call_,
            .input_count = static_cast<std::int32_t>(test.inputs.size()),
            .output_count = static_cast<std::int32_t>(test.outputs.size()),
-           .attribute_count = test.axes.empty() ? 0 : 1,
+           .attribute_count = static_cast<std::int32_t>(attributes_.size()),
            .inputs = tensor_pointers_.data(),
            .outputs = tensor_pointers_.data() + test.inputs.size(),
-           .attributes = &attribute_pointer_,
+           .attributes = attribute_pointers_.data(),
            .stream = bench.device.stream(),
            .host = &host_,
            .variant = variant_number(target.info, test)};

@@ -60,8 +60,8 @@ class Invocation {
   std::vector<Shape> strides_;
   std::vector<ulpfuzz_tensor> tensors_;
   std::vector<const ulpfuzz_tensor*> tensor_pointers_;
-  ulpfuzz_attribute axis_;
-  const ulpfuzz_attribute* attribute_pointer_ = &axis_;
+  std::vector<ulpfuzz_attribute> attributes_;
+  std::vector<const ulpfuzz_attribute*> attribute_pointers_;
   ulpfuzz_host host_;
   ulpfuzz_call call_;
   std::string explanation_;

@@ -86,7 +86,8 @@ Enum in_range(std::int32_t number, std::string_view kind) {
 /// Spells the typing as a case line, so that it meets the rules and the messages of any case.
 Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
   std::string line =
-      fmt::format("{} {} 1", signature.name, name_of(in_range<Dtype>(typing.dtype, "dtype")));
+      fmt::format("{} {} {}", signature.name, name_of(in_range<Dtype>(typing.dtype, "dtype")),
+                  to_string(smallest_shape(signature)));
   for (int i = 0; i < typing.exception_count; ++i) {
     line += fmt::format(" {}.dtype={}", typing.exception_names[i],
                         name_of(in_range<Dtype>(typing.exception_dtypes[i], "dtype")));
@@ -108,11 +109,12 @@ Domain read_domain(const ulpfuzz_domain* declared) {
   return domain;
 }
 
-Budget read_budget(const ulpfuzz_budget* declared) {
+Budget read_budget(const ulpfuzz_budget* declared, const Signature& signature) {
   if (declared == nullptr) {
-    return {};
+    return {.steps = signature.steps};
   }
-  const Budget budget = abi::from_c(sized(declared, "budget"));
+  Budget budget = abi::from_c(sized(declared, "budget"));
+  budget.steps = budget.steps == Budget{}.steps ? signature.steps : budget.steps;
   in_range<Growth>(declared->growth, "growth");
   in_range<Narrow>(declared->narrow, "narrow format");
   const auto is_amount = [](double amount) { return amount >= 0; };
@@ -138,6 +140,32 @@ std::vector<std::string> read_variants(const ulpfuzz_target& target) {
   return variants;
 }
 
+std::vector<std::string> words_of(const char* text) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text == nullptr ? "" : text, " ")) {
+    if (!word.empty()) {
+      words.push_back(lower_case(word));
+    }
+  }
+  return words;
+}
+
+/// Reads the words that name optional outputs and fixed attributes, and tries them on a case.
+void read_options(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
+  info.optional_outputs = words_of(target.optional_outputs);
+  info.fixed = words_of(target.fixed);
+  const Case sample = with_optional_outputs(
+      default_case(signature, info.typings.front().front(), smallest_shape(signature)), info,
+      signature);
+  fixed_attributes(info, sample, signature);
+  for (std::size_t i = 0; i < info.optional_outputs.size(); ++i) {
+    const Operand& output = sample.outputs[signature.outputs.size() + i];
+    if (info.optional_outputs[i] != output.name) {
+      info.optional_outputs[i] = fmt::format("{}:{}", output.name, name_of(output.dtype));
+    }
+  }
+}
+
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -152,8 +180,9 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
       info.typings.push_back(read_typing(sized(target.typings[i], "typing"), signature));
     }
     info.domain = read_domain(target.domain);
-    info.budget = read_budget(target.budget);
+    info.budget = read_budget(target.budget, signature);
     info.variants = read_variants(target);
+    read_options(target, signature, info);
     info.max_shapes = target.max_shapes;
     info.wave_width = target.wave_width;
     info.tags = target.tags == nullptr ? "" : target.tags;

@@ -121,9 +121,11 @@ class Worker {
         throw UsageError("the target " + order.target + " has left its plugin during the run");
       }
       pool_.check();
+      const Case test = with_optional_outputs(parse_case(line, roster_.signatures), target->info,
+                                              find_signature(roster_.signatures, target->info.op));
       return run_trial(
           {*device_, arena_.value(), *heap_for_frameworks, pool_, flight_, compiled_forms_},
-          *target, parse_case(line, roster_.signatures), order);
+          *target, test, order);
     } catch (const Interrupted&) {
       return {};
     } catch (const UsageError& error) {

@@ -1,22 +1,10 @@
 #include <algorithm>
 
-#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
-namespace {
-
-Shape without_axes(const Shape& shape, const Shape& axes) {
-  Shape kept;
-  for (int axis = 0; axis < rank_of(shape); ++axis) {
-    if (std::ranges::find(axes, axis) == axes.end()) {
-      kept.push_back(shape[axis]);
-    }
-  }
-  return kept;
-}
-
-}  // namespace
 
 const Signature& find_signature(const std::vector<Signature>& signatures, std::string_view name) {
   const auto found = std::ranges::find(signatures, name, &Signature::name);
@@ -28,8 +16,15 @@ const Signature& find_signature(const std::vector<Signature>& signatures, std::s
   throw UsageError(unknown_name("op", name, names));
 }
 
-Dtype default_dtype(const OperandSignature& operand, Dtype dtype_of_case) {
-  return operand.content == Content::index ? Dtype::i64 : dtype_of_case;
+Dtype default_dtype(const OperandSignature& operand, const Case& test) {
+  if (operand.content == Content::index) {
+    return Dtype::i64;
+  }
+  if (operand.dtype_of == "compute") {
+    return test.dtype() == Dtype::f64 ? Dtype::f64 : Dtype::f32;
+  }
+  const auto model = std::ranges::find(test.inputs, operand.dtype_of, &Operand::name);
+  return model == test.inputs.end() ? test.dtype() : model->dtype;
 }
 
 Values default_values(const OperandSignature& operand, Dtype dtype) {
@@ -46,45 +41,31 @@ Case default_case(const Signature& signature, Dtype dtype, const Shape& shape) {
   Case test;
   test.op = signature.name;
   for (const OperandSignature& input : signature.inputs) {
-    const Dtype own = default_dtype(input, dtype);
-    test.inputs.push_back({input.name, own, shape, {}, default_values(input, own)});
+    const bool first = test.inputs.empty();
+    const Dtype own = first ? dtype : default_dtype(input, test);
+    test.inputs.push_back({input.name,
+                           own,
+                           first ? shape : implied_shape(test, signature, input),
+                           {},
+                           default_values(input, own)});
   }
   for (const OperandSignature& output : signature.outputs) {
-    test.outputs.push_back({output.name, default_dtype(output, dtype)});
+    test.outputs.push_back({output.name, default_dtype(output, test), shape});
   }
   if (signature.axis != AxisRule::none && !shape.empty()) {
     test.axes = {rank_of(shape) - 1};
+  }
+  common_shape(test, signature);  // It checks the rank, which defaults may depend on.
+  for (const AttributeSignature& attribute : signature.attributes) {
+    test.attributes.push_back(default_attribute(attribute, shape));
   }
   derive_shapes(test, signature);
   return test;
 }
 
-Shape common_shape(const Case& test, const Signature& signature) {
-  Shape common;
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    if (signature.inputs[i].shape == ShapeRule::free) {
-      common = broadcast(common, test.inputs[i].shape);
-    }
-  }
-  return common;
-}
-
-void derive_shapes(Case& test, const Signature& signature) {
-  const Shape common = common_shape(test, signature);
-  const auto derive = [&](Operand& operand, ShapeRule rule) {
-    if (rule != ShapeRule::free) {
-      operand.shape = rule == ShapeRule::reduced ? without_axes(common, test.axes) : common;
-    }
-  };
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    derive(test.inputs[i], signature.inputs[i].shape);
-    if (test.inputs[i].name == test.in_place) {
-      test.outputs.front().layout = test.inputs[i].layout;
-    }
-  }
-  for (std::size_t i = 0; i < test.outputs.size(); ++i) {
-    derive(test.outputs[i], signature.outputs[i].shape);
-  }
+Shape smallest_shape(const Signature& signature) {
+  Shape shape(std::max(named_rank(leading_rule(signature)), 1), 2);
+  return shape;
 }
 
 bool is_variant_name(std::string_view name) {

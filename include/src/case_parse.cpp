@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -88,14 +89,16 @@ class CaseReader {
     for (const std::string_view shape : split(shapes, ",")) {
       shapes_.push_back(parse_shape(shape));
     }
-    if (shapes_.size() > signature.inputs.size()) {
-      throw UsageError(fmt::format("{} shapes are given, but {} has {} input(s)", shapes_.size(),
-                                   signature.name, signature.inputs.size()));
+    const std::size_t most = leads_with_output() ? 1 : signature.inputs.size();
+    if (shapes_.size() > most) {
+      throw UsageError(fmt::format("{} shapes are given, but {} has {} input(s) that take one",
+                                   shapes_.size(), signature.name, most));
     }
     test_ = default_case(signature, dtype, shapes_.front());
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      test_.inputs[i].shape = shapes_[i];
+      shaped(i).shape = shapes_[i];
     }
+    common_shape(test_, signature);
   }
 
   void read_setting(std::string_view word) {
@@ -112,6 +115,10 @@ class CaseReader {
       read_operand_key(operand_named(key.substr(0, dot)), key.substr(dot + 1), value);
     } else if (key == "axis") {
       read_axes(value);
+    } else if (const auto rule =
+                   std::ranges::find(signature_.attributes, key, &AttributeSignature::name);
+               rule != signature_.attributes.end()) {
+      test_.attributes[rule - signature_.attributes.begin()] = parse_attribute(*rule, value);
     } else if (key == "seed") {
       test_.seed = parse_seed(value);
     } else if (key == "inplace") {
@@ -123,6 +130,8 @@ class CaseReader {
       test_.variant = value;
     } else if (key == "values") {
       read_shared_values(value);
+    } else if (std::ranges::count(test_.inputs, key, &Operand::name) > 0) {
+      read_setting(fmt::format("{}.values=constant({})", key, value));
     } else {
       read_operand_key(test_.inputs.front(), key, value);
     }
@@ -134,9 +143,9 @@ class CaseReader {
     }
     derive_shapes(test_, signature_);
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      if (test_.inputs[i].shape != shapes_[i]) {
-        throw UsageError(fmt::format("{} must have the shape {}, or be left out",
-                                     test_.inputs[i].name, to_string(test_.inputs[i].shape)));
+      if (shaped(i).shape != shapes_[i]) {
+        throw UsageError(fmt::format("{} must have the shape {}, or be left out", shaped(i).name,
+                                     to_string(shaped(i).shape)));
       }
     }
     validate(test_, signature_);
@@ -149,6 +158,13 @@ class CaseReader {
   }
 
  private:
+  [[nodiscard]] bool leads_with_output() const {
+    return &leading_rule(signature_) == &signature_.outputs.front();
+  }
+
+  /// The operand that the line's shape number `i` is for.
+  Operand& shaped(std::size_t i) { return (leads_with_output() ? test_.outputs : test_.inputs)[i]; }
+
   Operand& operand_named(std::string_view name) {
     std::vector<std::string> names;
     for (auto* operands : {&test_.inputs, &test_.outputs}) {
@@ -207,9 +223,12 @@ class CaseReader {
     } else if (key == "offset") {
       operand.layout.offset = parse_integer(value);
     } else {
-      throw UsageError(unknown_name("key", key,
-                                    {"axis", "seed", "inplace", "variant", "dtype", "values",
-                                     "along", "at", "order", "step", "pad", "offset"}));
+      std::vector<std::string> keys = {"axis",  "seed", "inplace", "variant", "dtype", "values",
+                                       "along", "at",   "order",   "step",    "pad",   "offset"};
+      for (const AttributeSignature& attribute : signature_.attributes) {
+        keys.push_back(attribute.name);
+      }
+      throw UsageError(unknown_name("key", key, keys));
     }
   }
 

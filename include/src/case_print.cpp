@@ -4,7 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -36,11 +37,11 @@ std::string spell_patch(const Patch& patch) {
 /// The free shapes, without those at the end that equal the first.
 std::string spell_shapes(const Case& test, const Signature& signature) {
   std::vector<Shape> shapes;
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    if (signature.inputs[i].shape == ShapeRule::free) {
-      shapes.push_back(test.inputs[i].shape);
+  for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
+    if (rule.shape == ShapeRule::free) {
+      shapes.push_back(operand.shape);
     }
-  }
+  });
   while (shapes.size() > 1 && shapes.back() == shapes.front()) {
     shapes.pop_back();
   }
@@ -73,18 +74,24 @@ std::string to_line(const Case& test, const Signature& signature) {
   std::string line =
       fmt::format("{} {} {}", test.op, name_of(test.dtype()), spell_shapes(test, signature));
   append(line, "", "axis", signature.axis == AxisRule::last ? "" : spell_list(test.axes));
+  for (std::size_t i = 0; i < test.attributes.size(); ++i) {
+    const AttributeSignature& rule = signature.attributes[i];
+    const bool goes_unsaid = rule.kind == AttributeKind::scale &&
+                             test.attributes[i] == default_attribute(rule, test.inputs[0].shape);
+    append(line, "", rule.name, goes_unsaid ? "" : spell_attribute(test.attributes[i]));
+  }
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     const Operand& input = test.inputs[i];
     const std::string prefix = test.inputs.size() == 1 ? "" : input.name + ".";
-    append_dtype(line, input, default_dtype(signature.inputs[i], test.dtype()));
+    append_dtype(line, input, default_dtype(signature.inputs[i], test));
     append(line, prefix, "values", spell_pattern(input.values));
     append(line, prefix, "along", joined(input.values.along, spell_patch));
     append(line, prefix, "at", joined(input.values.at, spell_patch));
     append_layout(line, input.name + ".", input.layout);
   }
-  for (std::size_t i = 0; i < test.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < signature.outputs.size(); ++i) {
     const Operand& output = test.outputs[i];
-    append_dtype(line, output, default_dtype(signature.outputs[i], test.dtype()));
+    append_dtype(line, output, default_dtype(signature.outputs[i], test));
     if (i > 0 || test.in_place.empty()) {
       append_layout(line, output.name + ".", output.layout);
     }

@@ -6,7 +6,8 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/case.hpp>
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -102,9 +103,6 @@ void validate_indices(const Operand& input, std::int64_t classes) {
           "{} must lie from 0 to {}; use indices, or integers, constant, choice or a list within "
           "that range",
           input.name, classes - 1);
-  require(input.dtype == Dtype::i64 || (input.dtype == Dtype::i32 && classes <= 1LL << 31),
-          "{} cannot be {}; use i64, or i32 for up to 2^31 positions", input.name,
-          name_of(input.dtype));
 }
 
 void validate_values(const Case& test, const Operand& input, Content content) {
@@ -178,7 +176,14 @@ void validate_axes(const Case& test, const Signature& signature) {
 }
 
 void validate_dtype(const Case& test, const Operand& operand, Content content) {
-  require(content == Content::index || is_integer(operand.dtype) == is_integer(test.dtype()),
+  if (content == Content::index) {
+    const bool fits = line_length(test, test.inputs.front()) <= 1LL << 31;
+    require(operand.dtype == Dtype::i64 || (operand.dtype == Dtype::i32 && fits),
+            "{} cannot be {}; use i64, or i32 for up to 2^31 positions", operand.name,
+            name_of(operand.dtype));
+    return;
+  }
+  require(is_integer(operand.dtype) == is_integer(test.dtype()),
           "{} is {} in a case of {}; integers and floats do not mix", operand.name,
           name_of(operand.dtype), name_of(test.dtype()));
 }
@@ -198,6 +203,10 @@ void validate(const Case& test, const Signature& signature) {
   require(signature.takes_integers || !is_integer(test.dtype()),
           "{} is not defined for {}; use a floating-point dtype", test.op, name_of(test.dtype()));
   validate_axes(test, signature);
+  validate_dimensions(test, signature);
+  require(!test.inputs.front().shape.empty() ||
+              find_attribute(test, signature, AttributeKind::permutation) == nullptr,
+          "{} moves axes, which a scalar lacks; use the shape 1", test.op);
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     validate_storage(test.inputs[i], false);
     validate_dtype(test, test.inputs[i], signature.inputs[i].content);
@@ -205,7 +214,9 @@ void validate(const Case& test, const Signature& signature) {
   }
   for (std::size_t i = 0; i < test.outputs.size(); ++i) {
     validate_storage(test.outputs[i], true);
-    validate_dtype(test, test.outputs[i], signature.outputs[i].content);
+    if (!signature.converts) {
+      validate_dtype(test, test.outputs[i], signature.outputs[i].content);
+    }
   }
   if (!test.in_place.empty()) {
     validate_in_place(test);

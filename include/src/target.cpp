@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/target.hpp>
+#include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -22,21 +26,43 @@ std::optional<std::string> outside_layouts(const Domain& domain, const Operand& 
   return std::nullopt;
 }
 
+/// Ranks speak of the operands whose rank is open, and the last extent of the leading one too.
 std::optional<std::string> outside_shapes(const Domain& domain, const Shape& shape,
-                                          const Shape& common) {
-  if (rank_of(shape) < domain.min_rank || rank_of(shape) > domain.max_rank) {
+                                          const OperandSignature& rule, bool leads,
+                                          const Case& test, const Shape& common) {
+  const bool open = broadcasts(rule);
+  if (open && (rank_of(shape) < domain.min_rank || rank_of(shape) > domain.max_rank)) {
     return fmt::format("it takes ranks {} to {}", domain.min_rank, domain.max_rank);
   }
-  if ((shape.empty() ? 1 : shape.back()) % domain.multiple_of != 0) {
+  if ((open || leads) && (shape.empty() ? 1 : shape.back()) % domain.multiple_of != 0) {
     return fmt::format("it takes a last extent that is a multiple of {}", domain.multiple_of);
   }
-  if (domain.same_shapes_only && shape != common) {
+  if (domain.same_shapes_only && open &&
+      Shape(shape.begin(), shape.end() - named_rank(rule)) != common) {
     return "it does not broadcast";
+  }
+  if (domain.same_shapes_only && named_rank(rule) > 1 && std::isupper(rule.dimensions[1]) != 0 &&
+      shape[1] != test.inputs.front().shape[1]) {
+    return "it takes no groups";
   }
   if (!domain.empty && element_count(shape) == 0) {
     return "it takes no empty operands";
   }
   return std::nullopt;
+}
+
+template <class Rule>
+const Rule& rule_named(const std::vector<Rule>& rules, std::string_view name,
+                       const std::string& kind, const Signature& signature) {
+  const auto found = std::ranges::find(rules, name, &Rule::name);
+  if (found != rules.end()) {
+    return *found;
+  }
+  std::vector<std::string> names(rules.size());
+  std::ranges::transform(rules, names.begin(), &Rule::name);
+  throw UsageError(rules.empty()
+                       ? fmt::format("{} has no {}; leave {} out", signature.name, kind, name)
+                       : unknown_name(kind, name, names));
 }
 
 }  // namespace
@@ -79,6 +105,9 @@ std::optional<std::string> outside_domain(const TargetInfo& target, const Case& 
   if (domain.last_axis_only && !test.axes.empty() && test.axes.front() != rank_of(common) - 1) {
     return "it takes only the last axis";
   }
+  if (has_narrow_indices(target) && line_length(test, test.inputs.front()) > 1LL << 31) {
+    return "its indices have 32 bits";
+  }
   if (!domain.in_place && !test.in_place.empty()) {
     return "it does not work in place";
   }
@@ -86,21 +115,56 @@ std::optional<std::string> outside_domain(const TargetInfo& target, const Case& 
   if (target.own_outputs && std::ranges::any_of(test.outputs, has_layout)) {
     return "it chooses the layout of its outputs";
   }
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    if (signature.inputs[i].shape == ShapeRule::free) {
-      if (auto reason = outside_shapes(domain, test.inputs[i].shape, common)) {
-        return reason;
-      }
+  for (const Attribute& fixed : fixed_attributes(target, test, signature)) {
+    if (attribute_of(test, fixed.name) != fixed) {
+      return fmt::format("it takes only {}={}", fixed.name, spell_attribute(fixed));
     }
   }
-  for (const auto* operands : {&test.inputs, &test.outputs}) {
-    for (const Operand& operand : *operands) {
-      if (auto reason = outside_layouts(domain, operand)) {
-        return reason;
-      }
+  std::optional<std::string> reason;
+  for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
+    if (!reason && rule.shape == ShapeRule::free) {
+      const bool leads = &rule == &leading_rule(signature);
+      reason = outside_shapes(domain, operand.shape, rule, leads, test, common);
     }
+    reason = reason ? reason : outside_layouts(domain, operand);
+  });
+  return reason;
+}
+
+bool has_narrow_indices(const TargetInfo& target) {
+  return std::ranges::any_of(target.optional_outputs,
+                             [](const std::string& word) { return word.ends_with(":i32"); });
+}
+
+Case with_optional_outputs(Case test, const TargetInfo& target, const Signature& signature) {
+  for (const std::string& word : target.optional_outputs) {
+    const std::vector<std::string_view> parts = split(word, ":");
+    const OperandSignature& rule =
+        rule_named(signature.optional_outputs, parts.front(), "optional output", signature);
+    const Dtype dtype = parts.size() > 1 ? parse_dtype(parts[1]) : default_dtype(rule, test);
+    if (is_integer(dtype) != (rule.content == Content::index) ||
+        (is_integer(dtype) && bytes_of(dtype) < 4)) {
+      throw UsageError(fmt::format("{} cannot be {}", rule.name, name_of(dtype)));
+    }
+    if (std::ranges::count(test.outputs, rule.name, &Operand::name) > 0) {
+      throw UsageError(fmt::format("{} is named twice; keep one", rule.name));
+    }
+    test.outputs.push_back({rule.name, dtype, derived_shape(test, signature, rule)});
   }
-  return std::nullopt;
+  return test;
+}
+
+std::vector<Attribute> fixed_attributes(const TargetInfo& target, const Case& test,
+                                        const Signature& signature) {
+  std::vector<Attribute> attributes;
+  for (const std::string& word : target.fixed) {
+    const std::vector<std::string_view> parts = split(word, "=");
+    const AttributeSignature& rule =
+        rule_named(signature.attributes, parts.front(), "attribute", signature);
+    attributes.push_back(parts.size() > 1 ? parse_attribute(rule, parts[1])
+                                          : default_attribute(rule, test.inputs.front().shape));
+  }
+  return attributes;
 }
 
 }  // namespace ulpfuzz

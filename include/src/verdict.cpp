@@ -19,6 +19,7 @@ Counts& Counts::operator+=(const Counts& other) {
   excused += other.excused;
   weak += other.weak;
   wrong += other.wrong;
+  unsampled += other.unsampled;
   return *this;
 }
 

@@ -49,7 +49,7 @@ typedef struct ulpfuzz_tensor {
   const int64_t* strides; /* In elements. */
 } ulpfuzz_tensor;
 
-/* `axis` is a list of ascending, non-negative integers. */
+/* `axis` is a list of ascending, non-negative integers. `ulpfuzz list` names the others. */
 typedef struct ulpfuzz_attribute {
   uint32_t size;
   int32_t integer_count; /* 0 for a real attribute. */
@@ -149,7 +149,8 @@ enum {
   ULPFUZZ_FLUSH_SUBNORMALS = 1,
   ULPFUZZ_FULL_RANGE = 2,
   ULPFUZZ_SIGNED_ZEROS = 4,
-  ULPFUZZ_DETERMINISTIC = 8
+  ULPFUZZ_DETERMINISTIC = 8,
+  ULPFUZZ_FIRST_OF_TIES = 16
 };
 
 /* budget.hpp explains the members, and numbers the values of `growth` and `narrow`. */
@@ -201,6 +202,11 @@ typedef struct ulpfuzz_target {
   void (*release)(void* user);
   int32_t wave_width; /* That its kernels were built for on the cpu device; 0 if it has none. */
   const char* tags;   /* Words, which `list` shows and `selftest` reads. May be null. */
+  /* Words, in the order that it takes them: a name, or `name:dtype`. May be null. */
+  const char* optional_outputs;
+  /* The attributes that it takes at one value only, as words of a case line. A bare name stands for
+   * the default. May be null. */
+  const char* fixed;
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

@@ -26,7 +26,7 @@ struct Budget {
   double ulps = 0.5;  ///< For rounding the output.
   double slack = 16;  ///< Roundings in the compute type, whatever the number of terms.
   Growth growth = Growth::linear;
-  double steps = 0;
+  double steps = -1;  ///< -1 stands for the op's default: 1 for attention, and otherwise 0.
   Narrow narrow = Narrow::output;
   double max_ulp = std::numeric_limits<double>::infinity();
   double max_rel = std::numeric_limits<double>::infinity();
@@ -35,6 +35,7 @@ struct Budget {
   bool full_range = false;  ///< Judge the elements that would be excused.
   bool signed_zeros = false;
   bool deterministic = false;
+  bool first_of_ties = false;  ///< An index must name the first of equal maxima.
 };
 
 }  // namespace ulpfuzz

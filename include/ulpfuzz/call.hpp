@@ -79,16 +79,16 @@ class Call {
   }
   [[nodiscard]] Dtype dtype() const { return input().dtype(); }
 
-  /// Ascending. There are several only if the domain says `several_axes`.
-  [[nodiscard]] std::span<const std::int64_t> axes() const {
-    for (int i = 0; i < call_->attribute_count; ++i) {
-      const ulpfuzz_attribute& attribute = *call_->attributes[i];
-      if (std::string_view(attribute.name) == "axis") {
-        return {attribute.integers, static_cast<std::size_t>(attribute.integer_count)};
-      }
-    }
-    throw std::out_of_range("this op has no axis");
+  /// Attributes, by the names that `ulpfuzz list` gives. A window's have a height and a width.
+  [[nodiscard]] double real(std::string_view name) const { return attribute(name, true).real; }
+  [[nodiscard]] std::span<const std::int64_t> integers(std::string_view name) const {
+    const ulpfuzz_attribute& found = attribute(name, false);
+    return {found.integers, static_cast<std::size_t>(found.integer_count)};
   }
+  [[nodiscard]] std::int64_t integer(std::string_view name) const { return integers(name).front(); }
+
+  /// Ascending. There are several only if the domain says `several_axes`.
+  [[nodiscard]] std::span<const std::int64_t> axes() const { return integers("axis"); }
   [[nodiscard]] int axis() const { return static_cast<int>(axes().front()); }
 
   /// The place, in the declaration's list, of the variant to run.
@@ -115,6 +115,17 @@ class Call {
   [[nodiscard]] const ulpfuzz_call& raw() const { return *call_; }
 
  private:
+  [[nodiscard]] const ulpfuzz_attribute& attribute(std::string_view name, bool real) const {
+    for (int i = 0; i < call_->attribute_count; ++i) {
+      const ulpfuzz_attribute& one = *call_->attributes[i];
+      if (one.name == name && (one.integer_count == 0) == real) {
+        return one;
+      }
+    }
+    throw std::out_of_range(std::string("this op has no ") + (real ? "real" : "integer") +
+                            " attribute " + std::string(name) + "; `ulpfuzz list` names them");
+  }
+
   static Tensor at(const ulpfuzz_tensor* const* tensors, int count, int i) {
     if (i < 0 || i >= count) {
       throw std::out_of_range("this op has no such operand; `ulpfuzz list` names them");

@@ -22,6 +22,14 @@ struct Operand {
   Values values = {};  ///< Unused for outputs.
 };
 
+struct Attribute {
+  std::string name;
+  Shape integers = {};  ///< Empty for a real attribute.
+  double real = 0;
+
+  bool operator==(const Attribute&) const = default;
+};
+
 struct Case {
   std::string op;
   std::vector<Operand> inputs;
@@ -29,22 +37,22 @@ struct Case {
   Shape axes;            ///< Non-negative and ascending. Empty for ops that have no axis.
   std::string in_place;  ///< The input whose memory is also the first output's, if any.
   std::uint64_t seed = 0;
-  std::string variant;  ///< Of the target, if it lists any.
+  std::string variant;                ///< Of the target, if it lists any.
+  std::vector<Attribute> attributes;  ///< All but the axis, in the signature's order.
 
   [[nodiscard]] Dtype dtype() const { return inputs.front().dtype; }
 };
 
-/// The case that a line giving only the op, the dtype and one shape stands for.
+/// The case that a line giving only the op, the dtype and one shape stands for. Throws UsageError
+/// if the shape has the wrong rank.
 Case default_case(const Signature& signature, Dtype dtype, const Shape& shape);
 
-Dtype default_dtype(const OperandSignature& operand, Dtype dtype_of_case);
+/// Extents of 2, with as few axes as the op takes.
+Shape smallest_shape(const Signature& signature);
+
+/// Needs the case's first input, and any that the operand's `dtype_of` names.
+Dtype default_dtype(const OperandSignature& operand, const Case& test);
 Values default_values(const OperandSignature& operand, Dtype dtype);
-
-/// The broadcast of the shapes that a case is free to choose.
-Shape common_shape(const Case& test, const Signature& signature);
-
-/// Sets the shapes that follow from the free ones, and the layout of an in-place output.
-void derive_shapes(Case& test, const Signature& signature);
 
 /// Whether a case line can hold it as it is.
 bool is_variant_name(std::string_view name);

@@ -141,6 +141,11 @@ struct Declaration {
   std::function<void()> release_outputs = {};
   /// Words, which `list` shows and `selftest` reads.
   std::string tags = {};
+  /// Such as `{"mean", "rstd:f16"}`. They follow the op's other outputs, in this order.
+  std::vector<std::string> optional_outputs = {};
+  /// Attributes that it takes at one value only: `"stride=1 dilation"`. A bare name stands for the
+  /// default.
+  std::string fixed = {};
 };
 
 /// Define these at namespace scope.
@@ -160,6 +165,9 @@ class Target {
     for (const std::string& variant : declaration_.variants) {
       variants_.push_back(variant.c_str());
     }
+    for (const std::string& output : declaration_.optional_outputs) {
+      optional_outputs_ += output + " ";
+    }
     const bool own_outputs = static_cast<bool>(declaration_.release_outputs);
     target_ = {.size = sizeof target_,
                .device = declaration_.device,
@@ -178,7 +186,9 @@ class Target {
                .variants = variants_.data(),
                .release = own_outputs ? release : nullptr,
                .wave_width = build_wave_width,
-               .tags = declaration_.tags.c_str()};
+               .tags = declaration_.tags.c_str(),
+               .optional_outputs = optional_outputs_.c_str(),
+               .fixed = declaration_.fixed.c_str()};
     detail::registry().targets.push_back(&target_);
   }
 
@@ -212,6 +222,7 @@ class Target {
   std::deque<detail::StoredTyping> stored_;
   std::vector<const ulpfuzz_typing*> typings_;
   std::vector<const char*> variants_;
+  std::string optional_outputs_;
   ulpfuzz_target target_{};
 };
 

@@ -9,18 +9,22 @@
 
 namespace ulpfuzz {
 
-/// How an operand's shape relates to the first input's.
+/// Where an operand's shape comes from.
 enum class ShapeRule : std::int32_t {
-  free,       ///< Given by the case. Free operands broadcast against each other.
-  broadcast,  ///< The broadcast of the free operands.
-  reduced,    ///< The same, with the op's axes dropped.
+  free,       ///< Given by the case.
+  broadcast,  ///< Its `dimensions`, as the free operands set them.
+  reduced,    ///< The common shape, with the op's axes dropped.
+  last,       ///< The last axis of the common shape.
+  permuted,   ///< The common shape, in the order of the attribute `perm`.
+  gathered,   ///< The common shape, with the named dimension in place of the op's axis.
+  windowed,   ///< Its `dimensions`, of which the last two count windows over the first input.
 };
 
-constexpr std::array<std::string_view, 3> names_of(ShapeRule /*tag*/) {
-  return {"free", "broadcast", "reduced"};
+constexpr std::array<std::string_view, 7> names_of(ShapeRule /*tag*/) {
+  return {"free", "broadcast", "reduced", "last", "permuted", "gathered", "windowed"};
 }
 
-/// What an input holds.
+/// What an operand holds.
 enum class Content : std::int32_t {
   real,
   positive,     ///< Any value is valid, but negative ones only give NaN.
@@ -38,17 +42,54 @@ constexpr std::array<std::string_view, 4> names_of(AxisRule /*tag*/) {
   return {"none", "last", "one", "several"};
 }
 
-/// How the terms of a line combine, which decides the values that make a case sharp.
-enum class Combination : std::int32_t { none, sum, maximum, exponentials };
+/// How the terms behind an element combine, which decides the values that make a case sharp.
+enum class Combination : std::int32_t {
+  none,
+  sum,
+  maximum,
+  exponentials,
+  moments,    ///< Sums that are then scaled, so that no case is exact.
+  products,   ///< A sum of products of the first two inputs.
+  attention,  ///< Products, exponentials, and products again.
+};
 
-constexpr std::array<std::string_view, 4> names_of(Combination /*tag*/) {
-  return {"none", "sum", "maximum", "exponentials"};
+constexpr std::array<std::string_view, 7> names_of(Combination /*tag*/) {
+  return {"none", "sum", "maximum", "exponentials", "moments", "products", "attention"};
 }
+
+/// What an attribute means, which sets its form, its default and the values worth trying.
+enum class AttributeKind : std::int32_t {
+  epsilon,   ///< A real number that is added to a variance.
+  scale,     ///< A real factor; by default 1 / sqrt of the first input's last extent.
+  flag_off,  ///< 0 or 1, and 0 by default.
+  flag_on,   ///< The same, and 1 by default.
+  kernel,    ///< This and the next three have one number for each of the last two axes.
+  stride,
+  padding,
+  dilation,
+  groups,       ///< How many times the grouped dimension goes into its namesake.
+  permutation,  ///< By default, the axes in reverse.
+};
+
+constexpr std::array<std::string_view, 10> names_of(AttributeKind /*tag*/) {
+  return {"epsilon", "scale",   "flag_off", "flag_on", "kernel",
+          "stride",  "padding", "dilation", "groups",  "permutation"};
+}
+
+struct AttributeSignature {
+  std::string name;
+  AttributeKind kind = AttributeKind::epsilon;
+};
 
 struct OperandSignature {
   std::string name;
   ShapeRule shape = ShapeRule::free;
   Content content = Content::real;
+  /// A letter for each named axis, after a `*` for any number of axes that broadcast. Those make
+  /// up the case's common shape. A capital is a grouped dimension, which divides its namesake.
+  std::string dimensions = "*";
+  /// Whose dtype it has by default: the case's if empty, `compute`, or an input's name.
+  std::string dtype_of = {};
 };
 
 struct Signature {
@@ -59,7 +100,15 @@ struct Signature {
   AxisRule axis = AxisRule::none;
   Combination combination = Combination::none;
   bool takes_integers = false;
-  bool needs_terms = false;  ///< The op has no value over an axis of length 0.
+  /// The op has no value over an axis of length 0. Of named dimensions, only the first may be 0.
+  bool needs_terms = false;
+  std::vector<AttributeSignature> attributes = {};
+  /// A target that declares some gets them, contiguous, after `outputs`. Case lines omit them.
+  std::vector<OperandSignature> optional_outputs = {};
+  std::int32_t combined_input = 0;    ///< The input whose values `combination` speaks of.
+  bool converts = false;              ///< The output may have any dtype.
+  double steps = 0;                   ///< The default of `Budget::steps`.
+  std::string typical = "1024x1024";  ///< What follows the dtype in a case from a real model.
 };
 
 /// Throws UsageError, naming the nearest op, if there is none called `name`.

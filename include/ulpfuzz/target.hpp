@@ -27,8 +27,20 @@ struct TargetInfo {
   bool compiles = false;        ///< The first call of each shape may compile or autotune.
   std::int32_t wave_width = 0;  ///< That it was built for on the cpu device; 0 for any.
   std::string tags;
-  bool own_outputs = false;  ///< It allocates them, and so chooses their layout.
+  bool own_outputs = false;                   ///< It allocates them, and so chooses their layout.
+  std::vector<std::string> optional_outputs;  ///< Each a name, or `name:dtype`.
+  std::vector<std::string> fixed;             ///< Each an attribute's name, or `name=value`.
 };
+
+/// Appends the target's optional outputs. Throws UsageError if the op has no such one.
+Case with_optional_outputs(Case test, const TargetInfo& target, const Signature& signature);
+
+/// Whether an optional output holds indices in 32 bits.
+bool has_narrow_indices(const TargetInfo& target);
+
+/// The values that the target's fixed attributes have in a case of this shape. Throws UsageError.
+std::vector<Attribute> fixed_attributes(const TargetInfo& target, const Case& test,
+                                        const Signature& signature);
 
 /// The dtypes that the target's cases can have, each once, in the order declared.
 std::vector<Dtype> dtypes_of(const TargetInfo& target);

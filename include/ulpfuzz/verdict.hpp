@@ -56,6 +56,7 @@ struct Counts {
   std::int64_t excused = 0;   ///< The textbook method leaves the compute type's range.
   std::int64_t weak = 0;      ///< Checked, but zero would have passed too.
   std::int64_t wrong = 0;
+  std::int64_t unsampled = 0;  ///< Left out, since their oracle costs far more than they do.
 
   Counts& operator+=(const Counts& other);
 };

@@ -17,8 +17,8 @@ constexpr std::int64_t segments_wanted = 256;
 
 }  // namespace
 
-LinePlan::LinePlan(const Case& test, bool rereads) {
-  find_lines(test);
+LinePlan::LinePlan(const LineGeometry& geometry, bool rereads)
+    : outer_(geometry.outer), length_(geometry.length), inner_(geometry.inner) {
   if (outer_ * inner_ == 0) {
     return;
   }
@@ -46,25 +46,27 @@ LinePlan::LinePlan(const Case& test, bool rereads) {
   segments_ = divide_up(length, segment_steps_);
 }
 
-void LinePlan::find_lines(const Case& test) {
+LineGeometry lines_along_axes(const Case& test) {
   const Shape& shape = test.inputs.front().shape;
   const Shape strides = contiguous_strides(shape);
   const bool adjacent = test.axes.back() - test.axes.front() + 1 == std::ssize(test.axes);
+  LineGeometry lines;
   Shape extents;
   Shape steps;
   for (const bool along : {false, true}) {
     for (int axis = 0; axis < rank_of(shape); ++axis) {
       if (std::ranges::binary_search(test.axes, axis) == along) {
         const bool inner = adjacent && axis > test.axes.back();
-        (along ? length_ : (inner ? inner_ : outer_)) *= shape[axis];
+        (along ? lines.length : (inner ? lines.inner : lines.outer)) *= shape[axis];
         extents.push_back(shape[axis]);
         steps.push_back(strides[axis]);
       }
     }
   }
   if (!adjacent) {
-    input_order_ = index_map(extents, steps);
+    lines.order = index_map(extents, steps);
   }
+  return lines;
 }
 
 Block LinePlan::slab(std::int64_t slab, std::int64_t segment) const {

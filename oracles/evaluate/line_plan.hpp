@@ -22,23 +22,34 @@ struct Block {
   }
 };
 
-/// Sees the first input as `outer` x `length` x `inner`, with lines along the middle axis. A task
+/// Terms as `outer` x `length` x `inner`, with lines along the middle axis.
+struct LineGeometry {
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  IndexMap order =
+      {};  ///< To the first input's indices. It matters for axes that are not adjacent.
+  bool has_own_terms = false;  ///< They are no elements of the first input; the op works them out.
+  bool may_sample = false;
+};
+
+/// The first input's lines along the case's axes.
+LineGeometry lines_along_axes(const Case& test);
+
+/// A task
 /// takes a slab of lines or, if there are few and they are long, a segment of one. It works
 /// through a group of lines at a time, and through a group by tiles. The plan depends on the case
 /// alone, so results do not depend on the number of cores.
 class LinePlan {
  public:
   /// `rereads`: the op goes over each line twice, which is cheaper if a tile holds all of it.
-  LinePlan(const Case& test, bool rereads);
+  LinePlan(const LineGeometry& geometry, bool rereads);
 
   [[nodiscard]] std::int64_t length() const { return length_; }
   [[nodiscard]] std::int64_t slabs() const { return slabs_; }
   [[nodiscard]] std::int64_t segments() const { return segments_; }
   [[nodiscard]] std::int64_t tile_steps() const { return tile_steps_; }
   [[nodiscard]] std::int64_t window_steps() const { return window_steps_; }
-
-  /// From the plan's row-major order to the input's. They differ for axes that are not adjacent.
-  [[nodiscard]] const IndexMap& input_order() const { return input_order_; }
 
   [[nodiscard]] Block slab(std::int64_t slab, std::int64_t segment) const;
   [[nodiscard]] std::int64_t groups(const Block& slab) const;
@@ -53,12 +64,10 @@ class LinePlan {
   [[nodiscard]] Range lines_of(const Block& block) const;
 
  private:
-  void find_lines(const Case& test);
-
   std::int64_t outer_ = 1;
   std::int64_t length_ = 1;
   std::int64_t inner_ = 1;
-  IndexMap input_order_;
+
   std::int64_t group_outers_ = 1;
   std::int64_t group_columns_ = 1;
   std::int64_t tile_steps_ = 1;

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "oracles/evaluate/folds.hpp"
+#include "oracles/evaluate/line_plan.hpp"
 #include "oracles/evaluate/reader.hpp"
 #include "oracles/op.hpp"
 
@@ -13,6 +13,17 @@ enum class LineKind {
   reduction,      ///< `absorb` the whole line, then `finish`.
   normalisation,  ///< `absorb` the whole line, then `emit` each tile.
   scan,           ///< `emit` each tile in order, which absorbs it too.
+  reverse_scan,   ///< The same from the end of the line. The state walks each tile backwards.
+};
+
+/// A tile's shape, and where it lies.
+struct TilePlace : TileShape {
+  Range all_lines;
+  Range all_steps;
+  Indices indices;  ///< In the first input; empty for an op that works out its own terms.
+
+  /// Each element's position along its line.
+  [[nodiscard]] Indices positions() const;
 };
 
 /// What an op knows of the part of some lines that it has seen. States merge, which is how a
@@ -22,7 +33,7 @@ class LineState {
  public:
   virtual ~LineState() = default;
 
-  virtual void absorb(const Tile<Real>& x, const TileShape& shape) = 0;
+  virtual void absorb(const Tile<Real>& x, const TilePlace& shape) = 0;
 
   /// Absorbs what a state of the same class has, from further along the same lines.
   virtual void merge(const LineState& later) = 0;
@@ -31,7 +42,7 @@ class LineState {
   virtual Expected<Real> finish() { throw std::logic_error("this op is no reduction"); }
 
   /// One result an element. `whole` says that this tile is all that was absorbed.
-  virtual Expected<Real> emit(const Tile<Real>& /*x*/, const TileShape& /*shape*/, bool /*whole*/) {
+  virtual Expected<Real> emit(const Tile<Real>& /*x*/, const TilePlace& /*shape*/, bool /*whole*/) {
     throw std::logic_error("this op is a reduction");
   }
 };
@@ -40,21 +51,31 @@ class LineState {
 template <class Real>
 using MakeLineState = std::unique_ptr<LineState<Real>> (*)(const Reader<Real>&, const Range&);
 
+using FindLines = LineGeometry (*)(const Case&);
+
 template <class Real>
-FormulaOf<Real> line_formula(LineKind kind, MakeLineState<Real> make_state);
+FormulaOf<Real> line_formula(LineKind kind, MakeLineState<Real> make_state, FindLines find_lines);
 
 template <class State, class Real>
-FormulaOf<Real> line_formula_of(LineKind kind) {
-  return line_formula<Real>(
-      kind, [](const Reader<Real>& reader, const Range& lines) -> std::unique_ptr<LineState<Real>> {
-        return std::make_unique<State>(reader, lines);
-      });
+FormulaOf<Real> line_formula_of(LineKind kind, FindLines find_lines = lines_along_axes) {
+  const auto make = [](const Reader<Real>& reader,
+                       const Range& lines) -> std::unique_ptr<LineState<Real>> {
+    return std::make_unique<State>(reader, lines);
+  };
+  return line_formula<Real>(kind, make, find_lines);
+}
+
+template <template <class> class State>
+Oracle line_oracle(LineKind kind, FindLines find_lines = lines_along_axes,
+                   FormulaOf<std::int64_t> integers = nullptr) {
+  return make_oracle(
+      [&]<class Real>(Real) { return line_formula_of<State<Real>, Real>(kind, find_lines); },
+      std::move(integers));
 }
 
 template <template <class> class State>
 Op line_op(Signature signature, LineKind kind, FormulaOf<std::int64_t> integers = nullptr) {
-  const auto make = [&]<class Real>(Real) { return line_formula_of<State<Real>, Real>(kind); };
-  return make_op(std::move(signature), make, std::move(integers));
+  return {std::move(signature), line_oracle<State>(kind, lines_along_axes, std::move(integers))};
 }
 
 /// The signature of an op from `x` to `out`.

@@ -21,7 +21,7 @@ class PointwiseFormula final : public Formula<Real> {
       const std::int64_t begin = task * window;
       const std::int64_t end = std::min(count, begin + window);
       with_sink(thread, [&](Sink<Real>& sink) {
-        sink.open(0, {begin, end - begin});
+        sink.open({begin, end - begin});
         for (std::int64_t first = begin; first < end; first += tile_elements) {
           const Range range{first, std::min(tile_elements, end - first)};
           sink.take({range.first, range.count}, function_(reader, range));
@@ -31,8 +31,7 @@ class PointwiseFormula final : public Formula<Real> {
   }
 
   [[nodiscard]] std::vector<Expected<Real>> evaluate_some(
-      const Problem& problem, int /*output*/,
-      std::span<const std::int64_t> indices) const override {
+      const Problem& problem, std::span<const std::int64_t> indices) const override {
     const Reader<Real> reader(problem);
     std::vector<Expected<Real>> results;
     for (const std::int64_t index : indices) {
@@ -41,8 +40,7 @@ class PointwiseFormula final : public Formula<Real> {
     return results;
   }
 
-  [[nodiscard]] std::int64_t work(const Case& /*test*/, int /*output*/,
-                                  std::int64_t /*index*/) const override {
+  [[nodiscard]] std::int64_t work(const Case& /*test*/, std::int64_t /*index*/) const override {
     return 1;
   }
 

@@ -19,7 +19,7 @@ FormulaOf<Real> pointwise_formula(PointwiseFunction<Real> function);
 template <class Generic>
 Op pointwise_op(Signature signature, Generic function, FormulaOf<std::int64_t> integers = nullptr) {
   const auto make = [&]<class Real>(Real) { return pointwise_formula<Real>(function); };
-  return make_op(std::move(signature), make, std::move(integers));
+  return {std::move(signature), make_oracle(make, std::move(integers))};
 }
 
 /// For a result whose error is relative to itself.

@@ -17,29 +17,56 @@ Reader<Real>::Reader(const Problem& problem)
     : problem_(problem), compute_(compute_format(problem.test.outputs.front().dtype)) {
   const Shape& common = problem.test.outputs.front().shape;
   for (const Operand& input : problem.test.inputs) {
-    const bool broadcasts = problem.test.axes.empty();
+    const bool broadcasts = problem.test.axes.empty() && input.shape.size() <= common.size();
     broadcasts_.push_back(broadcasts ? broadcast_map(common, input.shape) : IndexMap{});
   }
 }
 
 template <class Real>
+void Reader<Real>::remember_inputs() {
+  constexpr std::int64_t most = 1 << 20;
+  constexpr std::int64_t piece = 1 << 14;
+  std::vector<std::vector<double>> tables(test().inputs.size());
+  for (int input = 0; input < std::ssize(tables); ++input) {
+    const std::int64_t count = element_count(test().inputs[input].shape);
+    tables[input].resize(count <= most ? count : 0);
+    problem_.executor.for_each(divide_up(std::ssize(tables[input]), piece), [&](auto task, int) {
+      const Range range{task * piece, std::min(piece, count - task * piece)};
+      std::ranges::copy(stored(input, indices_of(range)).span(), &tables[input][range.first]);
+    });
+  }
+  remembered_ = std::move(tables);
+}
+
+template <class Real>
+Tile<double> Reader<Real>::stored(int input, const Indices& indices) const {
+  Tile<double> values(indices.size());
+  if (!remembered_.empty() && !remembered_[input].empty()) {
+    vector_loop(indices.size(), [out = values.data(), table = remembered_[input].data(),
+                                 index = indices.data()](int i) { out[i] = table[index[i]]; });
+    return values;
+  }
+  problem_.inputs.read(input, indices.span(), values.data());
+  if (problem_.flush_inputs) {
+    const double tiny = format_of(test().inputs[input].dtype).smallest_normal();
+    values = elementwise([tiny](double x) { return magnitude(x) < tiny ? 0 * x : x; }, values);
+  }
+  return values;
+}
+
+template <class Real>
 Tile<Real> Reader<Real>::values(int input, const Indices& indices) const {
+  if (is_integer(test().inputs[input].dtype)) {
+    return converted<Real>(integers(input, indices));
+  }
   if constexpr (std::is_integral_v<Real>) {
-    return integers(input, indices);
+    const auto key = [](std::int64_t, double x) {
+      const auto size = static_cast<std::int64_t>(bits_of(magnitude(x)));
+      return x != x ? std::numeric_limits<std::int64_t>::max() : (x < 0 ? -size : size);
+    };
+    return elementwise(key, indices, stored(input, indices));
   } else {
-    Tile<double> stored(indices.size());
-    problem_.inputs.read(input, indices.span(), stored.data());
-    if (problem_.flush_inputs) {
-      const double tiny = format_of(test().inputs[input].dtype).smallest_normal();
-      stored = elementwise([tiny](double x) { return magnitude(x) < tiny ? 0 * x : x; }, stored);
-    }
-    if constexpr (std::is_same_v<Real, double>) {
-      return stored;
-    } else {
-      Tile<Real> widened(stored.size());
-      std::copy_n(stored.data(), stored.size(), widened.data());
-      return widened;
-    }
+    return converted<Real>(stored(input, indices));
   }
 }
 

@@ -17,6 +17,9 @@ inline FloatFormat compute_format(Dtype output) {
   return format_of(output == Dtype::f64 ? Dtype::f64 : Dtype::f32);
 }
 
+/// A partial result just short of the largest number may be rounded across it.
+inline double overflow_limit(const FloatFormat& compute) { return compute.largest * (1 - 0x1p-10); }
+
 using Indices = Tile<std::int64_t>;
 
 inline Indices indices_of(const Box& box, const IndexMap& map = {}) {
@@ -40,7 +43,9 @@ class Reader {
   [[nodiscard]] const Case& test() const { return problem_.test; }
   [[nodiscard]] const FloatFormat& compute() const { return compute_; }
 
+  /// In an integer tier, floats come as keys that are ordered as they are, with NaN on top.
   [[nodiscard]] Tile<Real> values(int input, const Indices& indices) const;
+  [[nodiscard]] Tile<double> stored(int input, const Indices& indices) const;
   [[nodiscard]] Indices integers(int input, const Indices& indices) const;
 
   /// The elements of an input that broadcast to a range of the first output.
@@ -51,10 +56,14 @@ class Reader {
   /// The index, in the first input, of the labelled element of each of some rows.
   [[nodiscard]] Indices labelled(int labels, const Indices& rows) const;
 
+  /// Works out the small inputs once, for a formula that reads them again and again.
+  void remember_inputs();
+
  private:
   const Problem& problem_;
   FloatFormat compute_;
   std::vector<IndexMap> broadcasts_;
+  std::vector<std::vector<double>> remembered_;
 };
 
 }  // namespace ulpfuzz

@@ -7,15 +7,16 @@ namespace {
 template <class Real>
 class WritingSink final : public Sink<Real> {
  public:
-  WritingSink(const Case& test, const ExactWriter& write) : test_(test), write_(write) {}
+  WritingSink(int output, Dtype dtype, const ExactWriter& write)
+      : output_(output), dtype_(dtype), write_(write) {}
 
-  void open(int output, const Box& /*window*/) override { output_ = output; }
+  void open(const Box& /*window*/) override {}
 
   void take(const Box& box, const Expected<Real>& expected) override {
     Tile<std::conditional_t<std::is_integral_v<Real>, Real, double>> values(box.count());
     for (int i = 0; i < values.size(); ++i) {
       if constexpr (std::is_integral_v<Real>) {
-        values[i] = wrap_integer(test_.outputs[output_].dtype, expected.exact[i]);
+        values[i] = wrap_integer(dtype_, expected.exact[i]);
       } else {
         values[i] = static_cast<double>(expected.exact[i]);
       }
@@ -26,21 +27,24 @@ class WritingSink final : public Sink<Real> {
   }
 
  private:
-  const Case& test_;
+  int output_;
+  Dtype dtype_;
   const ExactWriter& write_;
-  int output_ = 0;
 };
 
 }  // namespace
 
 void write_exact(const Problem& problem, const ExactWriter& write) {
   const Op& op = find_op(problem.test.op);
-  with_screen_type(problem.test, [&]<class Real>(Real) {
-    op.formula<Real>().evaluate_all(problem, [&](int /*thread*/, const auto& work) {
-      WritingSink<Real> sink(problem.test, write);
-      work(sink);
+  for (int number = 0; number < std::ssize(problem.test.outputs); ++number) {
+    const Operand& output = problem.test.outputs[number];
+    with_screen_type(problem.test, output, [&]<class Real>(Real) {
+      op.oracle(output).formula<Real>().evaluate_all(problem, [&](int, const auto& work) {
+        WritingSink<Real> sink(number, output.dtype, write);
+        work(sink);
+      });
     });
-  });
+  }
 }
 
 }  // namespace ulpfuzz

@@ -30,9 +30,9 @@ Truth<Extended> truth_of(const Expected<Multi>& expected, const FloatFormat& com
 Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
                      const std::vector<Suspect>& suspects)
     : op_(op), problem_(problem) {
-  const Formula<Multi>& formula = op.formula<Multi>();
   for (int output = 0; output < std::ssize(problem.test.outputs); ++output) {
     const Dtype dtype = problem.test.outputs[output].dtype;
+    const Oracle& oracle = op.oracle(problem.test.outputs[output]);
     const Rule rule(budget, dtype);
     std::map<std::int64_t, double> asked;  // index to got
     for (const Suspect& suspect : suspects) {
@@ -48,7 +48,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
         continue;
       }
       const double got = decode(rule.output(), suspect.bits);
-      if (formula.work(problem.test, output, suspect.index) <= most_authority_terms) {
+      if (oracle.any_formula().work(problem.test, suspect.index) <= most_authority_terms) {
         asked[suspect.index] = got;
       } else {
         ruling.assessment = rule.assess(got, suspect.truth, Reading::lenient);
@@ -59,7 +59,8 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
     }
     std::vector<std::int64_t> indices(asked.size());
     std::ranges::copy(std::views::keys(asked), indices.begin());
-    const std::vector<Expected<Multi>> answers = formula.evaluate_some(problem, output, indices);
+    const std::vector<Expected<Multi>> answers =
+        oracle.formula<Multi>().evaluate_some(problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
       const Truth<Extended> truth = truth_of(answers[i], rule.compute());
       rulings_[{output, indices[i]}] = {rule.assess(asked[indices[i]], truth, Reading::literal),
@@ -76,13 +77,12 @@ Element Authority::element(const Suspect& suspect) const {
   const Ruling& ruling = rulings_.at({suspect.output, suspect.index});
   const Operand& output = problem_.test.outputs[suspect.output];
   const Shape position = coordinates_of(output.shape, suspect.index);
-  const std::int64_t terms =
-      op_.formula<Multi>().work(problem_.test, suspect.output, suspect.index);
+  const std::int64_t terms = op_.oracle(output).any_formula().work(problem_.test, suspect.index);
   return {
       .output = output.name,
       .index = suspect.index,
       .position = position,
-      .inputs = inputs_behind(op_.signature, problem_, suspect.output, position, terms),
+      .inputs = inputs_behind(op_, problem_, output, suspect.index, terms),
       .terms = terms,
       .got = numeral_of_bits(output.dtype, suspect.bits),
       .exact = is_integer(output.dtype)

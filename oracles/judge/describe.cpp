@@ -93,13 +93,21 @@ Numeral numeral_of_bits(Dtype dtype, std::uint64_t bits) {
   return numeral_of_double(decode(format_of(dtype), bits));
 }
 
-std::vector<InputValue> inputs_behind(const Signature& signature, const Problem& problem,
-                                      int output, const Shape& position, std::int64_t terms) {
+std::vector<InputValue> inputs_behind(const Op& op, const Problem& problem, const Operand& output,
+                                      std::int64_t index, std::int64_t terms) {
   const Case& test = problem.test;
-  const bool reduced = signature.outputs[output].shape == ShapeRule::reduced;
+  std::vector<InputValue> values;
+  if (const FindSources& sources = op.oracle(output).sources) {
+    for (const auto [input, at] : sources(problem, index)) {
+      values.push_back(input_value(problem, input, coordinates_of(test.inputs[input].shape, at)));
+    }
+    return values;
+  }
+  const Signature& signature = op.signature;
+  const Shape position = coordinates_of(output.shape, index);
+  const bool reduced = op.rule(output).shape == ShapeRule::reduced;
   const LinePosition place = reduced ? LinePosition{position, 0} : part_position(test, position);
 
-  std::vector<InputValue> values;
   std::optional<std::int64_t> label;
   for (int input = 0; input < std::ssize(test.inputs); ++input) {
     if (signature.inputs[input].shape == ShapeRule::reduced) {
@@ -111,7 +119,10 @@ std::vector<InputValue> inputs_behind(const Signature& signature, const Problem&
   }
   const std::int64_t centre = label.value_or(place.step);
   const std::int64_t count = std::min(most_shown, terms);
-  const std::int64_t first = std::max<std::int64_t>(centre + 1 - count, 0);
+  // A gradient that is summed from the far end has its terms after the element.
+  const bool looks_ahead = !reduced && op.oracle(output).any_formula().work(test, 0) > 1 &&
+                           terms == line_length(test, test.inputs.front()) - centre;
+  const std::int64_t first = looks_ahead ? centre : std::max<std::int64_t>(centre + 1 - count, 0);
   for (int input = 0; input < std::ssize(test.inputs); ++input) {
     if (signature.inputs[input].shape != ShapeRule::reduced) {
       for (std::int64_t step = first; step < first + count; ++step) {

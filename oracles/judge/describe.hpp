@@ -5,8 +5,7 @@
 
 #include <ulpfuzz/verdict.hpp>
 
-#include "oracles/numbers/real.hpp"
-#include "oracles/problem.hpp"
+#include "oracles/op.hpp"
 
 namespace ulpfuzz {
 
@@ -16,7 +15,7 @@ Numeral numeral_of(const Multi& value);
 Numeral numeral_of_bits(Dtype dtype, std::uint64_t bits);
 
 /// The input elements that an output element is made from; of a long line, the nearest few.
-std::vector<InputValue> inputs_behind(const Signature& signature, const Problem& problem,
-                                      int output, const Shape& position, std::int64_t terms);
+std::vector<InputValue> inputs_behind(const Op& op, const Problem& problem, const Operand& output,
+                                      std::int64_t index, std::int64_t terms);
 
 }  // namespace ulpfuzz

@@ -131,7 +131,8 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
 Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs) {
   Verdict verdict = judge_once(problem, standard, outputs);
   if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
-    const Problem flushed{problem.test, problem.inputs, problem.executor, true};
+    Problem flushed = problem;
+    flushed.flush_inputs = true;
     if (Verdict second = judge_once(flushed, standard, outputs); second.outcome == Outcome::pass) {
       return second;
     }

@@ -77,8 +77,8 @@ Assessment Rule::measure(double got, const Truth<Real>& truth, Reading reading) 
 
   // Just below a power of two, half the spacing above would admit the wrong neighbour.
   const Real rounding = rounded_once && std::abs(value) < size ? spacing(size - ulp / 4) : ulp;
-  Real allowed =
-      budget_.ulps * rounding + noise<Real>(truth.scale, truth.carried, units(truth.terms));
+  Real allowed = budget_.ulps * rounding +
+                 noise<Real>(truth.scale, truth.narrow_scale, truth.carried, units(truth.terms));
   if (budget_.flush_subnormals && !rounded_once) {
     allowed += compute_.smallest_normal() * truth.terms * truth.carried;
   }

@@ -19,6 +19,7 @@ struct Truth {
   Real carried = 1;
   Real alternative = 0;
   double terms = 1;
+  Real narrow_scale = 0;
 };
 
 /// How to treat a truth that is not quite exact.
@@ -49,7 +50,7 @@ class Rule {
 
   /// Whether the budget has neither caps nor steps.
   [[nodiscard]] bool is_plain() const {
-    return budget_.steps == 0 &&
+    return budget_.steps <= 0 &&
            std::isinf(std::min({budget_.max_ulp, budget_.max_rel, budget_.max_abs}));
   }
 
@@ -70,8 +71,8 @@ class Rule {
 
   /// The budget's second and third terms.
   template <class Real>
-  [[nodiscard]] Real noise(Real scale, Real carried, Real units) const {
-    const Real narrow = step_error_ * (scale + narrow_tiny_ * carried);
+  [[nodiscard]] Real noise(Real scale, Real narrow_scale, Real carried, Real units) const {
+    const Real narrow = step_error_ * (narrow_scale + narrow_tiny_ * carried);
     return units * compute_.roundoff() * scale + (step_error_ > 0 && scale > 0 ? narrow : 0);
   }
 

@@ -13,26 +13,26 @@ namespace {
 template <class Real>
 class ScreenBase : public Sink<Real> {
  public:
-  ScreenBase(const Case& test, const Budget& budget, Outputs& outputs, int thread)
-      : test_(test), outputs_(outputs), thread_(thread), rule_(budget, test.dtype()) {}
+  ScreenBase(const Case& test, const Budget& budget, Outputs& outputs, int output, int thread)
+      : outputs_(outputs),
+        thread_(thread),
+        output_(output),
+        dtype_(test.outputs[output].dtype),
+        rule_(budget, dtype_),
+        poison_(outputs.poison(output)) {}
 
-  void open(int output, const Box& box) final {
-    output_ = output;
-    dtype_ = test_.outputs[output].dtype;
-    rule_ = Rule(rule_.budget(), dtype_);
-    window_ = Window(box, outputs_.fetch(thread_, output, box), dtype_);
-    poison_ = outputs_.poison(output);
+  void open(const Box& box) final {
+    window_ = Window(box, outputs_.fetch(thread_, output_, box), dtype_);
   }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  protected:
-  const Case& test_;
   Outputs& outputs_;
   int thread_;
+  int output_;
+  Dtype dtype_;
   Rule rule_;
-  int output_ = 0;
-  Dtype dtype_ = Dtype::f32;
   std::optional<std::uint64_t> poison_;
   Window window_;
   Tally tally_;
@@ -104,7 +104,7 @@ class Screen final : public ScreenBase<Real> {
     return {this->output_,
             box.index(i),
             bits,
-            {t.exact, t.residue, t.scale, t.carried, t.alternative, t.terms},
+            {t.exact, t.residue, t.scale, t.carried, t.alternative, t.terms, t.narrow_scale},
             errors};
   }
 
@@ -165,9 +165,21 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
     const auto differing = [mask](std::uint64_t got, std::uint64_t exact) {
       return (got ^ exact) & mask;
     };
-    const Tile<std::uint64_t> difference = elementwise(differing, bits, expected.exact);
+    Tile<std::uint64_t> difference = elementwise(differing, bits, expected.exact);
+    const auto differs = [&] { return any_of(difference, [](std::uint64_t w) { return w != 0; }); };
+    if (expected.with_ties && !rule_.budget().first_of_ties && differs()) {
+      difference = elementwise(differing, bits, expected.with_ties(bits));
+    }
+    for (int i = 0; i < expected.excused.size(); ++i) {
+      if (expected.excused[i] != 0 && !rule_.budget().full_range) {
+        difference[i] = 0;
+        ++tally_.counts.excused;
+        --tally_.counts.checked;
+      }
+    }
     const auto suspect = [&](int i) {
-      const std::int64_t exact = wrap_integer(dtype_, expected.exact[i]);
+      const std::int64_t exact =
+          wrap_integer(dtype_, difference[i] == 0 ? bits[i] : expected.exact[i]);
       return Suspect{output_,
                      box.index(i),
                      bits[i],
@@ -178,7 +190,7 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
     if (box.first == 0) {
       tally_.first = suspect(0);
     }
-    if (!any_of(difference, [](std::uint64_t word) { return word != 0; })) {
+    if (!differs()) {
       return;
     }
     for (int i = 0; i < bits.size(); ++i) {
@@ -197,17 +209,20 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
 Tally screen(const Op& op, const Problem& problem, const Budget& budget, Outputs& outputs) {
   Tally total;
   std::mutex mutex;
-  with_screen_type(problem.test, [&]<class Real>(Real) {
-    op.formula<Real>().evaluate_all(problem, [&](int thread, const auto& work) {
-      Screen<Real> sink(problem.test, budget, outputs, thread);
-      work(sink);
-      const std::scoped_lock lock(mutex);
-      total.merge(sink.tally());
+  Counts& counts = total.counts;
+  for (int number = 0; number < std::ssize(problem.test.outputs); ++number) {
+    const Operand& output = problem.test.outputs[number];
+    with_screen_type(problem.test, output, [&]<class Real>(Real) {
+      op.oracle(output).formula<Real>().evaluate_all(problem, [&](int thread, const auto& work) {
+        Screen<Real> sink(problem.test, budget, outputs, number, thread);
+        work(sink);
+        const std::scoped_lock lock(mutex);
+        total.merge(sink.tally());
+      });
     });
-  });
-  for (const Operand& output : problem.test.outputs) {
-    total.counts.elements += element_count(output.shape);
+    counts.elements += element_count(output.shape);
   }
+  counts.unsampled = counts.elements - counts.checked - counts.excused;
   return total;
 }
 

@@ -21,6 +21,7 @@ Truth<To> truth_at(const Expected<Real>& expected, int i, const FloatFormat& com
       expected.scale.empty() || (expected.exact_at_zero_scale && expected.scale[i] == 0);
   truth.scale =
       rounded_once ? 0 : at_least<To>(or_else(expected.scale, 0), compute.smallest_normal());
+  truth.narrow_scale = or_else(expected.narrow_scale, truth.scale);
   truth.carried = or_else(expected.carried, 1);
   truth.alternative = or_else(expected.alternative, truth.exact);
   truth.terms = static_cast<double>(or_else(expected.terms, 1));

@@ -37,8 +37,8 @@ ULPFUZZ_VECTOR_CLONES Sifted sift_finite(const Rule rule, const Sieve::Arrays in
     const double scale = in.scale[i] == 0 ? zero_scale : floored;
     const double ulp = rule.spacing(size * (1 - Rule::binade_doubt));
     const double base = rule.relative_base(size);
-    const double noise =
-        plain ? in.units[i] * roundoff * scale : rule.noise(scale, in.carried[i], in.units[i]);
+    const double noise = plain ? in.units[i] * roundoff * scale
+                               : rule.noise(scale, in.narrow_scale[i], in.carried[i], in.units[i]);
     const double uncapped = rule.budget().ulps * ulp + noise;
 
     double limit = share * (plain ? uncapped : rule.capped(uncapped, ulp, size));
@@ -134,6 +134,7 @@ Sieve::Sieve(const Rule& rule, const Tile<double>& got, const Expected<long doub
                .scale = rounded(expected.scale),
                .terms = rounded(expected.terms),
                .carried = rounded(expected.carried),
+               .narrow_scale = rounded(expected.narrow_scale),
                .exact_at_zero_scale = expected.exact_at_zero_scale},
       residue_(got.size()) {
   // Near the bottom of double's range, residues and limits would be rounded themselves.
@@ -157,6 +158,8 @@ void Sieve::point_at(const Tile<double>& got, const Expected<double>& expected) 
   // The plain loop reads neither of these.
   arrays_.residue = plain_ ? arrays_.exact : or_filled(residue_, size, 0);
   arrays_.carried = plain_ ? arrays_.exact : or_filled(expected.carried, size, 1);
+  arrays_.narrow_scale =
+      expected.narrow_scale.empty() ? arrays_.scale : expected.narrow_scale.data();
   const bool floors = !expected.scale.empty() && !expected.exact_at_zero_scale;
   zero_scale_ = floors ? rule_.compute().smallest_normal() : 0;
 }
@@ -170,8 +173,9 @@ Sifted Sieve::sift(int first, int count, const Errors& records, std::int64_t* re
   for (const auto measure : error_measures) {
     bars.*measure *= 1 + 0x1p-48;  // or an element that only ties would be retained
   }
-  const Arrays in = {arrays_.got + first,   arrays_.exact + first,   arrays_.residue + first,
-                     arrays_.scale + first, arrays_.carried + first, arrays_.units + first};
+  const Arrays in = {arrays_.got + first,         arrays_.exact + first,   arrays_.residue + first,
+                     arrays_.scale + first,       arrays_.carried + first, arrays_.units + first,
+                     arrays_.narrow_scale + first};
   Sifted sifted = plain_ ? sift_finite<true>(rule_, in, zero_scale_, bars, count, retained)
                          : sift_finite<false>(rule_, in, zero_scale_, bars, count, retained);
   if (sifted.retained > 0) {

@@ -32,6 +32,7 @@ class Sieve {
     const double* scale;
     const double* carried;
     const double* units;
+    const double* narrow_scale;
   };
 
  private:

@@ -29,6 +29,12 @@ Real magnitude(const Real& value) {
 }
 
 template <class Real>
+Real root(const Real& x) {
+  using std::sqrt;
+  return sqrt(x);
+}
+
+template <class Real>
 bool is_nan(const Real& value) {
   using std::isnan;
   return isnan(value);

@@ -116,6 +116,17 @@ Tile<T> copy_of(const Tile<T>& tile) {
   return elementwise([](T value) { return value; }, tile);
 }
 
+template <class To, class From>
+Tile<To> converted(Tile<From> tile) {
+  if constexpr (std::is_same_v<To, From>) {
+    return tile;
+  } else {
+    Tile<To> result(tile.size());
+    each<To>(tile.size(), [out = result.data(), in = tile.data()](int i) { out[i] = To(in[i]); });
+    return result;
+  }
+}
+
 template <class T, class Predicate>
 ULPFUZZ_VECTOR_CLONES bool any_of(const Tile<T>& tile, Predicate predicate) {
   std::int64_t count = 0;

@@ -7,12 +7,12 @@ namespace ulpfuzz {
 
 /// `Monoid` has a static `identity()` and is called to combine two values.
 template <class T, class Monoid>
-class ExactLines final : public LineState<T> {
+class ExactLines : public LineState<T> {
  public:
   ExactLines(const Reader<T>& /*reader*/, const Range& lines)
       : state_(lines.count, Monoid::identity()) {}
 
-  void absorb(const Tile<T>& x, const TileShape& shape) override {
+  void absorb(const Tile<T>& x, const TilePlace& shape) override {
     fold_into(state_, x, shape, Monoid());
   }
 
@@ -22,7 +22,7 @@ class ExactLines final : public LineState<T> {
 
   Expected<T> finish() override { return {copy_of(state_)}; }
 
-  Expected<T> emit(const Tile<T>& x, const TileShape& shape, bool /*whole*/) override {
+  Expected<T> emit(const Tile<T>& x, const TilePlace& shape, bool /*whole*/) override {
     return {scan(state_, x, shape, Monoid())};
   }
 

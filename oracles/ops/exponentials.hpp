@@ -32,7 +32,7 @@ class Exponentials : public LineState<Real> {
  public:
   Exponentials(const Reader<Real>& /*reader*/, const Range& lines) : lines_(lines.count) {}
 
-  void absorb(const Tile<Real>& x, const TileShape& shape) override {
+  void absorb(const Tile<Real>& x, const TilePlace& shape) override {
     Summary tile(shape.lines());
     fold_into(tile.top, x, shape, Largest<Real>());
     measure(tile.top, x, shape);

@@ -9,7 +9,7 @@ class Softmax final : public Exponentials<Real> {
  public:
   using Exponentials<Real>::Exponentials;
 
-  Expected<Real> emit(const Tile<Real>& x, const TileShape& shape, bool whole) override {
+  Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool whole) override {
     const auto& lines = this->lines_;
     if (!whole) {
       this->measure(lines.top, x, shape);
@@ -38,7 +38,7 @@ class LogSoftmax final : public Exponentials<Real> {
  public:
   using Exponentials<Real>::Exponentials;
 
-  Expected<Real> emit(const Tile<Real>& x, const TileShape& shape, bool /*whole*/) override {
+  Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     const Tile<Real> top = spread(this->lines_.top, shape);
     Expected<Real> result{elementwise([](Real v, Real m, Real log) { return Real((v - m) - log); },
                                       x, top, spread(this->log_of_sum(), shape))};
@@ -51,12 +51,37 @@ class LogSoftmax final : public Exponentials<Real> {
   }
 };
 
+/// Forms that do not guard x - max give NaN from a +inf.
+template <class Real>
+void allow_nan_for_infinity(Expected<Real>& result, const Tile<Real>& top) {
+  if (any_of(top, [](const Real& m) { return m == infinity; })) {
+    result.alternative = elementwise(
+        [](Real exact) { return exact == infinity ? Real(not_a_number) : exact; }, result.exact);
+  }
+}
+
+template <class Real>
+class LogSumExp final : public Exponentials<Real> {
+ public:
+  using Exponentials<Real>::Exponentials;
+
+  Expected<Real> finish() override {
+    const auto& lines = this->lines_;
+    Expected<Real> result{elementwise(std::plus<Real>(), lines.top,
+                                      function_of(Function::log1p, lines.rest.value()))};
+    result.scale = logarithm_scale(result.exact, lines.top);
+    result.terms = copy_of(lines.live);
+    allow_nan_for_infinity(result, lines.top);
+    return result;
+  }
+};
+
 template <class Real>
 class LogCumSumExp final : public Exponentials<Real> {
  public:
   using Exponentials<Real>::Exponentials;
 
-  Expected<Real> emit(const Tile<Real>& x, const TileShape& shape, bool /*whole*/) override {
+  Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     auto& lines = this->lines_;
     this->is_fresh_ = false;
     Tile<Real> before(x.size());
@@ -82,11 +107,7 @@ class LogCumSumExp final : public Exponentials<Real> {
     Expected<Real> result{elementwise(std::plus<Real>(), top, function_of(Function::log1p, rest))};
     result.scale = logarithm_scale(result.exact, top);
     result.terms = scan(lines.live, elementwise(liveness, x), shape, std::plus<Real>());
-    if (any_of(top, [](const Real& m) { return m == infinity; })) {
-      const auto unguarded = [](Real exact) { return exact == infinity ? not_a_number : exact; };
-      result.alternative =
-          elementwise([=](Real exact) { return Real(unguarded(exact)); }, result.exact);
-    }
+    allow_nan_for_infinity(result, top);
     return result;
   }
 };
@@ -101,6 +122,7 @@ const Registration ops = {
     exponential<Softmax>("softmax", "e^x / sum(e^x) along the axis", LineKind::normalisation),
     exponential<LogSoftmax>("log_softmax", "x - ln(sum(e^x)) along the axis",
                             LineKind::normalisation),
+    exponential<LogSumExp>("logsumexp", "ln(sum(e^x)) along the axis", LineKind::reduction),
     exponential<LogCumSumExp>("logcumsumexp", "ln(e^x[0] + ... + e^x[j]) along the axis",
                               LineKind::scan),
 };

@@ -25,12 +25,6 @@ Op elementary(const std::string& name, std::string formula, Function function,
   return unary(name, std::move(formula), evaluate, content);
 }
 
-template <class Real>
-Real root(const Real& x) {
-  using std::sqrt;
-  return sqrt(x);
-}
-
 const auto square_root = []<class Real>(const Tile<Real>& x, const FloatFormat&) {
   return well_conditioned(elementwise([](Real v) { return root(v); }, x));
 };

@@ -5,19 +5,50 @@
 #include <string>
 #include <vector>
 
+#include <gtest/gtest.h>
+
 #include <ulpfuzz/float_format.hpp>
+#include <ulpfuzz/target.hpp>
 
 #include "oracles/catalogue.hpp"
 #include "oracles/judge.hpp"
+#include "oracles/op.hpp"
 
 namespace ulpfuzz {
 
-inline std::vector<std::string> all_op_names() {
+/// Each op, and each optional output as `op.output`.
+inline std::vector<std::string> all_output_names() {
   std::vector<std::string> names;
   for (const Signature& signature : op_signatures()) {
     names.push_back(signature.name);
+    for (const OperandSignature& output : signature.optional_outputs) {
+      names.push_back(signature.name + "." + output.name);
+    }
   }
   return names;
+}
+
+inline std::string op_of(const std::string& name) {
+  return name.substr(0, name.find_first_of(". "));
+}
+
+inline std::string as_identifier(const testing::TestParamInfo<std::string>& test) {
+  std::string name = test.param;
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
+/// A line may start with `op.output`. That optional output is then the case's only one.
+inline Case case_of(const std::string& line) {
+  const std::string op = op_of(line);
+  const std::size_t space = line.find(' ');
+  Case test = parse_case(op + line.substr(space), op_signatures());
+  if (space > op.size()) {
+    const TargetInfo target{
+        .optional_outputs = {line.substr(op.size() + 1, space - op.size() - 1)}};
+    test.outputs = {with_optional_outputs(test, target, find_op(op).signature).outputs.back()};
+  }
+  return test;
 }
 
 /// Takes tasks last first, so that nothing can rely on their order.
@@ -38,10 +69,11 @@ class Arrays final : public Inputs, public Outputs {
 
   /// The values are rounded to their operands' dtypes.
   Arrays(const std::string& line, std::vector<std::vector<double>> values)
-      : test(parse_case(line, op_signatures())), inputs(std::move(values)) {
+      : test(case_of(line)), inputs(std::move(values)) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       for (double& value : inputs[i]) {
-        value = round_to(format_of(test.inputs[i].dtype), value);
+        const Dtype dtype = test.inputs[i].dtype;
+        value = is_integer(dtype) ? value : round_to(format_of(dtype), value);
       }
     }
   }
@@ -52,7 +84,7 @@ class Arrays final : public Inputs, public Outputs {
   std::vector<double> exact_values() {
     std::vector<double> exact(element_count(test.outputs[0].shape));
     write_exact(problem(), [&](int /*output*/, const Range& range, const void* values) {
-      if (is_integer(test.dtype())) {
+      if (is_integer(test.outputs[0].dtype)) {
         std::copy_n(static_cast<const std::int64_t*>(values), range.count, &exact[range.first]);
       } else {
         std::copy_n(static_cast<const double*>(values), range.count, &exact[range.first]);

@@ -1,9 +1,9 @@
 #include <cmath>
-#include <random>
 
 #include <gmock/gmock.h>
 
 #include "arrays.hpp"
+#include "oracles/evaluate/sample.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -22,76 +22,6 @@ std::string outcome(const std::string& line, std::vector<std::vector<double>> in
                     const std::vector<double>& got, const Budget& budget = {}) {
   return outcome(Arrays(line, std::move(inputs)).judged(got, budget));
 }
-
-class EveryOp : public testing::TestWithParam<std::string> {
- protected:
-  [[nodiscard]] Arrays arrays_in(Dtype dtype) const {
-    Arrays arrays(GetParam() + " " + std::string(name_of(dtype)) + " 60x9", {});
-    std::mt19937_64 random(1);
-    for (const Operand& input : arrays.test.inputs) {
-      for (double& value : arrays.inputs.emplace_back(element_count(input.shape))) {
-        value = is_integer(input.dtype)
-                    ? static_cast<double>(random() % 9)
-                    : round_to(format_of(dtype),
-                               0.05 + static_cast<double>(random() >> 11) * 0x1.dp-54);
-      }
-    }
-    return arrays;
-  }
-
-  [[nodiscard]] std::vector<Dtype> dtypes() const {
-    const bool integers = find_signature(op_signatures(), GetParam()).takes_integers;
-    return {all_dtypes.begin(),
-            integers ? all_dtypes.end() : std::ranges::find(all_dtypes, Dtype::i8)};
-  }
-};
-
-TEST_P(EveryOp, PassesTheRoundedResultButNotZerosOrOneWrongElement) {
-  for (const Dtype dtype : dtypes()) {
-    SCOPED_TRACE(name_of(dtype));
-    Arrays arrays = arrays_in(dtype);
-    std::vector<double> got = arrays.exact_values();
-    const Verdict right = arrays.judged(got, {.slack = 0.01, .growth = Growth::none});
-    EXPECT_EQ(outcome(right), "pass") << right.detail;
-    EXPECT_EQ(right.counts.checked, std::ssize(got));
-    EXPECT_EQ(outcome(arrays.judged(std::vector<double>(got.size(), 0))), "inaccurate");
-
-    const auto largest = std::ranges::max_element(got, {}, [](double x) { return std::abs(x); });
-    *largest = is_integer(dtype) ? *largest + 1
-                                 : *largest * (1 - std::max(2 * format_of(dtype).epsilon(),
-                                                            dtype == Dtype::f64 ? 1e-13 : 1e-4));
-    const Verdict wrong = arrays.judged(got);
-    EXPECT_EQ(outcome(wrong), "inaccurate");
-    EXPECT_EQ(wrong.counts.wrong, 1);
-    EXPECT_EQ(wrong.worst.value().index, largest - got.begin());
-  }
-}
-
-TEST_P(EveryOp, FailsTruncationInNarrowDtypes) {
-  for (const Dtype dtype : {Dtype::f16, Dtype::bf16, Dtype::f8e4m3, Dtype::f8e5m2}) {
-    Arrays arrays = arrays_in(dtype);
-    const std::vector<double> exact = arrays.exact_values();
-    arrays.judged(exact);
-    bool inexact = false;
-    for (std::size_t i = 0; i < exact.size(); ++i) {
-      const auto size = [&](std::uint64_t bits) {
-        return std::abs(decode(format_of(dtype), bits));
-      };
-      if (const double excess = size(arrays.bits[i]) - std::abs(exact[i]); excess > 0) {
-        --arrays.bits[i];
-        inexact = inexact || std::abs(exact[i]) - size(arrays.bits[i]) > excess;
-      }
-    }
-    // A maximum is one of its inputs, and products of 3-bit significands round up only in a tie.
-    const bool harmless =
-        GetParam().starts_with("max") || (GetParam() == "mul" && dtype == Dtype::f8e5m2);
-    EXPECT_EQ(inexact, !harmless);
-    EXPECT_EQ(outcome(arrays.judged_bits()), inexact ? "inaccurate" : "pass") << name_of(dtype);
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Judge, EveryOp, testing::ValuesIn(all_op_names()),
-                         [](const auto& test) { return test.param; });
 
 TEST(Measures, AreTakenFromTheExactValue) {
   // 1 + 2^-12 lies a quarter of a spacing above 1.
@@ -238,6 +168,64 @@ TEST(SpecialValues, MayBeFlushedOrSignedOnlyAsTheBudgetSays) {
             "inaccurate");
   EXPECT_EQ(outcome("mul f32 1", {{-1}, {0}}, {0}), "pass");
   EXPECT_EQ(outcome("mul f32 1", {{-1}, {0}}, {0}, {.signed_zeros = true}), "inaccurate");
+}
+
+TEST(Indices, MayNameAnyOfEqualMaxima) {
+  EXPECT_EQ(outcome("argmax f32 4", {{1, 3, 2, 3}}, {3}), "pass");
+  EXPECT_EQ(outcome("argmax f32 4", {{1, 3, 2, 3}}, {3}, {.first_of_ties = true}), "inaccurate");
+  EXPECT_EQ(outcome("argmax f32 2x2", {{1, 3, 3, 2}}, {2, 0}), "inaccurate");
+  EXPECT_EQ(outcome("argmax f32 2x2", {{1, 3, 3, 2}}, {1, -1}), "inaccurate");
+  EXPECT_EQ(outcome("argmax f32 2", {{-0.0, 0}}, {0}), "pass");
+  EXPECT_EQ(outcome("argmax f32 3", {{inf, nan, nan}}, {2}), "pass");
+  EXPECT_EQ(outcome("argmax f32 3", {{inf, nan, nan}}, {0}), "inaccurate");
+  EXPECT_EQ(outcome("cummax.indices i8 3", {{5, 1, 5}}, {0, 0, 2}), "pass");
+  EXPECT_EQ(outcome("cummax.indices i8 3", {{5, 1, 5}}, {0, 2, 2}), "inaccurate");
+}
+
+TEST(Casts, RoundOnceAndExcuseWhatAnIntegerCannotHold) {
+  EXPECT_EQ(outcome("cast f64 1 out.dtype=f16", {{1 + 0x1p-11 + 0x1p-40}}, {1}), "inaccurate");
+  EXPECT_EQ(outcome("cast i64 1 out.dtype=f32", {{0x1p52 + 0x1p28 + 1}}, {0x1p52}), "inaccurate");
+  EXPECT_EQ(outcome("cast i32 1 out.dtype=i8", {{200}}, {-56}), "pass");
+  Arrays arrays("cast f32 4 out.dtype=i8", {{-128.5, 1.9, 128, nan}});
+  EXPECT_EQ(arrays.judged({-128, 1, 5, 5}).counts.excused, 2);
+  EXPECT_EQ(outcome(arrays.judged({-128, 2, 5, 5})), "inaccurate");
+  EXPECT_EQ(outcome(arrays.judged({-128, 1, 127, 0}, {.full_range = true})), "pass");
+  EXPECT_EQ(outcome(arrays.judged({-128, 1, -128, 0}, {.full_range = true})), "inaccurate");
+}
+
+TEST(Products, AreExactOnlyForFactorsThatNoMatrixUnitRounds) {
+  const Budget tf32 = {.steps = 4, .narrow = Narrow::tf32};
+  EXPECT_EQ(outcome("matmul f32 1x2,2x1", {{2048, 1}, {2, 1}}, {4096}, tf32), "inaccurate");
+  EXPECT_EQ(outcome("matmul f32 1x1", {{4097}, {1}}, {4096}, tf32), "pass");
+  EXPECT_EQ(outcome("matmul f32 1x1", {{4097}, {1}}, {4096}), "inaccurate");
+}
+
+TEST(Products, MayMultiplyThePaddingOrSkipIt) {
+  const std::string line = "conv2d f32 1x1x1x1,1x1x1x3 padding=0,1";
+  EXPECT_EQ(outcome(line, {{2}, {inf, 3, 1}}, {6}), "pass");
+  EXPECT_EQ(outcome(line, {{2}, {inf, 3, 1}}, {nan}), "pass");
+  EXPECT_EQ(outcome(line, {{2}, {5, 3, 1}}, {nan}), "non_finite");
+}
+
+TEST(Products, AreSampledAtBothEndsAndTheCrossings) {
+  Arrays arrays("matmul f16 70000x4096,4096x70000", {});
+  const Pieces pieces{70000LL * 70000 / 50, 50, 70000.0 * 70000 * 4096};
+  const std::vector<std::int64_t> sample = sample_of(arrays.problem(), pieces);
+  EXPECT_THAT(sample, testing::IsSupersetOf<std::int64_t>(
+                          {0, pieces.count - 1, (1LL << 31) / 50, (1LL << 32) / 50}));
+  EXPECT_NEAR(static_cast<double>(sample.size()) * 50 * 4096, 2 * 70000.0 * 78192, 1e8);
+  EXPECT_EQ(sample_of(arrays.problem(), {1000, 50, 1e10}).size(), 1000);
+}
+
+TEST(Attention, AllowsItsRoundedProbabilitiesAndExcusesMaskedInfinities) {
+  const std::vector<std::vector<double>> inputs = {{0}, {0, 0}, {1, -1}};
+  const std::string line = "attention f16 1x1x1x1,1x1x2x1";
+  EXPECT_EQ(outcome(line, inputs, {0x1p-11}, {.steps = 1}), "pass");
+  EXPECT_EQ(outcome(line, inputs, {0x1p-10}, {.steps = 1}), "inaccurate");
+  EXPECT_EQ(outcome(line, inputs, {0x1p-11}), "inaccurate");
+  EXPECT_EQ(Arrays(line + " causal=1", {{0}, {0, 0}, {1, inf}}).judged({nan}).counts.excused, 1);
+  EXPECT_EQ(outcome(line + " causal=1", inputs, {nan}), "non_finite");
+  EXPECT_EQ(outcome(line, {{0}, {0, nan}, {1, 1}}, {1}), "non_finite");
 }
 
 TEST(Poison, IsUnwrittenEvenWhereNanIsRight) {

@@ -1,5 +1,6 @@
 // Every tier against mpmath, and the screens against the authority.
 #include <fstream>
+#include <map>
 #include <random>
 #include <set>
 
@@ -9,10 +10,15 @@
 #include <ulpfuzz/text.hpp>
 
 #include "arrays.hpp"
+#include "oracles/evaluate/line_plan.hpp"
 #include "oracles/judge/screen.hpp"
 
 namespace ulpfuzz {
 namespace {
+
+const Oracle& oracle_of(const Arrays& arrays) {
+  return find_op(arrays.test.op).oracle(arrays.test.outputs[0]);
+}
 
 /// Every element of a case in one tier.
 template <class Real>
@@ -20,14 +26,11 @@ class Collected final : public Sink<Real> {
  public:
   explicit Collected(Arrays& arrays)
       : truths(element_count(arrays.test.outputs[0].shape)), visits(truths.size()) {
-    find_op(arrays.test.op)
-        .formula<Real>()
-        .evaluate_all(arrays.problem(), [this](int /*thread*/, const auto& work) { work(*this); });
+    oracle_of(arrays).formula<Real>().evaluate_all(
+        arrays.problem(), [this](int /*thread*/, const auto& work) { work(*this); });
   }
 
-  void open(int /*output*/, const Box& window) override {
-    EXPECT_LE(window.count(), max_box_elements);
-  }
+  void open(const Box& window) override { EXPECT_LE(window.count(), max_box_elements); }
 
   void take(const Box& tile, const Expected<Real>& expected) override {
     for (int i = 0; i < tile.count(); ++i) {
@@ -41,11 +44,27 @@ class Collected final : public Sink<Real> {
 };
 
 std::vector<Expected<Multi>> authority(Arrays& arrays, const Shape& indices) {
-  return find_op(arrays.test.op).formula<Multi>().evaluate_some(arrays.problem(), 0, indices);
+  return oracle_of(arrays).formula<Multi>().evaluate_some(arrays.problem(), indices);
 }
 
 double relative_error(const Multi& value, const Multi& reference) {
   return value == reference ? 0 : static_cast<double>(abs((value - reference) / reference));
+}
+
+/// The table's cases in f64 have saved tensors, whose rounding moves the result.
+void expect_results(Arrays& arrays, const std::vector<std::string_view>& results) {
+  const bool is_rounded = arrays.test.dtype() == Dtype::f64;
+  const Collected<double> screen(arrays);
+  const Collected<Extended> wide_screen(arrays);
+  for (std::int64_t i = 0; i < std::ssize(results); ++i) {
+    const Multi reference{std::string(results[i])};
+    EXPECT_LT(relative_error(authority(arrays, {i})[0].exact[0], reference),
+              is_rounded ? 1e-13 : 1e-40);
+    if (abs(reference) > 1e-300) {
+      EXPECT_LT(relative_error(screen.truths[i].exact, reference), 1e-13);
+      EXPECT_LT(relative_error(wide_screen.truths[i].exact, reference), is_rounded ? 1e-13 : 5e-17);
+    }
+  }
 }
 
 TEST(Tiers, AgreeWithMpmath) {
@@ -59,22 +78,19 @@ TEST(Tiers, AgreeWithMpmath) {
       std::ranges::transform(split(columns[i + 1], " "), std::back_inserter(inputs[i]),
                              parse_number);
     }
-    Arrays arrays(*ops.emplace(columns[0]).first + " f32 " + std::to_string(inputs[0].size()),
-                  inputs);
-    const Collected<double> screen(arrays);
-    const Collected<Extended> wide_screen(arrays);
+    ops.emplace(split(columns[0], " ")[0]);
+    Arrays arrays(std::string(columns[0]), inputs);
     const std::vector<std::string_view> results = split(columns.back(), " ");
-    ASSERT_EQ(results.size(), screen.truths.size());
-    for (std::int64_t i = 0; i < std::ssize(results); ++i) {
-      const Multi reference{std::string(results[i])};
-      EXPECT_LT(relative_error(authority(arrays, {i})[0].exact[0], reference), 1e-40);
-      if (abs(reference) > 1e-300) {
-        EXPECT_LT(relative_error(screen.truths[i].exact, reference), 1e-13);
-        EXPECT_LT(relative_error(wide_screen.truths[i].exact, reference), 5e-17);
+    ASSERT_EQ(std::ssize(results), element_count(arrays.test.outputs[0].shape));
+    if (is_integer(arrays.test.outputs[0].dtype)) {
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        EXPECT_EQ(arrays.exact_values()[i], parse_number(results[i]));
       }
+    } else {
+      expect_results(arrays, results);
     }
   }
-  EXPECT_EQ(ops.size(), op_signatures().size());
+  EXPECT_EQ(ops.size(), all_output_names().size());
 }
 
 /// Draws one kind of values for each input: usual, wide, tied, masked or special.
@@ -90,7 +106,7 @@ Arrays random_arrays(std::mt19937_64& random, const Signature& signature, const 
     for (double& value : values) {
       value = 8 * unit() - 4;
       if (signature.inputs[i].content == Content::index) {
-        value = static_cast<double>(random() % arrays.test.inputs[0].shape.back());
+        value = static_cast<double>(random() % line_length(arrays.test, arrays.test.inputs[0]));
       } else if (kind == 1) {
         value = std::ldexp(value, static_cast<int>(random() % 270) - 150);
       } else if (kind == 2) {
@@ -130,29 +146,70 @@ void expect_within(double bound, Arrays& arrays, const Shape& indices,
   }
 }
 
-void check_screens(std::mt19937_64& random, const Signature& signature, const std::string& geometry,
-                   int samples) {
-  const std::string line = signature.name + " f32 " + geometry;
-  SCOPED_TRACE(line);
-  Arrays arrays = random_arrays(random, signature, line);
-  const std::int64_t count = element_count(arrays.test.outputs[0].shape);
-  std::set<std::int64_t> chosen = {count - 1};
-  for (int i = 0; i < samples; ++i) {
-    chosen.insert(static_cast<std::int64_t>(random() % count));
+/// Against the plain definition, since indices have no authority.
+void expect_first_maxima(Arrays& arrays) {
+  const LineGeometry lines = lines_along_axes(arrays.test);
+  const std::vector<double> got = arrays.exact_values();
+  const bool scans = arrays.test.op == "cummax";
+  for (std::int64_t line = 0; line < lines.outer * lines.inner; ++line) {
+    const std::int64_t start = line / lines.inner * lines.length * lines.inner + line % lines.inner;
+    const auto at = [&](std::int64_t step) { return arrays.inputs[0][start + step * lines.inner]; };
+    std::int64_t best = 0;
+    for (std::int64_t step = 0; step < lines.length; ++step) {
+      best = !is_nan(at(best)) && !(at(step) <= at(best)) ? step : best;
+      ASSERT_TRUE(!scans || got[start + step * lines.inner] == best) << line << " " << step;
+    }
+    ASSERT_TRUE(scans || got[line] == best) << line;
   }
-  const Shape indices(chosen.begin(), chosen.end());
-  const std::vector<Expected<Multi>> answers = authority(arrays, indices);
-  expect_within<double>(0x1p-40, arrays, indices, answers);
-  expect_within<Extended>(0x1p-52, arrays, indices, answers);
 }
 
-class EachOp : public testing::TestWithParam<std::string> {
+class EachOutput : public testing::TestWithParam<std::string> {
  protected:
-  const Signature& signature = find_op(GetParam()).signature;
+  void check_screens(const std::string& geometry, int samples) {
+    const std::string line = GetParam() + " f32 " + geometry;
+    SCOPED_TRACE(line);
+    Arrays arrays = random_arrays(random, signature, line);
+    if (is_integer(arrays.test.outputs[0].dtype)) {
+      expect_first_maxima(arrays);
+      return;
+    }
+    const std::int64_t count = element_count(arrays.test.outputs[0].shape);
+    std::set<std::int64_t> chosen = {count - 1};
+    for (int i = 0; i < samples; ++i) {
+      chosen.insert(static_cast<std::int64_t>(random() % count));
+    }
+    const Shape indices(chosen.begin(), chosen.end());
+    const std::vector<Expected<Multi>> answers = authority(arrays, indices);
+    expect_within<double>(0x1p-40, arrays, indices, answers);
+    expect_within<Extended>(0x1p-52, arrays, indices, answers);
+  }
+
+  /// For the ops with named dimensions: a small case, and then those that are cut up in each way.
+  [[nodiscard]] std::vector<std::string> named_geometries() const {
+    const std::string window = "2x3x7x9 kernel=3,4 stride=2,1 padding=1,2";
+    const std::vector<std::string> pools = {window, "1x3x90x91",
+                                            "1x2x190x200 kernel=180,190 stride=9"};
+    const std::map<std::string, std::vector<std::string>> geometries = {
+        {"matmul", {"2x1x3x7,3x7x5", "301x3,3x50", "9x700,700x11", "1x70001,70001x2"}},
+        {"conv2d",
+         {"2x4x7x6,6x2x3x2 groups=2 padding=2,1 stride=1,2 dilation=2,1", "1x2x90x91,3x2x1x2",
+          "1x9001x2x3,2x9001x2x2 padding=0,1"}},
+        {"attention", {"2x4x5x6,2x2x7x6 causal=1", "1x1x700x3,1x1x2x3", "1x1x2x5,1x1x9001x5"}},
+        {"avg_pool2d", pools},
+        {"avg_pool2d_grad", pools},
+        {"max_pool2d", pools},
+        {"gather", {"3x9x4,11 axis=1", "30x7,9001 axis=0"}},
+        {"arange", {"70", "70001"}}};
+    const auto found = geometries.find(signature.name);
+    return found == geometries.end() ? std::vector<std::string>() : found->second;
+  }
+
+  const Signature& signature = find_op(op_of(GetParam())).signature;
+  std::mt19937_64 random{hash_text(GetParam())};
 };
 
-TEST_P(EachOp, ScreensStayWithinTheirBoundOfTheAuthority) {
-  std::mt19937_64 random(hash_text(signature.name));
+TEST_P(EachOutput, ScreensStayWithinTheirBoundOfTheAuthority) {
+  const std::vector<std::string> named = named_geometries();
   for (int round = 0; round < 40; ++round) {
     const std::uint64_t rows = 1 + random() % 9;
     const std::uint64_t columns = 1 + random() % 70;
@@ -160,17 +217,17 @@ TEST_P(EachOp, ScreensStayWithinTheirBoundOfTheAuthority) {
     if (signature.axis == AxisRule::one || signature.axis == AxisRule::several) {
       const bool apart = signature.axis == AxisRule::several && round % 4 == 3;
       geometry += " axis=" + (apart ? "0,2" : std::to_string(round % 3));
-    } else if (signature.inputs.size() == 2 && signature.axis == AxisRule::none && round % 2 == 1) {
+    } else if (signature.inputs.size() == 2 && signature.inputs[1].shape == ShapeRule::free &&
+               round % 2 == 1) {
       geometry += ",2x1";
     }
-    check_screens(random, signature, geometry, 100);
+    check_screens(named.empty() ? geometry : named.front(), 100);
   }
 }
 
 // One shape for each way that work is cut: many short lines, lines of several tiles, slabs of
 // columns, windows along a line, and lines split among cores.
-TEST_P(EachOp, ScreensHoldHoweverTheWorkIsCut) {
-  std::mt19937_64 random(hash_text(signature.name));
+TEST_P(EachOutput, ScreensHoldHoweverTheWorkIsCut) {
   std::vector<std::string> geometries = {"20011x3"};
   if (signature.combination != Combination::none) {
     geometries.insert(geometries.end(), {"5x9001", "70001"});
@@ -179,13 +236,12 @@ TEST_P(EachOp, ScreensHoldHoweverTheWorkIsCut) {
     geometries.insert(geometries.end(), {"2x3x20011 axis=1", "1301x200 axis=0", "17001x2 axis=0",
                                          "64x601x67 axis=1"});
   }
-  for (const std::string& geometry : geometries) {
-    check_screens(random, signature, geometry, 6);
+  for (const std::string& geometry : named_geometries().empty() ? geometries : named_geometries()) {
+    check_screens(geometry, 6);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiers, EachOp, testing::ValuesIn(all_op_names()),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Tiers, EachOutput, testing::ValuesIn(all_output_names()), as_identifier);
 
 }  // namespace
 }  // namespace ulpfuzz

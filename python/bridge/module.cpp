@@ -14,18 +14,34 @@ Place worker_place;
 
 /// Each op as the fields of an `Op` in _caller.py.
 nb::dict described(const std::vector<Signature>& signatures) {
-  const auto names = [](const std::vector<OperandSignature>& operands) {
+  const auto names = [](const auto& rules) {
     nb::list list;
-    for (const OperandSignature& operand : operands) {
-      list.append(operand.name);
+    for (const auto& rule : rules) {
+      list.append(rule.name);
     }
     return list;
   };
   nb::dict ops;
   for (const Signature& op : signatures) {
-    const bool has_axis = op.axis == AxisRule::one || op.axis == AxisRule::several;
-    ops[op.name.c_str()] =
-        nb::make_tuple(names(op.inputs), names(op.outputs), has_axis, op.axis == AxisRule::several);
+    nb::list attributes = names(op.attributes);
+    if (op.axis == AxisRule::one || op.axis == AxisRule::several) {
+      attributes.insert(0, "axis");
+    }
+    nb::list sequences;
+    for (const AttributeSignature& rule : op.attributes) {
+      if (rule.kind >= AttributeKind::kernel && rule.kind != AttributeKind::groups) {
+        sequences.append(rule.name);
+      }
+    }
+    nb::list flags;
+    for (const AttributeSignature& rule : op.attributes) {
+      if (rule.kind == AttributeKind::flag_off || rule.kind == AttributeKind::flag_on) {
+        flags.append(rule.name);
+      }
+    }
+    ops[op.name.c_str()] = nb::make_tuple(names(op.inputs), names(op.outputs), attributes,
+                                          sequences, flags, op.axis == AxisRule::several,
+                                          op.converts, op.outputs.front().shape == ShapeRule::free);
   }
   return ops;
 }

@@ -61,6 +61,7 @@ Budget budget_of(const nb::dict& settings) {
   read(settings, "full_range", budget.full_range);
   read(settings, "signed_zeros", budget.signed_zeros);
   read(settings, "deterministic", budget.deterministic);
+  read(settings, "first_of_ties", budget.first_of_ties);
   return budget;
 }
 
@@ -86,7 +87,9 @@ class PythonTarget {
         .device = get<std::string>("device") == "cuda" ? ULPFUZZ_DEVICE_CUDA : ULPFUZZ_DEVICE_CPU,
         .variants = get<std::vector<std::string>>("variants"),
         .max_shapes = get<std::int32_t>("max_shapes"),
-        .compiles = get<bool>("compiles")};
+        .compiles = get<bool>("compiles"),
+        .optional_outputs = get<std::vector<std::string>>("optional_outputs"),
+        .fixed = get<std::string>("fixed")};
     using Typing = std::pair<std::string, std::map<std::string, std::string>>;
     for (const auto& [dtype, exceptions] : get<std::vector<Typing>>("typings")) {
       Mix& mix = declaration.mixes.emplace_back(Mix{parse_dtype(dtype)});
@@ -118,9 +121,14 @@ class PythonTarget {
       operands.append(Operand(
           i < raw.input_count ? *raw.inputs[i] : *raw.outputs[i - raw.input_count], place_));
     }
-    const Shape axes =
-        raw.attribute_count == 0 ? Shape{} : Shape(call.axes().begin(), call.axes().end());
-    nb::object answer = caller_.attr(method)(operands, axes, call.variant());
+    nb::dict attributes;
+    for (const ulpfuzz_attribute* one : std::span(raw.attributes, raw.attribute_count)) {
+      attributes[one->name] =
+          one->integer_count == 0
+              ? nb::cast(one->real)
+              : nb::cast(Shape(one->integers, one->integers + one->integer_count));
+    }
+    nb::object answer = caller_.attr(method)(operands, attributes, call.variant());
     if (!nb::hasattr(answer, "reason")) {
       return answer;
     }

@@ -5,7 +5,7 @@ import gc
 import inspect
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ulpfuzz._bridge import Operand
@@ -21,8 +21,15 @@ _LARGE_BYTES = 1 << 27
 class Op(NamedTuple):
     inputs: list[str]
     outputs: list[str]
-    has_axis: bool
+    attributes: list[str]
+    sequences: list[str]  # The attributes that are tuples,
+    flags: list[str]  # and those that are bools.
     takes_several_axes: bool
+    converts: bool  # The inputs do not tell the output's dtype,
+    has_free_shape: bool  # or its shape.
+
+
+Attributes = Mapping[str, Any]  # Each a float, or a list of ints.
 
 
 def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
@@ -48,6 +55,12 @@ def _label_of(variant: Mapping[str, object]) -> str:
         return re.sub(r"[^a-z0-9_.+-]+", "_", text).strip("_") or "_"
 
     return ",".join(f"{word(key)}:{word(value)}" for key, value in variant.items()) or "default"
+
+
+def _word_of(name: str, value: object) -> str:
+    """An attribute as a case line has it. None stands for the default."""
+    numbers = value if isinstance(value, tuple | list) else [value]
+    return name if value is None else f"{name}={','.join(map(str, numbers))}"
 
 
 class Caller:
@@ -77,37 +90,61 @@ class Caller:
             uses_a_compiler = "triton" in sys.modules or "torch._dynamo" in sys.modules
             self.compiles = framework.compiles or self.max_shapes > 0 or uses_a_compiler
 
-        self._gives_tuples = op.takes_several_axes and bool(self.domain.get("several_axes"))
-        # A kernel for the last axis alone need not be told.
-        needs_axis = "axis" in parameters or not self.domain.get("last_axis_only")
-        self._gives_axis = op.has_axis and needs_axis
+        self.optional_outputs = declaration.optional_outputs
+        self.fixed = " ".join(_word_of(*pair) for pair in declaration.fixed.items())
+
+        self._outputs = [*op.outputs, *(word.split(":")[0] for word in self.optional_outputs)]
+        gives_tuples = op.takes_several_axes and self.domain.get("several_axes")
+        self._sequences = [*op.sequences, *(["axis"] if gives_tuples else [])]
+        # A kernel for the last axis alone need not be told, nor one for a single value.
+        known = [*declaration.fixed, *(["axis"] if self.domain.get("last_axis_only") else [])]
+        self._given = [name for name in op.attributes if name in parameters or name not in known]
         if not self.own_outputs and framework.is_immutable:
             raise ValueError(f"{declaration.framework} cannot fill an `out`; return the result")
         if signature is not None:
             self._check_parameters(signature)
 
     def _check_parameters(self, signature: inspect.Signature) -> None:
-        for variant in range(max(len(self.variants), 1)):
-            keywords = self._keywords([0], variant, self._gives_axis)
-            keywords.update({} if self.own_outputs else dict.fromkeys(self._op.outputs))
+        others = [*self._given, *(self._hints() if self.own_outputs else self._outputs)]
+        for variant in self._declaration.variants or [{}]:
+            keywords = dict.fromkeys([*variant, *others])
             try:
                 signature.bind(*self._op.inputs, **keywords)
             except TypeError as error:
                 given = ", ".join([*self._op.inputs, *(f"{key}=" for key in keywords)])
-                raise ValueError(f"the function must take ({given}): {error}") from None
+                lacking = (
+                    set(self._given) - _taken(self._declaration.function, self._given) - {"axis"}
+                )
+                cure = "; if it takes one value only, name it in fixed=" if lacking else ""
+                raise ValueError(f"the function must take ({given}): {error}{cure}") from None
 
-    def _keywords(self, axes: list[int], variant: int, with_axis: bool) -> dict[str, object]:
+    def _hints(self) -> list[str]:
+        """What a function that allocates its output has to be told of it."""
+        return ["dtype"] * self._op.converts + ["shape"] * self._op.has_free_shape
+
+    def _keywords(
+        self, attributes: Attributes, names: list[str], variant: int
+    ) -> dict[str, object]:
         keywords = dict(self._declaration.variants[variant]) if self.variants else {}
-        if with_axis:
-            keywords["axis"] = tuple(axes) if self._gives_tuples else axes[0]
+        for name in names:
+            value = attributes[name]
+            if name in self._sequences:
+                keywords[name] = tuple(value)
+            elif isinstance(value, list):
+                keywords[name] = bool(value[0]) if name in self._op.flags else value[0]
+            else:
+                keywords[name] = value
         return keywords
 
-    def offer(self, operands: list[Operand], axes: list[int], variant: int) -> bool | Trouble:
+    def offer(
+        self, operands: list[Operand], attributes: Attributes, variant: int
+    ) -> bool | Trouble:
         predicate = self._declaration.accepts
         assert predicate is not None
         count = len(self._op.inputs)
-        keywords = self._keywords(axes, variant, self._op.has_axis)
-        keywords.update(zip(self._op.outputs, operands[count:], strict=True))
+        keywords = self._keywords(attributes, self._op.attributes, variant)
+        keywords.update({hint: getattr(operands[count], hint) for hint in self._hints()})
+        keywords.update(zip(self._outputs, operands[count:], strict=True))
         try:
             taken = {key: keywords[key] for key in _taken(predicate, keywords)}
             return bool(predicate(*operands[:count], **taken))
@@ -115,14 +152,14 @@ class Caller:
             return trouble_of(error)
 
     def run(
-        self, operands: list[Operand], axes: list[int], variant: int
+        self, operands: list[Operand], attributes: Attributes, variant: int
     ) -> list[Exported] | Trouble:
         self._was_large = any(one.size * one.itemsize >= _LARGE_BYTES for one in operands)
         try:
             with contextlib.ExitStack() as contexts:
                 for framework in (self._framework, *beside(self._framework)):
                     contexts.enter_context(framework.calling(operands))
-                return self._call(operands, self._keywords(axes, variant, self._gives_axis))
+                return self._call(operands, self._keywords(attributes, self._given, variant))
         except BaseException as error:
             return trouble_of(error)
 
@@ -131,18 +168,31 @@ class Caller:
         inputs = [framework.wrap(operand) for operand in operands[:count]]
         if not self.own_outputs:
             outputs = [framework.wrap(operand) for operand in operands[count:]]
-            keywords.update(zip(self._op.outputs, outputs, strict=True))
+            keywords.update(zip(self._outputs, outputs, strict=True))
+        elif self._op.converts:
+            keywords["dtype"] = framework.dtype(operands[count].dtype)
+        elif self._op.has_free_shape:
+            keywords["shape"] = operands[count].shape
         result = self._declaration.function(*inputs, **keywords)
         if not self.own_outputs:
             is_other = framework.is_tensor(result) and result is not outputs[0]
             self.remark = "it takes an `out`, so what it returned was ignored" if is_other else ""
             return []
-        if not framework.is_tensor(result):
-            raise WrongResult(
-                f"the target returned {type(result).__name__}; it must return a "
-                f"{self._declaration.framework} tensor, or take an `out` to fill"
-            )
-        return [framework.export(result)]
+        return [framework.export(tensor) for tensor in self._tensors_in(result)]
+
+    def _tensors_in(self, result: object) -> Sequence[object]:
+        several = len(self._outputs) > 1
+        tensors = result if several and isinstance(result, tuple | list) else [result]
+        if len(tensors) == len(self._outputs) and all(map(self._framework.is_tensor, tensors)):
+            return tensors
+        name = self._declaration.framework
+        wanted = (
+            f"the {name} tensors ({', '.join(self._outputs)})" if several else f"a {name} tensor"
+        )
+        raise WrongResult(
+            f"the target returned {type(result).__name__}; it must return {wanted}, "
+            "or take an `out` to fill"
+        )
 
     def release(self) -> None:
         if self._was_large:

@@ -32,6 +32,7 @@ _BUDGET_CHOICES = {
     "subnormals": ("flush_subnormals", ("keep", "flush")),
     "range": ("full_range", ("textbook", "full")),
     "zeros": ("signed_zeros", ("unsigned", "signed")),
+    "ties": ("first_of_ties", ("any", "first")),
 }
 
 
@@ -53,6 +54,8 @@ class Declaration:
     max_shapes: int
     compiles: bool | None
     device: str | None
+    optional_outputs: list[str]  # Each a name, or `name:dtype`.
+    fixed: dict[str, object]
     origin: str  # "file:line"
     module_file: Path | None  # Importing it declares the target. None if a test did.
 
@@ -85,7 +88,8 @@ def _require(key: str, value: object, kind: type | tuple[type, ...], wanted: str
 
 
 def _checked_domain(domain: Mapping[str, int]) -> dict[str, int]:
-    others = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes", "compiles")
+    others: tuple[str, ...] = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes")
+    others += ("compiles", "optional_outputs", "fixed")
     for key, value in domain.items():
         if one_of("argument", key, _DOMAIN_NUMBERS + _DOMAIN_FLAGS + others) in _DOMAIN_FLAGS:
             _require(key, value, bool, "True or False")
@@ -148,6 +152,8 @@ def target(
     max_shapes: int = 0,
     compiles: bool | None = None,
     device: str | None = None,
+    optional_outputs: Sequence[str] = (),
+    fixed: Mapping[str, object] | None = None,
     **domain: int,
 ) -> Callable[[Function], Function]:
     """Declares a function as the target `op/name`, and leaves the function as it is.
@@ -168,12 +174,18 @@ def target(
         compiles: Whether the first call of each shape is held to --compile-timeout. By default
             it is with `max_shapes`, JAX, CuPy, Triton or torch.compile.
         device: "cuda" or "cpu", for a kernel that runs only there.
+        optional_outputs: Such as `["mean", "rstd:f16"]`. The function returns them in a tuple after
+            its result, or fills parameters of those names.
+        fixed: Attributes that it takes at one value only, and need not be told:
+            `{"stride": 1, "scale": None}`. None stands for the default.
         **domain: What narrows it (min_rank, max_rank, multiple_of, max_elements, last_axis_only,
             same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
             several_axes, alignment).
     """
     _require("op", op, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
     _require("max_shapes", max_shapes, int, "a whole number")
+    _require("optional_outputs", optional_outputs, (list, tuple), "a list of names")
+    _require("fixed", fixed or {}, Mapping, 'a dict such as {"stride": 1}')
     if not 0 <= max_shapes < 2**31:
         raise ValueError("max_shapes must be a positive number, or 0 for no limit")
     typings: list[Typing] = [
@@ -203,6 +215,8 @@ def target(
                 max_shapes=max_shapes,
                 compiles=compiles,
                 device=device and one_of("device", device, ("cuda", "cpu")),
+                optional_outputs=[str(word) for word in optional_outputs],
+                fixed=dict(fixed or {}),
                 origin=origin,
                 module_file=_importing_file(sys._getframe(1)),
             )

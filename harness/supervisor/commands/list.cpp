@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/dimensions.hpp>
+
 #include "harness/protocol/fields.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 
@@ -17,9 +19,29 @@ std::string op_text(const Signature& signature) {
   if (signature.axis == AxisRule::one || signature.axis == AxisRule::several) {
     parameters.emplace_back("axis");
   }
-  return fmt::format("  {:48} {}\n",
-                     fmt::format("{}({})", signature.name, fmt::join(parameters, ", ")),
-                     signature.formula);
+  for (const AttributeSignature& attribute : signature.attributes) {
+    parameters.push_back(attribute.name);
+  }
+  std::string text = fmt::format("  {:48} {}\n",
+                                 fmt::format("{}({})", signature.name, fmt::join(parameters, ", ")),
+                                 signature.formula);
+  std::vector<std::string> notes;
+  for (const auto* rules : {&signature.inputs, &signature.outputs}) {
+    for (const OperandSignature& rule : *rules) {
+      if (named_rank(rule) > 0) {
+        notes.push_back(fmt::format("{}[{}]", rule.name, fmt::join(rule.dimensions, ",")));
+      }
+    }
+  }
+  for (const OperandSignature& output : signature.optional_outputs) {
+    notes.push_back("optional output " + output.name);
+  }
+  return text + (notes.empty() ? "" : fmt::format("  {:48} {}\n", "", fmt::join(notes, "; ")));
+}
+
+/// A line of its own, if there are any.
+std::string listed(std::string_view what, const std::vector<std::string>& words) {
+  return words.empty() ? "" : fmt::format("\n    {}: {}", what, fmt::join(words, " "));
 }
 
 std::vector<Dtype> wanted_dtypes(const Rig& rig, const TargetInfo& target) {
@@ -36,11 +58,12 @@ std::string target_text(const Rig& rig, const TargetInfo& target) {
   const Budget& budget = target.budget;
   const std::optional<Verdict> skip = rig.wrong_device(target);
   return fmt::format(
-      "  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}{}\n", target.name, dtypes, budget.ulps,
+      "  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}{}{}\n", target.name, dtypes, budget.ulps,
       budget.slack, name_of(budget.growth),
+      budget.steps > 0 ? fmt::format(", steps {:g}", budget.steps) : "",
       (target.tags.empty() ? "" : "; " + target.tags) + (skip ? "; " + skip->detail : ""),
-      target.variants.empty() ? ""
-                              : fmt::format("\n    variants: {}", fmt::join(target.variants, " ")));
+      listed("variants", target.variants) + listed("optional outputs", target.optional_outputs) +
+          listed("fixed", target.fixed));
 }
 
 }  // namespace

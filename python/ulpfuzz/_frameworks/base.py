@@ -22,6 +22,14 @@ def ml_dtype(dtype: str) -> Any:
     return getattr(ml_dtypes, NARROW_FLOATS[dtype])
 
 
+def numpy_dtype(dtype: str) -> Any:
+    import numpy as np
+
+    if dtype in NARROW_FLOATS:
+        return np.dtype(ml_dtype(dtype))
+    return np.dtype(f"{dtype[0]}{int(dtype[1:]) // 8}")
+
+
 def exported_as_bits(array: Any) -> Exported:
     """Of NumPy or CuPy, whose DLPack lacks some of the dtypes."""
     if array.dtype.name in NARROW_FLOATS.values():
@@ -49,6 +57,10 @@ class Framework:
 
     def wrap(self, operand: Operand) -> Any:
         return operand
+
+    def dtype(self, name: str) -> Any:
+        """Its own form of a dtype."""
+        return name
 
     def is_tensor(self, result: object) -> bool:
         return hasattr(result, "__dlpack__") or type(result).__name__ == "PyCapsule"

@@ -8,7 +8,14 @@ import cupy
 from ulpfuzz import _bridge
 from ulpfuzz._bridge import Operand
 from ulpfuzz._declare import Declined
-from ulpfuzz._frameworks.base import NARROW_FLOATS, Exported, Framework, exported_as_bits, ml_dtype
+from ulpfuzz._frameworks.base import (
+    NARROW_FLOATS,
+    Exported,
+    Framework,
+    exported_as_bits,
+    ml_dtype,
+    numpy_dtype,
+)
 from ulpfuzz._setting import Setting
 
 
@@ -45,6 +52,9 @@ class Binding(Framework):
             return cupy.from_dlpack(operand.bits()).view(dtype)
         except (TypeError, ValueError):
             raise Declined(f"this CuPy has no {operand.dtype}") from None
+
+    def dtype(self, name: str) -> Any:
+        return numpy_dtype(name)
 
     def is_tensor(self, result: object) -> bool:
         return isinstance(result, cupy.ndarray)

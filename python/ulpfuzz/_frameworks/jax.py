@@ -5,7 +5,7 @@ from typing import Any
 import jax
 
 from ulpfuzz._bridge import Operand
-from ulpfuzz._frameworks.base import Exported, Framework
+from ulpfuzz._frameworks.base import Exported, Framework, numpy_dtype
 
 
 class Binding(Framework):
@@ -34,6 +34,9 @@ class Binding(Framework):
 
     def wrap(self, operand: Operand) -> Any:
         return jax.dlpack.from_dlpack(operand)
+
+    def dtype(self, name: str) -> Any:
+        return numpy_dtype(name)
 
     def is_tensor(self, result: object) -> bool:
         return isinstance(result, jax.Array)

@@ -4,7 +4,14 @@ from typing import Any
 import numpy as np
 
 from ulpfuzz._bridge import Operand
-from ulpfuzz._frameworks.base import NARROW_FLOATS, Exported, Framework, exported_as_bits, ml_dtype
+from ulpfuzz._frameworks.base import (
+    NARROW_FLOATS,
+    Exported,
+    Framework,
+    exported_as_bits,
+    ml_dtype,
+    numpy_dtype,
+)
 
 
 class Binding(Framework):
@@ -26,6 +33,9 @@ class Binding(Framework):
         else:
             array = np.asarray(SimpleNamespace(__array_interface__=interface))
         return array.view(ml_dtype(operand.dtype)) if narrow else array
+
+    def dtype(self, name: str) -> Any:
+        return numpy_dtype(name)
 
     def is_tensor(self, result: object) -> bool:
         return isinstance(result, np.ndarray | np.generic)

@@ -50,6 +50,10 @@ class Binding(Framework):
             raise Declined(f"this PyTorch has no {operand.dtype}")
         return torch.from_dlpack(operand.bits().__dlpack__()).view(_FP8[operand.dtype])
 
+    def dtype(self, name: str) -> Any:
+        kind = {"f": "float", "i": "int", "u": "uint"}.get(name[0], "")
+        return getattr(torch, NARROW_FLOATS.get(name, kind + name[1:]))
+
     def is_tensor(self, result: object) -> bool:
         return isinstance(result, torch.Tensor)
 

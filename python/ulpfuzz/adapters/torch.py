@@ -5,9 +5,13 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ulpfuzz.adapters import Functions, declare
+from ulpfuzz._declare import Declined
+from ulpfuzz.adapters import Functions, declare, end_of
 
 ABSENT = ("swiglu", "prob_cross_entropy", "cross_entropy_grad")
+
+_FLOATS = ["f64", "f32", "f16", "bf16"]
+Pair = tuple[int, int]
 
 
 def _kept(x: Any) -> Any:
@@ -18,6 +22,43 @@ def _kept(x: Any) -> Any:
 def _cross_entropy(x: Any, labels: Any) -> Any:
     rows = x.reshape(labels.numel(), x.shape[-1])
     return functional.cross_entropy(rows, labels.flatten(), reduction="none").view(labels.shape)
+
+
+def _attention(q: Any, k: Any, v: Any, causal: bool, scale: float) -> Any:
+    grouped = q.shape[1] != k.shape[1]
+    return functional.scaled_dot_product_attention(
+        q, k, v, is_causal=causal, scale=scale, enable_gqa=grouped
+    )
+
+
+def _avg_pool2d(x: Any, kernel: Pair, stride: Pair, padding: Pair, count_padding: bool) -> Any:
+    return functional.avg_pool2d(x, kernel, stride, padding, count_include_pad=count_padding)
+
+
+def _avg_pool2d_grad(
+    x: Any, dy: Any, kernel: Pair, stride: Pair, padding: Pair, count_padding: bool
+) -> Any:
+    return torch.ops.aten.avg_pool2d_backward(
+        dy, x, kernel, stride, padding, False, count_padding, None
+    )
+
+
+def _layer_norm_grad(x: Any, weight: Any, mean: Any, rstd: Any, dy: Any) -> Any:
+    """The saved tensors are as its forward pass leaves them: contiguous, with an axis of 1, and on
+    the CPU in the dtype of the weight."""
+    saved = (one.unsqueeze(-1).clone(memory_format=torch.contiguous_format) for one in (mean, rstd))
+    if not x.is_cuda and mean.dtype != weight.dtype:
+        raise Declined("on the CPU, it saves mean and rstd in the dtype of the weight")
+    return torch.ops.aten.native_layer_norm_backward(
+        dy, x, weight.shape, *saved, weight, weight, [True, True, True]
+    )
+
+
+def _logcumsumexp_grad(x: Any, y: Any, dy: Any, axis: int) -> Any:
+    """Autograd has the only way to this gradient, so its saved result is overwritten."""
+    result = torch.logcumsumexp(x.requires_grad_(), axis)
+    result.data.copy_(y)
+    return torch.autograd.grad(result, x, dy)[0]
 
 
 FUNCTIONS: Functions = {
@@ -49,6 +90,38 @@ FUNCTIONS: Functions = {
     "softmax": lambda x, axis: torch.softmax(x, axis),
     "log_softmax": lambda x, axis: torch.log_softmax(x, axis),
     "cross_entropy": _cross_entropy,
+    "mean": lambda x, axis: torch.mean(x, axis),
+    "argmax": lambda x, axis: torch.argmax(x, axis),
+    "var": lambda x, axis: torch.var(x, axis, correction=0),
+    "logsumexp": lambda x, axis: torch.logsumexp(x, axis),
+    "layer_norm": lambda x, weight, bias, eps: functional.layer_norm(
+        x, weight.shape, weight, bias, eps
+    ),
+    "rms_norm": lambda x, weight, eps: functional.rms_norm(x, weight.shape, weight, eps),
+    "matmul": torch.matmul,
+    "attention": _attention,
+    "avg_pool2d": _avg_pool2d,
+    "max_pool2d": lambda x, kernel, **window: functional.max_pool2d(x, kernel, **window),
+    "conv2d": functional.conv2d,
+    "cast": lambda x, dtype: x.to(dtype),
+    "transpose": lambda x, perm: x.permute(perm).contiguous(),
+    "gather": lambda x, indices, axis: torch.index_select(x, axis, indices),
+    "arange": lambda start, delta, shape: torch.arange(
+        *end_of(start, delta, shape), dtype=start.dtype, device=start.device
+    ),
+    "gelu_grad": lambda x, dy: torch.ops.aten.gelu_backward(dy, x),
+    "softmax_grad": lambda y, dy, axis: torch.ops.aten._softmax_backward_data(dy, y, axis, y.dtype),
+    "logcumsumexp_grad": _logcumsumexp_grad,
+    "avg_pool2d_grad": _avg_pool2d_grad,
 }
 
-declare("torch", FUNCTIONS, ["f64", "f32", "f16", "bf16"])
+declare("torch", FUNCTIONS, _FLOATS)
+declare(
+    "torch",
+    {"cummax": lambda x, axis: torch.cummax(x, axis)},
+    _FLOATS,
+    optional_outputs=["indices"],
+)
+declare(
+    "torch", {"layer_norm_grad": _layer_norm_grad}, _FLOATS, optional_outputs=["dweight", "dbias"]
+)

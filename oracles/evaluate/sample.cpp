@@ -1,0 +1,39 @@
+#include "oracles/evaluate/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace ulpfuzz {
+
+std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces) {
+  double allowed = 0;
+  for (const auto* operands : {&problem.test.inputs, &problem.test.outputs}) {
+    for (const Operand& operand : *operands) {
+      allowed += 2 * static_cast<double>(element_count(operand.shape));
+    }
+  }
+  const double excess = problem.may_sample ? pieces.terms / std::max(allowed, 0x1p28) : 1;
+  const auto stretch = static_cast<std::int64_t>(std::clamp(std::ceil(excess), 1.0, 0x1p48));
+
+  std::vector<std::int64_t> chosen;
+  std::mt19937_64 random(problem.test.seed);
+  for (std::int64_t first = 0; first < pieces.count; first += stretch) {
+    const std::int64_t choices = std::min(stretch, pieces.count - first);
+    chosen.push_back(first + static_cast<std::int64_t>(random() % choices));
+  }
+  if (stretch == 1 || pieces.count == 0) {
+    return chosen;
+  }
+  chosen.insert(chosen.end(), {0, pieces.count - 1});
+  for (const std::int64_t crossing : {1LL << 31, 1LL << 32}) {
+    for (const std::int64_t index : {crossing - 1, crossing}) {
+      chosen.push_back(std::min(index / pieces.elements, pieces.count - 1));
+    }
+  }
+  std::ranges::sort(chosen);
+  chosen.erase(std::ranges::unique(chosen).begin(), chosen.end());
+  return chosen;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,238 @@
+// The variance, and the norms that are built on it.
+#include <ulpfuzz/attributes.hpp>
+
+#include "oracles/evaluate/lines.hpp"
+#include "oracles/numbers/total.hpp"
+#include "oracles/ops/excuses.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr int weight = 1;
+constexpr int bias = 2;
+
+/// The sum of each line, and of its squares about the mean. Parts merge as in Chan, Golub and
+/// LeVeque (1979). Without `centred`, squares are taken about 0.
+template <class Real, bool centred>
+class Moments : public LineState<Real> {
+ public:
+  Moments(const Reader<Real>& reader, const Range& lines)
+      : reader_(reader),
+        compute_(reader.compute()),
+        sum_(lines.count),
+        squares_(lines.count),
+        mass_(lines.count, 0) {}
+
+  void absorb(const Tile<Real>& x, const TilePlace& shape) override {
+    if constexpr (centred) {
+      const Tile<Real> sum = sum_of_lines(shape, std::identity(), x);
+      const auto square = [](Real v, Real mean) { return Real((v - mean) * (v - mean)); };
+      squares_.add(sum_of_lines(shape, square, x, spread(over(sum, shape.steps), shape)));
+      add(sum, sum_of_lines(shape, [](Real v) { return magnitude(v); }, x), shape.steps);
+    } else {
+      squares_.add(sum_of_lines(shape, [](Real v) { return Real(v * v); }, x));
+      count_ += shape.steps;
+    }
+  }
+
+  void merge(const LineState<Real>& later) override {
+    const auto& other = static_cast<const Moments&>(later);
+    squares_.add(other.squares_);
+    add(other.sum_.value(), other.mass_, other.count_);
+  }
+
+ protected:
+  static Tile<Real> over(const Tile<Real>& sums, std::int64_t count) {
+    return elementwise([n = Real(count)](Real sum) { return Real(sum / n); }, sums);
+  }
+
+  [[nodiscard]] Tile<Real> mean() const { return over(sum_.value(), count_); }
+  [[nodiscard]] Tile<Real> variance() const { return over(squares_.value(), count_); }
+  [[nodiscard]] Tile<Real> mean_size() const { return over(mass_, count_); }
+
+  [[nodiscard]] Tile<Real> rstd() const {
+    const Real eps = attribute_of(reader_.test(), "eps").real;
+    return elementwise([eps](Real v) { return Real(1 / root(Real(v + eps))); }, variance());
+  }
+
+  /// An error e of the mean moves the variance by e * sqrt(variance) in a running form, and by e^2
+  /// in any. That e is as large as the default budget lets a mean's be.
+  [[nodiscard]] Tile<Real> variance_scale() const {
+    const Real drift = std::min(16 + 2 * static_cast<double>(count_), 0x1p18) * compute_.roundoff();
+    return elementwise([drift](Real v, Real a) { return Real(v + a * root(v) + drift * a * a); },
+                       variance(), mean_size());
+  }
+
+  /// Above the sum of squares, with room for the square of a difference of two elements. 0 for a
+  /// line that holds an infinity, whose result is judged by its class.
+  [[nodiscard]] Tile<Real> largest_partial() const {
+    return elementwise(
+        [n = Real(count_)](Real v, Real a) {
+          return is_finite(v) ? Real((centred ? 4 : 1) * n * (v + a * a)) : Real(0);
+        },
+        variance(), mean_size());
+  }
+
+  /// A result of which there is one a line.
+  [[nodiscard]] Expected<Real> of_lines(Tile<Real> exact, Tile<Real> scale) const {
+    Expected<Real> result{std::move(exact), std::move(scale), {mass_.size(), Real(count_)}};
+    excuse_overflow(result, largest_partial(), compute_);
+    return result;
+  }
+
+  const Reader<Real>& reader_;
+  FloatFormat compute_;
+  std::int64_t count_ = 0;
+
+ private:
+  void add(const Tile<Real>& sum, const Tile<Real>& mass, std::int64_t count) {
+    if (centred && count_ > 0 && count > 0) {
+      const Real share = Real(count_) * Real(count) / Real(count_ + count);
+      squares_.add(elementwise([share](Real a, Real b) { return Real((a - b) * (a - b) * share); },
+                               mean(), over(sum, count)));
+    }
+    sum_.add(sum);
+    mass_ = elementwise(std::plus<Real>(), mass_, mass);
+    count_ += count;
+  }
+
+  Total<Real> sum_;
+  Total<Real> squares_;
+  Tile<Real> mass_;
+};
+
+template <class Real>
+class Variance final : public Moments<Real, true> {
+ public:
+  using Moments<Real, true>::Moments;
+
+  Expected<Real> finish() override {
+    return this->of_lines(this->variance(), this->variance_scale());
+  }
+};
+
+template <class Real>
+class SavedMean final : public Moments<Real, true> {
+ public:
+  using Moments<Real, true>::Moments;
+
+  Expected<Real> finish() override {
+    Expected<Real> result = this->of_lines(this->mean(), this->mean_size());
+    result.alternative =
+        elementwise([](Real v) { return is_finite(v) ? v : Real(not_a_number); }, result.exact);
+    return result;
+  }
+};
+
+template <class Real, bool centred>
+class SavedRstd final : public Moments<Real, centred> {
+ public:
+  using Moments<Real, centred>::Moments;
+
+  Expected<Real> finish() override {
+    const auto scale = [](Real r, Real of_variance) {
+      return r == 0 ? r : Real(r * (1 + r * r * of_variance));
+    };
+    return this->of_lines(this->rstd(), elementwise(scale, this->rstd(), this->variance_scale()));
+  }
+};
+
+template <class Real>
+using LayerRstd = SavedRstd<Real, true>;
+template <class Real>
+using RmsRstd = SavedRstd<Real, false>;
+
+template <class Real>
+class LayerNorm final : public Moments<Real, true> {
+ public:
+  using Moments<Real, true>::Moments;
+
+  Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
+    const Real tiny = this->compute_.smallest_normal();
+    const Indices positions = shape.positions();
+    const Tile<Real> w = this->reader_.values(weight, positions);
+    const Tile<Real> b = this->reader_.values(bias, positions);
+    const Tile<Real> rstd = spread(this->rstd(), shape);
+    const Tile<Real> z = elementwise([](Real v, Real mean, Real r) { return Real((v - mean) * r); },
+                                     x, spread(this->mean(), shape), rstd);
+    const auto scale_of_z = [tiny](Real v, Real normal, Real r, Real a) {
+      const Real k = (a + tiny) * r;
+      return Real(magnitude(v) * r + k + magnitude(normal) * (1 + k) + tiny);
+    };
+    Expected<Real> result{
+        elementwise([](Real normal, Real g, Real c) { return Real(normal * g + c); }, z, w, b),
+        elementwise([](Real s, Real g, Real c) { return Real(s * magnitude(g) + magnitude(c)); },
+                    elementwise(scale_of_z, x, z, rstd, spread(this->mean_size(), shape)), w, b),
+        {x.size(), Real(this->count_)},
+        elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
+    // Some forms multiply the weight by rstd first.
+    const auto size = [](Real line, Real scale, Real g, Real r) {
+      return Real(line + scale + magnitude(g) * r);
+    };
+    excuse_overflow(
+        result, elementwise(size, spread(this->largest_partial(), shape), result.scale, w, rstd),
+        this->compute_);
+    return result;
+  }
+};
+
+template <class Real>
+class RmsNorm final : public Moments<Real, false> {
+ public:
+  using Moments<Real, false>::Moments;
+
+  Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
+    const Real tiny = this->compute_.smallest_normal();
+    const Tile<Real> w = this->reader_.values(weight, shape.positions());
+    const Tile<Real> rstd = spread(this->rstd(), shape);
+    Expected<Real> result{
+        elementwise([](Real v, Real r, Real g) { return Real(v * r * g); }, x, rstd, w)};
+    result.scale =
+        elementwise([tiny](Real exact, Real g,
+                           Real r) { return Real(magnitude(exact) + tiny * (magnitude(g) + r)); },
+                    result.exact, w, rstd);
+    result.terms = {x.size(), Real(this->count_)};
+    result.carried = elementwise([](Real g) { return Real(1 + magnitude(g)); }, w);
+    // Some forms multiply by the weight first.
+    excuse_overflow(
+        result,
+        elementwise([](Real line, Real v, Real g) { return Real(line + magnitude(Real(v * g))); },
+                    spread(this->largest_partial(), shape), x, w),
+        this->compute_);
+    return result;
+  }
+};
+
+Signature norm(std::string name, std::string formula, std::vector<OperandSignature> inputs) {
+  return {.name = std::move(name),
+          .formula = std::move(formula),
+          .inputs = std::move(inputs),
+          .outputs = {{"out", ShapeRule::broadcast}},
+          .axis = AxisRule::last,
+          .combination = Combination::moments,
+          .needs_terms = true,
+          .attributes = {{"eps", AttributeKind::epsilon}}};
+}
+
+OperandSignature statistic(std::string name) {
+  return {.name = std::move(name), .shape = ShapeRule::reduced, .dtype_of = "compute"};
+}
+
+const Registration ops = {
+    line_op<Variance>(line_signature("var", "sum((x - mean)^2) / n along the axis",
+                                     LineKind::reduction, Combination::moments),
+                      LineKind::reduction),
+    line_op<LayerNorm>(
+        norm("layer_norm", "(x - mean) * rstd * weight + bias; rstd = 1 / sqrt(var + eps)",
+             {{"x"}, {"weight", ShapeRule::last}, {"bias", ShapeRule::last}}),
+        LineKind::normalisation)
+        .with_optional(statistic("mean"), line_oracle<SavedMean>(LineKind::reduction))
+        .with_optional(statistic("rstd"), line_oracle<LayerRstd>(LineKind::reduction)),
+    line_op<RmsNorm>(norm("rms_norm", "x * rstd * weight; rstd = 1 / sqrt(mean(x^2) + eps)",
+                          {{"x"}, {"weight", ShapeRule::last}}),
+                     LineKind::normalisation)
+        .with_optional(statistic("rstd"), line_oracle<RmsRstd>(LineKind::reduction)),
+};
+
+}  // namespace
+}  // namespace ulpfuzz
