@@ -84,7 +84,8 @@ def test_list_gives_ops_and_targets(cpu):
     assert "cross_entropy_grad(probabilities, labels, dy)" in cpu("list", 0)
     listing = json.loads(cpu("list --json cumsum", 0))
     assert [op["name"] for op in listing["ops"]] == ["cumsum"]
-    assert [target["name"] for target in listing["targets"]] == ["cumsum/thrust", "cumsum/wave"]
+    names = [target["name"] for target in listing["targets"]]
+    assert names == ["cumsum/thrust", "cumsum/tuned", "cumsum/wave"]
     assert len(listing["targets"][0]["dtypes"]) == 10
 
 
