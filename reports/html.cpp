@@ -132,11 +132,14 @@ std::string untested_html(const std::vector<Result>& results) {
         "They ran without fault, but their values were not judged");
     add(result.unfenced_cases, "cases with an unfenced output",
         "The framework allocated it, so it had no poison, and a write beside it could go unseen");
+    add(result.counts.unsampled, "elements outside the sample",
+        fmt::format("Their oracle costs far more than they do; {:.3g}% of all were judged",
+                    100.0 * result.counts.checked / std::max<double>(result.counts.elements, 1)));
     add(result.counts.excused, "elements excused", "The textbook method leaves the compute range");
     add(result.counts.weak, "weak elements", "The budget is so wide there that zero would pass");
   }
   return "<h2>Not tested</h2>\n" +
-         (rows.empty() ? tagged("p", "Nothing was skipped, unfenced, excused or weak.")
+         (rows.empty() ? tagged("p", "Nothing was skipped, unfenced, sampled, excused or weak.")
                        : table("", {"Target", "Dtype", "What", "Why"}, rows));
 }
 

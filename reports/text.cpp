@@ -97,6 +97,11 @@ std::string untested_text(const Report& report) {
         "could go unseen\n",
         spell_count(unfenced));
   }
+  if (counts.unsampled > 0) {
+    text += fmt::format(
+        "{} of {} elements, in costly products, lay outside the sample that was judged\n",
+        spell_count(counts.unsampled), spell_count(counts.elements));
+  }
   if (counts.excused > 0 || counts.weak > 0) {
     text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
                         spell_count(counts.elements), spell_count(counts.excused),

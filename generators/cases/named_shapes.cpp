@@ -201,12 +201,10 @@ std::int64_t least_above(Sketch& sketch, std::int64_t place, std::int64_t elemen
   return high;
 }
 
-}  // namespace
-
-Case ordinary_named_case(Draw& draw, const TargetInfo& target, const Signature& signature,
-                         Dtype dtype) {
+Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
+                   bool modest) {
   const Domain& domain = target.domain;
-  Sketch sketch(draw, target, signature, dtype, false);
+  Sketch sketch(draw, target, signature, dtype, modest);
   const bool tiny = draw.percent(20);
   for (const std::int64_t place : sketch.open) {
     const bool is_batch = sketch.broadcasts_at(place) && signature.axis == AxisRule::none;
@@ -232,6 +230,20 @@ Case ordinary_named_case(Draw& draw, const TargetInfo& target, const Signature& 
   }
   const std::int64_t most = domain.max_elements > 0 ? domain.max_elements : one << 26;
   return scaled_down(std::move(test), signature, domain, most);
+}
+
+}  // namespace
+
+Case ordinary_named_case(Draw& draw, const TargetInfo& target, const Signature& signature,
+                         Dtype dtype) {
+  constexpr int most_tries = 20;
+  const std::int64_t most = target.domain.max_elements;
+  Case test = draw_ordinary(draw, target, signature, dtype, false);
+  // A wide window keeps its input from being scaled down.
+  for (int tries = 0; tries < most_tries && most > 0 && largest_operand(test) > most; ++tries) {
+    test = draw_ordinary(draw, target, signature, dtype, true);
+  }
+  return test;
 }
 
 Case named_case_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,

@@ -61,6 +61,19 @@ Draw draw_for(std::uint64_t seed, const TargetInfo& target, Dtype dtype, Stream 
 
 std::uint64_t draw_seed(Draw& draw) { return draw.word() >> 40; }
 
+/// A fixed permutation sets the rank too.
+Domain domain_of(const TargetInfo& target, const Signature& signature) {
+  Domain domain = target.domain;
+  if (signature.outputs.front().shape == ShapeRule::permuted) {
+    const Case scalar = default_case(signature, Dtype::f32, {});
+    for (const Attribute& order : fixed_attributes(target, scalar, signature)) {
+      domain.min_rank = order.integers.empty() ? domain.min_rank : rank_of(order.integers);
+      domain.max_rank = order.integers.empty() ? domain.max_rank : rank_of(order.integers);
+    }
+  }
+  return domain;
+}
+
 /// Gives a case with shapes its seed and its dtypes.
 Case typed(Draw& draw, Case test, const TargetInfo& target, bool plain) {
   test.seed = draw_seed(draw);
@@ -95,7 +108,7 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
 Case outline_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
                   Edge edge, bool plain) {
   if (letters_of(signature).empty()) {
-    const Geometry geometry = geometry_near(draw, signature, target.domain, edge);
+    const Geometry geometry = geometry_near(draw, signature, domain_of(target, signature), edge);
     return outline(draw, target, signature, dtype, geometry, plain);
   }
   Case test = named_case_near(draw, target, signature, dtype, edge);
@@ -120,7 +133,7 @@ Case within_indices(Case test, const TargetInfo& target, const Signature& signat
 Case ordinary_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype) {
   Case test;
   if (letters_of(signature).empty()) {
-    const Geometry geometry = ordinary_geometry(draw, signature, target.domain);
+    const Geometry geometry = ordinary_geometry(draw, signature, domain_of(target, signature));
     test = outline(draw, target, signature, dtype, geometry, false);
   } else {
     test = ordinary_named_case(draw, target, signature, dtype);

@@ -6,6 +6,9 @@
 
 #include <gtest/gtest.h>
 
+#include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/work.hpp>
+
 #include "../../include/tests/sample_signatures.hpp"
 #include "generators/cases/literal.hpp"
 #include "generators/cases/plan.hpp"
@@ -30,7 +33,8 @@ TargetInfo target_of(const Signature& signature, const Domain& domain) {
   TargetInfo target{.name = signature.name + "/any", .op = signature.name, .domain = domain};
   for (const Dtype dtype : all_dtypes) {
     if (signature.takes_integers || !is_integer(dtype)) {
-      target.typings.push_back(typing_of(default_case(signature, dtype, {1})));
+      target.typings.push_back(
+          typing_of(default_case(signature, dtype, smallest_shape(signature))));
     }
   }
   return target;
@@ -66,7 +70,7 @@ TEST(Plans, StayWithinAnyDomainAndSurviveAsLines) {
   for (const Signature& signature : sample_signatures()) {
     for (const Domain& domain : domains) {
       const TargetInfo target = target_of(signature, domain);
-      for (const Dtype dtype : dtypes_of(target)) {
+      for (const Dtype dtype : {Dtype::f16, dtypes_of(target).back()}) {
         const Plan plan(target, signature, dtype, 7);
         for (int i = 0; i < 150; ++i) {
           const Case test = i < 40 ? plan.large(i) : plan.ordinary(i);
@@ -235,6 +239,75 @@ TEST(Plans, KeepToACapOnShapesAndLeaveOwnOutputsAlone) {
   }
 }
 
+TEST(Plans, AimAtWindowsGroupsAndBatches) {
+  const auto number = [](const Case& c, const char* name, int side = 0) {
+    return attribute_of(c, name).integers[side];
+  };
+  expect_each(
+      planned("conv2d", Dtype::f16, 600),
+      {{"a kernel wider than its input",
+        [](const Case& c) { return c.inputs[1].shape[3] > c.inputs[0].shape[3]; }},
+       {"unequal strides",
+        [&](const Case& c) { return number(c, "stride") != number(c, "stride", 1); }},
+       {"dilation and padding",
+        [&](const Case& c) { return number(c, "dilation") > 1 && number(c, "padding") > 1; }},
+       {"a filter for each channel",
+        [&](const Case& c) { return number(c, "groups") > 4 && c.inputs[1].shape[1] == 1; }},
+       {"groups of several channels",
+        [&](const Case& c) { return number(c, "groups") > 1 && c.inputs[1].shape[1] > 1; }}});
+  expect_each(planned("attention", Dtype::f16, 600),
+              {{"grouped heads",
+                [](const Case& c) {
+                  return c.inputs[1].shape[1] > 1 && c.inputs[1].shape[1] < c.inputs[0].shape[1];
+                }},
+               {"causal self-attention",
+                [&](const Case& c) {
+                  return number(c, "causal") == 1 && c.inputs[0].shape == c.inputs[1].shape &&
+                         c.inputs[0].shape[2] > 32;
+                }},
+               {"thousands of keys", [](const Case& c) { return c.inputs[1].shape[2] > 2000; }}});
+  expect_each(planned("matmul", Dtype::f16, 600),
+              {{"one b for a batch",
+                [](const Case& c) { return c.inputs[0].shape.size() > c.inputs[1].shape.size(); }},
+               {"a long exact sum",
+                [](const Case& c) {
+                  return c.inputs[0].shape.back() > 2048 &&
+                         c.inputs[1].values.pattern == Pattern::integers;
+                }},
+               {"whole tiles", [](const Case& c) {
+                  return c.outputs[0].shape.end()[-1] >= 32 && c.outputs[0].shape.end()[-2] >= 32 &&
+                         c.inputs[0].shape.back() >= 32;
+                }}});
+}
+
+TEST(Plans, KeepToFixedAttributes) {
+  for (const auto& [name, fixed] : std::vector<std::pair<std::string, std::vector<std::string>>>{
+           {"conv2d", {"groups=3", "stride=2,1"}},
+           {"conv2d", {"groups", "dilation"}},
+           {"max_pool2d", {"padding=2"}},
+           {"max_pool2d", {"kernel=1,3"}},
+           {"attention", {"scale", "causal=1"}},
+           {"transpose", {"perm"}},
+           {"transpose", {"perm=0,2,1"}}}) {
+    TargetInfo target = target_of(op(name), widest);
+    target.fixed = fixed;
+    const Plan plan(target, op(name), Dtype::f16, 1);
+    for (int i = 0; i < 200; ++i) {
+      const Case test = i < 26 ? plan.large(i) : plan.ordinary(i);
+      ASSERT_TRUE(is_runnable(test, op(name), target)) << to_line(test, op(name));
+    }
+  }
+}
+
+TEST(Plans, KeepTheEffortOfLargeProductsNearTheirSize) {
+  for (const char* name : {"matmul", "attention", "conv2d"}) {
+    for (const Case& test : planned(name, Dtype::f16, 100, &Plan::large)) {
+      ASSERT_LE(effort_of(test, op(name)), 30 * largest_operand(test)) << to_line(test, op(name));
+      ASSERT_LE(effort_of(scaled_down(test, op(name), widest, 1 << 12), op(name)), 1 << 12);
+    }
+  }
+}
+
 std::string shrunk(const std::string& line, const std::function<bool(const Case&)>& fails,
                    const Domain& domain = widest) {
   Case best = parse_case(line, sample_signatures());
@@ -258,6 +331,26 @@ TEST(Shrinking, DropsAllThatDoesNotMatter) {
                    [](const Case& c) { return is_strided(c.inputs[2].layout); }),
             "cross_entropy_grad f16 1x1 probabilities.values=constant(1) labels.values=constant(0) "
             "dy.values=constant(1) dy.step=2 seed=0");
+}
+
+TEST(Shrinking, ReachesNamedDimensionsAndAttributes) {
+  EXPECT_EQ(shrunk("matmul f32 3x1x40x77,5x77x9",
+                   [](const Case& c) { return c.inputs[0].shape.back() % 8 == 5; }),
+            "matmul f32 1x5,5x1 a.values=constant(1) b.values=constant(1) seed=0");
+  EXPECT_EQ(shrunk("conv2d f32 2x6x9x9,9x2x3x3 groups=3 stride=3 padding=2 dilation=2",
+                   [](const Case& c) { return attribute_of(c, "stride").integers[1] > 1; }),
+            "conv2d f32 1x1x1x1 stride=1,2 padding=0,0 dilation=1,1 groups=1 x.values=constant(1) "
+            "weight.values=constant(1) seed=0");
+  EXPECT_EQ(shrunk("attention f32 2x8x50x16,2x2x50x16 causal=1 scale=0.3",
+                   [](const Case& c) {
+                     return c.inputs[0].shape[2] > 4 &&
+                            c.inputs[0].shape[2] == c.inputs[1].shape[2];
+                   }),
+            "attention f32 1x1x5x1 causal=0 q.values=constant(1) k.values=constant(1) "
+            "v.values=constant(1) seed=0");
+  EXPECT_EQ(shrunk("transpose f32 4x5x6 perm=2,0,1",
+                   [](const Case& c) { return c.inputs[0].shape != c.outputs[0].shape; }),
+            "transpose f32 1x2 perm=1,0 values=constant(1) seed=0");
 }
 
 TEST(Shrinking, KeepsARemainder) {

@@ -4,6 +4,7 @@
 #include <ulpfuzz/index_map.hpp>
 #include <ulpfuzz/target.hpp>
 #include <ulpfuzz/text.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "sample_signatures.hpp"
 
@@ -32,6 +33,12 @@ TEST(CaseLine, PrintsWhatItRead) {
            "exp f32 8 values=normal(0,1) x.step=2 inplace=x seed=0",
            "cross_entropy f16 5x7 x.values=cancelling(8,1) labels.dtype=i32 labels.values=indices "
            "seed=3",
+           "layer_norm f16 4x8 eps=1e-06 x.values=bits weight.dtype=f32 weight.values=bits seed=0",
+           "conv2d f32 1x4x5x5,6x2x3x1 stride=2,1 padding=1,0 dilation=1,1 groups=2 x.values=bits "
+           "weight.values=bits seed=0",
+           "attention f16 1x4x5x8,1x2x7x8 causal=1 scale=0.5 q.values=bits k.values=bits "
+           "v.values=bits seed=0",
+           "gather f32 3x4,9 axis=0 x.values=bits indices.dtype=i32 indices.values=indices seed=0",
        }) {
     EXPECT_EQ(reprint(line), line);
   }
@@ -44,6 +51,21 @@ TEST(CaseLine, FillsInDefaultsAndShapesThatFollow) {
   EXPECT_EQ(loss.inputs[1].dtype, Dtype::i64);
   EXPECT_THAT(parse("add f32 4x1,3").outputs[0].shape, ElementsAre(4, 3));
   EXPECT_THAT(parse("sum f32 2x3x4 axis=-3").outputs[0].shape, ElementsAre(3, 4));
+}
+
+TEST(CaseLine, GivesNamedDimensionsAndWindowsTheirShapes) {
+  const auto out = [](const std::string& line) { return to_string(parse(line).outputs[0].shape); };
+  EXPECT_EQ(out("matmul f32 64x128,128x32"), "64x32");
+  EXPECT_EQ(out("matmul f32 5x1x2x3,4x3x7"), "5x4x2x7");
+  EXPECT_EQ(out("matmul f32 2x3"), "2x3");
+  EXPECT_EQ(out("conv2d f32 2x4x10x9,6x2x3x2 groups=2 stride=2 padding=1,0 dilation=1,3"),
+            "2x6x5x3");
+  EXPECT_EQ(out("max_pool2d f32 1x1x4x4 kernel=2 padding=1"), "1x1x5x5");
+  EXPECT_EQ(out("transpose f32 2x3x4"), "4x3x2");
+  EXPECT_EQ(out("transpose f32 2x3x4 perm=(-1,0,1)"), "4x2x3");
+  EXPECT_EQ(out("gather f32 2x3x4,9 axis=1"), "2x9x4");
+  EXPECT_EQ(reprint("arange f32 7 start=2"), "arange f32 7 values=constant(2) seed=0");
+  EXPECT_EQ(parse("attention f16 1x2x3x64").attributes[1].real, 0.125);
 }
 
 TEST(CaseLine, AnOperandsOwnValuesWinInEitherOrder) {
@@ -96,11 +118,41 @@ TEST(CaseLine, RefusesWithThePlaceAndTheCure) {
       {"cross_entropy f32 2x3 labels.values=[0,3]", "from 0 to 2"},
       {"cross_entropy f32 2x3,3", "labels must have the shape 2"},
       {"cross_entropy f32 2x0", "length 0"},
+      {"matmul f32 5", "at least 2 axes"},
+      {"matmul f32 2x3,4x5", "k is 4 in b, but 3"},
+      {"matmul f32 2x2x3,3x3x5", "do not broadcast"},
+      {"attention f32 1x2x3", "needs 4 axes"},
+      {"attention f32 1x4x3x8,1x3x3x8", "a divisor of 4"},
+      {"attention f32 1x4x3x8,1x4x0x8", "s of k is 0"},
+      {"attention f32 1x4x3x8 causal=2", "0 or 1"},
+      {"attention f32 1x4x3x8 casual=1", "did you mean 'causal'"},
+      {"conv2d f32 1x4x5x5,6x4x1x1 groups=2", "must be 4 / 2"},
+      {"conv2d f32 1x4x5x5,6x4x3x3 dilation=3", "window of 7 does not fit"},
+      {"conv2d f32 1x4x5x5,6x4x3 stride=1", "needs 4 axes"},
+      {"max_pool2d f32 1x1x4x4 stride=0", "from 1"},
+      {"max_pool2d f32 1x1x4x4 padding=2", "half of the kernel"},
+      {"layer_norm f32 4 eps=0", "from 2^-100"},
+      {"transpose f32 2x3 perm=0,0", "each of the 2 axes once"},
+      {"gather f32 2x3,4x4", "needs 1 axes"},
+      {"gather f32 2x3,4 axis=0 indices.values=[2]", "from 0 to 1"},
   };
   for (const auto& refusal : refusals) {
     EXPECT_THAT([&] { parse(refusal.first); }, ThrowsMessage<UsageError>(HasSubstr(refusal.second)))
         << refusal.first;
   }
+}
+
+TEST(Work, CountsBytesAndFlops) {
+  const auto work = [](const std::string& line) {
+    const Case test = parse(line);
+    return work_of(test, find_signature(sample_signatures(), test.op));
+  };
+  EXPECT_EQ(work("add f16 10x10,10").bytes, 420);
+  EXPECT_EQ(work("add f16 10x10,10").flops, 0);
+  EXPECT_EQ(work("gather f32 1000x10,3 axis=0").bytes, 120 + 24 + 120);
+  EXPECT_EQ(work("matmul f32 7x2x3,3x5").flops, 2 * 7 * 2 * 3 * 5);
+  EXPECT_EQ(work("conv2d f32 2x4x5x5,6x2x3x3 groups=2").flops, 2 * (2 * 6 * 3 * 3) * (2 * 3 * 3));
+  EXPECT_EQ(work("attention f32 1x2x4x8 causal=1").flops, 4 * 2 * 10 * 8);
 }
 
 TEST(Layouts, GiveTheStridesOfTheirRecipe) {

@@ -55,6 +55,15 @@ class Moments : public LineState<Real> {
     return elementwise([eps](Real v) { return Real(1 / root(Real(v + eps))); }, variance());
   }
 
+  /// What scales take for rstd. Where the elements are only a few roundings apart, a running
+  /// variance can lose all of their spread, and then nothing but eps bounds it.
+  [[nodiscard]] Tile<Real> largest_rstd() const {
+    const Real ceiling = 1 / root(Real(attribute_of(reader_.test(), "eps").real));
+    const Real doubt = 16 * compute_.roundoff();
+    return elementwise([=](Real r, Real a) { return a * r * doubt > 1 ? ceiling : r; }, rstd(),
+                       mean_size());
+  }
+
   /// An error e of the mean moves the variance by e * sqrt(variance) in a running form, and by e^2
   /// in any. That e is as large as the default budget lets a mean's be.
   [[nodiscard]] Tile<Real> variance_scale() const {
@@ -133,7 +142,8 @@ class SavedRstd final : public Moments<Real, centred> {
     const auto scale = [](Real r, Real of_variance) {
       return r == 0 ? r : Real(r * (1 + r * r * of_variance));
     };
-    return this->of_lines(this->rstd(), elementwise(scale, this->rstd(), this->variance_scale()));
+    return this->of_lines(this->rstd(),
+                          elementwise(scale, this->largest_rstd(), this->variance_scale()));
   }
 };
 
@@ -162,7 +172,9 @@ class LayerNorm final : public Moments<Real, true> {
     Expected<Real> result{
         elementwise([](Real normal, Real g, Real c) { return Real(normal * g + c); }, z, w, b),
         elementwise([](Real s, Real g, Real c) { return Real(s * magnitude(g) + magnitude(c)); },
-                    elementwise(scale_of_z, x, z, rstd, spread(this->mean_size(), shape)), w, b),
+                    elementwise(scale_of_z, x, z, spread(this->largest_rstd(), shape),
+                                spread(this->mean_size(), shape)),
+                    w, b),
         {x.size(), Real(this->count_)},
         elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
     // Some forms multiply the weight by rstd first.

@@ -182,6 +182,12 @@ TEST(Indices, MayNameAnyOfEqualMaxima) {
   EXPECT_EQ(outcome("cummax.indices i8 3", {{5, 1, 5}}, {0, 2, 2}), "inaccurate");
 }
 
+TEST(Norms, PassARunningVarianceThatLosesASpreadOfOneUlp) {
+  const std::string line = "layer_norm f32 2 eps=1e-12";
+  EXPECT_EQ(outcome(line, {{1e6 + 0.0625, 1e6}, {1, 1}, {0, 0}}, {62500, 0}), "pass");
+  EXPECT_EQ(outcome(line, {{1e6 + 64, 1e6}, {1, 1}, {0, 0}}, {1.5, -1}), "inaccurate");
+}
+
 TEST(Casts, RoundOnceAndExcuseWhatAnIntegerCannotHold) {
   EXPECT_EQ(outcome("cast f64 1 out.dtype=f16", {{1 + 0x1p-11 + 0x1p-40}}, {1}), "inaccurate");
   EXPECT_EQ(outcome("cast i64 1 out.dtype=f32", {{0x1p52 + 0x1p28 + 1}}, {0x1p52}), "inaccurate");
