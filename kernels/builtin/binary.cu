@@ -1,14 +1,18 @@
 // The binary ops. Each one's budget stands beside it in functions.cuh.
 #include "kernels/common/elementwise.cuh"
 #include "kernels/common/functions.cuh"
+#include "kernels/common/narrow_functions.cuh"
 
 namespace ulpfuzz::kernels {
 namespace {
 
 const Target targets[] = {
-    elementwise_target<Add>("add"),       elementwise_target<Sub>("sub"),
-    elementwise_target<Mul>("mul"),       elementwise_target<Div>("div"),
-    elementwise_target<Pow>("pow"),       elementwise_target<Maximum>("maximum"),
+    elementwise_target<Add>("add"),
+    elementwise_target<Sub>("sub"),
+    elementwise_target<Mul>("mul"),
+    elementwise_target<Div>("div"),
+    elementwise_target<Pow, NarrowPow>("pow"),
+    elementwise_target<Maximum>("maximum"),
     elementwise_target<Swiglu>("swiglu"),
 };
 

@@ -1,6 +1,7 @@
 // The unary ops. Each one's budget stands beside it in functions.cuh.
 #include "kernels/common/elementwise.cuh"
 #include "kernels/common/functions.cuh"
+#include "kernels/common/narrow_functions.cuh"
 
 namespace ulpfuzz::kernels {
 namespace {
@@ -18,8 +19,8 @@ const Target targets[] = {
     elementwise_target<Erf>("erf"),
     elementwise_target<Sigmoid>("sigmoid"),
     elementwise_target<Silu>("silu"),
-    elementwise_target<Softplus>("softplus"),
-    elementwise_target<Gelu>("gelu"),
+    elementwise_target<Softplus, NarrowSoftplus>("softplus"),
+    elementwise_target<Gelu, NarrowGelu>("gelu"),
     elementwise_target<GeluTanh>("gelu_tanh"),
 };
 

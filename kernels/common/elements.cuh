@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <vector>
 
 #include <ulpfuzz/kernel.hpp>
 
@@ -31,6 +32,21 @@ void with_type(const Call& call, Visit visit) {
     }
   }
   with_float_type(call.dtype(), visit);
+}
+
+/// The dtypes that kernels are tuned for.
+inline const std::vector<Dtype> tuned_dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16};
+
+ULPFUZZ_EITHER_SIDE
+template <class Visit>
+ULPFUZZ_HOST_DEVICE void with_tuned_type(Dtype dtype, Visit visit) {
+  if (dtype == Dtype::f16) {
+    visit(__half{});
+  } else if (dtype == Dtype::bf16) {
+    visit(__nv_bfloat16{});
+  } else {
+    visit(float{});
+  }
 }
 
 /// 16 bytes, but no more than 8 elements, which keeps unrolled code and registers in bounds.

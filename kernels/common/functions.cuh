@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "kernels/common/elements.cuh"
+#include "kernels/common/hardware.cuh"
 
 namespace ulpfuzz::kernels {
 
@@ -16,6 +16,12 @@ struct Function {
   static constexpr int inputs = input_count;
   static constexpr int units = error_units;
   static constexpr bool integers = takes_integers;
+  static constexpr bool in_pairs = false;
+};
+
+/// One correctly rounded operation, which the hardware also has for a pair of f16 or bf16.
+struct Arithmetic : Function<2, 1, true> {
+  static constexpr bool in_pairs = true;
 };
 
 #define ULPFUZZ_LIBRARY_FUNCTION(Name, function, ulps) \
@@ -45,12 +51,17 @@ struct Rsqrt : Function<1, 5> {
   }
 };
 
-/// exp's 5 units in the numerator, half of them in the denominator, and two operations.
+/// At most exp's 5 units, since the denominator's error offsets the numerator's, then two
+/// operations, and 3 for the hardware's reciprocal of a number between 1 and 2.
 struct Sigmoid : Function<1, 10> {
   template <class C>
   ULPFUZZ_HOST_DEVICE C operator()(C x) const {
     const C decay = std::exp(-std::abs(x));
-    return (x < 0 ? decay : 1) / (1 + decay);
+    if constexpr (std::is_same_v<C, float>) {
+      return (x < 0 ? decay : 1) * hardware_reciprocal(1 + decay);
+    } else {
+      return (x < 0 ? decay : 1) / (1 + decay);
+    }
   }
 };
 
@@ -84,21 +95,21 @@ struct GeluTanh : Function<1, Silu::units + 2> {
   }
 };
 
-struct Add : Function<2, 1, true> {
+struct Add : Arithmetic {
   template <class C>
   ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
     return static_cast<C>(wrapping(a) + wrapping(b));
   }
 };
 
-struct Sub : Function<2, 1, true> {
+struct Sub : Arithmetic {
   template <class C>
   ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
     return static_cast<C>(wrapping(a) - wrapping(b));
   }
 };
 
-struct Mul : Function<2, 1, true> {
+struct Mul : Arithmetic {
   template <class C>
   ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
     return static_cast<C>(wrapping(a) * wrapping(b));

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#include "kernels/common/divmod.cuh"
 #include "kernels/common/elements.cuh"
 
 namespace ulpfuzz::kernels {
@@ -71,6 +72,7 @@ struct OffsetMap {
   int rank = 0;
   std::int64_t extents[most_axes] = {};
   std::int64_t strides[most_axes][count] = {};
+  Divisor divisors[most_axes];  ///< The extents again.
   std::int64_t size = 1;
 
   /// Adds an axis inside the others, and merges it with the last where every tensor allows.
@@ -85,6 +87,7 @@ struct OffsetMap {
     }
     rank += merges ? 0 : 1;
     extents[rank - 1] = extent * (merges ? extents[rank - 1] : 1);
+    divisors[rank - 1] = Divisor(extents[rank - 1]);
     std::copy(steps.begin(), steps.end(), strides[rank - 1]);
   }
 
@@ -96,18 +99,18 @@ struct OffsetMap {
   template <class Index>
   ULPFUZZ_HOST_DEVICE void offsets(Index index, std::int64_t (&result)[count]) const {
     using Unsigned = std::make_unsigned_t<Index>;
-    Unsigned rest = index;
     Unsigned sums[count] = {};
-    for (int axis = rank - 1; axis >= 0; --axis) {
-      const auto extent = static_cast<Unsigned>(extents[axis]);
-      const Unsigned outer = axis == 0 || extent == 0 ? 0 : rest / extent;
+    ULPFUZZ_ROLLED
+    for (int axis = rank - 1; axis > 0; --axis) {
+      const DivMod<Index> place = divisors[axis].divmod(index);
       for (int i = 0; i < count; ++i) {
-        sums[i] += (rest - outer * extent) * static_cast<Unsigned>(strides[axis][i]);
+        sums[i] += wrapping(place.remainder) * static_cast<Unsigned>(strides[axis][i]);
       }
-      rest = outer;
+      index = place.quotient;
     }
     for (int i = 0; i < count; ++i) {
-      result[i] = static_cast<Index>(sums[i]);
+      result[i] =
+          static_cast<Index>(sums[i] + wrapping(index) * static_cast<Unsigned>(strides[0][i]));
     }
   }
 };
