@@ -22,10 +22,10 @@ inline Labels labels_of(const Call& call) {
   return {call.input(1).data(), call.input(1).dtype() == Dtype::i32};
 }
 
-inline std::vector<Mix> narrow_labels() {
+inline std::vector<Mix> narrow_labels(const std::vector<Dtype>& dtypes = float_dtypes) {
   std::vector<Mix> mixes;
-  mixes.reserve(float_dtypes.size());
-  for (const Dtype dtype : float_dtypes) {
+  mixes.reserve(dtypes.size());
+  for (const Dtype dtype : dtypes) {
     mixes.push_back({dtype, {{"labels", Dtype::i32}}});
   }
   return mixes;
