@@ -79,6 +79,8 @@ inline void __threadfence_block() {}
 // Macros, so that a misaligned address is reported at the caller's line.
 #define __ldg(...) (*(__VA_ARGS__))
 #define __ldcs(...) (*(__VA_ARGS__))
+#define __stwb(address, ...) static_cast<void>(*(address) = (__VA_ARGS__))
+#define __stcs __stwb
 
 /// As in device code, these pass over a NaN.
 template <ulpfuzz::detail::Number A, ulpfuzz::detail::Number B>

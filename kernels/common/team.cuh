@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "kernels/common/indexing.cuh"
 #include "kernels/common/words.cuh"
@@ -74,9 +75,13 @@ class Portion {
 
   template <class T>
   __device__ void store(T* start, const Pack<T>& values) const {
+    static_assert(sizeof values == sizeof(uint4));
     start += first_;
     if (is_whole() && holds_packs(start)) {
-      store_pack(start, values);
+      // nvcc would share a plain store with the branch below, and so split it into elements.
+      uint4 words;
+      std::memcpy(&words, static_cast<const void*>(&values), sizeof words);
+      __stwb(reinterpret_cast<uint4*>(start), words);
       return;
     }
     ULPFUZZ_UNROLLED
