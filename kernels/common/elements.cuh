@@ -75,7 +75,7 @@ ULPFUZZ_HOST_DEVICE void store_pack(T* pointer, const Pack<T>& pack) {
 
 /// Integers wrap. Signed overflow is undefined, so they are worked on as unsigned.
 template <class C>
-ULPFUZZ_HOST_DEVICE auto wrapping(C value) {
+ULPFUZZ_HOST_DEVICE auto wrapping(const C& value) {
   if constexpr (std::is_integral_v<C>) {
     return static_cast<std::make_unsigned_t<C>>(value);
   } else {

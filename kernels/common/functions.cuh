@@ -97,21 +97,21 @@ struct GeluTanh : Function<1, Silu::units + 2> {
 
 struct Add : Arithmetic {
   template <class C>
-  ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
+  ULPFUZZ_HOST_DEVICE C operator()(const C& a, const C& b) const {
     return static_cast<C>(wrapping(a) + wrapping(b));
   }
 };
 
 struct Sub : Arithmetic {
   template <class C>
-  ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
+  ULPFUZZ_HOST_DEVICE C operator()(const C& a, const C& b) const {
     return static_cast<C>(wrapping(a) - wrapping(b));
   }
 };
 
 struct Mul : Arithmetic {
   template <class C>
-  ULPFUZZ_HOST_DEVICE C operator()(C a, C b) const {
+  ULPFUZZ_HOST_DEVICE C operator()(const C& a, const C& b) const {
     return static_cast<C>(wrapping(a) * wrapping(b));
   }
 };

@@ -30,7 +30,7 @@ struct NarrowSoftplus : Function<1, 9> {
 
 /// The normal distribution's tail, which is at most 1/2, as 2^polynomial: 3 units for the fit, half
 /// of exp2's 5, 2 for the exponent's rounding, and two operations. The budget would let the far
-/// tail go, but the fit holds it to a tenth of a ULP of f16 or bf16 down to their underflow.
+/// tail go, but the fit holds it to a tenth of a ULP of f16 or bf16 until it underflows near -13.
 struct NarrowGelu : Function<1, 10> {
   __device__ float operator()(float x) const {
     const float tail = hardware_exp2(

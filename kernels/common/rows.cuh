@@ -64,8 +64,13 @@ class Row {
   __device__ void replace(const Function& function) {
     static_assert(held);
     ULPFUZZ_UNROLLED
-    for (C& value : values_) {
-      value = function(value);
+    for (int pack = 0; pack < tile_packs; ++pack) {
+      if (!is_spare(pack)) {
+        ULPFUZZ_UNROLLED
+        for (int k = pack * width; k < (pack + 1) * width; ++k) {
+          values_[k] = function(values_[k]);
+        }
+      }
     }
   }
 
@@ -94,7 +99,12 @@ class Row {
   /// `term` must give zero for the filler.
   template <class Term>
   [[nodiscard]] __device__ C tile_sum(const Term& term) const {
-    return tree<tile>([&](int k) { return term(values_[k]); }, Add{});
+    const auto of_pack = [&](int pack) {
+      return is_spare(pack)
+                 ? 0
+                 : tree<width>([&](int k) { return term(values_[k]); }, Add{}, pack * width);
+    };
+    return tree<tile_packs>(of_pack, Add{});
   }
   __device__ C team_sum(C value) { return team_.reduce(value, 0, Add{}); }
 
@@ -145,6 +155,11 @@ class Row {
   [[nodiscard]] __device__ Portion<width> portion(std::int64_t start, int pack) const {
     const std::int64_t left = held ? end_ : min(end_ - start, std::int64_t{tile} * largest_team);
     return {pack, start == 0 ? lead_ : 0, static_cast<int>(left)};
+  }
+
+  /// Up to half of a team's tiles can lie past the row. Their last two packs are worth a branch.
+  [[nodiscard]] __device__ bool is_spare(int pack) const {
+    return held && pack >= tile_packs / 2 && portion(0, pack).is_empty();
   }
 
   /// Every load is under way before the first is waited for.
