@@ -42,7 +42,9 @@ ROWS = [
 
 
 @pytest.mark.parametrize("rows", ROWS)
-@pytest.mark.parametrize("op", ["softmax", "log_softmax", "cross_entropy"])
+@pytest.mark.parametrize(
+    "op", ["softmax", "log_softmax", "cross_entropy", "layer_norm", "rms_norm"]
+)
 def test_rows_in_registers_and_streamed(either, op, rows):
     replay(either, f"{op}/tuned", rows)
 
