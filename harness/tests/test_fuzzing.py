@@ -1,5 +1,6 @@
 """Sound kernels pass, and planted faults are found with no hint."""
 
+import json
 import signal
 import subprocess
 
@@ -18,11 +19,14 @@ INDEX_SPECIMENS = {
 def test_built_in_kernels_pass_their_own_budgets(either):
     either("run --cases 30 --seed 1 --large off", 0)
     results = either.report()["results"]
+    assert {r["target"].split("/")[0] for r in results} == {
+        op["name"] for op in json.loads(either("list --json", 0))["ops"]
+    }
+    if either.device == "cpu":
+        results = [r for r in results if not r["target"].split("/")[1].startswith("cu")]
     assert {(r["verdict"], r["cases"]) for r in results} == {("pass", 30)}
     assert len({r["dtype"] for r in results}) == 10
-    assert len({r["target"].split("/")[0] for r in results}) == 31
-    for result in results:
-        assert result["elements"] == result["elements_checked"] + result["elements_excused"]
+    assert all(result["elements_unsampled"] == 0 for result in results)
 
 
 def test_other_sound_methods_pass_the_default_budget(cpu):

@@ -31,12 +31,30 @@ def test_each_target_computes_its_op(request, device, library):
     program = request.getfixturevalue(device)
     listing = json.loads(program.shell(f"{BUILD}/ulpfuzz list --json --plugin {library} 2>log", 0))
     has_axis = {op["name"]: op["axis"] in ("one", "several") for op in listing["ops"]}
+    window = "2x4x5x6 kernel=3,2 stride=2,1 padding=1,0"
+    geometries = {
+        "matmul": "3x4x5,5x2",
+        "attention": "2x4x3x8,2x2x5x8 causal=1 scale=0.5",
+        "conv2d": "2x4x5x6,6x2x3x2 stride=2,1 padding=1,0 dilation=1,2 groups=2",
+        "avg_pool2d": window + " count_padding=0",
+        "avg_pool2d_grad": window,
+        "max_pool2d": window + " dilation=1,2",
+        "transpose": "3x4x5 perm=2,0,1",
+        "cast": "3x4x5 out.dtype=i32",
+        "arange": "7 start=3 delta=2",
+    }
+
+    def line(op, dtype):
+        # Whole numbers, which the TF32 of a library's default leaves as they are.
+        values = "integers(1,3)" if op in ("matmul", "conv2d") else "uniform(0.5,2)"
+        values = "integers(0,1)" if op == "attention" else values
+        geometry = geometries.get(op, "3x4x5" + " axis=1" * has_axis[op])
+        return f"{op} {dtype} {geometry}" + f" values={values}" * (
+            dtype == "f32" and op != "arange"
+        )
+
     findings = [
-        {
-            "target": target["name"],
-            "case": f"{target['op']} {dtype} 3x4x5 {'axis=1' * has_axis[target['op']]} "
-            + ("values=uniform(0.5,2)" if dtype == "f32" else ""),
-        }
+        {"target": target["name"], "case": line(target["op"], dtype)}
         for target in listing["targets"]
         for dtype in ("f32", "i8")
         if dtype in target["dtypes"]
