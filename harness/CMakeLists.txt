@@ -7,7 +7,8 @@ ulpfuzz_expose_folder(ulpfuzz_protocol)
 
 # The worker: devices, plugins and judging. The supervisor links none of it, and so holds no CUDA
 # context and loads no plugin.
-ulpfuzz_glob(sources worker/*.cpp worker/cpu/*.cpp worker/cuda/*.cpp worker/cuda/*.cu)
+ulpfuzz_glob(sources worker/*.cpp worker/cpu/*.cpp worker/cuda/*.cpp worker/cuda/*.cu
+  worker/timing/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(main|worker)\\.cpp$")
 add_library(ulpfuzz_worker_parts STATIC ${sources})
 target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_values ulpfuzz_oracles

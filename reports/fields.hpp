@@ -68,6 +68,15 @@ void fields(auto field, CompileFlags& flags) {
   field("cxx_flags", flags.cxx_flags);
 }
 
+void fields(auto field, Calibration& calibration) {
+  field("copy_bytes", calibration.copy_bytes);
+  field("copy_bytes_per_second", calibration.copy_bytes_per_second);
+  field("empty_seconds", calibration.empty_seconds);
+  field("peak_bytes_per_second", calibration.limits.bytes_per_second);
+  field("peak_flops_per_second", calibration.limits.flops_per_second);
+  field("cache_bytes", calibration.limits.cache_bytes);
+}
+
 void fields(auto field, RunRecord& run) {
   field("mode", run.mode);
   field("command", run.command);
@@ -85,6 +94,7 @@ void fields(auto field, RunRecord& run) {
   field("unfenced", run.unfenced);
   field("config", run.config);
   field("versions", run.versions);
+  field("calibration", run.calibration);
 }
 
 void fields(auto field, Skips& skips) {
@@ -94,10 +104,17 @@ void fields(auto field, Skips& skips) {
   field("detail", skips.detail);
 }
 
+void fields(auto field, SizeTiming& timing) {
+  field("cases", timing.cases);
+  field("elements", timing.elements);
+  field("target_seconds", timing.target_seconds);
+}
+
 void fields(auto field, Timings& timings) {
   field("target_seconds", timings.target_seconds);
   field("total_seconds", timings.total_seconds);
   field("largest_case_target_seconds", timings.largest_case_target_seconds);
+  field("by_size", timings.by_size);
 }
 
 void fields(auto field, Result& result) {
@@ -140,11 +157,44 @@ void fields(auto field, Finding& finding) {
   field("known", finding.known);
 }
 
+void fields(auto field, Sampling& sampling) {
+  field("caveats", sampling.caveats);
+  field("host_seconds", sampling.host_seconds);
+  field("judged_samples", sampling.judged_samples);
+  field("samples", sampling.samples);
+}
+
+void fields(auto field, Benchmark& benchmark) {
+  field("target", benchmark.target);
+  field("variant", benchmark.variant);
+  field("dtype", benchmark.dtype);
+  field("case", benchmark.line);
+  field("shape", benchmark.shape);
+  field("verdict", benchmark.verdict);
+  field("max_ulp", benchmark.errors.ulp);
+  field("max_rel", benchmark.errors.rel);
+  field("max_abs", benchmark.errors.abs);
+  field("max_budget_used", benchmark.errors.budget_used);
+  field("median_seconds", benchmark.seconds.median);
+  field("fastest_seconds", benchmark.seconds.fastest);
+  field("lower_quartile_seconds", benchmark.seconds.lower_quartile);
+  field("upper_quartile_seconds", benchmark.seconds.upper_quartile);
+  field("noise_seconds", benchmark.seconds.noise);
+  field("bytes", benchmark.bytes);
+  field("flops", benchmark.flops);
+  field("bytes_per_second", benchmark.bytes_per_second);
+  field("flops_per_second", benchmark.flops_per_second);
+  field("copy_share", benchmark.copy_share);
+  field("relative_speed", benchmark.relative_speed);
+  fields(field, benchmark.sampling);
+}
+
 void fields(auto field, Report& report) {
   field("format", report.format);
   field("run", report.run);
   field("results", report.results);
   field("findings", report.findings);
+  field("benchmarks", report.benchmarks);
 }
 
 }  // namespace ulpfuzz

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/bench_tables.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -31,6 +32,9 @@ th, td { padding: .25rem .6rem; border-bottom: 1px solid var(--rule); text-align
 th { color: var(--faint); font-weight: 600; }
 .figures td { white-space: nowrap; font-variant-numeric: tabular-nums; }
 .figures :is(td, th):nth-child(n+4):not(:last-child) { text-align: right; }
+.timings td { white-space: nowrap; font-variant-numeric: tabular-nums; }
+.timings :is(td, th):not(:first-child):not(:last-child) { text-align: right; }
+.timings th[colspan] { background: var(--box); color: var(--ink); }
 .pass { color: var(--pass); } .fail { color: var(--fail); } .skipped { color: var(--skipped); }
 .faint { color: var(--faint); }
 )";
@@ -112,6 +116,37 @@ std::string results_html(std::vector<Result> results, bool on_cpu) {
                rows);
 }
 
+std::string timings_html(const Table& timings) {
+  const auto row = [](std::string_view tag, const Cells& texts) {
+    std::string html = "<tr>";
+    for (const std::string& text : texts) {
+      html += tagged(tag, text, &text == &texts.back() && is_alarming(text) ? "fail" : "");
+    }
+    return html + "</tr>\n";
+  };
+  std::string rows = row("th", timings.headings);
+  for (const Table::Group& group : timings.groups) {
+    rows += fmt::format("<tr><th colspan=\"{}\">{}</th></tr>\n", timings.headings.size(),
+                        tagged("code", group.line));
+    for (const Cells& texts : group.rows) {
+      rows += row("td", texts);
+    }
+  }
+  return tagged("h2", timings.title) +
+         fmt::format("\n<div class=\"scroll\"><table class=\"timings\">\n{}</table></div>\n", rows);
+}
+
+std::string benchmarks_html(const Report& report) {
+  std::string html;
+  for (const Table& timings : bench_tables(report)) {
+    html += timings_html(timings);
+  }
+  for (const std::string& note : bench_notes(report)) {
+    html += tagged("p", note, "faint");
+  }
+  return report.benchmarks.empty() ? "" : html;
+}
+
 std::string untested_html(const std::vector<Result>& results) {
   std::string rows;
   for (const Result& result : results) {
@@ -167,6 +202,7 @@ std::string report_html(const Report& report) {
   for (const Finding& finding : report.findings) {
     body += finding_html(finding);
   }
+  body += benchmarks_html(report);
   body += results_html(report.results, run.device == "cpu") + untested_html(report.results) +
           run_html(run);
   return fmt::format(

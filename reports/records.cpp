@@ -1,6 +1,7 @@
 #include "reports/records.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/format.h>
 
@@ -13,6 +14,20 @@ void add_skip(std::vector<Skips>& skipped, const std::string& line, const Verdic
     same = skipped.insert(same, {outcome.reason, 0, line, outcome.detail});
   }
   ++same->count;
+}
+
+void add_timing(std::vector<SizeTiming>& timings, std::int64_t elements, double seconds) {
+  const auto power_of_four = [](const SizeTiming& timing) {
+    return (std::bit_width(static_cast<std::uint64_t>(timing.elements)) - 1) / 2;
+  };
+  const SizeTiming fresh{0, elements, seconds};
+  auto same = std::ranges::lower_bound(timings, power_of_four(fresh), {}, power_of_four);
+  if (same == timings.end() || power_of_four(*same) != power_of_four(fresh)) {
+    same = timings.insert(same, fresh);
+  } else if (seconds * double(same->elements) < same->target_seconds * double(elements)) {
+    *same = {same->cases, elements, seconds};
+  }
+  ++same->cases;
 }
 
 std::int64_t cases_of(const Report& report) {
@@ -29,17 +44,22 @@ std::int64_t new_findings_of(const Report& report) {
 
 /// Why a report with no new finding is still no pass; empty if it is one.
 std::string_view doubt_of(const Report& report) {
-  const auto has_own_fault = [](const Result& result) {
-    return std::ranges::count(result.skipped, own_fault, &Skips::reason) > 0;
+  const auto has_skip = [&](std::string_view reason) {
+    return std::ranges::any_of(report.results, [&](const Result& result) {
+      return std::ranges::count(result.skipped, reason, &Skips::reason) > 0;
+    });
   };
   if (!report.run.complete) {
     return "the run was cut short";
   }
-  if (std::ranges::any_of(report.results, has_own_fault)) {
+  if (has_skip(own_fault)) {
     return "ulpfuzz itself failed on a case";
   }
+  if (has_skip(not_reached)) {
+    return "the time ran out before every case was timed";
+  }
   if (cases_of(report) == 0) {
-    return "no case could run";
+    return has_skip(not_judged) ? "no case was judged" : "no case could run";
   }
   const auto has_skips = [](const Result& result) { return !result.skipped.empty(); };
   if (report.run.mode == "replay" && std::ranges::any_of(report.results, has_skips)) {
@@ -62,7 +82,8 @@ std::string untested_of(const Report& report) {
   const std::string variants = lacks_variants ? ", and some variants ran none" : "";
   return untested == 0
              ? variants
-             : fmt::format(", but {} of {} targets ran none{}", untested, cases.size(), variants);
+             : fmt::format(", but {} of {} targets {} none{}", untested, cases.size(),
+                           report.run.mode == "bench" ? "were judged on" : "ran", variants);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {
@@ -98,6 +119,9 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
   max_relative_diff = std::max(max_relative_diff, outcome.relative_diff);
   timings.target_seconds += outcome.target_seconds;
   timings.total_seconds += outcome.total_seconds;
+  if (!failed && elements > 0) {
+    add_timing(timings.by_size, elements, outcome.target_seconds);
+  }
 }
 
 Conclusion conclusion_of(const Report& report) {

@@ -11,6 +11,8 @@
 #include <ulpfuzz/dtype.hpp>
 #include <ulpfuzz/verdict.hpp>
 
+#include "reports/benchmarks.hpp"
+
 namespace ulpfuzz {
 
 /// Of report.json and the journal.
@@ -61,7 +63,7 @@ struct CompileFlags {
 };
 
 struct RunRecord {
-  std::string mode;  ///< The subcommand: `run` or `replay`.
+  std::string mode;  ///< The subcommand: `run`, `replay` or `bench`.
   std::string command;
   std::uint64_t seed = 0;
   std::string device;  ///< `cpu` or `cuda:N`
@@ -77,6 +79,7 @@ struct RunRecord {
   bool unfenced = false;
   std::string config;
   std::map<std::string, std::string> versions;
+  std::optional<Calibration> calibration;  ///< Of a benchmark.
 };
 
 /// The reason under which each variant is counted that ran no case, where others did.
@@ -90,10 +93,19 @@ struct Skips {
   std::string detail;  ///< Of the first.
 };
 
+/// The cases whose largest operands are within the same power of four, by the one of them that
+/// took the least time for each element.
+struct SizeTiming {
+  std::int64_t cases = 0;
+  std::int64_t elements = 0;
+  double target_seconds = 0;
+};
+
 struct Timings {
   double target_seconds = 0;  ///< In the target: the fastest of each case's calls.
   double total_seconds = 0;   ///< With filling, checking and judging.
   double largest_case_target_seconds = 0;
+  std::vector<SizeTiming> by_size;  ///< Ascending.
 };
 
 /// All cases of one target in one dtype.
@@ -141,6 +153,7 @@ struct Report {
   RunRecord run;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  std::vector<Benchmark> benchmarks;
 };
 
 /// The exit codes of the commands that write a report.

@@ -59,6 +59,10 @@ void Journal::append(const RunRecord& run) { file_.append(journal_line("run", ru
 
 void Journal::append(const Result& result) { file_.append(journal_line("result", result)); }
 
+void Journal::append(const Benchmark& benchmark) {
+  file_.append(journal_line("benchmark", benchmark));
+}
+
 void Journal::append(const Finding& finding) {
   file_.append(journal_line("finding", finding));
   file_.sync();
@@ -79,6 +83,10 @@ Report fold_journal(const std::filesystem::path& path) {
       } else if (json.contains("finding")) {
         supersede(report.findings, json["finding"],
                   [](const Finding& finding) { return std::string_view(finding.id); });
+      } else if (json.contains("benchmark")) {
+        supersede(report.benchmarks, json["benchmark"], [](const Benchmark& benchmark) {
+          return std::pair<std::string_view, std::string_view>(benchmark.target, benchmark.line);
+        });
       }
     });
   }

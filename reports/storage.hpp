@@ -11,13 +11,14 @@
 namespace ulpfuzz {
 
 /// One JSON object a line, only ever appended to. Each line holds the whole state of the run, of
-/// one result or of one finding, and supersedes earlier lines about the same.
+/// one result, finding or benchmark, and supersedes earlier lines about the same.
 class Journal {
  public:
   explicit Journal(const std::filesystem::path& path) : file_(path) {}
 
   void append(const RunRecord& run);
   void append(const Result& result);
+  void append(const Benchmark& benchmark);
   /// Findings are on the disk when this returns.
   void append(const Finding& finding);
 

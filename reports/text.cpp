@@ -137,12 +137,16 @@ std::string finding_text(const Finding& finding) {
                      fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
 }
 
-std::string summary_text(const Report& report) {
-  std::string text = table_text(report) + untested_text(report);
+std::string troubles_text(const Report& report) {
+  std::string text = untested_text(report);
   for (const Finding& finding : report.findings) {
     text += "\n" + finding_text(finding);
   }
   return text;
+}
+
+std::string summary_text(const Report& report) {
+  return table_text(report) + troubles_text(report);
 }
 
 }  // namespace ulpfuzz

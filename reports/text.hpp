@@ -18,7 +18,10 @@ std::string element_text(const Element& element);
 
 std::string finding_text(const Finding& finding);
 
-/// A line a target, what was skipped and why, and the findings.
+/// What was skipped and why, and the findings.
+std::string troubles_text(const Report& report);
+
+/// A line a target, and then the troubles.
 std::string summary_text(const Report& report);
 
 }  // namespace ulpfuzz

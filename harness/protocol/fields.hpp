@@ -98,6 +98,24 @@ void fields(auto field, Greeting& greeting) {
   field("unavailable", greeting.unavailable);
 }
 
+void fields(auto field, Entrant& entrant) {
+  field("target", entrant.target);
+  field("variant", entrant.variant);
+  field("budget", entrant.budget);
+  field("judge", entrant.judge);
+}
+
+void fields(auto field, Race& race) {
+  field("case", race.line);
+  field("entrants", race.entrants);
+  field("seconds", race.seconds);
+}
+
+void fields(auto field, Measurement& measurement) {
+  field("verdict", measurement.verdict);
+  field("sampling", measurement.sampling);
+}
+
 void fields(auto field, Batch& batch) {
   field("target", batch.order.target);
   field("budget", batch.order.budget);
@@ -106,12 +124,15 @@ void fields(auto field, Batch& batch) {
   field("dump", batch.order.dump);
   field("oracle_only", batch.order.oracle_only);
   field("cases", batch.cases);
+  field("race", batch.race);
 }
 
 void fields(auto field, Reply& reply) {
   field("verdict", reply.verdict);
   field("retiring", reply.retiring);
   field("usage_error", reply.usage_error);
+  field("measurements", reply.measurements);
+  field("calibration", reply.calibration);
 }
 
 }  // namespace ulpfuzz

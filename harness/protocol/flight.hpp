@@ -34,6 +34,8 @@ struct Flight {
   std::atomic<bool> may_compile;
   /// Which plugin is being loaded, counted from 1; 0 for none.
   std::atomic<int> loading;
+  /// Which entrant of a race has its turn, counted from 1; 0 for none.
+  std::atomic<int> entrant;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;
   /// Of a segmentation fault.

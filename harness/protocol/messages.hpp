@@ -1,7 +1,7 @@
 // What the supervisor and a worker say to each other. Both are always of the same build.
 //
 //     supervisor: Setup, then any number of Batch
-//     worker:     Greeting, then one Reply for each case
+//     worker:     Greeting, then one Reply for each case or race
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,8 @@
 
 #include <ulpfuzz/target.hpp>
 #include <ulpfuzz/verdict.hpp>
+
+#include "reports/benchmarks.hpp"
 
 namespace ulpfuzz {
 
@@ -60,15 +62,40 @@ struct Order {
       false;  ///< The target is not called, and the skip shows inputs and exact values.
 };
 
+struct Entrant {
+  std::string target;
+  std::string variant;
+  Budget budget;
+  bool judge = true;
+};
+
+/// Targets that are timed in turn on one case. With no entrants, the device is calibrated.
+struct Race {
+  std::string line;
+  std::vector<Entrant> entrants;
+  double seconds = 0;  ///< For the samples of each.
+};
+
+struct Measurement {
+  Verdict verdict;
+  Sampling sampling;
+};
+
 struct Batch {
   Order order;
   std::vector<std::string> cases;
+  std::optional<Race> race;  ///< Instead of the cases.
 };
 
 struct Reply {
   std::optional<Verdict> verdict;  ///< None if the case was cancelled; the batch then ends.
   bool retiring = false;           ///< The worker is of no further use, and exits.
   std::string usage_error;         ///< Such as a dump folder that cannot be written.
+
+  // Of a race, which has a verdict only if that ended it.
+  std::vector<Measurement> measurements;  ///< One for each entrant.
+  std::optional<Calibration> calibration;
+  int entrant = 0;  ///< Whose that verdict is, from the flight recorder; 0 if it is for all.
 };
 
 }  // namespace ulpfuzz

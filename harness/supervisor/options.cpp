@@ -91,6 +91,19 @@ class Declarations {
                       "Show the inputs and exact values, without calling the target");
   }
 
+  void timing() {
+    add("--case", "CASE",
+        "Such as 'softmax f16 65536x4096', run in each dtype of --dtype. Repeatable (default: a "
+        "few sizes)",
+        [](Options& o, const std::string& text) { o.case_lines.push_back(text); });
+    add("--sample-time", "TIME", "The most for one target's samples of one case (default: 1s)",
+        [](Options& o, const std::string& text) { o.sample_seconds = parse_duration(text); });
+    add("--time", "TIME", "For the whole run, once the plugins are loaded (default: no limit)",
+        [](Options& o, const std::string& text) { o.seconds = parse_duration(text); });
+    add("--judge", "GLOB", "Judge only these targets, and mark the rest as not judged. Repeatable",
+        [](Options& o, const std::string& text) { o.judged.push_back(text); });
+  }
+
  private:
   Declarations& compiling() {
     add("--compile-timeout", "TIME",
@@ -179,6 +192,11 @@ std::optional<Options> parse_options(int count, const char* const* words) {
   replay->add_option("WHAT", options.arguments,
                      "TARGET \"CASE\"; with --report, the findings' ids");
   Declarations(*replay, options).loading().replaying();
+
+  CLI::App* const bench =
+      command(Command::bench, "bench", "Time targets, and judge what they gave");
+  bench->add_option("TARGET", options.arguments, "Globs (default: all of each --case's op)");
+  Declarations(*bench, options).loading().timing();
 
   CLI::App* const list = command(Command::list, "list", "Show the ops and the loaded targets");
   list->add_option("TARGET", options.arguments, "Globs (default: all loaded)");

@@ -14,7 +14,7 @@
 
 namespace ulpfuzz {
 
-enum class Command { run, replay, list, doctor, init, selftest };
+enum class Command { run, replay, bench, list, doctor, init, selftest };
 
 enum class Large { automatic, on, off, only };
 
@@ -54,6 +54,10 @@ struct Options {
   std::optional<std::int64_t> cases;
   std::optional<double> seconds;
   Large large = Large::automatic;
+
+  std::vector<std::string> case_lines;
+  std::vector<std::string> judged;  ///< Globs. None means every target.
+  double sample_seconds = 1;
 
   std::optional<std::filesystem::path> report;
   std::filesystem::path dump;

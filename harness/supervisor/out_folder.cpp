@@ -8,6 +8,7 @@
 
 #include <ulpfuzz/errors.hpp>
 
+#include "reports/bench_text.hpp"
 #include "reports/html.hpp"
 
 namespace ulpfuzz {
@@ -44,6 +45,9 @@ Report OutFolder::publish() const {
   Report report = fold_journal(journal());
   replace_file(json(), report_json(report));
   replace_file(html(), report_html(report));
+  if (report.run.mode == "bench") {
+    replace_file(markdown(), bench_markdown(report));
+  }
   return report;
 }
 

@@ -16,6 +16,7 @@ class OutFolder {
   [[nodiscard]] std::filesystem::path journal() const { return path_ / "journal.jsonl"; }
   [[nodiscard]] std::filesystem::path json() const { return path_ / "report.json"; }
   [[nodiscard]] std::filesystem::path html() const { return path_ / "report.html"; }
+  [[nodiscard]] std::filesystem::path markdown() const { return path_ / "bench.md"; }
 
   /// Moves the files of a fuzz run, if that is what the folder holds, to last-run/ within it and
   /// gives that path. Replaying one finding must not cost a night's report.

@@ -19,9 +19,16 @@ Journal fresh_journal(const Rig& rig, const OutFolder& folder) {
   return Journal(folder.journal());
 }
 
+std::string mode_of(Command command) {
+  if (command == Command::bench) {
+    return "bench";
+  }
+  return command == Command::run ? "run" : "replay";
+}
+
 RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
   const DeviceInfo& device = rig.roster().device;
-  RunRecord run{.mode = rig.options().command == Command::run ? "run" : "replay",
+  RunRecord run{.mode = mode_of(rig.options().command),
                 .command = shell_command(rig.options().words),
                 .seed = seed,
                 .device = device.id,
@@ -75,6 +82,11 @@ void Recorder::record_skip(const Subject& subject, const Verdict& skip) {
   Result& result = result_of(subject);
   result.add("", 0, skip);
   changed_results_.insert(&result);
+}
+
+void Recorder::record(const Calibration& calibration) {
+  run_.calibration = calibration;
+  journal_.append(run_);
 }
 
 void Recorder::record_probe(const Subject& subject) {

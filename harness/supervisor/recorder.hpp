@@ -23,6 +23,9 @@ class Recorder {
   /// Counts a case in. Gives the finding if this is the first case of its fault.
   const Finding* record(const Subject& subject, const Case& test, const Verdict& verdict);
 
+  void record(const Calibration& calibration);
+  void record(const Benchmark& benchmark) { journal_.append(benchmark); }
+
   /// Counts a large case that ran without fault, but was not judged.
   void record_probe(const Subject& subject);
 

@@ -211,7 +211,10 @@ std::string Rig::device_text() const {
 }
 
 std::string Rig::replay_command(const std::string& target, const std::string& line) const {
-  std::vector<std::string> words = {options_.words.front(), "replay", target, line};
+  // A fault that needs many calls, or the decoy's values, would not show in a replay.
+  const bool is_bench = options_.command == Command::bench;
+  Words words = is_bench ? Words{options_.words.front(), "bench", target, "--case", line}
+                         : Words{options_.words.front(), "replay", target, line};
   if (plugins_ != default_plugins || !config_.plugins.empty()) {
     for (const std::string& plugin : plugins_) {
       words.insert(words.end(), {"--plugin", plugin});
@@ -231,7 +234,7 @@ std::string Rig::replay_command(const std::string& target, const std::string& li
       seconds != default_compile_timeout(timeout_seconds())) {
     words.insert(words.end(), {"--compile-timeout", fmt::format("{}s", seconds)});
   }
-  if (options_.unfenced) {
+  if (options_.unfenced && !is_bench) {
     words.emplace_back("--unfenced");
   }
   append_flags(words, options_.compile);

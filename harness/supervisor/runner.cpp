@@ -133,15 +133,10 @@ void Runner::run(const Order& order, std::span<const std::string> cases, Clock::
   std::size_t next = 0;
   while (next < cases.size() && Clock::now() < deadline && !was_interrupted()) {
     const bool fresh = !worker_;
-    if (fresh) {
-      start_worker();
-    }
     const std::size_t first = next;
-    worker_->flight().cancelled = false;
-    worker_->forget_output();
-    worker_->channel().send(Batch{order, {cases.begin() + std::int64_t(next), cases.end()}});
+    send({order, {cases.begin() + std::int64_t(next), cases.end()}});
     while (worker_ && next < cases.size()) {
-      const std::optional<Verdict> verdict = await_verdict(deadline);
+      const std::optional<Verdict> verdict = await_reply(deadline).verdict;
       if (!verdict) {
         return;
       }
@@ -167,18 +162,36 @@ std::optional<Verdict> Runner::run_one(const Order& order, const std::string& li
   return result;
 }
 
-std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
+Reply Runner::race(const Race& race, Clock::time_point deadline) {
+  if (Clock::now() >= deadline || was_interrupted()) {
+    return {};
+  }
+  send({.race = race});
+  return await_reply(deadline);
+}
+
+void Runner::send(const Batch& batch) {
+  if (!worker_) {
+    start_worker();
+  }
+  worker_->flight().cancelled = false;
+  worker_->forget_output();
+  worker_->channel().send(batch);
+}
+
+Reply Runner::await_reply(Clock::time_point deadline) {
   std::optional<Clock::time_point> cancelled_at;
   CallStopwatch stopwatch;
   while (true) {
     if (std::optional<Reply> reply = worker_->channel().take<Reply>()) {
+      reply->entrant = worker_->flight().entrant;
       if (reply->retiring) {
         worker_.reset();
       }
       if (!reply->usage_error.empty()) {
         throw UsageError(reply->usage_error);
       }
-      return std::move(reply->verdict);
+      return std::move(*reply);
     }
     tick_();
     // Read first: by the time that the flag falls, a stretch with its own clock has begun.
@@ -192,14 +205,16 @@ std::optional<Verdict> Runner::await_verdict(Clock::time_point deadline) {
     const bool waits = worker_->flight().called_at != 0 && !was_interrupted();
     if (cancelled_at && !waits && seconds_since(*cancelled_at) > grace_seconds) {
       worker_.reset();
-      return std::nullopt;
+      return {};
     }
     if (std::optional<Verdict> verdict = hang(seconds_in_call, may_compile)) {
+      const int entrant = worker_->flight().entrant;
       worker_.reset();
-      return verdict;
+      return {.verdict = std::move(verdict), .entrant = entrant};
     }
     if (!worker_->wait()) {
-      return post_mortem();
+      const int entrant = worker_->flight().entrant;
+      return {.verdict = post_mortem(), .entrant = entrant};
     }
   }
 }

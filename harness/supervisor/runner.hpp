@@ -47,13 +47,17 @@ class Runner {
   std::optional<Verdict> run_one(const Order& order, const std::string& line,
                                  Clock::time_point deadline);
 
+  /// The reply is empty if the deadline or an interrupt came first.
+  Reply race(const Race& race, Clock::time_point deadline);
+
  private:
   Roster start_worker();
   [[noreturn]] void fail_to_start(WorkerProcess& worker, bool timed_out) const;
   [[nodiscard]] std::optional<Verdict> hang(double seconds_in_call, bool may_compile) const;
 
-  /// None if the work was cancelled. The worker may be gone afterwards.
-  std::optional<Verdict> await_verdict(Clock::time_point deadline);
+  void send(const Batch& batch);
+  /// Empty if the work was cancelled. The worker may be gone afterwards.
+  Reply await_reply(Clock::time_point deadline);
   Verdict post_mortem();
 
   Settings settings_;

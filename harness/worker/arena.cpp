@@ -44,6 +44,7 @@ Buffer& Arena::place(const Operand& operand, std::int64_t alignment) {
 void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                     Round round, bool own_outputs) {
   buffers_.clear();
+  ready_.clear();
   used_ = 0;
   round_ = round;
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
@@ -58,6 +59,7 @@ void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::
       buffer.written = true;
     }
   }
+  operands_ = buffers_.size();
   for (Buffer& buffer : buffers_) {
     buffer.canary = canary_for(buffer, round);
     device_.fill(buffer);
@@ -83,6 +85,13 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit_) {
     throw std::bad_alloc();
   }
+  if (!ready_.empty() && ready_.back().view.span == bytes) {
+    used_ += ready_.back().view.slots;
+    buffers_.push_back(std::move(ready_.back()));
+    ready_.pop_back();
+    return buffers_.back();
+  }
+  ready_.clear();
   Buffer& buffer = place({"workspace", Dtype::u8, {bytes}}, workspace_alignment);
   // NaN in every float; and then huge, or NaN, and as an integer of the other sign.
   buffer.poison = round_ == Round::against_upper_fence ? 0xff : 0x7f;
@@ -90,6 +99,31 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   buffer.canary = canary_for(buffer, round_);
   device_.fill_now(buffer);
   return buffer;
+}
+
+std::vector<std::int64_t> Arena::workspace_sizes() const {
+  std::vector<std::int64_t> sizes;
+  for (const Buffer& buffer : buffers().subspan(operands_)) {
+    sizes.push_back(buffer.view.span);
+  }
+  return sizes;
+}
+
+void Arena::ready_workspace(std::span<const std::int64_t> sizes) {
+  const auto take_off = [this] {
+    std::vector<Buffer> taken;
+    for (; buffers_.size() > operands_; buffers_.pop_back()) {
+      used_ -= buffers_.back().view.slots;
+      taken.push_back(std::move(buffers_.back()));
+    }
+    return taken;
+  };
+  take_off();
+  ready_.clear();
+  for (const std::int64_t bytes : sizes) {
+    add_workspace(bytes);
+  }
+  ready_ = take_off();
 }
 
 const Buffer& Arena::buffer_of(const Case& test, const Operand& operand) const {

@@ -35,6 +35,13 @@ class Arena {
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
 
+  /// Of the workspace that has been added since the operands were laid out.
+  [[nodiscard]] std::vector<std::int64_t> workspace_sizes() const;
+
+  /// Drops that workspace, and maps and poisons some of these sizes ahead. A call that asks for
+  /// the same then costs the device nothing, and so can be timed. Throws std::bad_alloc.
+  void ready_workspace(std::span<const std::int64_t> sizes);
+
   [[nodiscard]] std::span<const Buffer> buffers() const { return buffers_; }
   [[nodiscard]] const Buffer& buffer_of(const Case& test, const Operand& operand) const;
 
@@ -50,6 +57,8 @@ class Arena {
   Round round_ = Round::against_upper_fence;
   std::vector<std::unique_ptr<Region>> regions_;
   std::vector<Buffer> buffers_;
+  std::size_t operands_ = 0;   ///< The buffers before the workspace.
+  std::vector<Buffer> ready_;  ///< The workspace that comes next is last.
 };
 
 }  // namespace ulpfuzz

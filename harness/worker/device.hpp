@@ -39,11 +39,20 @@ class Region {
   [[nodiscard]] virtual std::span<std::byte> mapped() const = 0;
 };
 
+/// What the timer saw of one call.
+struct Lap {
+  double seconds = 0;          ///< Until the work on the call's stream was done.
+  double joining_seconds = 0;  ///< From then until that on every stream was, if the call was held.
+  double host_seconds = 0;     ///< Until the call returned.
+  bool waited = false;         ///< It was held, and had not returned when the patience ended.
+};
+
 class Device {
  public:
   virtual ~Device() = default;
 
   [[nodiscard]] virtual DeviceInfo info() const = 0;
+  [[nodiscard]] virtual Limits limits() const = 0;
 
   /// The unit of mapping, in bytes.
   [[nodiscard]] virtual std::int64_t granule() const = 0;
@@ -66,12 +75,21 @@ class Device {
   /// Called from many threads.
   virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
 
+  /// On the stream.
+  virtual void copy(void* destination, const void* source, std::int64_t bytes) = 0;
+
   /// Waits for all work, on every stream. Throws DeviceFault.
   virtual void synchronise() = 0;
 
   virtual void start_timer() = 0;
   /// Synchronises, and gives the seconds that the work since `start_timer` took.
   virtual double stop_timer() = 0;
+  [[nodiscard]] virtual Lap last_lap() const = 0;
+
+  /// Has the next `start_timer` empty the cache and hold every stream back until `stop_timer`, so
+  /// that the time to queue the work does not count. A call that waits for the device gets it
+  /// after `patience_seconds`. Throws std::bad_alloc.
+  virtual void hold_next_call(double patience_seconds) = 0;
 
   [[nodiscard]] virtual void* stream() const = 0;
 

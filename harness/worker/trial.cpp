@@ -16,15 +16,6 @@ bool gets_more_checks(const Case& test) {
   return test.seed % 8 == 0 && largest_operand(test) <= 1 << 16;
 }
 
-Case with_other_values(Case test) {
-  const Signature& signature = find_op(test.op).signature;
-  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
-    test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
-  }
-  test.seed = ~test.seed;
-  return test;
-}
-
 class Trial {
  public:
   Trial(const Workbench& bench, const LoadedTarget& target, const Case& test, const Order& order)
@@ -235,6 +226,15 @@ class Trial {
 };
 
 }  // namespace
+
+Case with_other_values(Case test) {
+  const Signature& signature = find_op(test.op).signature;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
+  }
+  test.seed = ~test.seed;
+  return test;
+}
 
 Reply run_trial(const Workbench& bench, const LoadedTarget& target, const Case& test,
                 const Order& order) {

@@ -6,6 +6,9 @@
 
 namespace ulpfuzz {
 
+/// The same shapes and layouts, with default values from another seed.
+Case with_other_values(Case test);
+
 /// The reply says if the device was lost on the way, and has no verdict if the case was cancelled.
 Reply run_trial(const Workbench& bench, const LoadedTarget& target, const Case& test,
                 const Order& order);

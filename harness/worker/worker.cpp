@@ -14,6 +14,8 @@
 
 #include "harness/protocol/channel.hpp"
 #include "harness/worker/thread_pool.hpp"
+#include "harness/worker/timing/calibration.hpp"
+#include "harness/worker/timing/race.hpp"
 #include "harness/worker/trial.hpp"
 #include "oracles/catalogue.hpp"
 
@@ -74,6 +76,11 @@ class Worker {
 
   /// False once the worker is of no further use.
   bool serve(Batch batch, Channel& channel) {
+    if (batch.race) {
+      const Reply reply = answer(*batch.race);
+      std::fflush(stdout);
+      return channel.send(reply) && !reply.retiring;
+    }
     for (const std::string& line : batch.cases) {
       const Reply reply = answer(batch.order, line);
       std::fflush(stdout);
@@ -113,17 +120,44 @@ class Worker {
     roster_.device.why_not_cuda = why_not_cuda;
   }
 
-  Reply answer(const Order& order, const std::string& line) {
+  Workbench workbench() {
+    return {*device_, arena_.value(), *heap_for_frameworks, pool_, flight_, compiled_forms_};
+  }
+
+  [[nodiscard]] const LoadedTarget& target_named(const std::string& name) const {
     const auto target = std::ranges::find_if(
-        plugins_.targets, [&](const LoadedTarget& one) { return one.info.name == order.target; });
-    try {
-      if (target == plugins_.targets.end()) {
-        throw UsageError("the target " + order.target + " has left its plugin during the run");
+        plugins_.targets, [&](const LoadedTarget& one) { return one.info.name == name; });
+    if (target == plugins_.targets.end()) {
+      throw UsageError("the target " + name + " has left its plugin during the run");
+    }
+    return *target;
+  }
+
+  Reply answer(const Order& order, const std::string& line) {
+    return guarded([&] {
+      return run_trial(workbench(), target_named(order.target),
+                       parse_case(line, roster_.signatures), order);
+    });
+  }
+
+  Reply answer(const Race& race) {
+    return guarded([&]() -> Reply {
+      if (race.entrants.empty()) {
+        return {.calibration = calibrate(workbench())};
       }
+      std::vector<const LoadedTarget*> targets;
+      for (const Entrant& entrant : race.entrants) {
+        targets.push_back(&target_named(entrant.target));
+      }
+      return run_race(workbench(), targets, parse_case(race.line, roster_.signatures), race);
+    });
+  }
+
+  template <class Work>
+  Reply guarded(Work work) {
+    try {
       pool_.check();
-      return run_trial(
-          {*device_, arena_.value(), *heap_for_frameworks, pool_, flight_, compiled_forms_},
-          *target, parse_case(line, roster_.signatures), order);
+      return work();
     } catch (const Interrupted&) {
       return {};
     } catch (const UsageError& error) {
@@ -172,6 +206,8 @@ class Worker {
 void* allocate_for_framework(std::int64_t bytes) { return heap_for_frameworks->allocate(bytes); }
 
 void release_for_framework(void* address) { heap_for_frameworks->release(address); }
+
+bool ulpfuzz_is_timing() { return is_racing(); }
 
 void serve_supervisor(const PythonLoader& load_python) {
   prepare_process();

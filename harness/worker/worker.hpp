@@ -33,6 +33,10 @@ using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
 void* allocate_for_framework(std::int64_t bytes);
 void release_for_framework(void* address);
 
+/// Whether a benchmark is calling the same targets over and over, so that frameworks had better
+/// keep their caches. The Python package looks it up by name.
+extern "C" bool ulpfuzz_is_timing();
+
 #pragma GCC visibility pop
 
 }  // namespace ulpfuzz

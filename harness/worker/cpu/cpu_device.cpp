@@ -107,6 +107,8 @@ class CpuDevice final : public Device {
             available_host_memory() / 10 * 6};
   }
 
+  [[nodiscard]] Limits limits() const override { return {}; }
+
   [[nodiscard]] std::int64_t granule() const override { return sysconf(_SC_PAGESIZE); }
   std::unique_ptr<Region> reserve() override { return reserve_host_region(); }
 
@@ -169,9 +171,21 @@ class CpuDevice final : public Device {
     return gathered.bytes.data();
   }
 
+  void copy(void* destination, const void* source, std::int64_t bytes) override {
+    constexpr std::int64_t task_bytes = std::int64_t{1} << 20;
+    executor_.for_each(divide_up(bytes, task_bytes), [&](std::int64_t number, int /*thread*/) {
+      const std::int64_t first = number * task_bytes;
+      std::memcpy(static_cast<std::byte*>(destination) + first,
+                  static_cast<const std::byte*>(source) + first,
+                  std::min(task_bytes, bytes - first));
+    });
+  }
+
   void synchronise() override {}
   void start_timer() override { started_ = Clock::now(); }
-  double stop_timer() override { return seconds_since(started_); }
+  double stop_timer() override { return seconds_ = seconds_since(started_); }
+  [[nodiscard]] Lap last_lap() const override { return {seconds_, 0, seconds_}; }
+  void hold_next_call(double /*patience_seconds*/) override {}
   [[nodiscard]] void* stream() const override { return nullptr; }
   void stall() override {}
   void launch(const ulpfuzz_launch& launch, std::uint64_t seed) override {
@@ -200,6 +214,7 @@ class CpuDevice final : public Device {
   Executor& executor_;
   std::vector<Gathered> gathered_;
   Clock::time_point started_;
+  double seconds_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 // An NVIDIA GPU.
+#include <cmath>
 #include <fstream>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "harness/worker/cuda/kernels.hpp"
 #include "harness/worker/cuda/region.hpp"
 #include "harness/worker/cuda/runtime.hpp"
+#include "harness/worker/cuda/stopwatch.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -42,6 +44,24 @@ void require_gpu(int ordinal) {
   }
 }
 
+int attribute_of(int ordinal, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, ordinal));
+  return value;
+}
+
+Limits limits_of(int ordinal) {
+  const auto get = [ordinal](cudaDeviceAttr attribute) { return attribute_of(ordinal, attribute); };
+  // The memory moves a bus's width twice a cycle. Clocks are in kHz.
+  const double bytes =
+      2e3 * get(cudaDevAttrMemoryClockRate) * get(cudaDevAttrGlobalMemoryBusWidth) / 8;
+  // An upper bound for one multiprocessor's dense 8-bit work: 8,192 operations a cycle on Hopper,
+  // and at most twice as many from one major version to the next.
+  const double per_cycle = std::ldexp(8192.0, get(cudaDevAttrComputeCapabilityMajor) - 9);
+  return {bytes, 1e3 * get(cudaDevAttrClockRate) * get(cudaDevAttrMultiProcessorCount) * per_cycle,
+          get(cudaDevAttrL2CacheSize)};
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, int threads)
@@ -69,6 +89,8 @@ class CudaDevice final : public Device {
             {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
             fmt::format("sm_{}{}", properties.major, properties.minor)};
   }
+
+  [[nodiscard]] Limits limits() const override { return limits_of(ordinal_); }
 
   [[nodiscard]] std::int64_t granule() const override { return granule_; }
   std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_); }
@@ -121,17 +143,21 @@ class CudaDevice final : public Device {
     return lane.pinned.get();
   }
 
+  void copy(void* destination, const void* source, std::int64_t bytes) override {
+    check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToDevice, stream_.get()));
+  }
+
   void synchronise() override { check(cudaDeviceSynchronize()); }
 
-  void start_timer() override { check(cudaEventRecord(started_.get(), stream_.get())); }
+  void start_timer() override { stopwatch_.start(); }
 
   double stop_timer() override {
-    check(cudaEventRecord(stopped_.get(), stream_.get()));
-    synchronise();
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, started_.get(), stopped_.get()));
-    return milliseconds / 1e3;
+    stopwatch_.stop();
+    return stopwatch_.lap().seconds;
   }
+
+  [[nodiscard]] Lap last_lap() const override { return stopwatch_.lap(); }
+  void hold_next_call(double patience_seconds) override { stopwatch_.hold_next(patience_seconds); }
 
   [[nodiscard]] void* stream() const override { return stream_.get(); }
 
@@ -182,8 +208,7 @@ class CudaDevice final : public Device {
   std::int64_t granule_;
   Stream stream_ = new_stream();
   Stream side_stream_ = new_stream();
-  Event started_ = new_event();
-  Event stopped_ = new_event();
+  CudaStopwatch stopwatch_{stream_.get(), attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
   DeviceMemory list_ = device_memory(max_list_size * sizeof(double));
   DeviceMemory inspections_;
   std::size_t inspection_bytes_ = 0;

@@ -25,6 +25,18 @@ void enqueue_inspection(const Contents& contents, Inspection* result, cudaStream
 /// Takes about half a millisecond.
 void enqueue_stall(cudaStream_t stream);
 
+/// In pinned memory, where the host and the device both see it.
+struct Gate {
+  volatile int is_open;
+  volatile int gave_up;
+};
+
+/// Keeps the stream waiting until the host opens the gate, or for `patience_seconds` at most.
+void enqueue_gate(Gate* gate, double patience_seconds, cudaStream_t stream);
+
+/// Reads `zeros` through the cache. Writing would leave lines for the next kernel to write back.
+void enqueue_cache_sweep(void* zeros, std::int64_t bytes, cudaStream_t stream);
+
 void enqueue_gather(const View& view, const Box& box, void* packed, cudaStream_t stream);
 
 }  // namespace ulpfuzz

@@ -2,27 +2,12 @@
 
 #include <algorithm>
 
-#include <cuda.h>
-#include <fmt/format.h>
-
-#include <ulpfuzz/errors.hpp>
-
 #include "harness/protocol/flight.hpp"
+#include "harness/worker/cuda/driver.hpp"
 #include "harness/worker/cuda/runtime.hpp"
 
 namespace ulpfuzz {
 namespace {
-
-/// The runtime finds the driver, so nothing links it and the program starts without one.
-template <class Function>
-Function driver_function(const char* name) {
-  void* function = nullptr;
-  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
-  if (function == nullptr) {
-    throw Unavailable(fmt::format("the driver has no {}; update it", name));
-  }
-  return reinterpret_cast<Function>(function);
-}
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated.
 #define ULPFUZZ_DRIVER(name) decltype(&::name) name = driver_function<decltype(&::name)>(#name)
@@ -41,16 +26,6 @@ struct Driver {
 const Driver& driver() {
   static const Driver functions;
   return functions;
-}
-
-void check_driver(CUresult result, std::string_view doing) {
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    throw std::bad_alloc();
-  }
-  if (result != CUDA_SUCCESS) {
-    throw Unavailable(
-        fmt::format("the driver gave error {} while {}", static_cast<int>(result), doing));
-  }
 }
 
 CUmemAllocationProp memory_of(int ordinal) {

@@ -1,8 +1,12 @@
 """The framework `dlpack`, which the others refine."""
 
 import contextlib
+import ctypes
+import functools
+import gc
 from typing import Any
 
+from ulpfuzz import _bridge
 from ulpfuzz._bridge import Operand
 from ulpfuzz._declare import Declined
 from ulpfuzz._setting import Setting
@@ -12,6 +16,21 @@ Exported = tuple[object, str | None]
 
 # The dtypes that NumPy and CuPy take from ml_dtypes. PyTorch has the same names.
 NARROW_FLOATS = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
+
+
+_is_timing = ctypes.CDLL(_bridge.__file__).ulpfuzz_is_timing
+_is_timing.restype = ctypes.c_bool
+
+
+def is_timing() -> bool:
+    """Whether a benchmark is calling the same targets over and over."""
+    return bool(_is_timing())
+
+
+@functools.cache
+def _spare_the_collector() -> None:
+    """It runs after each large call, and going over a framework's modules takes it 0.1 s."""
+    gc.freeze()
 
 
 def ml_dtype(dtype: str) -> Any:
@@ -61,4 +80,11 @@ class Framework:
         return result.__dlpack__(**({"stream": self.setting.stream} if on_gpu else {})), None
 
     def give_memory_back(self) -> None:
-        """Empties its caches after a large case."""
+        """After a large case. Between a benchmark's calls, the next would be timed allocating."""
+        if is_timing():
+            _spare_the_collector()
+        else:
+            self.empty_caches()
+
+    def empty_caches(self) -> None:
+        """Of its allocator."""

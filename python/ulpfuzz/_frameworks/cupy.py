@@ -53,5 +53,5 @@ class Binding(Framework):
         array, dtype = exported_as_bits(result)
         return super().export(array)[0], dtype
 
-    def give_memory_back(self) -> None:
+    def empty_caches(self) -> None:
         cupy.get_default_memory_pool().free_all_blocks()

@@ -5,11 +5,11 @@ from typing import Any
 import jax
 
 from ulpfuzz._bridge import Operand
-from ulpfuzz._frameworks.base import Exported, Framework
+from ulpfuzz._frameworks.base import Exported, Framework, is_timing
 
 
 class Binding(Framework):
-    """It works on streams of its own, so the call waits for its result."""
+    """It works on streams of its own, so the call waits for its result, unless it is timed."""
 
     # It takes only compact strides, and would copy what is not aligned.
     lacks = ("strides", "negative_strides", "offsets", "in_place")
@@ -39,4 +39,6 @@ class Binding(Framework):
         return isinstance(result, jax.Array)
 
     def export(self, result: Any) -> Exported:
+        if is_timing() and self.setting.kind == "cuda":
+            return super().export(result)  # The call's stream waits, and the host need not.
         return result.block_until_ready().__dlpack__(), None

@@ -60,6 +60,6 @@ class Binding(Framework):
                 return torch.to_dlpack(result.view(torch.uint8)), name
         return torch.to_dlpack(result), None
 
-    def give_memory_back(self) -> None:
+    def empty_caches(self) -> None:
         if self._stream is not None:
             torch.cuda.empty_cache()

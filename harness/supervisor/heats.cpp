@@ -1,0 +1,200 @@
+#include "harness/supervisor/heats.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/work_stand_in.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+using Targets = std::vector<const TargetInfo*>;
+
+/// Powers of two. On a GPU: bound by latency, about the size of the cache, and far past it. An op
+/// that is bound by arithmetic takes as long on much less.
+std::vector<int> default_sizes(bool on_cpu, bool has_flops) {
+  if (on_cpu) {
+    return has_flops ? std::vector{10, 12} : std::vector{12, 16};
+  }
+  return has_flops ? std::vector{16, 20, 24} : std::vector{16, 22, 28};
+}
+
+/// Those of --dtype; or else f32 and f16, and the first of each target that takes neither.
+std::set<Dtype> default_dtypes(const Rig& rig, const Targets& targets) {
+  std::set<Dtype> dtypes;
+  for (const TargetInfo* target : targets) {
+    std::vector<Dtype> own = dtypes_of(*target);
+    const bool free_choice = rig.options().dtypes.empty();
+    std::erase_if(own, [&](Dtype dtype) {
+      return free_choice ? dtype != Dtype::f32 && dtype != Dtype::f16 : !rig.wants(dtype);
+    });
+    if (own.empty() && free_choice) {
+      own.push_back(dtypes_of(*target).front());
+    }
+    dtypes.insert(own.begin(), own.end());
+  }
+  return dtypes;
+}
+
+std::vector<Case> default_cases(const Rig& rig, const Signature& signature,
+                                const Targets& targets) {
+  const bool has_flops = work_of(sized_case(signature, Dtype::f32, 1 << 16), signature).flops > 0;
+  const std::set<Dtype> dtypes = default_dtypes(rig, targets);
+  std::vector<Case> cases;
+  for (const int power : default_sizes(rig.roster().device.kind() == "cpu", has_flops)) {
+    for (const Dtype dtype : dtypes) {
+      cases.push_back(sized_case(signature, dtype, std::int64_t{1} << power));
+    }
+  }
+  // Along the first axis, a line's elements lie far apart, which takes another kernel.
+  const auto takes_any_axis = [](const TargetInfo* target) {
+    return !target->domain.last_axis_only;
+  };
+  if ((signature.axis == AxisRule::one || signature.axis == AxisRule::several) &&
+      std::ranges::any_of(targets, takes_any_axis)) {
+    for (Case test : std::vector(cases.end() - std::ssize(dtypes), cases.end())) {
+      test.axes = {0};
+      derive_shapes(test, signature);
+      cases.push_back(test);
+    }
+  }
+  return cases;
+}
+
+/// The line is read again, so that what it leaves out gets the defaults of the new dtype.
+std::string with_dtype(const std::string& line, Dtype dtype) {
+  std::istringstream words(line);
+  std::string op;
+  std::string replaced;
+  std::string rest;
+  words >> op >> replaced;
+  std::getline(words, rest, '\0');
+  return fmt::format("{} {}{}", op, name_of(dtype), rest);
+}
+
+std::vector<Case> given_cases(const Rig& rig, const std::string& line) {
+  const auto parse = [&](const std::string& text) {
+    try {
+      return parse_case(text, rig.roster().signatures);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("--case '{}': {}", text, error.what()));
+    }
+  };
+  const Case as_given = parse(line);
+  std::vector<Case> cases;
+  for (const Dtype dtype : rig.options().dtypes) {
+    cases.push_back(parse(with_dtype(line, dtype)));
+  }
+  return cases.empty() ? std::vector{as_given} : cases;
+}
+
+/// For a target that takes the case's dtype only in a mix.
+Case in_own_mix(Case test, const TargetInfo& target) {
+  const Typing usual = typing_of(test);
+  const auto mix = std::ranges::find_if(target.typings, [&](const Typing& typing) {
+    return typing.front() == usual.front() && typing.size() == usual.size();
+  });
+  if (mix != target.typings.end() && std::ranges::count(target.typings, usual) == 0) {
+    auto dtype = mix->begin();
+    for (auto* operands : {&test.inputs, &test.outputs}) {
+      for (Operand& operand : *operands) {
+        operand.dtype = *dtype++;
+      }
+    }
+  }
+  return test;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Rig& rig) : rig_(rig), judged_(rig.select(rig.options().judged)) {}
+
+  /// Enters each variant of the target, unless the case names one.
+  void enter(const TargetInfo& target, Case test) {
+    const Subject subject = rig_.subject(target, test.dtype());
+    const bool is_pinned = !test.variant.empty() && !target.variants.empty();
+    if (is_pinned && std::ranges::count(target.variants, test.variant) == 0) {
+      throw UsageError(target.name + ": " + unknown_name("variant", test.variant, target.variants));
+    }
+    std::vector<std::string> variants = is_pinned ? std::vector{test.variant} : target.variants;
+    variants.resize(std::max<std::size_t>(variants.size(), 1));
+    std::optional<Verdict> skip = rig_.wrong_device(target);
+    if (const auto reason = outside_domain(target, test, *subject.signature)) {
+      skip = Verdict::skip(std::string(outside_the_domain), *reason);
+    }
+    test.variant.clear();
+    const auto [place, is_new] =
+        places_.try_emplace(to_line(test, *subject.signature), heats_.size());
+    Heat& heat = is_new ? heats_.emplace_back() : heats_[place->second];
+    for (const std::string& variant : variants) {
+      test.variant = variant;
+      if (std::ranges::none_of(heat, [&](const Starter& other) {
+            return other.subject.target == &target && other.test.variant == variant;
+          })) {
+        heat.push_back({subject, test, std::ranges::count(judged_, &target) > 0, skip});
+      }
+    }
+  }
+
+  void enter_defaults(const Signature& signature, const Targets& targets) {
+    for (const Case& test : default_cases(rig_, signature, targets)) {
+      for (const TargetInfo* target : targets) {
+        if (std::ranges::count(dtypes_of(*target), test.dtype()) > 0) {
+          enter(*target, in_own_mix(test, *target));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] const std::vector<Heat>& heats() const { return heats_; }
+
+ private:
+  const Rig& rig_;
+  Targets judged_;
+  std::map<std::string, std::size_t> places_;
+  std::vector<Heat> heats_;
+};
+
+Targets targets_of(Targets targets, const std::string& op) {
+  std::erase_if(targets, [&](const TargetInfo* target) { return target->op != op; });
+  return targets;
+}
+
+}  // namespace
+
+std::vector<Heat> plan_heats(const Rig& rig) {
+  const Options& options = rig.options();
+  const Targets selected = rig.select(options.arguments);
+  Planner planner(rig);
+  for (const std::string& line : options.case_lines) {
+    for (const Case& test : given_cases(rig, line)) {
+      const Targets targets = targets_of(selected, test.op);
+      if (targets.empty()) {
+        throw UsageError(
+            fmt::format("--case '{}': no selected target is of {}; name one, or leave the case out",
+                        line, test.op));
+      }
+      for (const TargetInfo* target : targets) {
+        planner.enter(*target, test);
+      }
+    }
+  }
+  for (const Signature& signature : rig.roster().signatures) {
+    const Targets targets = targets_of(selected, signature.name);
+    if (options.case_lines.empty() && !targets.empty()) {
+      planner.enter_defaults(signature, targets);
+    }
+  }
+  if (planner.heats().empty()) {
+    throw UsageError(
+        "no selected target takes a dtype in --dtype; 'ulpfuzz list' shows what they take");
+  }
+  return planner.heats();
+}
+
+}  // namespace ulpfuzz

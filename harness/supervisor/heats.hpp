@@ -1,0 +1,24 @@
+// What a benchmark is to time: the cases, and the targets that meet on each.
+#pragma once
+
+#include <vector>
+
+#include "harness/supervisor/rig.hpp"
+
+namespace ulpfuzz {
+
+/// One target, or one of its variants, on one case.
+struct Starter {
+  Subject subject;
+  Case test;
+  bool judge;
+  std::optional<Verdict> skip;  ///< If it cannot run here.
+};
+
+/// Their cases differ at most in the variant.
+using Heat = std::vector<Starter>;
+
+/// Throws UsageError for a case, a target or an option that would have no effect.
+std::vector<Heat> plan_heats(const Rig& rig);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,124 @@
+#include "harness/worker/timing/stage.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "harness/worker/trial.hpp"
+#include "oracles/judge.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// There an operand starts on a page, as it would from an allocator.
+constexpr Round placement = Round::against_lower_fence;
+
+/// The binding stops compiling if a budget gains a member.
+auto members_of(const Budget& budget) {
+  const auto& [ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
+               full_range, signed_zeros, deterministic] = budget;
+  return std::tuple(ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
+                    full_range, signed_zeros, deterministic);
+}
+
+}  // namespace
+
+Stage::Stage(const Workbench& bench, const Case& test, std::int64_t alignment, bool own_outputs)
+    : bench_(bench),
+      real_(test),
+      decoy_(with_other_values(test)),
+      real_inputs_(real_),
+      decoy_inputs_(decoy_),
+      alignment_(alignment),
+      own_outputs_(own_outputs) {}
+
+void Stage::show(Cast cast) {
+  cast_ = cast;
+  bench_.arena.lay_out(test(), inputs().sources(), alignment_, placement, own_outputs_);
+}
+
+void Stage::hand_over(const std::string& target, Invocation& next) {
+  if (Invocation* const last = std::exchange(last_invocations_[target], &next)) {
+    last->release();
+  }
+}
+
+void Stage::reset(std::span<const std::int64_t> workspace) {
+  bench_.arena.ready_workspace(workspace);
+  const bool everything = std::exchange(is_damaged_, false);
+  for (const Buffer& buffer : bench_.arena.buffers()) {
+    if (everything || buffer.written) {
+      bench_.device.fill(buffer);
+    }
+  }
+  bench_.device.synchronise();
+}
+
+Stage::Aftermath Stage::inspect(std::span<const Buffer> outputs) {
+  std::vector<Buffer> buffers(bench_.arena.buffers().begin(), bench_.arena.buffers().end());
+  const std::size_t guarded = buffers.size();
+  std::vector<std::size_t> places;
+  for (const Buffer& output : outputs) {
+    const auto same = std::ranges::find_if(buffers, [&](const Buffer& buffer) {
+      return buffer.name == output.name && buffer.view.memory == output.view.memory &&
+             buffer.view.slots == output.view.slots;
+    });
+    places.push_back(same - buffers.begin());
+    if (same == buffers.end()) {
+      buffers.push_back(output);
+    }
+  }
+  const std::vector<Inspection> found = bench_.device.inspect(buffers);
+  Aftermath aftermath;
+  for (std::size_t i = 0; i < guarded && !aftermath.damage; ++i) {
+    aftermath.damage = damage_in(buffers[i], found[i]);
+  }
+  for (const std::size_t place : places) {
+    aftermath.checksum = random_word(aftermath.checksum, found[place].checksum);
+  }
+  is_damaged_ = aftermath.damage.has_value();
+  return aftermath;
+}
+
+// A view of an input is not the target's own, and nor are the gaps between strides.
+bool Stage::can_spoil(const Buffer& output) const {
+  const View& view = output.view;
+  std::int64_t elements = 1;
+  for (int i = 0; i < view.axis_count; ++i) {
+    elements *= view.axes[i].extent;
+  }
+  const auto holds_it = [&](const Buffer& buffer) { return buffer.holds(view.data()); };
+  return view.span == elements && std::ranges::none_of(bench_.arena.buffers(), holds_it);
+}
+
+void Stage::spoil(std::span<const Buffer> outputs) {
+  for (const Buffer& output : outputs) {
+    if (can_spoil(output)) {
+      bench_.device.fill_now(
+          {.view = output.view, .poison = poison_for(output.view.dtype, placement)});
+    }
+  }
+}
+
+const Verdict* Stage::recall(std::uint64_t checksum, const Budget& budget) const {
+  const auto same = std::ranges::find_if(judged_, [&](const Judged& judged) {
+    return judged.cast == cast_ && judged.checksum == checksum &&
+           members_of(judged.budget) == members_of(budget);
+  });
+  return same == judged_.end() ? nullptr : &same->verdict;
+}
+
+Verdict Stage::judge_outputs(std::vector<Buffer> outputs, std::uint64_t checksum,
+                             const Budget& budget) {
+  for (Buffer& output : outputs) {
+    if (can_spoil(output)) {
+      output.poison = poison_for(output.view.dtype, placement);
+    }
+  }
+  DeviceOutputs fetched(outputs, bench_.device);
+  Verdict verdict = judge({test(), inputs(), bench_.executor}, {budget}, fetched);
+  judged_.push_back({cast_, checksum, budget, verdict});
+  return verdict;
+}
+
+}  // namespace ulpfuzz
