@@ -67,7 +67,7 @@ class Declarations {
     add("--out", "DIR", "Where reports go (default: ulpfuzz-out)",
         [](Options& o, const std::string& text) { o.out = text; });
     command_.add_flag("--unfenced", options_.unfenced,
-                      "Leave PyTorch and CuPy their own allocators");
+                      "Leave PyTorch, CuPy and JAX their own allocators");
     return compiling();
   }
 

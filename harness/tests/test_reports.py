@@ -46,6 +46,11 @@ def test_the_schema_describes_every_key(troubled):
     assert "inf" in [result["max_ulp"] for result in report["results"]]
 
 
+def test_the_schema_describes_a_benchmark(cpu):
+    cpu("bench exp/vector --case 'exp f32 1000' --sample-time 1ms", 0)
+    jsonschema.validate(cpu.report(), closed(SCHEMA))
+
+
 def test_the_page_has_findings_and_skips_and_keeps_plugin_text_as_text(troubled):
     page = Page((troubled.folder / "ulpfuzz-out/report.html").read_text(errors="replace"))
     assert "FAILED: 3 findings" in page.text

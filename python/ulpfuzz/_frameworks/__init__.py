@@ -71,7 +71,8 @@ def prepare_imports(setting: Setting) -> None:
     """Sees to what cannot be changed once a plugin has used its framework."""
     # JAX's usual allocator keeps most of the GPU.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+    if setting.fenced:  # This one is too slow for a benchmark, and waits for the device.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
     if setting.kind == "cpu":
         os.environ["JAX_PLATFORMS"] = "cpu"
     else:
