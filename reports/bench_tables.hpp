@@ -25,10 +25,4 @@ struct Table {
 /// Targets side by side; dtypes side by side; forward and backward summed. None is empty.
 std::vector<Table> bench_tables(const Report& report);
 
-/// Whether a cell of remarks says that the time beside it must not be trusted.
-bool is_alarming(std::string_view cell);
-
-/// Sentences on how the times were taken, and on each remark that the tables use.
-std::vector<std::string> bench_notes(const Report& report);
-
 }  // namespace ulpfuzz

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/bench_remarks.hpp"
 #include "reports/bench_tables.hpp"
 
 namespace ulpfuzz {

@@ -1,6 +1,7 @@
 #include "reports/text.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -108,6 +109,14 @@ std::string untested_text(const Report& report) {
 }  // namespace
 
 std::string spell_error(double error) { return fmt::format("{:.3g}", error); }
+
+std::string spell_figure(double value, int digits) {
+  if (value <= 0 || !std::isfinite(value)) {
+    return "-";
+  }
+  const int decimals = digits - 1 - static_cast<int>(std::floor(std::log10(value)));
+  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 6));
+}
 
 std::string spell_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 

@@ -10,6 +10,9 @@ namespace ulpfuzz {
 /// Three significant digits.
 std::string spell_error(double error);
 
+/// With that many significant digits and no exponent; `-` unless it is positive.
+std::string spell_figure(double value, int digits = 4);
+
 /// `4,294,967,296`
 std::string spell_count(std::int64_t count);
 

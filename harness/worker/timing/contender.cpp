@@ -96,13 +96,13 @@ std::optional<std::uint64_t> Contender::call(bool timed) {
   if (timed) {
     bench_.device.hold_next_call(patience_seconds_);
   }
-  std::optional<Verdict> trouble = invocation_.run();
+  const std::optional<Verdict> trouble = invocation_.run();
   workspace_ = bench_.arena.workspace_sizes();
   // Even a call that went wrong is inspected, or the next target would get its damaged inputs.
   const Stage::Aftermath aftermath =
       stage_.inspect(trouble ? std::vector<Buffer>() : invocation_.outputs());
   is_out_ = trouble.has_value();
-  if (std::optional<Verdict> fault = is_out_ ? std::move(trouble) : aftermath.damage) {
+  if (std::optional<Verdict> fault = is_out_ ? trouble : aftermath.damage) {
     if (stage_.cast() == Cast::decoy && fault->outcome == Outcome::fail) {
       fault->detail += "; that was in an untimed call, with other values than the case's";
     }
