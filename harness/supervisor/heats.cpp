@@ -15,13 +15,9 @@ namespace {
 
 using Targets = std::vector<const TargetInfo*>;
 
-/// Powers of two. On a GPU: bound by latency, about the size of the cache, and far past it. An op
-/// that is bound by arithmetic takes as long on much less.
-std::vector<int> default_sizes(bool on_cpu, bool has_flops) {
-  if (on_cpu) {
-    return has_flops ? std::vector{10, 12} : std::vector{12, 16};
-  }
-  return has_flops ? std::vector{16, 20, 24} : std::vector{16, 22, 28};
+/// Powers of two. On a GPU: bound by latency, near the size of the cache, and far past it.
+std::vector<int> default_sizes(bool on_cpu) {
+  return on_cpu ? std::vector{12, 16} : std::vector{16, 22, 28};
 }
 
 /// Those of --dtype; or else f32 and f16, and the first of each target that takes neither.
@@ -43,10 +39,9 @@ std::set<Dtype> default_dtypes(const Rig& rig, const Targets& targets) {
 
 std::vector<Case> default_cases(const Rig& rig, const Signature& signature,
                                 const Targets& targets) {
-  const bool has_flops = work_of(sized_case(signature, Dtype::f32, 1 << 16), signature).flops > 0;
   const std::set<Dtype> dtypes = default_dtypes(rig, targets);
   std::vector<Case> cases;
-  for (const int power : default_sizes(rig.roster().device.kind() == "cpu", has_flops)) {
+  for (const int power : default_sizes(rig.roster().device.kind() == "cpu")) {
     for (const Dtype dtype : dtypes) {
       cases.push_back(sized_case(signature, dtype, std::int64_t{1} << power));
     }

@@ -44,26 +44,30 @@ Buffer& Arena::place(const Operand& operand, std::int64_t alignment) {
 void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                     Round round, bool own_outputs) {
   buffers_.clear();
-  ready_.clear();
   used_ = 0;
   round_ = round;
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     Buffer& buffer = place(test.inputs[i], alignment);
     buffer.values = &values[i];
     buffer.written = buffer.name == test.in_place;
-  }
-  for (const Operand& output : test.outputs) {
-    if (!own_outputs && !shares_an_input(test, output)) {
-      Buffer& buffer = place(output, alignment);
-      buffer.poison = poison_for(output.dtype, round);
-      buffer.written = true;
-    }
-  }
-  operands_ = buffers_.size();
-  for (Buffer& buffer : buffers_) {
     buffer.canary = canary_for(buffer, round);
     device_.fill(buffer);
   }
+  add_outputs(test, alignment, own_outputs);
+}
+
+void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outputs) {
+  for (const Operand& output : test.outputs) {
+    if (!own_outputs && !shares_an_input(test, output)) {
+      Buffer& buffer = place(output, alignment);
+      buffer.poison = poison_for(output.dtype, round_);
+      buffer.written = true;
+      buffer.canary = canary_for(buffer, round_);
+      device_.fill(buffer);
+    }
+  }
+  operands_ = buffers_.size();
+  ready_.clear();
 }
 
 void Arena::delay_inputs() {
@@ -109,21 +113,23 @@ std::vector<std::int64_t> Arena::workspace_sizes() const {
   return sizes;
 }
 
-void Arena::ready_workspace(std::span<const std::int64_t> sizes) {
-  const auto take_off = [this] {
-    std::vector<Buffer> taken;
-    for (; buffers_.size() > operands_; buffers_.pop_back()) {
-      used_ -= buffers_.back().view.slots;
-      taken.push_back(std::move(buffers_.back()));
-    }
-    return taken;
-  };
-  take_off();
-  ready_.clear();
-  for (const std::int64_t bytes : sizes) {
+std::vector<Buffer> Arena::take_off(std::size_t kept) {
+  std::vector<Buffer> taken;
+  for (; buffers_.size() > kept; buffers_.pop_back()) {
+    used_ -= buffers_.back().view.slots * bytes_of(buffers_.back().view.dtype);
+    taken.push_back(std::move(buffers_.back()));
+  }
+  return taken;
+}
+
+void Arena::renew(const Case& test, std::int64_t alignment, bool own_outputs,
+                  std::span<const std::int64_t> workspace) {
+  take_off(test.inputs.size());
+  add_outputs(test, alignment, own_outputs);
+  for (const std::int64_t bytes : workspace) {
     add_workspace(bytes);
   }
-  ready_ = take_off();
+  ready_ = take_off(operands_);
 }
 
 const Buffer& Arena::buffer_of(const Case& test, const Operand& operand) const {

@@ -38,9 +38,11 @@ class Arena {
   /// Of the workspace that has been added since the operands were laid out.
   [[nodiscard]] std::vector<std::int64_t> workspace_sizes() const;
 
-  /// Drops that workspace, and maps and poisons some of these sizes ahead. A call that asks for
-  /// the same then costs the device nothing, and so can be timed. Throws std::bad_alloc.
-  void ready_workspace(std::span<const std::int64_t> sizes);
+  /// Keeps the inputs as they are, and lays out the outputs anew. Workspace of these sizes is
+  /// mapped and poisoned ahead, so that a call which asks for the same can be timed. Throws
+  /// std::bad_alloc.
+  void renew(const Case& test, std::int64_t alignment, bool own_outputs,
+             std::span<const std::int64_t> workspace);
 
   [[nodiscard]] std::span<const Buffer> buffers() const { return buffers_; }
   [[nodiscard]] const Buffer& buffer_of(const Case& test, const Operand& operand) const;
@@ -50,6 +52,9 @@ class Arena {
 
  private:
   Buffer& place(const Operand& operand, std::int64_t alignment);
+  void add_outputs(const Case& test, std::int64_t alignment, bool own_outputs);
+  /// Gives the buffers past the first `kept`, the last one first. They stay mapped.
+  std::vector<Buffer> take_off(std::size_t kept);
 
   Device& device_;
   std::int64_t limit_;

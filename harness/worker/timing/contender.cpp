@@ -24,6 +24,7 @@ Contender::Contender(const Workbench& bench, Stage& stage, const LoadedTarget& t
     : bench_(bench),
       stage_(stage),
       test_(std::move(test)),
+      own_outputs_(target.info.own_outputs),
       entrant_(std::move(entrant)),
       number_(number),
       allowed_seconds_(seconds),
@@ -74,7 +75,8 @@ bool Contender::needs_recheck() const {
 void Contender::recheck() {
   if (const std::optional<std::uint64_t> checksum = call(false);
       checksum && checksum == last_checksum_) {
-    Verdict verdict = stage_.judge_outputs(invocation_.outputs(), *checksum, entrant_.budget);
+    Verdict verdict =
+        stage_.judge_outputs(test_, invocation_.outputs(), *checksum, entrant_.budget);
     if (verdict.outcome == Outcome::fail) {
       verdict.detail.insert(0, repeated);
       verdict.worst.reset();
@@ -92,7 +94,7 @@ std::optional<std::uint64_t> Contender::call(bool timed) {
   bench_.executor.check();
   bench_.flight.entrant = number_;
   stage_.hand_over(entrant_.target, invocation_);
-  stage_.reset(workspace_);
+  stage_.reset(test_, own_outputs_, workspace_);
   if (timed) {
     bench_.device.hold_next_call(patience_seconds_);
   }
@@ -132,9 +134,9 @@ bool Contender::examine(std::uint64_t checksum, int most_judged) {
     return false;
   }
   judgements_ += known == nullptr ? 1 : 0;
-  Verdict verdict = known != nullptr
-                        ? *known
-                        : stage_.judge_outputs(invocation_.outputs(), checksum, entrant_.budget);
+  Verdict verdict = known != nullptr ? *known
+                                     : stage_.judge_outputs(test_, invocation_.outputs(), checksum,
+                                                            entrant_.budget);
   if (verdict.outcome == Outcome::fail && verdict.symptom != Symptom::unwritten &&
       checksum == decoy_checksum_) {
     verdict.detail.insert(0, repeated);

@@ -58,16 +58,14 @@ bool is_racing() { return racing; }
 Reply run_race(const Workbench& bench, std::span<const LoadedTarget* const> targets,
                const Case& test, const Race& race) {
   std::int64_t alignment = 1;
-  bool own_outputs = true;
   for (const LoadedTarget* target : targets) {
     alignment = std::max<std::int64_t>(alignment, target->info.domain.alignment);
-    own_outputs = own_outputs && target->info.own_outputs;
   }
   if (const std::int64_t bytes = bench.arena.bytes_for(test, alignment);
       bytes > bench.arena.limit()) {
     return {Verdict::too_large(bytes, bench.arena.limit())};
   }
-  Stage stage(bench, test, alignment, own_outputs);
+  Stage stage(bench, test, alignment);
   Contenders contenders;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     Case own = test;

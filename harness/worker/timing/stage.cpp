@@ -23,18 +23,17 @@ auto members_of(const Budget& budget) {
 
 }  // namespace
 
-Stage::Stage(const Workbench& bench, const Case& test, std::int64_t alignment, bool own_outputs)
+Stage::Stage(const Workbench& bench, const Case& test, std::int64_t alignment)
     : bench_(bench),
       real_(test),
       decoy_(with_other_values(test)),
       real_inputs_(real_),
       decoy_inputs_(decoy_),
-      alignment_(alignment),
-      own_outputs_(own_outputs) {}
+      alignment_(alignment) {}
 
 void Stage::show(Cast cast) {
   cast_ = cast;
-  bench_.arena.lay_out(test(), inputs().sources(), alignment_, placement, own_outputs_);
+  bench_.arena.lay_out(test(), inputs().sources(), alignment_, placement, /*own_outputs=*/true);
 }
 
 void Stage::hand_over(const std::string& target, Invocation& next) {
@@ -43,12 +42,12 @@ void Stage::hand_over(const std::string& target, Invocation& next) {
   }
 }
 
-void Stage::reset(std::span<const std::int64_t> workspace) {
-  bench_.arena.ready_workspace(workspace);
-  const bool everything = std::exchange(is_damaged_, false);
-  for (const Buffer& buffer : bench_.arena.buffers()) {
-    if (everything || buffer.written) {
-      bench_.device.fill(buffer);
+void Stage::reset(const Case& test, bool own_outputs, std::span<const std::int64_t> workspace) {
+  bench_.arena.renew(test, alignment_, own_outputs, workspace);
+  const bool every_input = std::exchange(is_damaged_, false);
+  for (const Buffer& input : bench_.arena.buffers().first(test.inputs.size())) {
+    if (every_input || input.written) {
+      bench_.device.fill(input);
     }
   }
   bench_.device.synchronise();
@@ -108,7 +107,7 @@ const Verdict* Stage::recall(std::uint64_t checksum, const Budget& budget) const
   return same == judged_.end() ? nullptr : &same->verdict;
 }
 
-Verdict Stage::judge_outputs(std::vector<Buffer> outputs, std::uint64_t checksum,
+Verdict Stage::judge_outputs(const Case& own, std::vector<Buffer> outputs, std::uint64_t checksum,
                              const Budget& budget) {
   for (Buffer& output : outputs) {
     if (can_spoil(output)) {
@@ -116,7 +115,9 @@ Verdict Stage::judge_outputs(std::vector<Buffer> outputs, std::uint64_t checksum
     }
   }
   DeviceOutputs fetched(outputs, bench_.device);
-  Verdict verdict = judge({test(), inputs(), bench_.executor}, {budget}, fetched);
+  Case judged = test();
+  judged.outputs = own.outputs;
+  Verdict verdict = judge({judged, inputs(), bench_.executor}, {budget}, fetched);
   judged_.push_back({cast_, checksum, budget, verdict});
   return verdict;
 }

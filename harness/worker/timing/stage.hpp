@@ -1,4 +1,4 @@
-// The operands that the targets of a race share, and what is known of their outputs.
+// The inputs that the targets of a race share, and what is known of their outputs.
 #pragma once
 
 #include <map>
@@ -22,8 +22,7 @@ class Stage {
     std::uint64_t checksum = 0;
   };
 
-  /// With `own_outputs`, no target needs the arena's.
-  Stage(const Workbench& bench, const Case& test, std::int64_t alignment, bool own_outputs);
+  Stage(const Workbench& bench, const Case& test, std::int64_t alignment);
 
   [[nodiscard]] Cast cast() const { return cast_; }
 
@@ -33,8 +32,8 @@ class Stage {
   /// A target holds one result at a time, so its variants release each other's.
   void hand_over(const std::string& target, Invocation& next);
 
-  /// Restores all that a call may have changed, and readies workspace of these sizes.
-  void reset(std::span<const std::int64_t> workspace);
+  /// Restores what the last call changed, and readies one target's outputs and workspace.
+  void reset(const Case& test, bool own_outputs, std::span<const std::int64_t> workspace);
 
   Aftermath inspect(std::span<const Buffer> outputs);
 
@@ -44,7 +43,9 @@ class Stage {
   /// The verdict on an output with this checksum, if one has been judged under the same budget.
   [[nodiscard]] const Verdict* recall(std::uint64_t checksum, const Budget& budget) const;
 
-  Verdict judge_outputs(std::vector<Buffer> outputs, std::uint64_t checksum, const Budget& budget);
+  /// `own` is the case with the target's outputs, of which some may be optional.
+  Verdict judge_outputs(const Case& own, std::vector<Buffer> outputs, std::uint64_t checksum,
+                        const Budget& budget);
 
  private:
   struct Judged {
@@ -66,7 +67,6 @@ class Stage {
   CaseInputs real_inputs_;
   CaseInputs decoy_inputs_;
   std::int64_t alignment_;
-  bool own_outputs_;
   Cast cast_ = Cast::decoy;
   bool is_damaged_ = false;
   std::vector<Judged> judged_;
