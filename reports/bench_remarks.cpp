@@ -24,6 +24,7 @@ constexpr std::array<Remark, names_of(Caveat{}).size()> remarks = {{
     {"waits", "it waits for the device within its call, so the time includes some of the host's"},
     {"unsettled", "--sample-time ended before the noise of the median fell to 0.5%"},
     {"partly judged", "its bits differ from call to call, and only some outputs were judged"},
+    {"sampled", "the oracle costs so much that only some elements of the output were judged"},
 }};
 
 }  // namespace

@@ -60,11 +60,23 @@ std::string case_without_dtype(const Benchmark& benchmark) {
 }
 
 /// Such as the axis: the keys that say nothing of an operand or of the values.
-std::string attributes_of(const Benchmark& benchmark) {
-  return words_of(benchmark, [](std::string_view word) {
+std::map<std::string_view, std::string_view> attributes_of(const Benchmark& benchmark) {
+  const std::set<std::string_view> others = {"values", "along", "at", "seed", "inplace", "variant"};
+  std::map<std::string_view, std::string_view> attributes;
+  for (const std::string_view word : split(benchmark.line, " ")) {
     const std::string_view key = word.substr(0, word.find('='));
-    return key != word && key.find('.') == std::string_view::npos && key != "values" &&
-           key != "along" && key != "at" && key != "seed" && key != "inplace";
+    if (key != word && key.find('.') == std::string_view::npos && !others.contains(key)) {
+      attributes[key] = word;
+    }
+  }
+  return attributes;
+}
+
+/// A backward op need not have every attribute of its forward one.
+bool agree_in_attributes(const Benchmark& one, const Benchmark& other) {
+  const auto theirs = attributes_of(other);
+  return std::ranges::all_of(attributes_of(one), [&](const auto& attribute) {
+    return !theirs.contains(attribute.first) || theirs.at(attribute.first) == attribute.second;
   });
 }
 
@@ -177,7 +189,7 @@ bool is_backward_of(const Benchmark& backward, const Benchmark& forward) {
          forward.dtype == backward.dtype && forward.shape == backward.shape &&
          (forward.variant == backward.variant || forward.variant.empty() ||
           backward.variant.empty()) &&
-         attributes_of(forward) == attributes_of(backward);
+         agree_in_attributes(forward, backward);
 }
 
 Table sums_table(const Benchmarks& benchmarks, const std::string& unit) {

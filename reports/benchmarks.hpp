@@ -47,10 +47,17 @@ struct Calibration {
 };
 
 /// What to know before quoting a time.
-enum class Caveat : std::int32_t { too_fast, other_streams, waits, unsettled, partly_judged };
+enum class Caveat : std::int32_t {
+  too_fast,
+  other_streams,
+  waits,
+  unsettled,
+  partly_judged,
+  sampled
+};
 
-constexpr std::array<std::string_view, 5> names_of(Caveat /*tag*/) {
-  return {"too_fast", "other_streams", "waits", "unsettled", "partly_judged"};
+constexpr std::array<std::string_view, 6> names_of(Caveat /*tag*/) {
+  return {"too_fast", "other_streams", "waits", "unsettled", "partly_judged", "sampled"};
 }
 
 struct Sampling {

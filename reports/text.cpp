@@ -98,6 +98,10 @@ std::string untested_text(const Report& report) {
         "could go unseen\n",
         spell_count(unfenced));
   }
+  if (counts.unsampled > 0) {
+    text += fmt::format("Of {} elements, {} were not sampled, since their oracle costs too much\n",
+                        spell_count(counts.elements), spell_count(counts.unsampled));
+  }
   if (counts.excused > 0 || counts.weak > 0) {
     text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
                         spell_count(counts.elements), spell_count(counts.excused),

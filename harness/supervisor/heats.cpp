@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
-
-#include "harness/supervisor/work_stand_in.hpp"
+#include <ulpfuzz/work.hpp>
 
 namespace ulpfuzz {
 namespace {

@@ -135,8 +135,10 @@ class Worker {
 
   Reply answer(const Order& order, const std::string& line) {
     return guarded([&] {
-      return run_trial(workbench(), target_named(order.target),
-                       parse_case(line, roster_.signatures), order);
+      const LoadedTarget& target = target_named(order.target);
+      const Case test = with_optional_outputs(parse_case(line, roster_.signatures), target.info,
+                                              find_signature(roster_.signatures, target.info.op));
+      return run_trial(workbench(), target, test, order);
     });
   }
 

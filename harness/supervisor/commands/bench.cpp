@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/heats.hpp"
 #include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/work_stand_in.hpp"
 #include "reports/bench_text.hpp"
 #include "reports/text.hpp"
 
@@ -19,11 +19,13 @@ constexpr double share_for_samples = 0.5;
 
 Benchmark benchmark_of(const Starter& starter, const Measurement& measurement) {
   const Case& test = starter.test;
-  const Work work = work_of(test, *starter.subject.signature);
+  const Signature& signature = *starter.subject.signature;
+  const Work work =
+      work_of(with_optional_outputs(test, *starter.subject.target, signature), signature);
   return {.target = starter.subject.target->name,
           .variant = test.variant,
           .dtype = test.dtype(),
-          .line = to_line(test, *starter.subject.signature),
+          .line = to_line(test, signature),
           .shape = (forward_of(test.op) ? test.outputs : test.inputs).front().shape,
           .bytes = work.bytes,
           .flops = work.flops,

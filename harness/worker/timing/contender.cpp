@@ -169,6 +169,9 @@ Measurement Contender::measurement(double idle_joining_seconds) const {
     verdict.symptom = Symptom::nondeterministic;
     verdict.detail = "two calls on the same inputs gave different bits, each within the budget";
   }
+  if (verdict.counts.unsampled > 0) {
+    measurement.sampling.caveats.push_back(Caveat::sampled);
+  }
   verdict.repeatable = repeatable_;
   verdict.unfenced = invocation_.is_unfenced();
   verdict.target_seconds = statistics_of(measurement.sampling.samples).median;

@@ -6,6 +6,7 @@
 
 #include "harness/worker/timing/calibration.hpp"
 #include "harness/worker/timing/contender.hpp"
+#include "oracles/op.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -68,7 +69,7 @@ Reply run_race(const Workbench& bench, std::span<const LoadedTarget* const> targ
   Stage stage(bench, test, alignment);
   Contenders contenders;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    Case own = test;
+    Case own = with_optional_outputs(test, targets[i]->info, find_op(test.op).signature);
     own.variant = race.entrants[i].variant;
     contenders.emplace_back(bench, stage, *targets[i], own, race.entrants[i],
                             static_cast<int>(i + 1), race.seconds);

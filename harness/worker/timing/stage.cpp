@@ -16,9 +16,9 @@ constexpr Round placement = Round::against_lower_fence;
 /// The binding stops compiling if a budget gains a member.
 auto members_of(const Budget& budget) {
   const auto& [ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
-               full_range, signed_zeros, deterministic] = budget;
+               full_range, signed_zeros, deterministic, first_of_ties] = budget;
   return std::tuple(ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
-                    full_range, signed_zeros, deterministic);
+                    full_range, signed_zeros, deterministic, first_of_ties);
 }
 
 }  // namespace
