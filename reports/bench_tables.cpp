@@ -97,12 +97,13 @@ Cells timing_row(const Benchmark& benchmark) {
   const auto percent = [&](double share) {
     return seconds.median > 0 ? fmt::format("{:.1f}%", 100 * share) : std::string(absent);
   };
+  const double spread = (seconds.upper_quartile - seconds.lower_quartile) / seconds.median;
   const std::string rate = benchmark.flops > 0
                                ? spell_figure(benchmark.flops_per_second / 1e12) + " TFLOP/s"
                                : spell_figure(benchmark.bytes_per_second / 1e9) + " GB/s";
   return {label_of(benchmark),
           milliseconds_of(benchmark),
-          percent((seconds.upper_quartile - seconds.lower_quartile) / seconds.median),
+          benchmark.sampling.samples.size() > 1 ? percent(spread) : std::string(absent),
           std::to_string(benchmark.sampling.samples.size()),
           seconds.median > 0 ? rate : std::string(absent),
           benchmark.copy_share > 0 ? percent(benchmark.copy_share) : std::string(absent),

@@ -150,6 +150,31 @@ def test_forward_and_backward_are_summed(cpu):
         assert "backward: FAILS" in remarks
 
 
+def test_each_target_gets_its_own_optional_outputs_and_products_get_flops(cpu):
+    cpu.write(
+        "mine.py",
+        """
+        import numpy as np
+        import ulpfuzz
+
+        @ulpfuzz.target("cummax", framework="numpy")
+        def plain(x, axis, out):
+            np.maximum.accumulate(x, axis, out=out)
+
+        @ulpfuzz.target("cummax", framework="numpy", optional_outputs=["indices"])
+        def indexed(x, axis, out, indices):
+            np.maximum.accumulate(x, axis, out=out)
+            np.maximum.accumulate(np.where(x == out, np.arange(x.size), 0), out=indices)
+
+        ulpfuzz.target("matmul", framework="numpy", name="product")(lambda a, b: a @ b)
+        """,
+    )
+    cases = "--case 'cummax f32 100' --case 'matmul f32 2x3,3x5'"
+    assert "TFLOP/s" in cpu(f"bench {cases} --plugin mine.py {BRIEF}", 0)
+    work = {name: (one["bytes"], one["flops"]) for name, one in by_name(cpu).items()}
+    assert work == {"plain": (800, 0), "indexed": (1600, 0), "product": (124, 60)}
+
+
 def test_what_was_not_judged_or_reached_is_no_pass(cpu):
     words = f"bench maximum/sound maximum/one_ulp_high {cpu.plugin('misbehaving')} {BRIEF}"
     output = cpu(f"{words} --case 'maximum f32 99' --judge '*/sound'", 0)
