@@ -1,6 +1,7 @@
 #include "reports/text.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -98,9 +99,8 @@ std::string untested_text(const Report& report) {
         spell_count(unfenced));
   }
   if (counts.unsampled > 0) {
-    text += fmt::format(
-        "{} of {} elements, in costly products, lay outside the sample that was judged\n",
-        spell_count(counts.unsampled), spell_count(counts.elements));
+    text += fmt::format("Of {} elements, {} were not sampled, since their oracle costs too much\n",
+                        spell_count(counts.elements), spell_count(counts.unsampled));
   }
   if (counts.excused > 0 || counts.weak > 0) {
     text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
@@ -113,6 +113,14 @@ std::string untested_text(const Report& report) {
 }  // namespace
 
 std::string spell_error(double error) { return fmt::format("{:.3g}", error); }
+
+std::string spell_figure(double value, int digits) {
+  if (value <= 0 || !std::isfinite(value)) {
+    return "-";
+  }
+  const int decimals = digits - 1 - static_cast<int>(std::floor(std::log10(value)));
+  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 6));
+}
 
 std::string spell_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
@@ -142,12 +150,16 @@ std::string finding_text(const Finding& finding) {
                      fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
 }
 
-std::string summary_text(const Report& report) {
-  std::string text = table_text(report) + untested_text(report);
+std::string troubles_text(const Report& report) {
+  std::string text = untested_text(report);
   for (const Finding& finding : report.findings) {
     text += "\n" + finding_text(finding);
   }
   return text;
+}
+
+std::string summary_text(const Report& report) {
+  return table_text(report) + troubles_text(report);
 }
 
 }  // namespace ulpfuzz

@@ -10,6 +10,9 @@ namespace ulpfuzz {
 /// Three significant digits.
 std::string spell_error(double error);
 
+/// With that many significant digits and no exponent; `-` unless it is positive.
+std::string spell_figure(double value, int digits = 4);
+
 /// `4,294,967,296`
 std::string spell_count(std::int64_t count);
 
@@ -18,7 +21,10 @@ std::string element_text(const Element& element);
 
 std::string finding_text(const Finding& finding);
 
-/// A line a target, what was skipped and why, and the findings.
+/// What was skipped and why, and the findings.
+std::string troubles_text(const Report& report);
+
+/// A line a target, and then the troubles.
 std::string summary_text(const Report& report);
 
 }  // namespace ulpfuzz

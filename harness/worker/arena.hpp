@@ -35,6 +35,15 @@ class Arena {
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
 
+  /// Of the workspace that has been added since the operands were laid out.
+  [[nodiscard]] std::vector<std::int64_t> workspace_sizes() const;
+
+  /// Keeps the inputs as they are, and lays out the outputs anew. Workspace of these sizes is
+  /// mapped and poisoned ahead, so that a call which asks for the same can be timed. Throws
+  /// std::bad_alloc.
+  void renew(const Case& test, std::int64_t alignment, bool own_outputs,
+             std::span<const std::int64_t> workspace);
+
   [[nodiscard]] std::span<const Buffer> buffers() const { return buffers_; }
   [[nodiscard]] const Buffer& buffer_of(const Case& test, const Operand& operand) const;
 
@@ -43,6 +52,9 @@ class Arena {
 
  private:
   Buffer& place(const Operand& operand, std::int64_t alignment);
+  void add_outputs(const Case& test, std::int64_t alignment, bool own_outputs);
+  /// Gives the buffers past the first `kept`, the last one first. They stay mapped.
+  std::vector<Buffer> take_off(std::size_t kept);
 
   Device& device_;
   std::int64_t limit_;
@@ -50,6 +62,8 @@ class Arena {
   Round round_ = Round::against_upper_fence;
   std::vector<std::unique_ptr<Region>> regions_;
   std::vector<Buffer> buffers_;
+  std::size_t operands_ = 0;   ///< The buffers before the workspace.
+  std::vector<Buffer> ready_;  ///< The workspace that comes next is last.
 };
 
 }  // namespace ulpfuzz
