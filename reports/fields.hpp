@@ -119,6 +119,14 @@ void fields(auto field, Timings& timings) {
   field("by_size", timings.by_size);
 }
 
+void fields(auto field, Sweep& sweep) {
+  field("inputs", sweep.inputs);
+  field("inputs_judged", sweep.inputs_judged);
+  field("seconds", sweep.seconds);
+  field("max_ulp_case", sweep.max_ulp_case);
+  field("max_ulp_element", sweep.max_ulp_element);
+}
+
 void fields(auto field, Result& result) {
   field("target", result.target);
   field("dtype", result.dtype);
@@ -142,6 +150,8 @@ void fields(auto field, Result& result) {
   field("budget", result.budget);
   field("timings", result.timings);
   field("skipped", result.skipped);
+  field("hunted_cases", result.hunted_cases);
+  field("sweep", result.sweep);
 }
 
 void fields(auto field, Finding& finding) {

@@ -6,6 +6,7 @@
 
 #include "reports/bench_remarks.hpp"
 #include "reports/bench_tables.hpp"
+#include "reports/sweeps.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -207,6 +208,10 @@ std::string report_html(const Report& report) {
     body += finding_html(finding);
   }
   body += benchmarks_html(report);
+  body += run.mode == "sweep" ? "<h2>Sweeps</h2>\n" : "";
+  for (const Result& result : report.results) {
+    body += result.sweep ? tagged("pre", sweep_text(result)) : "";
+  }
   body += results_html(report.results, run.device == "cpu") + untested_html(report.results) +
           run_html(run);
   return fmt::format(

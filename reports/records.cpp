@@ -58,6 +58,11 @@ std::string_view doubt_of(const Report& report) {
   if (has_skip(not_reached)) {
     return "the time ran out before every case was timed";
   }
+  if (std::ranges::any_of(report.results, [](const Result& result) {
+        return result.sweep && !result.sweep->is_complete();
+      })) {
+    return "the sweep did not judge every input";
+  }
   if (cases_of(report) == 0) {
     return has_skip(not_judged) ? "no case was judged" : "no case could run";
   }

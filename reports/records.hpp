@@ -63,7 +63,7 @@ struct CompileFlags {
 };
 
 struct RunRecord {
-  std::string mode;  ///< The subcommand: `run`, `replay` or `bench`.
+  std::string mode;  ///< The subcommand: `run`, `replay`, `sweep` or `bench`.
   std::string command;
   std::uint64_t seed = 0;
   std::string device;  ///< `cpu` or `cuda:N`
@@ -108,6 +108,17 @@ struct Timings {
   std::vector<SizeTiming> by_size;  ///< Ascending.
 };
 
+/// What trying every bit pattern of the input showed.
+struct Sweep {
+  std::int64_t inputs = 0;  ///< The patterns, once for each variant and output dtype.
+  std::int64_t inputs_judged = 0;
+  double seconds = 0;
+  std::string max_ulp_case;  ///< Empty if no element has an error.
+  std::optional<Element> max_ulp_element;
+
+  [[nodiscard]] bool is_complete() const { return inputs_judged == inputs; }
+};
+
 /// All cases of one target in one dtype.
 struct Result {
   std::string target;
@@ -128,6 +139,8 @@ struct Result {
   std::optional<Element> worst_element;
   Timings timings;
   std::vector<Skips> skipped;
+  std::int64_t hunted_cases = 0;  ///< Of `cases`: mutants of those that used the most units.
+  std::optional<Sweep> sweep;
 
   /// Counts one case in.
   void add(const std::string& line, std::int64_t elements, const Verdict& outcome);

@@ -27,6 +27,7 @@ struct ValueProgram {
   FloatFormat format;
   std::uint64_t key = 0;
   double arguments[4] = {};
+  std::int64_t first_bits = -1;  ///< Of `bits(first)`, which counts up from there.
   const double* list = nullptr;  ///< In the memory of the device that runs the program.
   std::int64_t list_size = 0;
   int repeated_count = 0;  ///< Axes of step 0, along which all elements are the first.
@@ -75,6 +76,11 @@ ULPFUZZ_HOST_DEVICE std::uint64_t random_word(std::uint64_t key, std::uint64_t c
   word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
   word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
   return word ^ (word >> 31);
+}
+
+/// The bits of an element of `bits(first)`. Those above the dtype's width mean nothing.
+ULPFUZZ_HOST_DEVICE std::uint64_t counted_bits(std::int64_t first_bits, std::int64_t index) {
+  return static_cast<std::uint64_t>(first_bits + index);
 }
 
 namespace draws {
@@ -231,6 +237,10 @@ ULPFUZZ_HOST_DEVICE std::uint64_t bits_at(const ValueProgram& program, std::int6
   for (int i = 0; i < program.repeated_count; ++i) {
     index -= coordinate(program.repeated[i], index) * program.repeated[i].inner;
   }
+  const std::uint64_t mask = ~0ULL >> (64 - 8 * bytes_of(program.dtype));
+  if (program.first_bits >= 0) {
+    return counted_bits(program.first_bits, index) & mask;
+  }
   LinePlace place{index, 0};
   for (int i = 0; i < program.line_count; ++i) {
     place = refine(place, program.line[i]);
@@ -243,8 +253,7 @@ ULPFUZZ_HOST_DEVICE std::uint64_t bits_at(const ValueProgram& program, std::int6
     value = patched(value, program.at[i], index);
   }
   if (is_integer(program.dtype)) {
-    const auto bits = static_cast<std::uint64_t>(to_integer(program, value, index));
-    return bits & (~0ULL >> (64 - 8 * bytes_of(program.dtype)));
+    return static_cast<std::uint64_t>(to_integer(program, value, index)) & mask;
   }
   return encode(program.format, round_to(program.format, value));
 }

@@ -19,7 +19,7 @@ class Batch {
   Batch(const ValueProgram& program, std::span<const std::int64_t> indices)
       : program_(program), count_(static_cast<int>(indices.size())), index_(indices.data()) {
     collapse_repeats();
-    if (is_raw()) {
+    if (is_raw() || is_counted()) {
       return;
     }
     find_places();
@@ -28,7 +28,21 @@ class Batch {
     apply({program.at, static_cast<std::size_t>(program.at_count)}, index_);
   }
 
+  /// Of `bits(first)`. They do not pass through a double, so that NaNs keep their payloads.
+  template <class Word>
+  void store_counted(Word* out) const {
+    vector_loop(count_, [out, index = index_, first = program_.first_bits](int i) {
+      out[i] = static_cast<Word>(counted_bits(first, index[i]));
+    });
+  }
+
   void store(double* out) const {
+    if (is_counted()) {
+      vector_loop(count_,
+                  [out, index = index_, first = program_.first_bits, format = program_.format](
+                      int i) { out[i] = narrow::decode(format, counted_bits(first, index[i])); });
+      return;
+    }
     if (program_.dtype == Dtype::f64) {
       std::copy_n(value_.data(), count_, out);
       return;
@@ -39,6 +53,12 @@ class Batch {
   }
 
   void store(std::int64_t* out) const {
+    if (is_counted()) {
+      vector_loop(count_,
+                  [out, index = index_, first = program_.first_bits, dtype = program_.dtype](
+                      int i) { out[i] = wrap_integer(dtype, counted_bits(first, index[i])); });
+      return;
+    }
     if (is_raw()) {
       vector_loop(count_, [out, index = index_, key = program_.key, dtype = program_.dtype](int i) {
         out[i] = wrap_integer(dtype, random_word(key, index[i]));
@@ -51,6 +71,8 @@ class Batch {
   }
 
  private:
+  [[nodiscard]] bool is_counted() const { return program_.first_bits >= 0; }
+
   /// The usual values of integers need none of the stages in double.
   [[nodiscard]] bool is_raw() const {
     return program_.pattern == Pattern::bits && is_integer(program_.dtype) &&
@@ -150,6 +172,10 @@ void for_each_batch(std::span<const std::int64_t> indices, Visit visit) {
 template <class Word>
 void pack(const ValueProgram& program, std::span<const std::int64_t> indices, Word* out) {
   const int count = static_cast<int>(indices.size());
+  if (program.first_bits >= 0) {
+    Batch(program, indices).store_counted(out);
+    return;
+  }
   if (is_integer(program.dtype)) {
     std::array<std::int64_t, batch_size> integers;
     Batch(program, indices).store(integers.data());
@@ -186,6 +212,8 @@ ValueSource::ValueSource(const Case& test, const Operand& input) {
   } else if (values.pattern == Pattern::indices) {
     program_.pattern = Pattern::integers;
     program_.arguments[1] = static_cast<double>(line_length(test, test.inputs.front()) - 1);
+  } else if (values.pattern == Pattern::bits && !values.arguments.empty()) {
+    program_.first_bits = static_cast<std::int64_t>(values.arguments.front());
   } else {
     std::ranges::copy(values.arguments, program_.arguments);
   }

@@ -21,6 +21,9 @@ std::string joined(const Items& items, Spell spell) {
 }
 
 std::string spell_pattern(const Values& values) {
+  if (values.pattern == Pattern::bits && values.arguments.size() == 1) {
+    return fmt::format("bits({:#x})", static_cast<std::uint64_t>(values.arguments.front()));
+  }
   const std::string arguments = joined(values.arguments, spell_number);
   if (values.pattern == Pattern::list) {
     return "[" + arguments + "]";

@@ -52,6 +52,9 @@ std::string_view misuse_of(const Values& values) {
       return unless(a.size() == 2 && is_whole(a[0], 1) && is_whole(a[1], 1, max_size),
                     "cancelling(height,block) with whole numbers of 1 or more");
     case Pattern::bits:
+      return unless(a.empty() || (a.size() == 1 && is_whole(a[0], 0) && values.along.empty() &&
+                                  values.at.empty()),
+                    "bits, or bits(first) with a whole first >= 0 and neither along nor at");
     case Pattern::indices:
       return unless(a.empty(), "it with no arguments");
     case Pattern::choice:
@@ -113,6 +116,14 @@ void validate_values(const Case& test, const Operand& input, Content content) {
   require(values.pattern != Pattern::list || std::ssize(values.arguments) <= std::max(count, 1L),
           "{}.values lists {} values for {} elements; shorten the list or enlarge the shape",
           input.name, values.arguments.size(), count);
+  if (values.pattern == Pattern::bits && !values.arguments.empty()) {
+    const int width = 8 * bytes_of(input.dtype);
+    require(width <= 32, "{}.values: bits(first) is for dtypes of up to 32 bits; use bits",
+            input.name);
+    require(values.arguments.front() < std::ldexp(1, width),
+            "{}.values: {} has {} bits; start bits(first) below 2^{}", input.name,
+            name_of(input.dtype), width, width);
+  }
   validate_patches(values.along, line_length(test, input), input.name, "along");
   validate_patches(values.at, count, input.name, "at");
   if (is_integer(input.dtype)) {
