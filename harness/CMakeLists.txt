@@ -27,10 +27,12 @@ target_link_libraries(ulpfuzz-worker PRIVATE ulpfuzz_worker)
 set_target_properties(ulpfuzz-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp supervisor/compile/*.cpp)
+ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp supervisor/compile/*.cpp
+  supervisor/emit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ulpfuzz_supervisor STATIC ${sources})
-target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases PRIVATE CLI11::CLI11)
+target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases
+  PRIVATE ulpfuzz_values CLI11::CLI11)
 target_include_directories(ulpfuzz_supervisor SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 target_compile_definitions(ulpfuzz_supervisor PUBLIC ULPFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpfuzz_supervisor PRIVATE -O1)

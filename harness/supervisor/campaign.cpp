@@ -18,7 +18,7 @@ namespace {
 constexpr std::int64_t unlimited = std::int64_t{1} << 60;
 
 /// The shares of time, in the order of `Work`.
-constexpr std::array<double, 4> shares = {1, 2, 2, 2};
+constexpr std::array<double, 5> shares = {1, 2, 2, 2, 0.5};
 /// The end of a timed run is kept for shrinking, if any is left to do.
 constexpr double kept_for_shrinking = 0.15;
 
@@ -70,6 +70,7 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
     track.turn = std::ranges::find(order, subject.dtype) - order.begin();
     track.turns = std::ssize(order);
     track.lot = hash_text(fmt::format("{} {} {}", seed, subject.target->name, seed));
+    start_hunt(track, seed);
     tracks_.push_back(track);
   }
 }
@@ -84,6 +85,8 @@ void Campaign::run() {
       run_large(*next_large(&Quota::large));
     } else if (*work == probing) {
       probe(*next_large(&Quota::probes));
+    } else if (*work == hunting) {
+      hunt(*next_hunted());
     } else {
       doing_ = "shrinking";
       shrinking_.step(deadline_);
@@ -97,10 +100,10 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return std::nullopt;
   }
   const Track* const track = next_ordinary();
-  const std::array<bool, 4> has_work = {
+  const std::array<bool, 5> has_work = {
       track != nullptr,
       out_of_time_in_a_row_ < most_out_of_time && next_large(&Quota::large) != nullptr,
-      next_large(&Quota::probes) != nullptr, !shrinking_.is_done()};
+      next_large(&Quota::probes) != nullptr, !shrinking_.is_done(), next_hunted() != nullptr};
   if (has_work[shrinking] && seconds_ &&
       seconds_since(started_) > *seconds_ * (1 - kept_for_shrinking)) {
     return shrinking;
@@ -109,7 +112,7 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return ordinary;  // Every subject gets a first verdict before anything slow.
   }
   std::optional<Work> chosen;
-  for (const Work work : {shrinking, ordinary, probing, large}) {
+  for (const Work work : {shrinking, ordinary, probing, large, hunting}) {
     if (has_work.at(work) &&
         (!chosen || spent_.at(work) / shares.at(work) < spent_.at(*chosen) / shares.at(*chosen))) {
       chosen = work;
@@ -238,6 +241,9 @@ std::optional<Verdict> Campaign::run_paced(Track& track, const Case& test) {
 }
 
 void Campaign::take(Track& track, const Case& test, const Verdict& verdict) {
+  if (track.hunt) {
+    track.hunt->offer(test, verdict);
+  }
   if (const Finding* finding = recorder_.record(track.subject, test, verdict)) {
     rig_.console().print("Finding " + finding_text(*finding));
     shrinking_.add(track.subject, *finding, test);

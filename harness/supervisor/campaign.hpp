@@ -4,7 +4,9 @@
 #include <array>
 #include <vector>
 
+#include "generators/cases/hunt.hpp"
 #include "generators/cases/plan.hpp"
+#include "harness/supervisor/corpus.hpp"
 #include "harness/supervisor/shrinking.hpp"
 
 namespace ulpfuzz {
@@ -31,10 +33,13 @@ class Campaign {
   Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects, std::uint64_t seed,
            Clock::time_point started);
 
+  /// Runs those of a corpus that are of its subjects, besides the quota. Call it first.
+  void replay(const std::vector<StoredCase>& cases);
+
   void run();
 
  private:
-  enum Work : std::size_t { ordinary, large, probing, shrinking };
+  enum Work : std::size_t { ordinary, large, probing, shrinking, hunting };
 
   struct Track {
     Subject subject;
@@ -47,7 +52,10 @@ class Campaign {
     int large_skips_in_a_row = 0;
     std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
     std::int64_t turns = 1;
-    std::uint64_t lot = 0;  ///< Breaks ties, so that short runs differ in whom they reach.
+    std::uint64_t lot = 0;     ///< Breaks ties, so that short runs differ in whom they reach.
+    std::optional<Hunt> hunt;  ///< Only in a timed run.
+    std::int64_t hunted = 0;
+    double hunt_seconds = 0;
   };
 
   std::optional<Work> choose_work();
@@ -56,6 +64,9 @@ class Campaign {
   void run_ordinary(Track& track);
   void run_large(Track& track);
   void probe(Track& track);
+  Track* next_hunted();
+  void start_hunt(Track& track, std::uint64_t seed);
+  void hunt(Track& track);
   void run_batch(Track& track, const std::vector<Case>& cases);
   std::optional<Verdict> attempt(Track& track, const Order& order, const Case& test);
   std::optional<Verdict> run_paced(Track& track, const Case& test);
@@ -70,7 +81,7 @@ class Campaign {
   Clock::time_point started_;
   std::optional<double> seconds_;
   Clock::time_point deadline_ = no_deadline;
-  std::array<double, 4> spent_ = {};
+  std::array<double, 5> spent_ = {};
   int out_of_time_in_a_row_ = 0;
   std::string doing_;
 };

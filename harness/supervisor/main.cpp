@@ -14,6 +14,8 @@ int dispatch(const Options& options, Console& console) {
       return run_command(options, console);
     case Command::replay:
       return replay_command(options, console);
+    case Command::sweep:
+      return sweep_command(options, console);
     case Command::bench:
       return bench_command(options, console);
     case Command::list:

@@ -28,6 +28,13 @@ std::string parse_device(std::string_view text) {
   return name;
 }
 
+std::filesystem::path parse_path(const std::string& text) {
+  if (text.empty()) {
+    throw UsageError("the name is empty; give a path");
+  }
+  return text;
+}
+
 /// Declares options that fill in `Options`. Where one is given twice, the last counts.
 class Declarations {
  public:
@@ -71,6 +78,17 @@ class Declarations {
     return compiling();
   }
 
+  Declarations& keeping() {
+    add("--corpus", "DIR", "Keep the findings' shrunk cases there. A run replays them first",
+        [](Options& o, const std::string& text) { o.corpus = parse_path(text); });
+    return *this;
+  }
+
+  void sweeping() {
+    add("--time", "TIME", "For the whole sweep, once the plugins are loaded (default: no limit)",
+        [](Options& o, const std::string& text) { o.seconds = parse_duration(text); });
+  }
+
   void fuzzing() {
     add("--seed", "N", "The same seed gives the same cases (default: a fresh one, printed)",
         [](Options& o, const std::string& text) { o.seed = parse_seed(text); });
@@ -87,6 +105,11 @@ class Declarations {
         [](Options& o, const std::string& text) { o.report = text; });
     add("--dump", "DIR", "Write inputs, outputs and exact values there as .npy files",
         [](Options& o, const std::string& text) { o.dump = text; });
+    add("--emit", "FILE", "Write a .py or .cu file that shows the fault without ulpfuzz",
+        [](Options& o, const std::string& text) { o.emit = parse_path(text); });
+    command_.add_flag("--sanitize{memcheck}", options_.sanitize,
+                      "Run under compute-sanitizer. --sanitize=racecheck, =synccheck or "
+                      "=initcheck chooses another tool");
     command_.add_flag("--oracle-only", options_.oracle_only,
                       "Show the inputs and exact values, without calling the target");
   }
@@ -186,12 +209,17 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   CLI::App* const run = command(Command::run, "run", "Fuzz targets");
   run->add_option("TARGET", options.arguments, "Globs, such as 'softmax/*' (default: all loaded)");
-  Declarations(*run, options).loading().fuzzing();
+  Declarations(*run, options).loading().keeping().fuzzing();
 
   CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");
   replay->add_option("WHAT", options.arguments,
                      "TARGET \"CASE\"; with --report, the findings' ids");
   Declarations(*replay, options).loading().replaying();
+
+  CLI::App* const sweep =
+      command(Command::sweep, "sweep", "Try every bit pattern of a unary op's input");
+  sweep->add_option("TARGET", options.arguments, "Globs, such as 'exp/*'")->required();
+  Declarations(*sweep, options).loading().keeping().sweeping();
 
   CLI::App* const bench =
       command(Command::bench, "bench", "Time targets, and judge what they gave");

@@ -14,7 +14,7 @@
 
 namespace ulpfuzz {
 
-enum class Command { run, replay, bench, list, doctor, init, selftest };
+enum class Command { run, replay, sweep, bench, list, doctor, init, selftest };
 
 enum class Large { automatic, on, off, only };
 
@@ -54,6 +54,7 @@ struct Options {
   std::optional<std::int64_t> cases;
   std::optional<double> seconds;
   Large large = Large::automatic;
+  std::optional<std::filesystem::path> corpus;
 
   std::vector<std::string> case_lines;
   std::vector<std::string> judged;  ///< Globs. None means every target.
@@ -61,6 +62,8 @@ struct Options {
 
   std::optional<std::filesystem::path> report;
   std::filesystem::path dump;
+  std::filesystem::path emit;
+  std::string sanitize;  ///< A tool of compute-sanitizer, if any.
   bool oracle_only = false;
   bool quick = false;
   bool json = false;

@@ -23,6 +23,9 @@ std::string mode_of(Command command) {
   if (command == Command::bench) {
     return "bench";
   }
+  if (command == Command::sweep) {
+    return "sweep";
+  }
   return command == Command::run ? "run" : "replay";
 }
 

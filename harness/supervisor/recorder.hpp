@@ -26,6 +26,14 @@ class Recorder {
   void record(const Calibration& calibration);
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
 
+  void record(const Subject& subject, const Sweep& sweep) {
+    result_of(subject).sweep = sweep;
+    changed_results_.insert(&result_of(subject));
+  }
+
+  /// Says that the case which is recorded next is of the hunt.
+  void count_hunted(const Subject& subject) { ++result_of(subject).hunted_cases; }
+
   /// Counts a large case that ran without fault, but was not judged.
   void record_probe(const Subject& subject);
 

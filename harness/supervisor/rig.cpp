@@ -117,8 +117,8 @@ Runner Rig::start_runner() {
       device = Runner(settings).roster().device;  // Only a worker can tell what to build for.
     }
     if (kind == PluginKind::cuda_source || kind == PluginKind::cpp_source) {
-      const CompiledPlugin compiled = compile_plugin(
-          plugin, joined(config_.compile, options_.compile), device, wave_width(), console_);
+      const CompiledPlugin compiled =
+          compile_plugin(plugin, compile_flags(), device, wave_width(), console_);
       settings.setup.libraries[plugin] = compiled.library;
       why_not_cpu_[plugin] = compiled.why_not_cpu;
     } else if (kind == PluginKind::library) {
@@ -173,6 +173,8 @@ std::vector<const TargetInfo*> Rig::select(const std::vector<std::string>& globs
   }
   return selected;
 }
+
+CompileFlags Rig::compile_flags() const { return joined(config_.compile, options_.compile); }
 
 bool Rig::needs_patience() const {
   return roster().device.kind() == "cpu" &&

@@ -42,6 +42,9 @@ class Rig {
   /// that names nothing.
   [[nodiscard]] std::vector<const TargetInfo*> select(const std::vector<std::string>& globs) const;
 
+  /// For source plugins: those of the configuration and of the command line.
+  [[nodiscard]] CompileFlags compile_flags() const;
+
   /// Whether large cases were asked of the cpu device.
   [[nodiscard]] bool needs_patience() const;
 

@@ -36,26 +36,6 @@ Descriptor raised(int number) {
   return copy;
 }
 
-/// The interpreter gets the package of this very build, whatever else is installed in it.
-Words python_command() {
-  constexpr const char* start =
-      "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
-      "from ulpfuzz._worker import main; sys.path.append(sys.path.pop(0)); main()";
-  const std::string chosen = environment_variable("ULPFUZZ_PYTHON");
-  const std::string name = chosen.empty() ? "python3" : chosen;
-  const std::optional<std::filesystem::path> python = find_program(name);
-  if (!python) {
-    throw Unavailable(name + " was not found; set ULPFUZZ_PYTHON to the interpreter to use");
-  }
-  const std::filesystem::path home = home_folder();
-  for (const std::filesystem::path& package : {home, home / "python" / "ulpfuzz"}) {
-    if (exists(package / "__init__.py")) {
-      return {*python, "-u", "-c", start, package.parent_path()};
-    }
-  }
-  throw Unavailable("this ulpfuzz was built without Python; `pip install .` gives one with it");
-}
-
 /// In a process group of its own, so that Ctrl-C reaches only the supervisor.
 pid_t spawn_worker(Words command, int socket, int flight, int output) {
   posix_spawn_file_actions_t actions;
@@ -85,12 +65,32 @@ pid_t spawn_worker(Words command, int socket, int flight, int output) {
 
 }  // namespace
 
+Words python_command(const std::string& module) {
+  const std::string start =
+      "import sys; sys.path = [sys.argv.pop(), *filter(None, sys.path)]; "
+      "from " +
+      module + " import main; sys.path.append(sys.path.pop(0)); main()";
+  const std::string chosen = environment_variable("ULPFUZZ_PYTHON");
+  const std::string name = chosen.empty() ? "python3" : chosen;
+  const std::optional<std::filesystem::path> python = find_program(name);
+  if (!python) {
+    throw Unavailable(name + " was not found; set ULPFUZZ_PYTHON to the interpreter to use");
+  }
+  const std::filesystem::path home = home_folder();
+  for (const std::filesystem::path& package : {home, home / "python" / "ulpfuzz"}) {
+    if (exists(package / "__init__.py")) {
+      return {*python, "-u", "-c", start, package.parent_path()};
+    }
+  }
+  throw Unavailable("this ulpfuzz was built without Python; `pip install .` gives one with it");
+}
+
 WorkerProcess::WorkerProcess(bool with_python, bool echo)
     : echo_(echo),
       flight_file_(raised(memfd_create("ulpfuzz-flight", MFD_CLOEXEC))),
       flight_(map_flight(flight_file_.get())) {
-  const Words command =
-      with_python ? python_command() : Words{home_folder() / "lib" / "ulpfuzz-worker"};
+  const Words command = with_python ? python_command("ulpfuzz._worker")
+                                    : Words{home_folder() / "lib" / "ulpfuzz-worker"};
   std::array<int, 2> sockets = {-1, -1};
   std::array<int, 2> pipes = {-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||

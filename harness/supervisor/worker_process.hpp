@@ -50,4 +50,8 @@ class WorkerProcess {
 /// "was killed by signal 11 (Segmentation fault)", or "exited with status 0".
 std::string describe_status(int status);
 
+/// Calls `main` of a module of this very build's package, whatever else the interpreter has
+/// installed. Arguments go before the last word. Throws Unavailable.
+std::vector<std::string> python_command(const std::string& module);
+
 }  // namespace ulpfuzz

@@ -31,7 +31,7 @@ class Plugin:
     versions: str
 
 
-def _import_file(path: Path) -> None:
+def import_file(path: Path) -> None:
     """As `import` would from the folder of the file, or of its outermost package."""
     root, parts = path.parent, [path.stem]
     while (root / "__init__.py").exists() and root.name.isidentifier():
@@ -75,7 +75,7 @@ class Loader:
         first = len(_declare.declared)
         try:
             if is_file:
-                _import_file(path)
+                import_file(path)
             else:
                 importlib.import_module(f"ulpfuzz.adapters.{name}")
         except BaseException as error:

@@ -11,6 +11,7 @@ namespace ulpfuzz {
 
 int run_command(const Options& options, Console& console);
 int replay_command(const Options& options, Console& console);
+int sweep_command(const Options& options, Console& console);
 int bench_command(const Options& options, Console& console);
 int list_command(const Options& options, Console& console);
 int doctor_command(const Options& options, Console& console);

@@ -6,6 +6,8 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/emit/emit.hpp"
+#include "harness/supervisor/sanitizer.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -154,7 +156,52 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
     if (!dump.empty() && (verdict->outcome != Outcome::skipped || oracle_only)) {
       rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
     }
+    if (const fs::path& path = rig.options().emit;
+        verdict->outcome == Outcome::fail && !path.empty()) {
+      const Case test = with_optional_outputs(replay.test, *subject.target, *subject.signature);
+      emit_reproducer(rig, {subject, test, line, *verdict}, path);
+    } else if (!path.empty()) {
+      rig.console().warn(path.string() + " was not written, since there is no fault to show");
+    }
   }
+}
+
+std::vector<Replay> prepare_all(const Rig& rig, const std::vector<Request>& requests) {
+  const Options& options = rig.options();
+  std::vector<Replay> replays;
+  for (const Request& request : requests) {
+    if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
+      replays.push_back(std::move(replay));
+    }
+  }
+  if (!options.emit.empty() && replays.size() > 1) {
+    throw UsageError(
+        fmt::format("--emit writes one finding, and there are {}; name one, such as {}",
+                    replays.size(), replays.front().request.id));
+  }
+  for (const Replay& replay : replays) {
+    if (!options.emit.empty()) {
+      check_reproducer_name(rig, *replay.subject.target, options.emit);
+    }
+  }
+  return replays;
+}
+
+int sanitize(const Options& options, const std::vector<Request>& requests, Console& console) {
+  if (!options.emit.empty() || options.oracle_only) {
+    throw UsageError("--sanitize goes with neither --emit nor --oracle-only; replay twice");
+  }
+  const fs::path sanitizer = find_sanitizer(options);
+  {
+    // Bad usage shows, and plugins are compiled, before the sanitizer slows everything down.
+    const Rig rig(options, console);
+    prepare_all(rig, requests);
+    if (rig.roster().device.kind() != "cuda") {
+      throw Unavailable("--sanitize: compute-sanitizer checks only what runs on a GPU. " +
+                        rig.device_text());
+    }
+  }
+  return replay_sanitized(sanitizer, options, console);
 }
 
 }  // namespace
@@ -163,13 +210,11 @@ int replay_command(const Options& given, Console& console) {
   Options options = given;
   const std::vector<Request> requests = given.report ? requests_from_report(*given.report, options)
                                                      : requests_from_words(given.arguments);
-  Rig rig(options, console);
-  std::vector<Replay> replays;
-  for (const Request& request : requests) {
-    if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
-      replays.push_back(std::move(replay));
-    }
+  if (!options.sanitize.empty()) {
+    return sanitize(options, requests, console);
   }
+  Rig rig(options, console);
+  const std::vector<Replay> replays = prepare_all(rig, requests);
 
   Recorder recorder(rig, options.out, replays.size() == 1 ? replays.front().test.seed : 0);
   console.print(rig.device_text());

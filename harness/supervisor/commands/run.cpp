@@ -25,6 +25,7 @@ int run_command(const Options& options, Console& console) {
         "no selected target takes a dtype in --dtype; 'ulpfuzz list' shows what they take");
   }
 
+  const Corpus corpus(rig);
   const std::uint64_t seed = options.seed.value_or(std::random_device()());
   Recorder recorder(rig, options.out, seed);
   console.print(rig.device_text() +
@@ -34,8 +35,12 @@ int run_command(const Options& options, Console& console) {
       std::chrono::duration<double>(options.seconds.value_or(default_run_seconds) / 4));
   Campaign campaign(rig, recorder, subjects, seed,
                     std::max(started, Clock::now() - most_for_loading));
-  const Report report = record_work(recorder, console, [&] { campaign.run(); });
+  const Report report = record_work(recorder, console, [&] {
+    campaign.replay(corpus.cases());
+    campaign.run();
+  });
   console.print("\n" + summary_text(report) + "\n");
+  corpus.keep(report.findings);
   return conclude(report, recorder, console);
 }
 

@@ -1,0 +1,36 @@
+// The folder of `--corpus`: cases that once failed, as text for version control. docs/corpus.md
+// gives the format.
+#pragma once
+
+#include <vector>
+
+#include "harness/supervisor/rig.hpp"
+
+namespace ulpfuzz {
+
+inline constexpr int corpus_format = 1;
+
+struct StoredCase {
+  std::string target;
+  Case test;
+  std::string place;  ///< `file:line`
+};
+
+class Corpus {
+ public:
+  /// Reads every file, or nothing without `--corpus`. Throws UsageError, naming file and line.
+  explicit Corpus(const Rig& rig);
+
+  /// In the order of the files' names, and each once.
+  [[nodiscard]] const std::vector<StoredCase>& cases() const { return cases_; }
+
+  /// Appends the shrunk case of each finding that no stored case led to. It changes and removes
+  /// nothing. A file that cannot be written is only warned of, since the verdict stands.
+  void keep(const std::vector<Finding>& findings) const;
+
+ private:
+  const Rig& rig_;
+  std::vector<StoredCase> cases_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,76 @@
+#include "harness/supervisor/emit/emit.hpp"
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/files.hpp>
+
+#include "harness/protocol/plugin_kind.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A reproducer makes its inputs on the host, at tens of nanoseconds an element.
+constexpr std::int64_t most_elements_tried = std::int64_t{1} << 27;
+
+/// Within `--out`, whose lock keeps other commands away.
+class Scratch {
+ public:
+  explicit Scratch(const fs::path& out) : path_(absolute(out) / ".emit") { make_folder(path_); }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace
+
+void check_reproducer_name(const Rig& rig, const TargetInfo& target, const fs::path& path) {
+  const bool is_python = needs_python(target.plugin);
+  const bool suits = is_python ? path.extension() == ".py"
+                               : path.extension() == ".cu" ||
+                                     (path.extension() == ".cpp" && target.device == "cpu");
+  if (!suits) {
+    throw UsageError(fmt::format("--emit: {} is a {} target; name a file that ends in {}",
+                                 target.name, is_python ? "Python" : "C++",
+                                 is_python ? ".py" : ".cu"));
+  }
+  for (const std::string& plugin : rig.plugins()) {
+    if (std::error_code error; fs::equivalent(plugin, path, error)) {
+      throw UsageError(fmt::format("--emit: {} is a plugin, and would be lost; name another file",
+                                   path.string()));
+    }
+  }
+}
+
+void emit_reproducer(const Rig& rig, const Fault& fault, const fs::path& path) {
+  const Scratch scratch(rig.options().out);
+  make_folder(absolute(path).parent_path());
+  const auto write = needs_python(fault.subject.target->plugin) ? write_python : write_cpp;
+  const Words command = write(rig, fault, path, scratch.path());
+  Console& console = rig.console();
+  if (command.empty() || largest_operand(fault.test) > most_elements_tried) {
+    console.print(fmt::format("Wrote {}, but did not run it{}\n", path.string(),
+                              command.empty() ? "" : ": the case is large"));
+    return;
+  }
+  const Finished tried = run_to_end(command);
+  console.print(fmt::format("Wrote {}. It {}:\n{}", path.string(),
+                            tried.succeeded ? "passes" : "fails too", tried.output));
+  if (tried.succeeded) {
+    console.warn(path.string() +
+                 " does not show the fault, which may need what only ulpfuzz has: fences, late "
+                 "inputs, a poisoned allocator, or several calls");
+  }
+}
+
+}  // namespace ulpfuzz

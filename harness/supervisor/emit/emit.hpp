@@ -1,0 +1,24 @@
+// `replay --emit`: a file that shows a fault where ulpfuzz is not installed.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/supervisor/emit/fault.hpp"
+
+namespace ulpfuzz {
+
+/// Throws UsageError unless the file's ending suits the target, and it is no file of a plugin.
+void check_reproducer_name(const Rig& rig, const TargetInfo& target,
+                           const std::filesystem::path& path);
+
+/// Writes the file, tries it, and says whether it shows the fault.
+void emit_reproducer(const Rig& rig, const Fault& fault, const std::filesystem::path& path);
+
+/// Each writes `path`, and gives the command that runs it, or none if it could not be built. What
+/// else they need goes into `scratch`.
+Words write_python(const Rig& rig, const Fault& fault, const std::filesystem::path& path,
+                   const std::filesystem::path& scratch);
+Words write_cpp(const Rig& rig, const Fault& fault, const std::filesystem::path& path,
+                const std::filesystem::path& scratch);
+
+}  // namespace ulpfuzz
