@@ -1,0 +1,32 @@
+// Matrix products, attention, convolution and pools. They sum in f64, to serve as references.
+#include "kernels/common/attention.cuh"
+#include "kernels/common/convolution.cuh"
+#include "kernels/common/matmul.cuh"
+#include "kernels/common/pools.cuh"
+
+namespace ulpfuzz::kernels {
+namespace {
+
+Declaration strided(const std::string& name, const Budget& budget) {
+  return {.name = name, .dtypes = plain_dtypes, .domain = any_layout_apart, .budget = budget};
+}
+
+Target pool_target(const std::string& name, Pooling pooling, const Budget& budget) {
+  return {strided(name + "/direct", budget),
+          [pooling](const Call& call) { run_pool(call, Pool(call, pooling)); }};
+}
+
+const Target targets[] = {
+    {strided("matmul/tiled", wide_budget),
+     [](const Call& call) { run_product(call, MatrixProduct<WideArithmetic>(call)); }},
+    {attention_declaration("online"),
+     [](const Call& call) { run_attention(call, Attention(call, adjacent_heads(call))); }},
+    {strided("conv2d/direct", wide_budget),
+     [](const Call& call) { run_convolution(call, Convolution(call)); }},
+    pool_target("avg_pool2d", Pooling::average, wide_budget),
+    pool_target("max_pool2d", Pooling::maximum, exact_budget),
+    pool_target("avg_pool2d_grad", Pooling::average_gradient, wide_budget),
+};
+
+}  // namespace
+}  // namespace ulpfuzz::kernels
