@@ -2,10 +2,21 @@
 add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
 foreach(plugin builtin specimens)
-  ulpfuzz_glob(sources ${plugin}/*.cu)
+  ulpfuzz_glob(sources ${plugin}/*.cu ${plugin}/*.cpp)
   ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST)
   foreach(device cuda cpu cpu64)
     ulpfuzz_expose_folder(${plugin}_${device})
   endforeach()
   set_target_properties(${plugin}_cpu64 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # linted as cpu
+endforeach()
+
+# cuBLAS and cuDNN are opened at run time, so only their headers are needed here. A file that lacks
+# its header still declares its targets, which then say why they are skipped.
+find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV CUDNN_HOME
+  PATH_SUFFIXES include)
+foreach(device cuda cpu cpu64)
+  target_link_libraries(builtin_${device} PRIVATE ulpfuzz::cuda_headers ${CMAKE_DL_LIBS})
+  if(CUDNN_INCLUDE_DIR)
+    target_include_directories(builtin_${device} SYSTEM PRIVATE "${CUDNN_INCLUDE_DIR}")
+  endif()
 endforeach()
