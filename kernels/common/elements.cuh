@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <vector>
 
 #include <ulpfuzz/kernel.hpp>
 
@@ -33,6 +34,21 @@ void with_type(const Call& call, Visit visit) {
   with_float_type(call.dtype(), visit);
 }
 
+/// The dtypes that kernels are tuned for.
+inline const std::vector<Dtype> tuned_dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16};
+
+ULPFUZZ_EITHER_SIDE
+template <class Visit>
+ULPFUZZ_HOST_DEVICE void with_tuned_type(Dtype dtype, Visit visit) {
+  if (dtype == Dtype::f16) {
+    visit(__half{});
+  } else if (dtype == Dtype::bf16) {
+    visit(__nv_bfloat16{});
+  } else {
+    visit(float{});
+  }
+}
+
 /// 16 bytes, but no more than 8 elements, which keeps unrolled code and registers in bounds.
 template <class T>
 inline constexpr int pack_width = sizeof(T) == 1 ? 8 : 16 / sizeof(T);
@@ -59,7 +75,7 @@ ULPFUZZ_HOST_DEVICE void store_pack(T* pointer, const Pack<T>& pack) {
 
 /// Integers wrap. Signed overflow is undefined, so they are worked on as unsigned.
 template <class C>
-ULPFUZZ_HOST_DEVICE auto wrapping(C value) {
+ULPFUZZ_HOST_DEVICE auto wrapping(const C& value) {
   if constexpr (std::is_integral_v<C>) {
     return static_cast<std::make_unsigned_t<C>>(value);
   } else {
