@@ -1,8 +1,9 @@
-# Newer toolkits deprecate thrust::make_tabulate_output_iterator for a name that CUDA 13.0 lacks.
+#Newer toolkits deprecate thrust::make_tabulate_output_iterator for a name that CUDA 13.0 lacks.
 add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
 foreach(plugin builtin specimens)
-  ulpfuzz_glob(sources ${plugin}/*.cu ${plugin}/*.cpp)
+  ulpfuzz_glob(sources ${
+  plugin}/*.cu ${plugin}/*.cpp)
   ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST)
   foreach(device cuda cpu cpu64)
     ulpfuzz_expose_folder(${plugin}_${device})

@@ -151,28 +151,28 @@ struct LogCumSumExpGradient : ScaledSums<LineKind::scan, 1>, AxisLines<4> {
 
 const Target targets[] = {
     {{.name = "gelu_grad/vector",
-      .dtypes = plain_dtypes,
+      .dtypes = tuned_dtypes,
       .domain = any_layout,
       .budget = {.slack = GeluGradient::units, .growth = Growth::none, .deterministic = true}},
      [](const Call& call) {
-       with_plain_type(call.dtype(), [&]<class T>(T) {
+       with_tuned_type(call.dtype(), [&]<class T>(T) {
          run_elementwise<GeluGradient, T>(call, safe_narrow_reach);
        });
      }},
     {{.name = "softmax_grad/wave",
-      .dtypes = plain_dtypes,
+      .dtypes = tuned_dtypes,
       .domain = any_layout,
       .budget = wide_budget},
      fold_axis<SoftmaxGradient>},
     {{.name = "layer_norm_grad/wave",
-      .dtypes = plain_dtypes,
+      .dtypes = tuned_dtypes,
       .mixes = {{Dtype::f16, {{"weight", Dtype::f32}}}, {Dtype::bf16, {{"weight", Dtype::f32}}}},
       .domain = any_layout,
       .budget = wide_budget,
       .optional_outputs = {"dweight", "dbias"}},
      layer_norm_gradient},
     {{.name = "logcumsumexp_grad/wave",
-      .dtypes = plain_dtypes,
+      .dtypes = tuned_dtypes,
       .domain = any_layout,
       .budget = wide_budget},
      fold_axis<LogCumSumExpGradient>},

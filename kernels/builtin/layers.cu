@@ -8,7 +8,7 @@ namespace ulpfuzz::kernels {
 namespace {
 
 Declaration strided(const std::string& name, const Budget& budget) {
-  return {.name = name, .dtypes = plain_dtypes, .domain = any_layout_apart, .budget = budget};
+  return {.name = name, .dtypes = tuned_dtypes, .domain = any_layout_apart, .budget = budget};
 }
 
 Target pool_target(const std::string& name, Pooling pooling, const Budget& budget) {

@@ -86,9 +86,9 @@ struct CumMax : Leader<LineKind::scan>, AxisLines<3> {
 template <class Op>
 Target reduction_target(const std::string& name, Budget budget) {
   budget.deterministic = true;
-  return {{.name = name + "/wave", .dtypes = plain_dtypes, .domain = any_layout, .budget = budget},
+  return {{.name = name + "/wave", .dtypes = tuned_dtypes, .domain = any_layout, .budget = budget},
           [](const Call& call) {
-            with_plain_type(call.dtype(),
+            with_tuned_type(call.dtype(),
                             [&]<class T>(T) { run_lines<Op, T>(call, safe_narrow_reach); });
           }};
 }
@@ -102,10 +102,10 @@ const Target targets[] = {
     reduction_target<MeanOfLine>("mean", wide_budget),
     reduction_target<VarianceOfLine>("var", wide_budget),
     reduction_target<LogSumExpOfLine>("logsumexp", exponentials_budget),
-    {{.name = "argmax/wave", .dtypes = plain_dtypes, .domain = any_layout, .budget = leader_budget},
+    {{.name = "argmax/wave", .dtypes = tuned_dtypes, .domain = any_layout, .budget = leader_budget},
      fold_axis<ArgMax>},
     {{.name = "cummax/wave",
-      .dtypes = plain_dtypes,
+      .dtypes = tuned_dtypes,
       .domain = any_layout,
       .budget = leader_budget,
       .optional_outputs = {"indices"}},

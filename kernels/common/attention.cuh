@@ -133,7 +133,7 @@ inline void run_attention(const Call& call, const Attention& attention) {
 
 inline Declaration attention_declaration(const std::string& name) {
   return {.name = "attention/" + name,
-          .dtypes = plain_dtypes,
+          .dtypes = tuned_dtypes,
           .domain = any_layout,
           .budget = wide_budget,
           .accepts = [](const Call& call) { return call.input().extent(3) <= largest_head; },

@@ -2,39 +2,23 @@
 // every dtype and mix.
 #pragma once
 
-#include <vector>
-
 #include "kernels/common/elements.cuh"
 
 namespace ulpfuzz::kernels {
 
-inline const std::vector<Dtype> plain_dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16};
-
-ULPFUZZ_EITHER_SIDE
-template <class Visit>
-ULPFUZZ_HOST_DEVICE void with_plain_type(Dtype dtype, Visit visit) {
-  if (dtype == Dtype::f16) {
-    visit(__half{});
-  } else if (dtype == Dtype::bf16) {
-    visit(__nv_bfloat16{});
-  } else {
-    visit(float{});
-  }
-}
-
-/// A tensor of one of the `plain_dtypes`.
+/// A tensor of one of the `tuned_dtypes`.
 class Floats {
  public:
   explicit Floats(const Tensor& tensor) : data_(tensor.data()), dtype_(tensor.dtype()) {}
 
   __device__ double operator[](std::int64_t offset) const {
     float value = 0;
-    with_plain_type(dtype_, [&]<class T>(T) { value = static_cast<const T*>(data_)[offset]; });
+    with_tuned_type(dtype_, [&]<class T>(T) { value = static_cast<const T*>(data_)[offset]; });
     return value;
   }
 
   __device__ void store(std::int64_t offset, double value) const {
-    with_plain_type(dtype_, [&]<class T>(T) {
+    with_tuned_type(dtype_, [&]<class T>(T) {
       static_cast<T*>(data_)[offset] = static_cast<T>(static_cast<float>(value));
     });
   }
