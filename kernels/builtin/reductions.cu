@@ -84,10 +84,11 @@ struct CumMax : Leader<LineKind::scan>, AxisLines<3> {
 };
 
 template <class Op>
-Target reduction_target(const std::string& name, Budget budget) {
-  budget.deterministic = true;
-  return {{.name = name + "/wave", .dtypes = tuned_dtypes, .domain = any_layout, .budget = budget},
-          [](const Call& call) {
+Target reduction_target(const std::string& name, const Budget& budget) {
+  Declaration declaration{
+      .name = name + "/wave", .dtypes = tuned_dtypes, .domain = any_layout, .budget = budget};
+  declaration.budget.deterministic = true;
+  return {std::move(declaration), [](const Call& call) {
             with_tuned_type(call.dtype(),
                             [&]<class T>(T) { run_lines<Op, T>(call, safe_narrow_reach); });
           }};
