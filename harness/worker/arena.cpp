@@ -50,18 +50,24 @@ void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::
     Buffer& buffer = place(test.inputs[i], alignment);
     buffer.values = &values[i];
     buffer.written = buffer.name == test.in_place;
-  }
-  for (const Operand& output : test.outputs) {
-    if (!own_outputs && !shares_an_input(test, output)) {
-      Buffer& buffer = place(output, alignment);
-      buffer.poison = poison_for(output.dtype, round);
-      buffer.written = true;
-    }
-  }
-  for (Buffer& buffer : buffers_) {
     buffer.canary = canary_for(buffer, round);
     device_.fill(buffer);
   }
+  add_outputs(test, alignment, own_outputs);
+}
+
+void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outputs) {
+  for (const Operand& output : test.outputs) {
+    if (!own_outputs && !shares_an_input(test, output)) {
+      Buffer& buffer = place(output, alignment);
+      buffer.poison = poison_for(output.dtype, round_);
+      buffer.written = true;
+      buffer.canary = canary_for(buffer, round_);
+      device_.fill(buffer);
+    }
+  }
+  operands_ = buffers_.size();
+  ready_.clear();
 }
 
 void Arena::delay_inputs() {
@@ -83,6 +89,13 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   if (bytes < 0 || bytes > limit_) {
     throw std::bad_alloc();
   }
+  if (!ready_.empty() && ready_.back().view.span == bytes) {
+    used_ += ready_.back().view.slots;
+    buffers_.push_back(std::move(ready_.back()));
+    ready_.pop_back();
+    return buffers_.back();
+  }
+  ready_.clear();
   Buffer& buffer = place({"workspace", Dtype::u8, {bytes}}, workspace_alignment);
   // NaN in every float; and then huge, or NaN, and as an integer of the other sign.
   buffer.poison = round_ == Round::against_upper_fence ? 0xff : 0x7f;
@@ -90,6 +103,33 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   buffer.canary = canary_for(buffer, round_);
   device_.fill_now(buffer);
   return buffer;
+}
+
+std::vector<std::int64_t> Arena::workspace_sizes() const {
+  std::vector<std::int64_t> sizes;
+  for (const Buffer& buffer : buffers().subspan(operands_)) {
+    sizes.push_back(buffer.view.span);
+  }
+  return sizes;
+}
+
+std::vector<Buffer> Arena::take_off(std::size_t kept) {
+  std::vector<Buffer> taken;
+  for (; buffers_.size() > kept; buffers_.pop_back()) {
+    used_ -= buffers_.back().view.slots * bytes_of(buffers_.back().view.dtype);
+    taken.push_back(std::move(buffers_.back()));
+  }
+  return taken;
+}
+
+void Arena::renew(const Case& test, std::int64_t alignment, bool own_outputs,
+                  std::span<const std::int64_t> workspace) {
+  take_off(test.inputs.size());
+  add_outputs(test, alignment, own_outputs);
+  for (const std::int64_t bytes : workspace) {
+    add_workspace(bytes);
+  }
+  ready_ = take_off(operands_);
 }
 
 const Buffer& Arena::buffer_of(const Case& test, const Operand& operand) const {
