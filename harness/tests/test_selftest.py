@@ -13,15 +13,15 @@ def totals(output):
 
 def test_every_specimen_that_fits_the_cpu_is_found_and_no_sound_twin_is_blamed(cpu):
     output = cpu("selftest --plugin specimens --seed 1", 0)
-    assert totals(output) == (31, 0, 10, 0)
-    assert "360 cases of sound kernels, 0 of them past 2^32" in output
+    assert totals(output) == (43, 0, 11, 0)
+    assert "420 cases of sound kernels, 0 of them past 2^32" in output
     manual = (ROOT / "docs/selftest.md").read_text()
     assert all(f"`{name}`" in manual for name in re.findall(r"^\w+/\w+", output, re.MULTILINE))
 
 
 @pytest.mark.gpu
 def test_every_specimen_is_found_on_a_gpu(gpu):
-    assert totals(gpu("selftest --plugin specimens --seed 1 --quick", 0)) == (41, 0, 0, 0)
+    assert totals(gpu("selftest --plugin specimens --seed 1 --quick", 0)) == (54, 0, 0, 0)
 
 
 def test_a_miss_and_a_false_alarm_each_fail_it(cpu):
