@@ -1,9 +1,8 @@
-#Newer toolkits deprecate thrust::make_tabulate_output_iterator for a name that CUDA 13.0 lacks.
+# Newer toolkits deprecate thrust::make_tabulate_output_iterator for a name that CUDA 13.0 lacks.
 add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
 foreach(plugin builtin specimens)
-  ulpfuzz_glob(sources ${
-  plugin}/*.cu ${plugin}/*.cpp)
+  ulpfuzz_glob(sources ${plugin}/*.cu ${plugin}/*.cpp)
   ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST)
   foreach(device cuda cpu cpu64)
     ulpfuzz_expose_folder(${plugin}_${device})
@@ -13,11 +12,13 @@ endforeach()
 
 # cuBLAS and cuDNN are opened at run time, so only their headers are needed here. A file that lacks
 # its header still declares its targets, which then say why they are skipped.
-find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV CUDNN_HOME
-  PATH_SUFFIXES include)
+find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+set(library_headers ${CUDAToolkit_INCLUDE_DIRS})
+if(CUDNN_INCLUDE_DIR)
+  list(APPEND library_headers "${CUDNN_INCLUDE_DIR}")
+endif()
 foreach(device cuda cpu cpu64)
-  target_link_libraries(builtin_${device} PRIVATE ulpfuzz::cuda_headers ${CMAKE_DL_LIBS})
-  if(CUDNN_INCLUDE_DIR)
-    target_include_directories(builtin_${device} SYSTEM PRIVATE "${CUDNN_INCLUDE_DIR}")
-  endif()
+  target_include_directories(builtin_${device} SYSTEM PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${library_headers}>")
+  target_link_libraries(builtin_${device} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
