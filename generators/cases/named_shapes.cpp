@@ -248,10 +248,16 @@ Case ordinary_named_case(Draw& draw, const TargetInfo& target, const Signature& 
 
 Case named_case_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
                      Edge edge) {
-  constexpr std::int64_t most_terms_an_element = 16;
   Sketch sketch(draw, target, signature, dtype, true);
+  // Kernels for products have their fast paths at whole tiles, and the oracle can sample those.
+  const bool in_tiles = signature.combination >= Combination::products && !edge.odd &&
+                        edge.elements > one << 28 && draw.percent(65);
+  const std::int64_t most_terms_an_element = in_tiles ? 600 : 16;
   for (const std::int64_t place : sketch.open) {
-    sketch.extents[place] = edge.side == Edge::Side::at ? draw.between(1, 2) : draw.between(1, 3);
+    const bool is_batch = sketch.broadcasts_at(place) || (place == 0 && signature.needs_terms);
+    sketch.extents[place] = in_tiles && !is_batch
+                                ? one << draw.between(4, 6)
+                                : draw.between(1, edge.side == Edge::Side::at ? 2 : 3);
   }
   Shape unbounded = sketch.open;
   std::erase_if(unbounded, [&](std::int64_t place) { return sketch.limit(place) < max_size; });
@@ -259,7 +265,7 @@ Case named_case_near(Draw& draw, const TargetInfo& target, const Signature& sign
   const std::int64_t wide = draw.percent(40) ? sketch.open.back() : draw.one_of(sketch.open);
   const std::int64_t usual_width = one << draw.between(5, 12);
   const std::int64_t slice =
-      edge.side == Edge::Side::at ? usual_width : draw_slice(draw, usual_width);
+      edge.side == Edge::Side::at || in_tiles ? usual_width : draw_slice(draw, usual_width);
   const std::int64_t gap = draw.log_between(1, 1000);
   for (std::int64_t width = std::min(slice, sketch.limit(wide));; width /= 2) {
     sketch.extents[wide] = edge.odd ? (width - 1) | 1 : width;

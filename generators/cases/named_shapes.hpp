@@ -11,8 +11,8 @@ namespace ulpfuzz {
 Case ordinary_named_case(Draw& draw, const TargetInfo& target, const Signature& signature,
                          Dtype dtype);
 
-/// One dimension takes the largest operand to the edge. The others are so small that the effort is
-/// a modest multiple of that operand's size.
+/// One dimension takes the largest operand to the edge. The others are tiny, or a few tiles, so
+/// that the effort stays within some hundreds of times that operand's size.
 Case named_case_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
                      Edge edge);
 

@@ -62,15 +62,15 @@ bool failed(const std::optional<Verdict>& verdict) {
 
 /// A skip, if the forecast calls for one. The limit is half the timeout, since a forecast that is a
 /// little low would make a slow call a hang.
-std::optional<Verdict> obstacle(const Forecast& forecast, std::int64_t elements, double timeout,
-                                Clock::time_point deadline) {
+std::optional<Verdict> obstacle(const Forecast& forecast, std::int64_t elements,
+                                std::int64_t judged, double timeout, Clock::time_point deadline) {
   if (const double call = forecast.call_seconds(elements); call > timeout / 2) {
     return Verdict::skip(
         too_slow,
         fmt::format("a call would take about {:.3g} s; raise --timeout to twice that to run it",
                     call));
   }
-  if (const double total = forecast.total_seconds(elements);
+  if (const double total = forecast.total_seconds(judged);
       deadline != no_deadline && total > -seconds_since(deadline)) {
     return Verdict::skip(std::string(out_of_time),
                          fmt::format("it would take about {:.3g} s", total));
@@ -104,7 +104,7 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   Paced paced;
   for (const std::int64_t size : pilot_sizes(*subject.target)) {
     if (!needs_pacing(test, subject) || 2 * size > elements ||
-        obstacle(forecast, size, runner.timeout_seconds(), deadline)) {
+        obstacle(forecast, size, size, runner.timeout_seconds(), deadline)) {
       break;
     }
     const Case pilot = scaled_down(test, signature, subject.target->domain, size);
@@ -122,7 +122,8 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
       forecast.add(effort_of(pilot, signature), *verdict);
     }
   }
-  paced.verdict = obstacle(forecast, elements, runner.timeout_seconds(), deadline);
+  paced.verdict = obstacle(forecast, elements, judged_effort(test, signature),
+                           runner.timeout_seconds(), deadline);
   if (!paced.verdict) {
     paced.verdict = runner.run_one(order, to_line(test, signature), deadline);
   }

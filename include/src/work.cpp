@@ -84,6 +84,21 @@ std::int64_t effort_of(const Case& test, const Signature& signature) {
   return std::max(largest_operand(test), saturated(terms_of(test, signature)));
 }
 
+std::int64_t sample_effort(const Case& test) {
+  std::int64_t elements = 0;
+  for (const auto* operands : {&test.inputs, &test.outputs}) {
+    for (const Operand& operand : *operands) {
+      elements += element_count(operand.shape);
+    }
+  }
+  return std::max<std::int64_t>(2 * elements, 1 << 28);
+}
+
+std::int64_t judged_effort(const Case& test, const Signature& signature) {
+  const std::int64_t effort = effort_of(test, signature);
+  return multiplies(signature) ? std::min(effort, sample_effort(test)) : effort;
+}
+
 Case sized_case(const Signature& signature, Dtype dtype, std::int64_t elements) {
   Case test = parse_case(fmt::format("{} {} {}", signature.name, name_of(dtype), signature.typical),
                          {signature});

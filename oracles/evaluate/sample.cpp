@@ -4,16 +4,13 @@
 #include <cmath>
 #include <random>
 
+#include <ulpfuzz/work.hpp>
+
 namespace ulpfuzz {
 
 std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces) {
-  double allowed = 0;
-  for (const auto* operands : {&problem.test.inputs, &problem.test.outputs}) {
-    for (const Operand& operand : *operands) {
-      allowed += 2 * static_cast<double>(element_count(operand.shape));
-    }
-  }
-  const double excess = problem.may_sample ? pieces.terms / std::max(allowed, 0x1p28) : 1;
+  const auto allowed = static_cast<double>(sample_effort(problem.test));
+  const double excess = problem.may_sample ? pieces.terms / allowed : 1;
   const auto stretch = static_cast<std::int64_t>(std::clamp(std::ceil(excess), 1.0, 0x1p48));
 
   std::vector<std::int64_t> chosen;

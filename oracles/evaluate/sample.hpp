@@ -15,7 +15,7 @@ struct Pieces {
   double terms = 0;
 };
 
-/// Ascending. All of them, unless the terms pass both 2^28 and twice the elements of all operands.
+/// Ascending. All of them, unless the terms pass `sample_effort`.
 /// Then one from each stretch of the output, both ends, and both sides of index 2^31 and 2^32.
 std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces);
 
