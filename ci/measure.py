@@ -1,6 +1,6 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 ci/measure.py PROGRAM [softmax|selftest|alive|sound|adapters]...
+Usage: python3 ci/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps]...
 """
 
 import json
@@ -99,8 +99,22 @@ def adapters(program: str) -> bool:
     return all(done.report["run"]["complete"] for done in runs)
 
 
+def sweeps(program: str) -> bool:
+    """The CUDA Programming Guide counts from the rounded result, which is half a ULP less."""
+    limits = {"exp": 2, "log": 1, "sin": 2, "tanh": 2, "erf": 2, "rsqrt": 2}
+    met = []
+    for op, limit in limits.items():
+        done = announce(program, f"sweep {op}/vector --dtype f32")
+        (result,) = done.report["results"]
+        worst = result["sweep"]["max_ulp_element"]
+        print(f"  {result['max_ulp']} ULP at {worst['inputs']}: {worst['got']}, {worst['exact']}")
+        in_time = op != "exp" or done.seconds <= 10
+        met.append(done.code == 0 and result["max_ulp"] <= limit + 0.5 and in_time)
+    return all(met)
+
+
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, alive, sound, adapters)
+    every = (softmax, selftest, alive, sound, adapters, sweeps)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

@@ -19,6 +19,7 @@ struct Fiber : ulpfuzz_thread {
 };
 ucontext_t scheduler;
 Fiber* running;
+ulpfuzz_thread seen;  // A kernel keeps one pointer for whichever thread is running.
 const ulpfuzz_launch* kernel;
 
 std::uint64_t suspend(Fiber::State state, std::uint64_t mask, std::uint64_t brought, int source) {
@@ -86,11 +87,13 @@ const char* launch(void*, const ulpfuzz_launch* request) {
       one.state = Fiber::ready;
       getcontext(&one.context);
       one.context.uc_stack = {stacks + i * stack, 0, stack};
-      makecontext(&one.context, [] { kernel->body(kernel->closure, running), suspend(Fiber::done, 0, 0, 0); }, 0);
+      makecontext(&one.context, [] { kernel->body(kernel->closure, &seen), suspend(Fiber::done, 0, 0, 0); }, 0);
     }
     do {
       for (Fiber& one : fibers) {
-        if (one.state == Fiber::ready) swapcontext(&scheduler, &(running = &one)->context);
+        if (one.state != Fiber::ready) continue;
+        seen = *(running = &one);
+        swapcontext(&scheduler, &one.context);
       }
     } while (release(fibers));
     for (const Fiber& one : fibers) {

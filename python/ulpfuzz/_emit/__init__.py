@@ -53,7 +53,7 @@ def _script(
     taken = set().union(*map(bound_by, [*fresh, *own_statements]))
     shared = {"jax", "cupy", "torch"}
     operands = {one["name"] for one in fault["inputs"] + fault["outputs"]}
-    if (taken - shared) & source.names or source.function in {*operands, "result", "got", "exact"}:
+    if (taken - shared) & source.names or source.function in {*operands, "got", "exact"}:
         return None
 
     # The target's own imports stay in their order: a variable may have to be set before one.
@@ -62,7 +62,7 @@ def _script(
     imports = list(dict.fromkeys(source.statements[:leading]))
     rest = [] if leading is None else source.statements[leading:]
     later = [one for one in helpers if is_import(one) and one not in source.statements]
-    if not any(map(is_import, rest)) and source.function != "under_test":
+    if not any(map(is_import, rest)):
         imports, later = imports + later, []
     code = [*imports, *rest, *later, *(one for one in helpers if not is_import(one)), *own]
     heading = "".join(f"# {line}".rstrip() + "\n" for line in fault["heading"].split("\n"))

@@ -56,7 +56,7 @@ def contents(tensor):
 class Dialect(NamedTuple):
     library: str
     parts: str
-    wait: str  # For the call's work, whose `result` it may name.
+    wait: str  # For the call's work, with `{}` for its first output.
 
     def dtype(self, name: str) -> str:
         kind = {"f": "float", "i": "int", "u": "uint"}.get(name[0], "")
@@ -74,7 +74,7 @@ def dialect_of(framework: str, device: str) -> Dialect:
             "torch", _TORCH.replace("DEVICE", device), "torch.cuda.synchronize()" * on_gpu
         )
     if framework == "jax":
-        return Dialect("jax", _JAX.replace("DEVICE", device), "jax.block_until_ready(result)")
+        return Dialect("jax", _JAX.replace("DEVICE", device), "jax.block_until_ready({})")
     if on_gpu:
         return Dialect("cupy", _CUPY, "cupy.cuda.Device().synchronize()")
     return Dialect("numpy", _NUMPY, "")

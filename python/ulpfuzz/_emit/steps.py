@@ -97,13 +97,13 @@ class Steps:
             lines.append(f"faulthandler.dump_traceback_later({fault['timeout']}, exit=True)")
         arguments = [one["name"] for one in fault["inputs"]]
         arguments += [f"{key}={value}" for key, value in self._keywords(names).items()]
-        lines += [f"result = {function}({', '.join(arguments)})", self._dialect.wait]
-        if fault["own_outputs"]:
-            outputs = [one["name"] for one in fault["outputs"]]
-            lines.append(f"{', '.join(outputs)} = result")
-            if self._declaration.framework == "dlpack":
-                library = "np" if self._dialect.library == "numpy" else "cupy"
-                lines += [f"{name} = {library}.from_dlpack({name})" for name in outputs]
+        results = [one["name"] for one in fault["outputs"] if fault["own_outputs"]]
+        assignment = f"{', '.join(results)} = " if results else ""
+        lines += [f"{assignment}{function}({', '.join(arguments)})"]
+        lines += [self._dialect.wait.format(fault["outputs"][0]["name"])]
+        if self._declaration.framework == "dlpack":
+            library = "np" if self._dialect.library == "numpy" else "cupy"
+            lines += [f"{name} = {library}.from_dlpack({name})" for name in results]
         return [line for line in lines if line]
 
     def _inputs_contents(self) -> str:
