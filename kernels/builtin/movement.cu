@@ -122,7 +122,7 @@ __global__ void transpose_tiles(const Word* __restrict__ x, Word* __restrict__ o
   }
 }
 
-/// Tiles pay where x and out are dense along different axes, which fill a sixteenth of one or more.
+/// Tiles pay where x and out are dense along different axes, and those fill a sixteenth of a tile.
 template <class Word>
 void transpose(const Call& call) {
   const Tensor x = call.input();
