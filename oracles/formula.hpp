@@ -11,6 +11,9 @@
 
 namespace ulpfuzz {
 
+/// In `Expected::excused`: only if the budget has roundings to a narrow format.
+inline constexpr int excused_under_steps = -1;
+
 /// What a tile of an output should be. Integer formulas give only `exact`, modulo 2^64.
 template <class Real>
 struct Expected {

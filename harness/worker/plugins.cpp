@@ -201,6 +201,12 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
   return info;
 }
 
+/// `a/b` for `a/b.cuda.so`.
+fs::path stem_of(const std::string& plugin) {
+  return plugin.ends_with(".so") ? fs::path(plugin).replace_extension().replace_extension()
+                                 : fs::path(plugin);
+}
+
 /// A user may name several builds of one plugin; the one for the device and its waves wins.
 void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const std::string& device,
                 int wave_width) {
@@ -208,6 +214,13 @@ void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const s
       targets, [&](const LoadedTarget& other) { return other.info.name == target.info.name; });
   if (same == targets.end()) {
     targets.push_back(std::move(target));
+  } else if (stem_of(same->info.plugin) == stem_of(target.info.plugin) &&
+             same->info.plugin != target.info.plugin && same->info.device == "cuda" &&
+             target.info.device == "cuda") {
+    // Host builds may declare a library's targets too, so as to say why they are skipped.
+    if (target.info.plugin.ends_with(".cuda.so")) {
+      *same = std::move(target);
+    }
   } else if (runs_on(same->info, target.info.device, target.info.wave_width) ||
              runs_on(target.info, same->info.device, same->info.wave_width)) {
     throw UsageError(fmt::format("the target {} is also in {}; rename one of them",

@@ -2,6 +2,7 @@
 #include <limits>
 #include <memory>
 
+#include "kernels/common/fallbacks.hpp"
 #include "kernels/common/library.hpp"
 
 #if __has_include(<cudnn.h>)
@@ -112,10 +113,23 @@ Owned<cudnnConvolutionStruct> convolution_of(const Call& call) {
 constexpr float one = 1;
 constexpr float zero = 0;
 
+/// cuDNN 9 adds a window's terms one by one in f32, and touches an illegal address once the
+/// filters, with their channels padded to 8, pass 2^31 elements.
+bool is_beyond_cudnn(const Tensor& weight) {
+  constexpr std::int64_t most_serial_terms = 1 << 17;
+  const std::int64_t padded =
+      weight.extent(0) * ((weight.extent(1) + 7) / 8 * 8) * weight.size(2, 4);
+  return weight.size(1, 4) > most_serial_terms || padded > std::numeric_limits<int>::max();
+}
+
 /// By the implicit matrix products alone. Winograd's and Fourier's transforms mix elements of
 /// different windows, so their error is not bounded by a window's terms.
 void convolve(const Call& call) {
   auto* const handle = handle_for(call);
+  if (is_beyond_cudnn(call.input(1))) {
+    convolve_directly(call);
+    return;
+  }
   const auto x = described(call.input(0));
   const auto weight = filters_of(call.input(1));
   const auto out = described(call.output());
@@ -158,7 +172,11 @@ void average(const Call& call) {
                                                 : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING);
 }
 
-void maximise(const Call& call) { pool(call, CUDNN_POOLING_MAX); }
+/// cuDNN 9 starts from the lowest finite value, which is wrong for a window of only -inf.
+void maximise(const Call& call) {
+  pool(call, CUDNN_POOLING_MAX);
+  redo_lowest_maxima(call);
+}
 
 #else
 

@@ -126,7 +126,9 @@ class Screen final : public ScreenBase<Real> {
       tally.add_wrong(suspect(box, i, bits, truth, {}), true, true);
       return;
     }
-    if (!expected.excused.empty() && expected.excused[i] != 0 && !rule().budget().full_range) {
+    const Real mark = expected.excused.empty() ? 0 : expected.excused[i];
+    const bool excused = mark == excused_under_steps ? rule().budget().steps > 0 : mark != 0;
+    if (excused && !rule().budget().full_range) {
       ++tally.counts.excused;
       --tally.counts.checked;
       return;

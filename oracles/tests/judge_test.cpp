@@ -206,6 +206,20 @@ TEST(Products, AreExactOnlyForFactorsThatNoMatrixUnitRounds) {
   EXPECT_EQ(outcome("matmul f32 1x1", {{4097}, {1}}, {4096}), "inaccurate");
 }
 
+TEST(Products, TakeASubnormalFactorForTheSmallestNormalOne) {
+  const Budget tf32 = {.steps = 4, .narrow = Narrow::tf32};
+  EXPECT_EQ(outcome("matmul f32 1x1", {{0x1p100}, {0x1p-145}}, {0}, tf32), "pass");
+  EXPECT_EQ(outcome("matmul f32 1x1", {{0x1p100}, {0x1p-130}}, {0}, tf32), "inaccurate");
+  EXPECT_EQ(outcome("matmul f32 1x1", {{0x1p100}, {0x1p-140}}, {0}), "inaccurate");
+}
+
+TEST(Products, ExcuseWhatTf32CannotHoldOnlyUnderSteps) {
+  const Budget tf32 = {.steps = 4, .narrow = Narrow::tf32};
+  Arrays arrays("matmul f32 1x1", {{0x1.fffffep127}, {0}});
+  EXPECT_EQ(arrays.judged({nan}, tf32).counts.excused, 1);
+  EXPECT_EQ(outcome(arrays.judged({nan})), "non_finite");
+}
+
 TEST(Products, MayMultiplyThePaddingOrSkipIt) {
   const std::string line = "conv2d f32 1x1x1x1,1x1x1x3 padding=0,1";
   EXPECT_EQ(outcome(line, {{2}, {inf, 3, 1}}, {6}), "pass");

@@ -1,0 +1,13 @@
+// What the library targets use of the plain kernels, where a library is known to go wrong.
+#pragma once
+
+#include <ulpfuzz/call.hpp>
+
+namespace ulpfuzz::kernels {
+
+void convolve_directly(const Call& call);
+
+/// Works out again each maximum of a pool that came out as the dtype's lowest finite value.
+void redo_lowest_maxima(const Call& call);
+
+}  // namespace ulpfuzz::kernels
