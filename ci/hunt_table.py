@@ -9,7 +9,8 @@ from typing import Any
 
 from measure import run
 
-TARGETS = ["exp/fast", "gelu_tanh/vector", "sum/wave", "cumsum/thrust", "softmax/wave"]
+TARGETS = ["exp/fast", "gelu_tanh/vector", "sum/tuned", "softmax/wave", "layer_norm/tuned"]
+TARGETS += ["sum/wave", "cumsum/tuned", "cumsum/thrust"]
 SEEDS = range(1, 6)
 PLANNED = 150
 

@@ -67,9 +67,6 @@ struct CorpusFile {
 CorpusFile read_corpus_file(const fs::path& path, const Roster& roster) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   CorpusFile file{read_file(path, largest_file)};
-  if (file.text.find('\0') != std::string::npos) {
-    throw UsageError(path.string() + ":1: this is UTF-16, or no text at all; save it as UTF-8");
-  }
   std::string text = file.text.substr(file.text.starts_with(byte_order_mark) ? 3 : 0);
   if (text.find('\n') == std::string::npos) {
     std::ranges::replace(text, '\r', '\n');  // or a first comment would hide every case
@@ -77,6 +74,9 @@ CorpusFile read_corpus_file(const fs::path& path, const Roster& roster) {
   int number = 0;
   for (std::string_view line : split(text, "\n")) {
     const std::string place = fmt::format("{}:{}", path.string(), ++number);
+    if (line.find('\0') != std::string_view::npos) {
+      throw UsageError(place + ": this has a NUL byte, as UTF-16 does; save it as UTF-8 text");
+    }
     line = line.substr(0, line.find('#'));
     std::string_view rest = line;
     const std::string first = lower_case(next_word(rest));
@@ -159,7 +159,11 @@ Corpus::Corpus(const Rig& rig) : rig_(rig) {
   }
   std::set<std::string> seen;
   for (const fs::path& path : files_in(*rig.options().corpus)) {
-    for (StoredCase& stored : read_corpus_file(path, rig.roster()).cases) {
+    CorpusFile file = read_corpus_file(path, rig.roster());
+    if (!file.has_format) {
+      rig.console().warn(path.string() + " is empty; restore it, or remove it");
+    }
+    for (StoredCase& stored : file.cases) {
       if (seen.insert(entry_of(stored, rig.roster())).second) {
         cases_.push_back(std::move(stored));
       }

@@ -71,7 +71,7 @@ def test_what_a_file_holds_stays_as_it_is(cpu):
         ("format 1\nmaximum f32 2\n", ":2: write a target and then a case"),
         ("format 1\nexp/mine maximum f32 2\n", ":2: the case is of maximum"),
         (f"format 1\n<<<<<<< HEAD\n{CASE}\n", ":2: write a target"),
-        (SAMPLE.encode("utf-16"), ":1: this is UTF-16"),
+        (SAMPLE.encode("utf-16"), ":1: this has a NUL byte"),
     ],
 )
 def test_a_bad_file_is_named_and_left_alone(cpu, text, message):
@@ -83,7 +83,9 @@ def test_a_bad_file_is_named_and_left_alone(cpu, text, message):
 
 def test_cases_that_do_not_run_are_named(cpu):
     store(cpu, f"format 1\n{CASE}x100000\nexp/gone exp f32 1\n", "a.cases")
+    store(cpu, "", "b.cases")
     output = run(cpu, "maximum/sound", 0)
+    assert "b.cases is empty" in output
     assert "a.cases:2: skipped, outside the target's domain" in output
     assert "not loaded, such as exp/gone at corpus/a.cases:3" in output
 

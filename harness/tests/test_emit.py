@@ -155,7 +155,6 @@ def test_a_script_fails_until_the_fault_is_fixed(cpu):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("sqrt/slips 'sqrt f32 5 variant=slip:skips'", "out[4]: got nan"),
         ("sqrt/slips 'sqrt f32 5 variant=slip:strays'", "written outside the elements of out"),
         ("sqrt/slips 'sqrt f32 5 variant=slip:changes'", "an input has changed"),
         ("sin/looped 'sin f32 1 values=[1]'", "out[0]: got 1.557"),
@@ -164,6 +163,15 @@ def test_a_script_fails_until_the_fault_is_fixed(cpu):
 def test_a_script_shows_each_symptom(cpu, words, message):
     cpu.write("mine.py", FAULTY)
     assert message in emit(cpu, f"{words} --plugin mine.py", "bug.py").partition("fails too")[2]
+
+
+def test_a_finite_but_wrong_value_is_no_cure_for_nan(cpu):
+    cpu.write("mine.py", FAULTY.partition("    for op in")[0])
+    emit(cpu, "sqrt/slips 'sqrt f32 5 variant=slip:skips' --plugin mine.py", "bug.py")
+    edit(cpu.folder / "bug.py", "    end = ", "    out[:] = 7\n    end = ")
+    cpu.shell(f"{PYTHON} bug.py", 1)
+    edit(cpu.folder / "bug.py", "end = -1", "end = None")
+    cpu.shell(f"{PYTHON} bug.py", 0)
 
 
 def test_an_adapter_becomes_the_library_call(cpu):

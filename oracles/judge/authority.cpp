@@ -25,6 +25,15 @@ Truth<Extended> truth_of(const Expected<Multi>& expected, const FloatFormat& com
   return truth;
 }
 
+/// An element of the wrong class still shows what a finite one would have been allowed.
+Assessment ruling_on(const Rule& rule, double got, const Truth<Extended>& truth, Reading reading) {
+  Assessment assessment = rule.assess(got, truth, reading);
+  if (assessment.wrong_class) {
+    assessment.allowed = rule.assess(truth.exact == 0 ? 1 : 0, truth, reading).allowed;
+  }
+  return assessment;
+}
+
 }  // namespace
 
 Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
@@ -51,7 +60,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
       if (oracle.any_formula().work(problem.test, suspect.index) <= most_authority_terms) {
         asked[suspect.index] = got;
       } else {
-        ruling.assessment = rule.assess(got, suspect.truth, Reading::lenient);
+        ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
       }
     }
     if (asked.empty()) {
@@ -63,7 +72,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
         oracle.formula<Multi>().evaluate_some(problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
       const Truth<Extended> truth = truth_of(answers[i], rule.compute());
-      rulings_[{output, indices[i]}] = {rule.assess(asked[indices[i]], truth, Reading::literal),
+      rulings_[{output, indices[i]}] = {ruling_on(rule, asked[indices[i]], truth, Reading::literal),
                                         answers[i].exact[0], Tier::multiprecision};
     }
   }

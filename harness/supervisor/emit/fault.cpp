@@ -22,10 +22,9 @@ std::string comment_line(std::string_view text) {
   return line + (text.size() > longest ? "..." : "");
 }
 
-/// With 20 digits it has more than a double holds, which matters for an output in f64.
+/// It has more digits than a double holds, which matters for an output in f64.
 long double exact_of(const Element& element) {
-  const std::string& hex = element.exact.hex;
-  return std::strtold(hex.c_str(), nullptr);
+  return std::strtold(element.exact.hex.c_str(), nullptr);
 }
 
 std::string float_condition(const Fault& fault, const Element& element, Dtype dtype) {
@@ -35,7 +34,8 @@ std::string float_condition(const Fault& fault, const Element& element, Dtype dt
   if (std::isnan(rounded)) {
     return "isnan(got)";
   }
-  if (fault.verdict.symptom == Symptom::inaccurate && std::isfinite(rounded)) {
+  const bool is_measured = fault.verdict.symptom == Symptom::inaccurate || element.allowed > 0;
+  if (is_measured && std::abs(rounded) <= format.largest) {
     if (exact == 0 && parse_number(element.got.hex) == 0) {
       return "copysign(1.0, got) == copysign(1.0, exact)";
     }
@@ -44,12 +44,12 @@ std::string float_condition(const Fault& fault, const Element& element, Dtype dt
                        rest == 0 ? "" : fmt::format(" - ({})", real_literal(rest)),
                        real_literal(element.allowed));
   }
-  // Such an element has no allowance, so only its class is checked.
+  // Past the largest finite value, only the class is checked.
   if (format.width == 8 && std::abs(rounded) > format.largest) {
     return fmt::format("not (fabs(got) < {})", real_literal(format.largest));
   }
-  return std::isinf(round_to(format, rounded)) ? (rounded > 0 ? "got == inf" : "got == -inf")
-                                               : "isfinite(got)";
+  const double nearest = round_to(format, rounded);
+  return std::abs(rounded) > format.largest ? "got == " + real_literal(nearest) : "isfinite(got)";
 }
 
 }  // namespace
