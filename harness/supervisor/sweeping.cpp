@@ -100,10 +100,11 @@ void Sweeping::sweep(const Subject& subject) {
   int hangs = 0;
   for (const Case& form : forms) {
     const std::int64_t length = stretch_length(subject, form);
-    for (std::int64_t first = 0; first < patterns && hangs < most_hangs; first += length) {
+    for (std::int64_t first = 0; first < patterns && hangs < most_hangs && !must_stop();
+         first += length) {
       const Case test = case_of(subject, form, first, length);
       const std::optional<Verdict> verdict = run(subject, test, recorder_.order_for(subject));
-      if (!verdict || must_stop()) {
+      if (!verdict) {
         break;
       }
       if (was_judged(*verdict)) {

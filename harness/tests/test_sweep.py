@@ -87,6 +87,11 @@ def test_every_narrow_dtype_is_swept(either):
     assert judged == {"f8e4m3": 256, "f8e5m2": 256, "f16": 65536, "bf16": 65536}
 
 
+def test_a_cast_is_swept_for_each_output_dtype(cpu):
+    cpu("sweep cast/numpy --plugin numpy --dtype i8", 0)
+    assert cpu.result()["sweep"]["inputs_judged"] == 256 * 6
+
+
 @pytest.mark.gpu
 def test_f32_is_swept(gpu):
     gpu("sweep exp/vector --dtype f32", 0)

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <tuple>
+
 #include <fmt/format.h>
 
 #include <ulpfuzz/errors.hpp>
@@ -43,7 +46,9 @@ std::vector<Subject> subjects_of(const Rig& rig) {
     }
   }
   // The narrow dtypes take no time, so they are done if the sweep is cut short.
-  std::ranges::stable_sort(subjects, {}, [](const Subject& one) { return bytes_of(one.dtype); });
+  std::ranges::sort(subjects, {}, [](const Subject& one) {
+    return std::tuple(bytes_of(one.dtype), one.target, one.dtype);
+  });
   return subjects;
 }
 
