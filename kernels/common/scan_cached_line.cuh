@@ -1,6 +1,7 @@
 // A scan of one aligned line that fits the L2 cache. That takes a few microseconds, so what counts
 // is how many trips to memory follow each other, not the traffic: one launch sums each chunk, and a
 // second reads the line again and scans it. No block waits for another, and nothing is cleared.
+// From Hopper on, the second launch starts at once, and waits for the first only to read the sums.
 #pragma once
 
 #include <ulpfuzz/shape.hpp>
@@ -19,6 +20,39 @@ inline constexpr int slot_bytes = 2 * waves * sizeof(Packed);
 
 template <class T>
 inline constexpr int run_packs = run_length / pack_width<T>;
+
+__device__ inline void let_next_launch_start() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ inline void wait_for_last_launch() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+/// For a kernel that calls `wait_for_last_launch`.
+template <auto kernel, class... Arguments>
+void launch_early(const Call& call, const LaunchShape& shape, Arguments... arguments) {
+#ifdef __CUDACC__
+  static const bool waits = [] {
+    cudaFuncAttributes built{};
+    return cudaFuncGetAttributes(&built, kernel) == cudaSuccess && built.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      shape.grid,    shape.block, static_cast<std::size_t>(shape.shared_bytes),
+      call.stream(), &early,      waits && shape.grid.x > 1 ? 1U : 0U};
+  cudaLaunchKernelEx(&config, kernel, arguments...);
+  check_launches();
+#else
+  launch(call, shape, kernel, arguments...);
+#endif
+}
 
 /// Every lane gets the sum of the first `count` slots.
 template <class Op>
@@ -41,6 +75,7 @@ __device__ typename Op::State sum_of_packs(const Pack<T> (&packs)[run_packs<T>])
 /// Only for whole chunks.
 template <class Op, class T>
 __global__ void __launch_bounds__(threads) sum_chunks(const T* x, Packed* totals) {
+  let_next_launch_start();
   Pack<T> packs[run_packs<T>];
   ULPFUZZ_UNROLLED
   for (int i = 0; i < run_packs<T>; ++i) {
@@ -125,14 +160,6 @@ struct Staged {
 template <class Op, class T>
 __global__ void __launch_bounds__(threads)
     scan_chunks(const T* x, T* out, int length, const Packed* totals) {
-  // These are asked for first, so that they travel together with the chunk.
-  Packed earlier_totals[longest / chunk_length / threads];
-  unsigned chunk = threadIdx.x;
-  ULPFUZZ_UNROLLED
-  for (Packed& total : earlier_totals) {
-    total = chunk < blockIdx.x ? totals[chunk] : Op::pack(Op::identity());
-    chunk += threads;
-  }
   Packed* const slots = dynamic_shared<Packed>();
   const Staged<T> staged{reinterpret_cast<Pack<T>*>(slots + 2 * waves)};
   const int start = blockIdx.x * chunk_length;
@@ -143,6 +170,20 @@ __global__ void __launch_bounds__(threads)
     run[i] = staged.of_run(i);
   }
 
+  const int lane = threadIdx.x % wave_width;
+  const int wave = threadIdx.x / wave_width;
+  auto wave_total = Op::identity();
+  const auto in_wave = wave_scan<Op>(sum_of_packs<Op, T>(run), wave_total, lane);
+
+  wait_for_last_launch();
+  Packed earlier_totals[longest / chunk_length / threads];
+  unsigned chunk = threadIdx.x;
+  ULPFUZZ_UNROLLED
+  for (Packed& total : earlier_totals) {
+    total = chunk < blockIdx.x ? totals[chunk] : Op::pack(Op::identity());
+    chunk += threads;
+  }
+
   // The first slots get each wave's share of the earlier chunks, and the rest each wave's own sum.
   auto earlier = Op::identity();
   ULPFUZZ_UNROLLED
@@ -150,10 +191,6 @@ __global__ void __launch_bounds__(threads)
     earlier = Op::combine(earlier, Op::unpack(total));
   }
   earlier = wave_reduce<Op>(earlier);
-  const int lane = threadIdx.x % wave_width;
-  const int wave = threadIdx.x / wave_width;
-  auto wave_total = Op::identity();
-  const auto in_wave = wave_scan<Op>(sum_of_packs<Op, T>(run), wave_total, lane);
   if (lane == 0) {
     slots[wave] = Op::pack(earlier);
     slots[waves + wave] = Op::pack(wave_total);
@@ -183,8 +220,9 @@ void run(const Call& call) {
     totals = call.workspace<Packed>(chunks - 1);
     launch(call, {dim3(chunks - 1), dim3(threads), slot_bytes}, sum_chunks<Op, T>, x, totals);
   }
-  launch(call, {dim3(chunks), dim3(threads), slot_bytes + Staged<T>::bytes}, scan_chunks<Op, T>, x,
-         call.output().data<T>(), length, totals);
+  launch_early<scan_chunks<Op, T>>(call,
+                                   {dim3(chunks), dim3(threads), slot_bytes + Staged<T>::bytes}, x,
+                                   call.output().data<T>(), length, totals);
 }
 
 }  // namespace ulpfuzz::kernels::scan::cached_line
