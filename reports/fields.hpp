@@ -167,6 +167,11 @@ void fields(auto field, Finding& finding) {
   field("replay", finding.replay);
   field("element", finding.element);
   field("known", finding.known);
+  field("passing_case", finding.passing_case);
+  field("worst_case", finding.worst_case);
+  field("worst_errors", finding.worst_errors);
+  field("precision_bits", finding.precision_bits);
+  field("error_growth", finding.error_growth);
 }
 
 void fields(auto field, Sampling& sampling) {

@@ -87,6 +87,13 @@ std::string finding_html(const Finding& finding) {
   if (finding.first_case != finding.shrunk_case) {
     html += "<p class=\"faint\">Shrunk from " + tagged("code", finding.first_case) + "</p>";
   }
+  if (!finding.passing_case.empty()) {
+    html += "<p class=\"faint\">Passes: " + tagged("code", finding.passing_case) + "</p>";
+  }
+  if (!finding.worst_case.empty() && finding.worst_case != finding.first_case) {
+    html += fmt::format("<p class=\"faint\">Worst, at {} ULP: {}</p>",
+                        spell_error(finding.worst_errors.ulp), tagged("code", finding.worst_case));
+  }
   return html + "</article>\n";
 }
 

@@ -159,6 +159,11 @@ struct Finding {
   std::string replay;
   std::optional<Element> element;
   std::optional<std::string> known;  ///< The reason given for it, if the configuration expects it.
+  std::string passing_case;  ///< A neighbour of the shrunk case that passes, if one was found.
+  std::string worst_case;    ///< Of those counted, the one that used the most of its budget.
+  Errors worst_errors;
+  std::optional<int> precision_bits;   ///< Of the significand that the target seems to work with.
+  std::optional<double> error_growth;  ///< The power of n by which its error grows.
 };
 
 struct Report {

@@ -90,6 +90,8 @@ Report fold_journal(const std::filesystem::path& path) {
       }
     });
   }
+  // One that was withdrawn lives on under its cause.
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.count == 0; });
   return report;
 }
 

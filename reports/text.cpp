@@ -144,10 +144,12 @@ std::string element_text(const Element& element) {
 }
 
 std::string finding_text(const Finding& finding) {
-  return fmt::format("{} {} {}: {}{}\n  {}\n  {}\n", finding.id, finding.target,
-                     name_of(finding.dtype), name_of(finding.symptom),
-                     finding.known ? " (known: " + *finding.known + ")" : "",
-                     fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
+  return fmt::format(
+      "{} {} {}: {}{}{}\n  {}\n  {}\n", finding.id, finding.target, name_of(finding.dtype),
+      name_of(finding.symptom),
+      finding.cause == Cause::unknown ? "" : fmt::format(", from {}", name_of(finding.cause)),
+      finding.known ? " (known: " + *finding.known + ")" : "",
+      fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
 }
 
 std::string troubles_text(const Report& report) {

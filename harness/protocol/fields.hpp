@@ -79,6 +79,7 @@ void fields(auto field, Verdict& verdict) {
   field("errors", verdict.errors);
   field("relative_diff", verdict.relative_diff);
   field("worst", verdict.worst);
+  field("first_wrong", verdict.first_wrong);
   field("repeatable", verdict.repeatable);
   field("unfenced", verdict.unfenced);
   field("target_seconds", verdict.target_seconds);
@@ -138,6 +139,8 @@ void fields(auto field, Batch& batch) {
   field("judge", batch.order.judge);
   field("dump", batch.order.dump);
   field("oracle_only", batch.order.oracle_only);
+  field("schedule", batch.order.schedule);
+  field("punctual", batch.order.punctual);
   field("cases", batch.cases);
   field("race", batch.race);
 }

@@ -60,6 +60,8 @@ struct Order {
   std::string dump;               ///< A folder for .npy files, if any.
   bool oracle_only =
       false;  ///< The target is not called, and the skip shows inputs and exact values.
+  std::uint64_t schedule = 0;  ///< Each gives the emulated threads another order.
+  bool punctual = false;       ///< Inputs never arrive late.
 };
 
 struct Entrant {

@@ -19,8 +19,8 @@ constexpr std::int64_t unlimited = std::int64_t{1} << 60;
 
 /// The shares of time, in the order of `Work`.
 constexpr std::array<double, 5> shares = {1, 2, 2, 2, 0.5};
-/// The end of a timed run is kept for shrinking, if any is left to do.
-constexpr double kept_for_shrinking = 0.15;
+/// The end of a timed run is kept for diagnosis, if any is left to do.
+constexpr double kept_for_diagnosis = 0.15;
 
 constexpr double batch_seconds = 0.02;
 constexpr std::int64_t first_batch = 2;
@@ -45,7 +45,7 @@ Quota quota_of(std::optional<std::int64_t> cases, Large large) {
 
 Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
                    std::uint64_t seed, Clock::time_point started)
-    : rig_(rig), recorder_(recorder), shrinking_(rig, recorder), started_(started) {
+    : rig_(rig), recorder_(recorder), triage_(rig, recorder), started_(started) {
   const Options& options = rig.options();
   const double usual_seconds = rig.needs_patience() ? default_patient_seconds : default_run_seconds;
   seconds_ = options.seconds || options.cases ? options.seconds : usual_seconds;
@@ -88,11 +88,12 @@ void Campaign::run() {
     } else if (*work == hunting) {
       hunt(*next_hunted());
     } else {
-      doing_ = "shrinking";
-      shrinking_.step(deadline_);
+      doing_ = "diagnosing";
+      triage_.step(deadline_);
     }
     spent_.at(*work) += seconds_since(start);
   }
+  triage_.finish();
 }
 
 std::optional<Campaign::Work> Campaign::choose_work() {
@@ -103,16 +104,16 @@ std::optional<Campaign::Work> Campaign::choose_work() {
   const std::array<bool, 5> has_work = {
       track != nullptr,
       out_of_time_in_a_row_ < most_out_of_time && next_large(&Quota::large) != nullptr,
-      next_large(&Quota::probes) != nullptr, !shrinking_.is_done(), next_hunted() != nullptr};
-  if (has_work[shrinking] && seconds_ &&
-      seconds_since(started_) > *seconds_ * (1 - kept_for_shrinking)) {
-    return shrinking;
+      next_large(&Quota::probes) != nullptr, !triage_.is_done(), next_hunted() != nullptr};
+  if (has_work[diagnosis] && seconds_ &&
+      seconds_since(started_) > *seconds_ * (1 - kept_for_diagnosis)) {
+    return diagnosis;
   }
   if (track != nullptr && track->done.ordinary == 0) {
     return ordinary;  // Every subject gets a first verdict before anything slow.
   }
   std::optional<Work> chosen;
-  for (const Work work : {shrinking, ordinary, probing, large, hunting}) {
+  for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
     if (has_work.at(work) &&
         (!chosen || spent_.at(work) / shares.at(work) < spent_.at(*chosen) / shares.at(*chosen))) {
       chosen = work;
@@ -124,7 +125,7 @@ std::optional<Campaign::Work> Campaign::choose_work() {
 Campaign::Track* Campaign::next_ordinary() {
   Track* next = nullptr;
   for (Track& track : tracks_) {
-    if (track.done.ordinary < track.quota.ordinary &&
+    if (track.done.ordinary < track.quota.ordinary && !triage_.is_behind(track.subject, false) &&
         (next == nullptr || track.ordinary_seconds < next->ordinary_seconds)) {
       next = &track;
     }
@@ -141,7 +142,8 @@ Campaign::Track* Campaign::next_large(std::int64_t Quota::* kind) {
   };
   Track* next = nullptr;
   for (Track& track : tracks_) {
-    if (track.done.*kind < track.quota.*kind && (next == nullptr || place(track) < place(*next))) {
+    if (track.done.*kind < track.quota.*kind && !triage_.is_behind(track.subject, true) &&
+        (next == nullptr || place(track) < place(*next))) {
       next = &track;
     }
   }
@@ -244,9 +246,9 @@ void Campaign::take(Track& track, const Case& test, const Verdict& verdict) {
   if (track.hunt) {
     track.hunt->offer(test, verdict);
   }
-  if (const Finding* finding = recorder_.record(track.subject, test, verdict)) {
-    rig_.console().print("Finding " + finding_text(*finding));
-    shrinking_.add(track.subject, *finding, test);
+  recorder_.count(track.subject, test, verdict);
+  if (verdict.outcome == Outcome::fail) {
+    triage_.add(track.subject, test, verdict);
     for (Track& other : tracks_) {
       other.has_failed = other.has_failed || other.subject.target == track.subject.target;
     }

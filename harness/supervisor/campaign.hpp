@@ -7,7 +7,7 @@
 #include "generators/cases/hunt.hpp"
 #include "generators/cases/plan.hpp"
 #include "harness/supervisor/corpus.hpp"
-#include "harness/supervisor/shrinking.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
 
 namespace ulpfuzz {
 
@@ -21,7 +21,7 @@ struct Quota {
 /// With large cases on, one in a hundred is large, and at least one of two or more.
 Quota quota_of(std::optional<std::int64_t> cases, Large large);
 
-/// Time is shared between ordinary cases, large cases, probes and shrinking, and within each it
+/// Time is shared between ordinary cases, large cases, probes and diagnosis, and within each it
 /// goes to whoever has had the least. That decides only how far each plan gets, never what is in
 /// it.
 ///
@@ -39,7 +39,7 @@ class Campaign {
   void run();
 
  private:
-  enum Work : std::size_t { ordinary, large, probing, shrinking, hunting };
+  enum Work : std::size_t { ordinary, large, probing, diagnosis, hunting };
 
   struct Track {
     Subject subject;
@@ -76,7 +76,7 @@ class Campaign {
 
   Rig& rig_;
   Recorder& recorder_;
-  Shrinking shrinking_;
+  Triage triage_;
   std::vector<Track> tracks_;
   Clock::time_point started_;
   std::optional<double> seconds_;

@@ -29,13 +29,12 @@ Budget Config::budget_for(const TargetInfo& target, Dtype dtype) const {
 }
 
 const KnownEntry* Config::expecting(const std::string& target, Dtype dtype, const std::string& line,
-                                    const Verdict& failure) const {
+                                    const Verdict& failure, Cause cause) const {
   const auto entry = std::ranges::find_if(known, [&](const KnownEntry& one) {
     const bool names_case =
         one.case_glob == line || fnmatch(one.case_glob.c_str(), line.c_str(), 0) == 0;
     return one.scope.covers(target, dtype) && one.symptom == failure.symptom &&
-           one.cause.value_or(Cause::unknown) == Cause::unknown && names_case &&
-           failure.errors.ulp <= one.max_ulp;
+           one.cause.value_or(cause) == cause && names_case && failure.errors.ulp <= one.max_ulp;
   });
   return entry == known.end() ? nullptr : &*entry;
 }

@@ -52,7 +52,8 @@ struct Config {
 
   /// The first entry that expects this failure, or null.
   [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,
-                                            const std::string& line, const Verdict& failure) const;
+                                            const std::string& line, const Verdict& failure,
+                                            Cause cause) const;
 };
 
 /// Throws UsageError, naming the line and the cure. Paths are taken from the file's folder.

@@ -110,6 +110,8 @@ class Declarations {
     command_.add_flag("--sanitize{memcheck}", options_.sanitize,
                       "Run under compute-sanitizer. --sanitize=racecheck, =synccheck or "
                       "=initcheck chooses another tool");
+    command_.add_flag("--diagnose", options_.diagnose,
+                      "Shrink a case that fails, and name its cause");
     command_.add_flag("--oracle-only", options_.oracle_only,
                       "Show the inputs and exact values, without calling the target");
   }

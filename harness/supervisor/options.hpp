@@ -65,6 +65,7 @@ struct Options {
   std::filesystem::path emit;
   std::string sanitize;  ///< A tool of compute-sanitizer, if any.
   bool oracle_only = false;
+  bool diagnose = false;
   bool quick = false;
   bool json = false;
   std::string starter = "cuda";

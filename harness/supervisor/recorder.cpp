@@ -29,6 +29,17 @@ std::string mode_of(Command command) {
   return command == Command::run ? "run" : "replay";
 }
 
+/// One cause can show as several symptoms. A known failure and one past what its entry expects are
+/// different faults, so that the first cannot hide the second.
+std::string fault_id(const Subject& subject, Symptom symptom, Cause cause,
+                     const KnownEntry* known) {
+  const std::uint64_t hash =
+      hash_text(fmt::format("{} {} {} {}", subject.target->name, name_of(subject.dtype),
+                            cause == Cause::unknown ? name_of(symptom) : name_of(cause),
+                            known == nullptr ? "" : known->reason));
+  return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
+}
+
 RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
   const DeviceInfo& device = rig.roster().device;
   RunRecord run{.mode = mode_of(rig.options().command),
@@ -98,60 +109,77 @@ void Recorder::record_probe(const Subject& subject) {
   changed_results_.insert(&result);
 }
 
-const Finding* Recorder::record(const Subject& subject, const Case& test, const Verdict& verdict) {
-  const std::string line = to_line(test, *subject.signature);
+void Recorder::count(const Subject& subject, const Case& test, const Verdict& verdict) {
   Result& result = result_of(subject);
-  result.add(line, largest_operand(test), verdict);
+  result.add(to_line(test, *subject.signature), largest_operand(test), verdict);
   changed_results_.insert(&result);
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
     unjudged_variants_[&result].erase(test.variant);
   }
-
-  const Finding* fresh = nullptr;
-  if (verdict.outcome == Outcome::fail) {
-    const std::string id = fault_id(subject, line, verdict);
-    Finding& finding = findings_[id];
-    if (finding.count++ == 0) {
-      finding = {id, result.target, result.dtype, verdict.symptom};
-      finding.first_case = line;
-      finding.count = 1;
-      if (const auto* known = rig_.config().expecting(result.target, result.dtype, line, verdict)) {
-        finding.known = known->reason;
-      }
-      show_by(finding, line, verdict);
-      fresh = &finding;
-    }
-    changed_findings_.insert(&finding);
-  }
   // The interval grows with the run, so the journal grows only with the logarithm of its length.
   if (seconds_since(flushed_) > std::max(1.0, seconds_since(started_) / 20)) {
     flush();
   }
-  return fresh;
 }
 
-// A known failure and one past what its entry expects are different faults, so that the first
-// cannot hide the second.
-std::string Recorder::fault_id(const Subject& subject, const std::string& line,
-                               const Verdict& failure) const {
+const Finding& Recorder::blame(const Subject& subject, const Case& test, const Verdict& failure,
+                               Cause cause) {
+  const std::string line = to_line(test, *subject.signature);
   const std::string& target = subject.target->name;
-  const KnownEntry* const known = rig_.config().expecting(target, subject.dtype, line, failure);
-  const std::uint64_t hash =
-      hash_text(fmt::format("{} {} {} {}", target, name_of(subject.dtype), name_of(failure.symptom),
-                            known == nullptr ? "" : known->reason));
-  return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
+  const KnownEntry* const known =
+      rig_.config().expecting(target, subject.dtype, line, failure, cause);
+  const std::string id = fault_id(subject, failure.symptom, cause, known);
+  Finding& finding = findings_[id];
+  const bool is_new = finding.count++ == 0;
+  if (is_new) {
+    finding = {.id = id,
+               .target = target,
+               .dtype = subject.dtype,
+               .cause = cause,
+               .first_case = line,
+               .count = 1};
+    finding.known = known == nullptr ? std::nullopt : std::optional(known->reason);
+  }
+  if (is_new || failure.errors.budget_used > finding.worst_errors.budget_used) {
+    finding.worst_case = line;
+    finding.worst_errors = failure.worst ? failure.worst->errors : Errors{};
+  }
+  if (is_new) {
+    show(id, line, failure);
+  }
+  changed_findings_.insert(&finding);
+  return finding;
 }
 
-void Recorder::simplify(const std::string& id, const std::string& line, const Verdict& failure) {
-  show_by(findings_.at(id), line, failure);
+const Finding* Recorder::record(const Subject& subject, const Case& test, const Verdict& verdict) {
+  count(subject, test, verdict);
+  const Finding* const finding =
+      verdict.outcome == Outcome::fail ? &blame(subject, test, verdict) : nullptr;
+  return finding != nullptr && finding->count == 1 ? finding : nullptr;
 }
 
-void Recorder::show_by(Finding& finding, const std::string& line, const Verdict& failure) {
+void Recorder::withdraw(const std::string& id) {
+  Finding& finding = findings_.at(id);
+  --finding.count;
+  journal_.append(finding);
+  if (finding.count == 0) {
+    changed_findings_.erase(&finding);
+    findings_.erase(id);
+  }
+}
+
+void Recorder::show(const std::string& id, const std::string& line, const Verdict& failure,
+                    const Diagnosis& diagnosis) {
+  Finding& finding = findings_.at(id);
+  finding.symptom = failure.symptom;
   finding.shrunk_case = line;
-  finding.evidence = failure.detail;
+  finding.evidence = diagnosis.sentence + (diagnosis.sentence.empty() ? "" : "\n") + failure.detail;
   finding.element = failure.worst;
   finding.replay = rig_.replay_command(finding.target, line);
+  finding.passing_case = diagnosis.passing_case;
+  finding.precision_bits = diagnosis.bits;
+  finding.error_growth = diagnosis.growth;
   journal_.append(finding);
 }
 

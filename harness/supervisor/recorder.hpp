@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "harness/supervisor/diagnosis/diagnosis.hpp"
 #include "harness/supervisor/out_folder.hpp"
 #include "harness/supervisor/rig.hpp"
 
@@ -20,8 +21,18 @@ class Recorder {
   /// What a worker needs to judge the subject's next cases.
   [[nodiscard]] Order order_for(const Subject& subject);
 
-  /// Counts a case in. Gives the finding if this is the first case of its fault.
+  /// Counts a case in its result.
+  void count(const Subject& subject, const Case& test, const Verdict& verdict);
+
+  /// Counts a failure in the finding of its fault, which is new if its count is then 1.
+  const Finding& blame(const Subject& subject, const Case& test, const Verdict& failure,
+                       Cause cause = Cause::unknown);
+
+  /// Both, with no cause. Gives the finding if this is the first case of its fault.
   const Finding* record(const Subject& subject, const Case& test, const Verdict& verdict);
+
+  /// Takes back one failure that was blamed on it. A finding with none left is no longer reported.
+  void withdraw(const std::string& id);
 
   void record(const Calibration& calibration);
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
@@ -40,12 +51,9 @@ class Recorder {
   /// Counts a skip that stands for cases that were never made.
   void record_skip(const Subject& subject, const Verdict& skip);
 
-  /// Failures with the same id are one fault.
-  [[nodiscard]] std::string fault_id(const Subject& subject, const std::string& line,
-                                     const Verdict& failure) const;
-
-  /// Shows the finding by a simpler case of the same fault.
-  void simplify(const std::string& id, const std::string& line, const Verdict& failure);
+  /// Shows the finding by a simpler case of the same fault, with what is known of its cause.
+  void show(const std::string& id, const std::string& line, const Verdict& failure,
+            const Diagnosis& diagnosis = {});
 
   [[nodiscard]] std::int64_t cases() const { return cases_; }
   [[nodiscard]] std::int64_t findings() const { return std::ssize(findings_); }
@@ -57,7 +65,7 @@ class Recorder {
 
  private:
   Result& result_of(const Subject& subject);
-  void show_by(Finding& finding, const std::string& line, const Verdict& failure);
+
   void flush();
 
   const Rig& rig_;

@@ -86,9 +86,6 @@ Rig::Rig(Options options, Console& console)
   }
   for (const KnownEntry& entry : config_.known) {
     check_scope(entry.scope);
-    if (entry.cause.value_or(Cause::unknown) != Cause::unknown) {
-      console_.warn(entry.scope.place + ": no finding has a cause yet, so this entry matches none");
-    }
   }
 }
 

@@ -112,9 +112,9 @@ void Sweeping::sweep(const Subject& subject) {
         worst = verdict->errors.ulp > result.errors.ulp ? Stretch{form, first, length} : worst;
       }
       hangs += verdict->outcome == Outcome::fail && verdict->symptom == Symptom::hang ? 1 : 0;
-      if (const Finding* finding = recorder_.record(subject, test, *verdict)) {
-        rig_.console().print("Finding " + finding_text(*finding));
-        shrinking_.add(subject, *finding, test);
+      recorder_.count(subject, test, *verdict);
+      if (verdict->outcome == Outcome::fail) {
+        triage_.add(subject, test, *verdict);
       }
       done += length;
       if (rig_.console().wants_progress()) {
@@ -166,9 +166,10 @@ void Sweeping::locate(const Subject& subject, Stretch stretch, Sweep& sweep) {
 }
 
 void Sweeping::finish() {
-  while (!shrinking_.is_done() && !must_stop()) {
-    shrinking_.step(deadline_);
+  while (!triage_.is_done() && !must_stop()) {
+    triage_.step(deadline_);
   }
+  triage_.finish();
 }
 
 }  // namespace ulpfuzz

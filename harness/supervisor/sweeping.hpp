@@ -1,7 +1,7 @@
 // Every bit pattern of an op's one input, as ordinary cases of `values=bits(first)`.
 #pragma once
 
-#include "harness/supervisor/shrinking.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
 
 namespace ulpfuzz {
 
@@ -14,7 +14,7 @@ inline bool can_be_swept(Dtype dtype) { return bytes_of(dtype) <= 4; }
 class Sweeping {
  public:
   Sweeping(Rig& rig, Recorder& recorder, Clock::time_point deadline)
-      : rig_(rig), recorder_(recorder), shrinking_(rig, recorder), deadline_(deadline) {}
+      : rig_(rig), recorder_(recorder), triage_(rig, recorder), deadline_(deadline) {}
 
   /// Goes once through the inputs for each of the target's variants, and for each output dtype.
   void sweep(const Subject& subject);
@@ -37,7 +37,7 @@ class Sweeping {
 
   Rig& rig_;
   Recorder& recorder_;
-  Shrinking shrinking_;
+  Triage triage_;
   Clock::time_point deadline_;
 };
 

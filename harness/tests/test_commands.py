@@ -154,7 +154,7 @@ def test_a_bad_plugin_is_refused(cpu, environment, message):
         ("run --config missing.toml", "cannot read missing.toml"),
         ("run --out /dev/null/out", "cannot make the folder"),
         ("replay exp/vector", "needs a target and a case"),
-        ("replay exp 'exp f32 3'", "names 2 targets"),
+        ("replay exp 'exp f32 3'", "names 3 targets"),
         ("replay exp/vector 'log f32 3'", "the case is of log"),
         ("replay exp/vector 'exp f32 3 sed=1'", "at 'sed=1'"),
         ("replay --report missing.json", "cannot read missing.json"),

@@ -41,7 +41,8 @@ def test_half_precision_scans_are_found_shrunk_and_replayed(either):
     for finding in findings:
         assert int(finding["case"].split()[2]) <= 16
         assert finding["element"]["tier"] == "multiprecision"
-        assert finding["evidence"] in either.shell(finding["replay"], 1)
+        assert finding["cause"] == "narrow_accumulator"
+        assert finding["evidence"].splitlines()[-1] in either.shell(finding["replay"], 1)
 
 
 def test_index_specimens_are_sound_at_ordinary_sizes(either):

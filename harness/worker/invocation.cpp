@@ -95,7 +95,9 @@ std::string mismatch_of(const ulpfuzz_tensor& tensor, const Operand& output) {
 
 }  // namespace
 
-Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench)
+Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench,
+                       std::uint64_t schedule)
+
     : target_(*target.entry),
       test_(test),
       bench_(bench),
@@ -115,7 +117,8 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
             [](void* context, std::int32_t output, const ulpfuzz_tensor* tensor) {
               self(context).deliver(output, *tensor);
             },
-            [](void* context) { self(context).keeps_to_stream_ = true; }} {
+            [](void* context) { self(context).keeps_to_stream_ = true; }},
+      launches_(schedule << 32) {
   for (const auto* side : {&test.inputs, &test.outputs}) {
     for (const Operand& operand : *side) {
       const bool shared = operand.name == test.in_place ||

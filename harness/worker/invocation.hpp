@@ -15,7 +15,8 @@ namespace ulpfuzz {
 
 class Invocation {
  public:
-  Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench);
+  Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench,
+             std::uint64_t schedule = 0);
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
 
@@ -69,7 +70,7 @@ class Invocation {
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
   bool keeps_to_stream_ = false;
-  std::int64_t launches_ = 0;
+  std::uint64_t launches_ = 0;  ///< Counts on from the schedule.
   double seconds_ = 0;
 };
 

@@ -25,7 +25,7 @@ class Trial {
         order_(order),
         inputs_(test),
         problem_{test, inputs_, bench.executor},
-        invocation_(target, test, bench) {}
+        invocation_(target, test, bench, order.schedule) {}
 
   Verdict run() {
     if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : admit()) {
@@ -99,7 +99,7 @@ class Trial {
                            "the device has less free than when the run began");
     }
     bench_.device.synchronise();
-    if (round == Round::against_lower_fence && invocation_.keeps_to_stream() &&
+    if (round == Round::against_lower_fence && invocation_.keeps_to_stream() && !order_.punctual &&
         gets_more_checks(test_)) {
       bench_.arena.delay_inputs();
       were_inputs_late_ = true;

@@ -109,8 +109,9 @@ struct Verdict {
   Errors errors;
   double relative_diff = 0;  ///< max|error| / max|exact|
   std::optional<Element> worst;
-  bool repeatable = true;  ///< Both calls of the target gave the same bits.
-  bool unfenced = false;   ///< An output lay in memory that was neither poisoned nor fenced.
+  std::int64_t first_wrong = -1;  ///< The row-major index of the first wrong element, if any.
+  bool repeatable = true;         ///< Both calls of the target gave the same bits.
+  bool unfenced = false;          ///< An output lay in memory that was neither poisoned nor fenced.
   double target_seconds = 0;
   double total_seconds = 0;
   double warm_up_seconds = 0;  ///< Of the total: by how much the first call was the slower.

@@ -25,8 +25,8 @@ struct SlippingArithmetic {
   }
 };
 
-Target product(const std::string& name, Dtype dtype, ProductSlip slip) {
-  return {{.name = "matmul/" + name, .dtypes = {dtype}, .tags = anywhere},
+Target product(const std::string& name, Dtype dtype, ProductSlip slip, const std::string& cause) {
+  return {{.name = "matmul/" + name, .dtypes = {dtype}, .tags = due_to(cause)},
           [slip](const Call& call) {
             MatrixProduct<SlippingArithmetic> product(call, {slip});
             if (slip == ProductSlip::whole_tiles_only && product.tiled) {
@@ -102,10 +102,10 @@ struct ArgMaxFromFltMin : ArgMax {
 };
 
 const Target targets[] = {
-    product("tf32", Dtype::f32, ProductSlip::tf32),
-    product("f16_accumulator", Dtype::f16, ProductSlip::half_sums),
-    product("dropped_tail", Dtype::f32, ProductSlip::whole_tiles_only),
-    in_f32("var/one_pass", anywhere, fold_axis<OnePassVariance>),
+    product("tf32", Dtype::f32, ProductSlip::tf32, "reduced_precision"),
+    product("f16_accumulator", Dtype::f16, ProductSlip::half_sums, "narrow_accumulator"),
+    product("dropped_tail", Dtype::f32, ProductSlip::whole_tiles_only, "tail"),
+    in_f32("var/one_pass", due_to("cancellation"), fold_axis<OnePassVariance>),
     rms_norm("eps_inside", false),
     rms_norm("eps_outside", true),
     in_f32("argmax/positive_identity", anywhere, fold_axis<ArgMaxFromFltMin>),

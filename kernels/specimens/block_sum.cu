@@ -107,26 +107,26 @@ void run(const Call& call, Slip slip) {
          call.input().data<const float>(), call.output().data<float>(), rows, width, slip);
 }
 
-Target slipping(const std::string& name, Slip slip, const char* tags = anywhere) {
+Target slipping(const std::string& name, Slip slip, const std::string& tags = anywhere) {
   return in_f32("sum/" + name, tags, [slip](const Call& call) { run(call, slip); },
                 {.max_elements = 1 << 19, .last_axis_only = true, .offsets = true, .empty = true});
 }
 
 const Target targets[] = {
     slipping("block", Slip::none, sound),
-    slipping("vector_tail", Slip::drops_tail),
-    slipping("lone_last_pack", Slip::drops_lone_pack),
-    slipping("misaligned_row", Slip::checks_only_base),
-    slipping("misaligned_base", Slip::checks_only_width),
-    slipping("grid_limit", Slip::uncapped_grid),
-    slipping("grid_clamped", Slip::no_grid_loop),
-    slipping("missing_barrier", Slip::no_barrier_before_read, by_thread_order),
-    slipping("shared_reuse", Slip::no_barrier_before_reuse, by_thread_order),
-    slipping("divergent_barrier", Slip::barrier_in_branch, by_thread_order),
+    slipping("vector_tail", Slip::drops_tail, due_to("tail")),
+    slipping("lone_last_pack", Slip::drops_lone_pack, due_to("tail")),
+    slipping("misaligned_row", Slip::checks_only_base, due_to("alignment")),
+    slipping("misaligned_base", Slip::checks_only_width, due_to("alignment")),
+    slipping("grid_limit", Slip::uncapped_grid, due_to("launch_limit")),
+    slipping("grid_clamped", Slip::no_grid_loop, due_to("launch_limit")),
+    slipping("missing_barrier", Slip::no_barrier_before_read, due_to("race", by_thread_order)),
+    slipping("shared_reuse", Slip::no_barrier_before_reuse, due_to("race", by_thread_order)),
+    slipping("divergent_barrier", Slip::barrier_in_branch, due_to("race", by_thread_order)),
     slipping("stale_shared", Slip::reads_idle_slots, by_thread_order),
-    slipping("wave_of_32", Slip::shuffles_from_16, in_wide_waves),
-    slipping("mask_of_32", Slip::mask_of_32, in_wide_waves),
-    slipping("half_partials", Slip::half_partials),
+    slipping("wave_of_32", Slip::shuffles_from_16, due_to("wave_width", in_wide_waves)),
+    slipping("mask_of_32", Slip::mask_of_32, due_to("wave_width", in_wide_waves)),
+    slipping("half_partials", Slip::half_partials, due_to("narrow_accumulator")),
     slipping("empty_input", Slip::skips_empty),
 };
 

@@ -19,9 +19,13 @@ struct InHalf {
 };
 
 const Target targets[] = {
-    {{.name = "cumsum/f16_accumulator", .dtypes = {Dtype::f16}, .tags = anywhere},
+    {{.name = "cumsum/f16_accumulator",
+      .dtypes = {Dtype::f16},
+      .tags = due_to("narrow_accumulator")},
      thrust_scan<InHalf<Sum<float>>>},
-    {{.name = "logcumsumexp/f16_accumulator", .dtypes = {Dtype::f16}, .tags = anywhere},
+    {{.name = "logcumsumexp/f16_accumulator",
+      .dtypes = {Dtype::f16},
+      .tags = due_to("narrow_accumulator")},
      thrust_scan<InHalf<LogSumExp<float>>>},
 };
 

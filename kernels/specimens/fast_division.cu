@@ -58,15 +58,15 @@ void run(const Call& call, Slip slip) {
          Divider(classes, way));
 }
 
-Target slipping(const std::string& name, Slip slip, const char* tags) {
+Target slipping(const std::string& name, Slip slip, const std::string& tags) {
   return {{.name = "cross_entropy_grad/" + name, .dtypes = {Dtype::f16}, .tags = tags},
           [slip](const Call& call) { run(call, slip); }};
 }
 
 const Target targets[] = {
     slipping("divided", Slip::none, sound),
-    slipping("fast_divmod", Slip::past_its_range, when_large),
-    slipping("float_divmod", Slip::in_floats, when_large),
+    slipping("fast_divmod", Slip::past_its_range, due_to("index_overflow", when_large)),
+    slipping("float_divmod", Slip::in_floats, due_to("index_overflow", when_large)),
 };
 
 }  // namespace

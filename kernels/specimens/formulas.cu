@@ -48,21 +48,21 @@ struct NegatedSub : Sub {
 };
 
 template <class Op>
-Target formula(const std::string& name, const char* tags, const Budget& budget = {}) {
+Target formula(const std::string& name, const std::string& tags, const Budget& budget = {}) {
   return in_f32(
       name, tags, [](const Call& call) { run_elementwise<Op, float>(call, safe_narrow_reach); }, {},
       budget);
 }
 
 const Target targets[] = {
-    formula<MaximumByFmax>("maximum/drops_nan", anywhere),
-    formula<NaiveSoftplus>("softplus/exp_overflow", anywhere),
-    formula<TanhByRatio>("tanh/exp_overflow", anywhere),
-    formula<Expm1BySubtraction>("expm1/cancellation", anywhere),
-    formula<FlushingMul>("mul/flush_to_zero", anywhere),
-    formula<Tf32Mul>("mul/tf32", anywhere),
-    formula<FastSin>("sin/fast_intrinsic", on_a_gpu),
-    formula<NegatedSub>("sub/negative_zero", anywhere, {.signed_zeros = true}),
+    formula<MaximumByFmax>("maximum/drops_nan", due_to("special_values")),
+    formula<NaiveSoftplus>("softplus/exp_overflow", due_to("value_overflow")),
+    formula<TanhByRatio>("tanh/exp_overflow", due_to("value_overflow")),
+    formula<Expm1BySubtraction>("expm1/cancellation", due_to("cancellation")),
+    formula<FlushingMul>("mul/flush_to_zero", due_to("flush_to_zero")),
+    formula<Tf32Mul>("mul/tf32", due_to("reduced_precision")),
+    formula<FastSin>("sin/fast_intrinsic", due_to("reduced_precision", on_a_gpu)),
+    formula<NegatedSub>("sub/negative_zero", due_to("special_values"), {.signed_zeros = true}),
     formula<Sub>("sub/signed", sound, {.signed_zeros = true}),
 };
 

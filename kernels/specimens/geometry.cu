@@ -61,10 +61,12 @@ const Target targets[] = {
     in_f32("conv2d/swapped_dilation", anywhere, swapped_dilation),
     in_f32("max_pool2d/square_padding", anywhere, square_padding),
     in_f32("avg_pool2d/edge_divisor", anywhere, edge_divisor),
-    in_f32("avg_pool2d_grad/channels_last", anywhere, channels_last, {.strides = true}),
+    in_f32("avg_pool2d_grad/channels_last", due_to("layout"), channels_last, {.strides = true}),
     attention("mask_off_by_one", mask_off_by_one),
     attention("interleaved_groups", interleaved_groups),
-    {{.name = "gather/int32_index", .dtypes = {Dtype::f16}, .tags = when_large},
+    {{.name = "gather/int32_index",
+      .dtypes = {Dtype::f16},
+      .tags = due_to("index_overflow", when_large)},
      [](const Call& call) { run_move<std::uint16_t>(call, gathering(call), true); }},
 };
 

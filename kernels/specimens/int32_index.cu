@@ -18,7 +18,10 @@ constexpr std::int64_t while_count_fits = std::numeric_limits<std::int32_t>::max
 /// `run` takes the call and a value of its type.
 template <class Run>
 Target specimen(const std::string& name, Run run, const Domain& domain = {}) {
-  return {{.name = name, .dtypes = {Dtype::f16, Dtype::f32}, .domain = domain, .tags = when_large},
+  return {{.name = name,
+           .dtypes = {Dtype::f16, Dtype::f32},
+           .domain = domain,
+           .tags = due_to("index_overflow", when_large)},
           [run](const Call& call) {
             if (call.dtype() == Dtype::f16) {
               run(call, __half{});

@@ -45,7 +45,7 @@ void run(const Call& call, Slip slip) {
 
 Target slipping(const std::string& name, Slip slip) {
   return in_f32(
-      "silu/" + name, slip == Slip::none ? sound : anywhere,
+      "silu/" + name, slip == Slip::none ? sound : due_to("layout"),
       [slip](const Call& call) { run(call, slip); }, any_layout);
 }
 

@@ -36,22 +36,21 @@ __global__ void online_softmax(const float* x, float* out, std::int64_t rows, st
   }
 }
 
-Target slipping(const std::string& name, Slip slip) {
+Target slipping(const std::string& name, Slip slip, const std::string& tags) {
   const auto run = [slip](const Call& call) {
     const std::int64_t width = call.input().extent(-1);
     const std::int64_t rows = call.input().size() / width;
     launch(call, grid_for(rows), online_softmax, call.input().data<const float>(),
            call.output().data<float>(), rows, width, slip);
   };
-  return in_f32("softmax/" + name, slip == Slip::none ? sound : anywhere, run,
-                {.max_elements = 1 << 20, .last_axis_only = true});
+  return in_f32("softmax/" + name, tags, run, {.max_elements = 1 << 20, .last_axis_only = true});
 }
 
 const Target targets[] = {
-    slipping("online", Slip::none),
-    slipping("no_shift", Slip::no_shift),
-    slipping("finite_identity", Slip::finite_identity),
-    slipping("masked_tile", Slip::unguarded_rescale),
+    slipping("online", Slip::none, sound),
+    slipping("no_shift", Slip::no_shift, due_to("value_overflow")),
+    slipping("finite_identity", Slip::finite_identity, due_to("value_overflow")),
+    slipping("masked_tile", Slip::unguarded_rescale, due_to("special_values")),
 };
 
 }  // namespace

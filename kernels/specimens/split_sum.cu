@@ -51,7 +51,7 @@ void run(const Call& call, Slip slip) {
   launch(call, grid_for(rows), narrow, totals, call.output().data<float>(), rows);
 }
 
-Target slipping(const std::string& name, Slip slip, const char* tags) {
+Target slipping(const std::string& name, Slip slip, const std::string& tags) {
   return in_f32("sum/" + name, tags, [slip](const Call& call) { run(call, slip); },
                 {.last_axis_only = true});
 }
@@ -59,7 +59,7 @@ Target slipping(const std::string& name, Slip slip, const char* tags) {
 const Target targets[] = {
     slipping("split", Slip::none, sound),
     slipping("stale_workspace", Slip::no_clearing, anywhere),
-    slipping("wrong_stream", Slip::default_stream, on_a_gpu),
+    slipping("wrong_stream", Slip::default_stream, due_to("race", on_a_gpu)),
 };
 
 }  // namespace

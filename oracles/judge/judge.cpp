@@ -119,6 +119,7 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
     verdict.outcome = Outcome::fail;
     verdict.symptom = charge->symptom;
     verdict.worst = authority.element(charge->suspect);
+    verdict.first_wrong = std::min(tally.first_wrong, charge->suspect.index);
     verdict.detail = evidence_of(charge->symptom, *verdict.worst, tally);
   } else if (worst != suspects.end()) {
     verdict.worst = authority.element(*worst);

@@ -6,7 +6,9 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/emit/emit.hpp"
+#include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/sanitizer.hpp"
 #include "reports/text.hpp"
 
@@ -131,6 +133,23 @@ std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu
   return text + (verdict.worst ? "Worst: " + element_text(*verdict.worst) : "");
 }
 
+/// A known entry that names a cause can match only a failure that has been diagnosed.
+void blame(Rig& rig, Recorder& recorder, const Subject& subject, const Failure& failure) {
+  const auto needs_cause = [&](const KnownEntry& entry) {
+    return entry.cause && entry.scope.covers(subject.target->name, subject.dtype);
+  };
+  if (!rig.options().diagnose && std::ranges::none_of(rig.config().known, needs_cause)) {
+    recorder.blame(subject, failure.test, failure.verdict);
+    return;
+  }
+  Triage triage(rig, recorder);
+  triage.add(subject, failure.test, failure.verdict);
+  while (!triage.is_done() && !was_interrupted()) {
+    triage.step(no_deadline);
+  }
+  triage.finish();
+}
+
 void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::path& dump) {
   const Subject& subject = replay.subject;
   const std::string line = to_line(replay.test, *subject.signature);
@@ -151,8 +170,11 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
     verdict = rig.runner().run_one(order, line, no_deadline);
   }
   if (verdict) {
-    recorder.record(subject, replay.test, *verdict);
+    recorder.count(subject, replay.test, *verdict);
     rig.console().print(outcome_text(*verdict, !id.empty(), rig.roster().device.kind() == "cpu"));
+    if (verdict->outcome == Outcome::fail) {
+      blame(rig, recorder, subject, {replay.test, *verdict});
+    }
     if (!dump.empty() && (verdict->outcome != Outcome::skipped || oracle_only)) {
       rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
     }

@@ -9,6 +9,7 @@
 
 #include "generators/cases/plan.hpp"
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/pacing.hpp"
 #include "reports/text.hpp"
@@ -29,9 +30,31 @@ bool has_tag(const TargetInfo& target, std::string_view tag) {
 struct Hunt {
   std::int64_t cases = 0;
   std::int64_t past_32_bits = 0;
-  std::optional<Verdict> failure;
+  std::optional<Failure> failure;
   std::string replay;
 };
+
+/// A specimen with no such tag has a fault that is none of the causes.
+Cause expected_cause(const TargetInfo& target) {
+  for (const std::string_view tag : split(target.tags, " ")) {
+    if (tag.starts_with("cause:")) {
+      return parse_name<Cause>("cause", tag.substr(tag.find(':') + 1));
+    }
+  }
+  return Cause::unknown;
+}
+
+/// As `run` does it.
+Diagnosis diagnose(Rig& rig, const Subject& subject, const Failure& failure) {
+  Lab lab(rig, subject, narrow_rig_for(rig));
+  Investigation investigation(lab, failure, [](const Failure&) { return true; });
+  while (!investigation.take_turn(no_deadline)) {
+    if (was_interrupted()) {
+      throw Unavailable("interrupted");
+    }
+  }
+  return investigation.diagnosis();
+}
 
 class Selftest {
  public:
@@ -55,7 +78,8 @@ class Selftest {
     large_ = options_.large == Large::on || (options_.large == Large::automatic && on_gpu_);
     console_.print(main.device_text() + fmt::format("Selftest with --seed {}\n\n", seed_));
     const std::vector<const TargetInfo*> targets = main.select(options_.arguments);
-    print_row("specimen", "result", "on", "cases", "seconds", "symptom");
+    print_row("specimen", "result", "on", "cases", "seconds",
+              "symptom; cause, and seconds to name it");
     for (const TargetInfo* target : targets) {
       if (has_tag(*target, "specimen")) {
         try_specimen(*target);
@@ -71,7 +95,9 @@ class Selftest {
         "\n{} specimens found, {} missed, {} not tried; {} false alarms in {} cases of "
         "sound kernels, {} of them past 2^32 elements\n",
         found_, missed_, untried_, false_alarms_, spell_count(sound_cases_), sound_past_32_bits_));
-    if (missed_ + false_alarms_ > 0) {
+    console_.print(fmt::format("Causes: {} named, {} rightly unknown, {} left unknown, {} wrong\n",
+                               named_, unlisted_, unnamed_, misnamed_));
+    if (missed_ + false_alarms_ + misnamed_ > 0 || 10 * unnamed_ > found_) {
       return static_cast<int>(Conclusion::failed);
     }
     return static_cast<int>(found_ + sound_cases_ > 0 ? Conclusion::passed
@@ -128,7 +154,7 @@ class Selftest {
         hunt.past_32_bits += largest_operand(test) > std::int64_t{1} << 32 ? 1 : 0;
       }
       if (paced.verdict->outcome == Outcome::fail) {
-        hunt.failure = paced.verdict;
+        hunt.failure = {test, *paced.verdict};
         hunt.replay = rig.replay_command(name, to_line(test, *subject.signature));
       }
     }
@@ -151,9 +177,26 @@ class Selftest {
     hunt(rig, target.name, is_large ? &Plan::large : &Plan::ordinary,
          is_large ? most_large_cases : most_ordinary_cases, result);
     ++(result.failure ? found_ : missed_);
+    const double seconds = seconds_since(start);
     print_row(target.name, result.failure ? "found" : "MISSED", name_of_place(rig),
-              spell_count(result.cases), fmt::format("{:.2f}", seconds_since(start)),
-              result.failure ? name_of(result.failure->symptom) : "");
+              spell_count(result.cases), fmt::format("{:.2f}", seconds),
+              result.failure ? check_cause(rig, target.name, *result.failure) : "");
+  }
+
+  std::string check_cause(Rig& rig, const std::string& name, const Failure& failure) {
+    const Clock::time_point start = Clock::now();
+    const TargetInfo& target = *rig.select({name}).front();
+    const Diagnosis diagnosis = diagnose(rig, rig.subject(target, failure.test.dtype()), failure);
+    const Cause expected = expected_cause(target);
+    const bool is_wrong = diagnosis.cause != expected && diagnosis.cause != Cause::unknown;
+    ++(diagnosis.cause == expected ? (expected == Cause::unknown ? unlisted_ : named_)
+                                   : (is_wrong ? misnamed_ : unnamed_));
+    std::string text = fmt::format("{}; {}, {:.2f}", name_of(failure.verdict.symptom),
+                                   name_of(diagnosis.cause), seconds_since(start));
+    if (diagnosis.cause != expected) {
+      text += fmt::format("; {} {}", is_wrong ? "WRONG, it is" : "it is", name_of(expected));
+    }
+    return diagnosis.sentence.empty() ? text : text + "\n    " + diagnosis.sentence;
   }
 
   void try_sound(Rig& rig, const TargetInfo& target, bool large) {
@@ -164,8 +207,8 @@ class Selftest {
     sound_past_32_bits_ += result.past_32_bits;
     if (result.failure) {
       ++false_alarms_;
-      console_.print(fmt::format("FALSE ALARM {}: {}\n  {}\n", target.name, result.failure->detail,
-                                 result.replay));
+      console_.print(fmt::format("FALSE ALARM {}: {}\n  {}\n", target.name,
+                                 result.failure->verdict.detail, result.replay));
     }
   }
 
@@ -178,6 +221,10 @@ class Selftest {
   int found_ = 0;
   int missed_ = 0;
   int untried_ = 0;
+  int named_ = 0;
+  int unlisted_ = 0;  ///< Their fault is none of the causes.
+  int unnamed_ = 0;
+  int misnamed_ = 0;
   int false_alarms_ = 0;
   std::int64_t sound_cases_ = 0;
   std::int64_t sound_past_32_bits_ = 0;

@@ -1,0 +1,32 @@
+// The experiments that name a cause. Each changes one thing, and gives nothing unless that decides.
+// None sees a target's name.
+#pragma once
+
+#include "harness/supervisor/diagnosis/lab.hpp"
+
+namespace ulpfuzz {
+
+using Explanation = std::optional<Diagnosis>;
+
+// Of how the work is laid out: structure.cpp.
+Explanation by_wave_width(Lab& lab, const Failure& failure);
+Explanation by_race(Lab& lab, const Failure& failure);
+Explanation by_alignment(Lab& lab, const Failure& failure);
+Explanation by_layout(Lab& lab, const Failure& failure);
+Explanation by_tail(Lab& lab, const Failure& failure);
+
+// Of the range of the values: ranges.cpp.
+Explanation by_subnormals(Lab& lab, const Failure& failure);
+Explanation by_special_values(Lab& lab, const Failure& failure);
+Explanation by_overflow(Lab& lab, const Failure& failure);
+
+// Of rounding: precision.cpp.
+Explanation by_rounding(Lab& lab, const Failure& failure);
+
+/// Whether this shape and layout go wrong even with values that no rounding can hurt much.
+bool is_structural(Lab& lab, const Case& test);
+
+/// Full significands of one sign and a moderate size.
+Case with_plain_values(const Case& test, const Signature& signature);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,138 @@
+#include "harness/supervisor/diagnosis/cures.hpp"
+
+#include <cmath>
+
+#include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/work.hpp>
+
+#include "generators/cases/reshape.hpp"
+#include "generators/cases/variations.hpp"
+#include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Those that change the least come first.
+constexpr std::array order_of_cures = {Cause::index_overflow,
+                                       Cause::launch_limit,
+                                       Cause::flush_to_zero,
+                                       Cause::special_values,
+                                       Cause::layout,
+                                       Cause::alignment,
+                                       Cause::wave_width,
+                                       Cause::tail,
+                                       Cause::value_overflow,
+                                       Cause::race,
+                                       Cause::cancellation,
+                                       Cause::reduced_precision,
+                                       Cause::narrow_accumulator};
+
+/// Rounds one extent at a time, since all at once could make the case huge: up if there is room.
+Case without_tails(Lab& lab, const Case& test, std::int64_t tile) {
+  const Signature& signature = lab.signature();
+  const std::int64_t most = std::max<std::int64_t>(4 * effort_of(test, signature), 1 << 18);
+  Case rounded = test;
+  Shape places = tiled_places(test, signature);
+  // The axes that the op works along, and the last ones, are the likeliest.
+  std::ranges::sort(places, std::greater(), [&](std::int64_t at) {
+    return std::pair(std::ranges::count(test.axes, at), at);
+  });
+  for (const std::int64_t place : places) {
+    const std::int64_t extent = extents_of(rounded, signature)[place];
+    for (const std::int64_t whole : {divide_up(extent, tile) * tile, extent / tile * tile}) {
+      Case next = with_extent(rounded, signature, static_cast<int>(place), whole);
+      if (whole > 0 && effort_of(next, signature) <= most &&
+          is_runnable(next, signature, *lab.subject().target)) {
+        rounded = std::move(next);
+        break;
+      }
+    }
+    if (lab.line(rounded) != lab.line(test) && lab.passes(rounded)) {
+      break;
+    }
+  }
+  return rounded;
+}
+
+/// The same case if the cure has nothing to change in it.
+Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
+  const auto& [test, verdict] = failure;
+  switch (fault.cause) {
+    case Cause::index_overflow:
+    case Cause::launch_limit:
+      if (largest_span(test) < fault.size / 2) {
+        return test;
+      }
+      return scaled_down(
+          largest_span(test) / 64 > largest_operand(test) ? made_contiguous(test) : test,
+          lab.signature(), lab.domain(), std::min<std::int64_t>(fault.size / 4, 1 << 21));
+    case Cause::special_values:
+      return has_special_values(test) ? without_special_values(test) : test;
+    case Cause::layout:
+      return made_contiguous(test);
+    case Cause::alignment:
+      return verdict.detail.find("misaligned") == std::string::npos ||
+                     lab.passes(made_aligned(test))
+                 ? made_aligned(test)
+                 : without_tails(lab, made_aligned(made_contiguous(test)), 16);
+    case Cause::tail:
+      return is_structural(lab, test) ? without_tails(lab, test, fault.size) : test;
+    case Cause::value_overflow:
+      return largest_magnitude(test) < 8
+                 ? test
+                 : with_magnitudes_halved(test, std::ilogb(largest_magnitude(test)));
+    default:
+      return test;
+  }
+}
+
+/// For the faults whose cure is not a change to the case.
+bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
+  const auto& [test, verdict] = failure;
+  const bool is_mere_error = verdict.symptom == Symptom::inaccurate;
+  switch (cause) {
+    case Cause::flush_to_zero:
+      return lab.passes(test, {.flushing = true});
+    case Cause::special_values:
+      return lab.subject().budget.signed_zeros && lab.passes(test, {.unsigned_zeros = true});
+    case Cause::wave_width:
+      return lab.passes(test, {.narrow_waves = true});
+    case Cause::race:
+      return by_race(lab, failure).has_value();
+    case Cause::cancellation:
+      return !has_special_values(test) && verdict.symptom <= Symptom::non_finite &&
+             !is_structural(lab, test) && (is_mere_error || !by_overflow(lab, failure));
+    case Cause::reduced_precision:
+    case Cause::narrow_accumulator:
+      return is_mere_error && !is_structural(lab, test);
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const Faults& faults) {
+  Failure left = failure;
+  for (const Cause cause : order_of_cures) {
+    const auto fault = faults.find(cause);
+    if (fault == faults.end()) {
+      continue;
+    }
+    if (is_excused_by(lab, left, cause)) {
+      return cause;
+    }
+    const Case test = cured(lab, left, fault->second);
+    if (lab.line(test) == lab.line(left.test)) {
+      continue;
+    }
+    if (lab.run(test).outcome == Outcome::pass) {
+      return cause;
+    }
+    left = lab.fails(test) ? Failure{test, lab.run(test)} : left;
+  }
+  return left;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,30 @@
+// What experiments have shown of a failure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <ulpfuzz/case.hpp>
+
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+struct Failure {
+  Case test;
+  Verdict verdict;
+};
+
+struct Diagnosis {
+  Cause cause = Cause::unknown;
+  std::string sentence;      ///< The evidence. It may also stand beside an unknown cause.
+  std::string passing_case;  ///< The neighbour that passes.
+  std::optional<int> bits;
+  std::optional<double> growth;
+  /// A fault of size shows from this many elements or this span on; a tail is of this tile.
+  std::int64_t size = 0;
+  std::optional<Failure> exhibit;  ///< For a fault of rounding, a case that shows it plainly.
+};
+
+}  // namespace ulpfuzz

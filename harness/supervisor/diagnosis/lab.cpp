@@ -1,0 +1,72 @@
+#include "harness/supervisor/diagnosis/lab.hpp"
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/float_format.hpp>
+
+#include "generators/cases/reshape.hpp"
+#include "harness/supervisor/pacing.hpp"
+
+namespace ulpfuzz {
+
+void Lab::begin_turn(Clock::time_point deadline) {
+  deadline_ = deadline;
+  turn_ends_.reset();
+}
+
+std::string Lab::key_of(const Case& test, const Conditions& conditions) const {
+  return fmt::format("{} {} {} {} {} {} {}", line(test), conditions.judged, conditions.schedule,
+                     conditions.punctual, conditions.flushing, conditions.unsigned_zeros,
+                     conditions.narrow_waves);
+}
+
+void Lab::remember(const Failure& failure) { results_[key_of(failure.test, {})] = failure.verdict; }
+
+const Verdict& Lab::run(const Case& test, const Conditions& conditions) {
+  static const Verdict impossible = Verdict::skip(std::string(outside_the_domain), "");
+  if (!is_runnable(test, signature(), *subject_.target)) {
+    return impossible;
+  }
+  const std::string key = key_of(test, conditions);
+  if (const auto known = results_.find(key); known != results_.end()) {
+    return known->second;
+  }
+  Rig* const rig = conditions.narrow_waves ? narrow_rig_() : &rig_;
+  if (rig == nullptr) {
+    return impossible;
+  }
+  if (turn_ends_ && Clock::now() > *turn_ends_) {
+    throw Paused();
+  }
+  turn_ends_ = turn_ends_.value_or(Clock::now() + std::chrono::milliseconds(50));
+
+  Order order{.target = subject_.target->name,
+              .budget = subject_.budget,
+              .records = unbeatable_records(),
+              .judge = conditions.judged,
+              .schedule = conditions.schedule,
+              .punctual = conditions.punctual};
+  order.budget.flush_subnormals = order.budget.flush_subnormals || conditions.flushing;
+  order.budget.signed_zeros = order.budget.signed_zeros && !conditions.unsigned_zeros;
+  const std::optional<Verdict> verdict = rig->runner().run_one(order, line(test), deadline_);
+  if (!verdict) {
+    throw Paused();
+  }
+  return results_[key] = *verdict;
+}
+
+bool Lab::passes(const Case& test, const Conditions& conditions) {
+  const Verdict& verdict = run(test, conditions);
+  return verdict.outcome == Outcome::pass &&
+         (verdict.counts.checked > 0 || verdict.counts.excused == 0);
+}
+
+double Lab::loss(const Case& test, const Verdict& verdict) const {
+  if (verdict.outcome == Outcome::fail && verdict.symptom != Symptom::inaccurate) {
+    return 1;
+  }
+  const Dtype compute = test.outputs.front().dtype == Dtype::f64 ? Dtype::f64 : Dtype::f32;
+  return std::min(verdict.errors.units_used * format_of(compute).roundoff(), 1.0);
+}
+
+}  // namespace ulpfuzz

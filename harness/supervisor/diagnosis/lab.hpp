@@ -1,0 +1,74 @@
+// Runs the experiments on one failure. Diagnosis is written as plain functions that call it. They
+// are run again from the start for each turn that they get, and the lab remembers its results.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "harness/supervisor/diagnosis/diagnosis.hpp"
+#include "harness/supervisor/rig.hpp"
+
+namespace ulpfuzz {
+
+/// What an experiment can change besides the case.
+struct Conditions {
+  bool judged = true;  ///< If not, only faults of the call itself show.
+  std::uint64_t schedule = 0;
+  bool punctual = false;
+  bool flushing = false;        ///< The budget lets subnormals be flushed,
+  bool unsigned_zeros = false;  ///< or a zero have either sign.
+  bool narrow_waves = false;    ///< Of 32, where the run's are 64 wide.
+};
+
+/// Thrown in place of an experiment once the turn is over.
+struct Paused {};
+
+class Lab {
+ public:
+  /// `narrow_rig` gives the rig for waves of 32, or null if there is none.
+  Lab(Rig& rig, const Subject& subject, std::function<Rig*()> narrow_rig)
+      : rig_(rig), subject_(subject), narrow_rig_(std::move(narrow_rig)) {}
+
+  [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] const Signature& signature() const { return *subject_.signature; }
+  [[nodiscard]] const Domain& domain() const { return subject_.target->domain; }
+  [[nodiscard]] const Rig& rig() const { return rig_; }
+  [[nodiscard]] std::string line(const Case& test) const { return to_line(test, signature()); }
+
+  /// One new experiment is always allowed, and more for a few milliseconds.
+  void begin_turn(Clock::time_point deadline);
+
+  /// Needs no experiment for a verdict that is known already.
+  void remember(const Failure& failure);
+
+  /// A case that cannot run is a skip. Throws Paused.
+  const Verdict& run(const Case& test, const Conditions& conditions = {});
+
+  /// A pass in which every element was excused shows nothing, and does not count.
+  bool passes(const Case& test, const Conditions& conditions = {});
+  bool fails(const Case& test, const Conditions& conditions = {}) {
+    return run(test, conditions).outcome == Outcome::fail;
+  }
+
+  /// The error beyond the output's rounding, over the scale. 1 for a fault that is no mere error.
+  [[nodiscard]] double loss(const Case& test, const Verdict& verdict) const;
+
+  /// Whether it fails by more than the rounding of any format explains.
+  bool fails_grossly(const Case& test) {
+    return fails(test) && loss(test, run(test)) >= gross_loss;
+  }
+
+  static constexpr double gross_loss = 1.0 / 12;
+
+ private:
+  [[nodiscard]] std::string key_of(const Case& test, const Conditions& conditions) const;
+
+  Rig& rig_;
+  Subject subject_;
+  std::function<Rig*()> narrow_rig_;
+  std::map<std::string, Verdict> results_;
+  Clock::time_point deadline_;
+  std::optional<Clock::time_point> turn_ends_;
+};
+
+}  // namespace ulpfuzz

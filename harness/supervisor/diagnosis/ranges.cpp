@@ -1,0 +1,77 @@
+// Causes that lie at the ends of the range of values.
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "generators/cases/variations.hpp"
+#include "harness/supervisor/diagnosis/causes.hpp"
+
+namespace ulpfuzz {
+
+Explanation by_subnormals(Lab& lab, const Failure& failure) {
+  const bool is_of_values = failure.verdict.symptom <= Symptom::non_finite;
+  if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
+    return std::nullopt;
+  }
+  // With fewer bits throughout, or an intermediate that underflows, a tiny result is lost too.
+  if (lab.fails(with_plain_values(failure.test, lab.signature()))) {
+    return std::nullopt;
+  }
+  return Diagnosis{Cause::flush_to_zero,
+                   "the result is right if subnormal numbers are taken as zero"};
+}
+
+Explanation by_special_values(Lab& lab, const Failure& failure) {
+  const Case& test = failure.test;
+  if (lab.subject().budget.signed_zeros && lab.passes(test, {.unsigned_zeros = true})) {
+    return Diagnosis{Cause::special_values, "only the sign of a zero is wrong"};
+  }
+  const Case ordinary = without_special_values(test);
+  const bool is_drawn = std::ranges::any_of(test.inputs, [](const Operand& input) {
+    return input.values.pattern == Pattern::bits && !is_integer(input.dtype);
+  });
+  if (!has_special_values(test) || is_drawn || !lab.passes(ordinary) || is_structural(lab, test)) {
+    return std::nullopt;
+  }
+  return Diagnosis{Cause::special_values,
+                   "it passes with ordinary numbers for NaN and the infinities",
+                   lab.line(ordinary)};
+}
+
+// Halving is exact, so it leaves rounding and cancellation as they were. An overflow ends at once,
+// where an error that grows with the argument fades.
+Explanation by_overflow(Lab& lab, const Failure& failure) {
+  const Case& test = failure.test;
+  const double largest = largest_magnitude(test);
+  const auto halved = [&](int times) { return with_magnitudes_halved(test, times); };
+  if (largest < 8 || failure.verdict.symptom > Symptom::non_finite) {
+    return std::nullopt;
+  }
+  int failing = 0;
+  int passing = std::ilogb(largest);
+  if (!lab.passes(halved(passing))) {
+    return std::nullopt;
+  }
+  while (passing - failing > 1) {
+    const int middle = (failing + passing) / 2;
+    (lab.passes(halved(middle)) ? passing : failing) = middle;
+  }
+  const auto leaves_range = [&](const Case& one) {
+    const Verdict& verdict = lab.run(one);
+    const bool vanishes =
+        verdict.worst && verdict.worst->got.decimal == "0" && lab.fails_grossly(one);
+    return verdict.outcome == Outcome::fail && (verdict.symptom == Symptom::non_finite || vanishes);
+  };
+  // On its way to 0, a value first loses bits among the subnormals.
+  const Case doubled = with_magnitudes_halved(test, failing - 1);
+  if (!leaves_range(halved(failing)) && !leaves_range(doubled)) {
+    return std::nullopt;
+  }
+  return Diagnosis{Cause::value_overflow,
+                   fmt::format("an intermediate value leaves its range: it fails with inputs up to "
+                               "{:.4g} in size, and passes with those halved",
+                               largest_magnitude(halved(failing))),
+                   lab.line(halved(passing))};
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,174 @@
+// Causes that lie in how a kernel lays out its work.
+#include <bit>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/text.hpp>
+#include <ulpfuzz/work.hpp>
+
+#include "generators/cases/reshape.hpp"
+#include "generators/cases/variations.hpp"
+#include "harness/supervisor/diagnosis/causes.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+bool says(const Verdict& verdict, std::string_view words) {
+  return verdict.detail.find(words) != std::string::npos;
+}
+
+Diagnosis cured_by(Lab& lab, Cause cause, const Case& passing, std::string sentence) {
+  return {cause, std::move(sentence), lab.line(passing)};
+}
+
+/// The keys of the line that the contiguous case lacks.
+std::string layout_words(Lab& lab, const Case& test) {
+  const std::string plain = lab.line(made_contiguous(test)) + " ";
+  const std::string line = lab.line(test);
+  std::vector<std::string_view> words = split(line, " ");
+  std::erase_if(words, [&](std::string_view word) {
+    return plain.find(std::string(word) + " ") != std::string::npos;
+  });
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+/// Whole tiles pass and the same remainder after them fails, twice over.
+Explanation by_tail_at(Lab& lab, const Case& test, int place) {
+  const auto at = [&](std::int64_t extent) {
+    return with_extent(test, lab.signature(), place, extent);
+  };
+  const std::int64_t extent = extents_of(test, lab.signature())[place];
+  const std::int64_t others = effort_of(test, lab.signature()) / extent;
+  for (std::int64_t tile = 2; tile <= 4096 && tile / 16 <= extent + 16; tile *= 2) {
+    const std::int64_t whole = divide_up(extent, tile) * tile;
+    if (whole == extent || !lab.passes(at(whole))) {
+      continue;
+    }
+    // A kernel may choose its tile by the extent.
+    for (const std::int64_t block : {2 * tile, 16 * tile, std::int64_t{512}, std::int64_t{4096}}) {
+      const std::int64_t more = divide_up(whole + 1, block) * block;
+      const std::int64_t again = more + extent % tile;
+      if (block >= tile && more * others < 1 << 22 && lab.passes(at(more)) &&
+          lab.fails(at(again)) && lab.passes(at(2 * more))) {
+        Diagnosis diagnosis =
+            cured_by(lab, Cause::tail, at(whole),
+                     fmt::format("an extent of {} or {} fails, and one of {}, {} or {} passes: it "
+                                 "leaves {} over a multiple of {}",
+                                 extent, again, whole, more, 2 * more, extent % tile, tile));
+        diagnosis.size = tile;
+        return diagnosis;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Explanation by_wave_width(Lab& lab, const Failure& failure) {
+  if (lab.rig().wave_width() == 32) {
+    return std::nullopt;
+  }
+  // Other faults move with the width too, but show at some size in narrow waves.
+  for (const std::int64_t terms : {1, 7, 33, 100, 1000}) {
+    const Case other = with_terms(failure.test, lab.signature(), lab.domain(), terms);
+    if (lab.fails(with_plain_values(other, lab.signature()), {.narrow_waves = true})) {
+      return std::nullopt;
+    }
+  }
+  for (const std::uint64_t schedule : {0, 1, 2, 3}) {
+    if (!lab.passes(failure.test, {.schedule = schedule, .narrow_waves = true})) {
+      return std::nullopt;
+    }
+  }
+  return Diagnosis{Cause::wave_width, "the same case passes in waves of 32"};
+}
+
+Explanation by_race(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom == Symptom::error && says(verdict, "threads wait at")) {
+    return Diagnosis{Cause::race, "the threads of a block do not all reach the same barrier"};
+  }
+  if (verdict.symptom == Symptom::nondeterministic) {
+    return Diagnosis{Cause::race, "its bits depend on the order in which threads run"};
+  }
+  if (says(verdict, "arrived late") && lab.passes(test, {.punctual = true})) {
+    return Diagnosis{Cause::race,
+                     "it passes if its inputs are ready before the call, so some of its work is "
+                     "not ordered after the call's stream"};
+  }
+  // Rounding that varies with the order, and stale memory, are no races.
+  const bool is_costly = verdict.symptom > Symptom::unwritten;
+  if (lab.loss(test, verdict) < Lab::gross_loss || verdict.unfenced || is_costly) {
+    return std::nullopt;
+  }
+  constexpr int runs = 40;
+  int passed = 0;
+  int failed = 1;
+  for (std::uint64_t schedule = 1; schedule < runs && passed == 0; ++schedule) {
+    passed += lab.passes(test, {.schedule = schedule}) ? 1 : 0;
+    failed += lab.fails(test, {.schedule = schedule}) ? 1 : 0;
+  }
+  if (passed == 0) {
+    return std::nullopt;
+  }
+  const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
+  return Diagnosis{Cause::race,
+                   fmt::format("the same case failed in {} of {} {}", failed, failed + passed,
+                               on_cpu ? "orders of its threads" : "runs")};
+}
+
+Explanation by_alignment(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (const Case aligned = made_aligned(test);
+      lab.line(aligned) != lab.line(test) && lab.passes(aligned)) {
+    return cured_by(lab, Cause::alignment, aligned, "it passes once its pointers are aligned");
+  }
+  if (!says(verdict, "misaligned address")) {
+    return std::nullopt;
+  }
+  for (const std::int64_t multiple : {2, 4, 8, 16}) {
+    const Case rounded = rounded_up(made_aligned(made_contiguous(test)), lab.signature(), multiple);
+    if (lab.passes(rounded)) {
+      return cured_by(
+          lab, Cause::alignment, rounded,
+          fmt::format("an access is misaligned, and it passes with dense rows of a multiple of {}",
+                      multiple));
+    }
+  }
+  return Diagnosis{Cause::alignment, "an access is misaligned"};
+}
+
+Explanation by_layout(Lab& lab, const Failure& failure) {
+  const Case& test = failure.test;
+  const Case contiguous = made_contiguous(test);
+  // A step of 0 changes the values too, and libraries choose their method by the layout.
+  if (lab.line(contiguous) == lab.line(test) || !lab.passes(contiguous) ||
+      !is_structural(lab, test)) {
+    return std::nullopt;
+  }
+  return cured_by(lab, Cause::layout, contiguous,
+                  "the same case passes without " + layout_words(lab, test));
+}
+
+Explanation by_tail(Lab& lab, const Failure& failure) {
+  if (!is_structural(lab, failure.test)) {
+    return std::nullopt;
+  }
+  // Whole numbers, since rounding can make a pattern of its own.
+  const Values ones = {Pattern::integers, {1, 2}};
+  const Case whole = with_values(failure.test, lab.signature(), ones, ones);
+  const Case& test = lab.fails(whole) ? whole : failure.test;
+  Shape places = tiled_places(test, lab.signature());
+  std::ranges::reverse(places);
+  for (const std::int64_t place : places) {
+    if (Explanation tail = by_tail_at(lab, test, static_cast<int>(place))) {
+      return tail;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ulpfuzz

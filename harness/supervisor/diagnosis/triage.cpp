@@ -1,0 +1,231 @@
+#include "harness/supervisor/diagnosis/triage.hpp"
+
+#include <bit>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/errors.hpp>
+
+#include "generators/cases/variations.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
+#include "harness/supervisor/interrupt.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// How long past the deadline the last failures may take to be sorted.
+constexpr std::chrono::seconds grace(2);
+
+/// What can be told of a failure without an experiment.
+std::string kind_of(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  const std::string line = lab.line(test);
+  return fmt::format("{} {} {} {} {} {} {} {}", name_of(verdict.symptom),
+                     lab.loss(test, verdict) >= Lab::gross_loss, has_special_values(test),
+                     largest_magnitude(test) > 80, line != lab.line(made_contiguous(test)),
+                     line != lab.line(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
+                     std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
+}
+
+}  // namespace
+
+std::function<Rig*()> narrow_rig_for(const Rig& rig) {
+  return [&rig, made = std::make_shared<std::optional<std::unique_ptr<Rig>>>()] {
+    if (!*made) {
+      Options options = rig.options();
+      options.wave_width = 32;
+      options.device = "cpu";
+      try {
+        *made = std::make_unique<Rig>(options, rig.console());
+      } catch (const UsageError&) {
+        *made = nullptr;
+      }
+      // A library that was built for wide waves alone cannot run in narrow ones.
+      const auto runs = [](const TargetInfo& target) {
+        return runs_on(target, "cpu", 32) || target.device != "cpu";
+      };
+      if (**made && !std::ranges::all_of((**made)->roster().targets, runs)) {
+        *made = nullptr;
+      }
+    }
+    return (*made)->get();
+  };
+}
+
+void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict) {
+  File& file =
+      files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
+  Job& job = file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
+                 .jobs.emplace_back(Job{{test, verdict}});
+  if (file.symptoms.insert(verdict.symptom).second) {
+    report_at_once(file, job);
+  }
+}
+
+bool Triage::is_behind(const Subject& subject, bool big) const {
+  const auto file = files_.find({subject.target->name, subject.dtype});
+  return file != files_.end() && !file->second.queues.at(big ? 1 : 0).jobs.empty();
+}
+
+bool Triage::is_done() const {
+  return std::ranges::none_of(files_, [&](const auto& file) {
+    return is_behind(file.second.subject, false) || is_behind(file.second.subject, true);
+  });
+}
+
+void Triage::step(Clock::time_point deadline) {
+  File* chosen = nullptr;
+  Queue* queue = nullptr;
+  for (auto& [key, file] : files_) {
+    for (Queue& one : file.queues) {
+      if (!one.jobs.empty() && (queue == nullptr || one.seconds < queue->seconds)) {
+        chosen = &file;
+        queue = &one;
+      }
+    }
+  }
+  const Clock::time_point start = Clock::now();
+  if (advance(*chosen, queue->jobs.front(), deadline)) {
+    queue->jobs.pop_front();
+  }
+  queue->seconds += seconds_since(start);
+}
+
+bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
+  if (job.investigation) {
+    const std::string before = job.lab->line(job.investigation->simplest().test);
+    const bool is_over = job.investigation->take_turn(deadline);
+    const Failure& simplest = job.investigation->simplest();
+    if (const std::string line = job.lab->line(simplest.test);
+        line != before && !job.counted_in.empty() && !file.explained.contains(job.counted_in)) {
+      recorder_.show(job.counted_in, line, simplest.verdict);
+    }
+    if (is_over) {
+      close(file, job);
+    }
+    return is_over;
+  }
+  if (!job.lab) {
+    job.lab = std::make_unique<Lab>(rig_, file.subject, narrow_rig_);
+    job.lab->remember(job.failure);
+  }
+  job.lab->begin_turn(deadline);
+  try {
+    // Each experiment on a hang may cost a timeout.
+    const bool hangs = job.failure.verdict.symptom == Symptom::hang &&
+                       !is_big(job.failure.test, *file.subject.signature);
+    const std::variant<Cause, Failure> outcome =
+        apply_cures(*job.lab, job.failure, hangs ? Faults() : file.faults);
+    if (const Cause* const cause = std::get_if<Cause>(&outcome)) {
+      settle(file, job, *cause);
+      return true;
+    }
+    open(file, job, std::get<Failure>(outcome));
+    return !job.investigation;
+  } catch (const Paused&) {
+    return false;
+  }
+}
+
+void Triage::open(File& file, Job& job, const Failure& left) {
+  job.kind = kind_of(*job.lab, left);
+  Precedent& precedent = file.precedents[job.kind];
+  const bool is_costly =
+      left.verdict.symptom > Symptom::unwritten || is_big(left.test, *file.subject.signature);
+  const auto seen = static_cast<std::uint64_t>(++precedent.seen);
+  if (!std::has_single_bit(seen) || std::countr_zero(seen) % (is_costly ? 5 : 2) != 0) {
+    settle(file, job, precedent.cause);
+    return;
+  }
+  if (seen == 1 && file.faults.empty()) {
+    report_at_once(file, job);
+  }
+  const auto known_by = [this, &file, &job](const Failure& one) {
+    return rig_.config().expecting(file.subject.target->name, file.subject.dtype,
+                                   job.lab->line(one.test), one.verdict, Cause::unknown);
+  };
+  // The faults are copied, so that a turn which starts again goes the same way.
+  job.investigation = std::make_unique<Investigation>(
+      *job.lab, left,
+      [known_by, entry = known_by(left), faults = file.faults, &job](const Failure& one) {
+        return known_by(one) == entry &&
+               std::holds_alternative<Failure>(apply_cures(*job.lab, one, faults));
+      });
+}
+
+void Triage::report_at_once(File& file, Job& job) {
+  if (job.counted_in.empty()) {
+    job.counted_in = settle(file, job, Cause::unknown).id;
+  }
+}
+
+const Finding& Triage::settle(File& file, Job& job, Cause cause) {
+  if (!job.counted_in.empty() && cause == Cause::unknown) {
+    return recorder_.finding(job.counted_in);
+  }
+  const Finding& finding =
+      recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause);
+  const bool is_new = finding.count == 1;
+  if (!job.counted_in.empty()) {
+    recorder_.withdraw(job.counted_in);
+  } else if (is_new && !job.investigation) {
+    rig_.console().print("Finding " + finding_text(finding));
+  }
+  return finding;
+}
+
+void Triage::close(File& file, Job& job) {
+  const Diagnosis& diagnosis = job.investigation->diagnosis();
+  const Failure& simplest = job.investigation->simplest();
+  file.precedents[job.kind].cause = diagnosis.cause;
+  if (diagnosis.cause != Cause::unknown) {
+    Diagnosis& fault = file.faults.try_emplace(diagnosis.cause, diagnosis).first->second;
+    fault.size = diagnosis.cause == Cause::tail ? std::max(fault.size, diagnosis.size)
+                                                : std::min(fault.size, diagnosis.size);
+  }
+  const Finding& finding = settle(file, job, diagnosis.cause);
+  if (file.explained.insert(finding.id).second) {
+    // Drift that ends in an overflow is clearer before it gets there.
+    const bool has_clearer =
+        diagnosis.exhibit && simplest.verdict.symptom != Symptom::inaccurate && !finding.known;
+    const Failure& shown = has_clearer ? *diagnosis.exhibit : simplest;
+    recorder_.show(finding.id, job.lab->line(shown.test), shown.verdict, diagnosis);
+    const bool is_renamed = !job.counted_in.empty() && job.counted_in != finding.id;
+    rig_.console().print((job.counted_in.empty()
+                              ? "Finding "
+                              : (is_renamed ? job.counted_in + " is " : "Shrunk  ")) +
+                         finding_text(finding));
+  }
+}
+
+/// That of the failures which looked the same, for one that there is no time to try.
+Cause Triage::likeliest_cause(File& file, Job& job) {
+  Lab lab(rig_, file.subject, narrow_rig_);
+  const auto precedent = file.precedents.find(kind_of(lab, job.failure));
+  return precedent == file.precedents.end() ? Cause::unknown : precedent->second.cause;
+}
+
+void Triage::finish() {
+  const Clock::time_point end = Clock::now() + grace;
+  for (auto& [key, file] : files_) {
+    for (Queue& queue : file.queues) {
+      for (Job& job : queue.jobs) {
+        bool is_over = false;
+        const bool is_quick = !file.faults.empty() && &queue == &file.queues.front();
+        while (is_quick && !is_over && !job.investigation && Clock::now() < end &&
+               !was_interrupted()) {
+          is_over = advance(file, job, end);
+        }
+        if (!is_over) {
+          job.investigation.reset();
+          settle(file, job, likeliest_cause(file, job));
+        }
+      }
+      queue.jobs.clear();
+    }
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,80 @@
+// Sorts a run's failures into faults, and has each new one investigated, a turn at a time so that
+// fuzzing can go on in between.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <set>
+
+#include "harness/supervisor/diagnosis/cures.hpp"
+#include "harness/supervisor/diagnosis/investigation.hpp"
+#include "harness/supervisor/recorder.hpp"
+
+namespace ulpfuzz {
+
+/// Gives a rig like the one given but for waves of 32, which it makes at the first call; or null.
+std::function<Rig*()> narrow_rig_for(const Rig& rig);
+
+class Triage {
+ public:
+  Triage(Rig& rig, Recorder& recorder)
+      : rig_(rig), recorder_(recorder), narrow_rig_(narrow_rig_for(rig)) {}
+
+  /// A failure of a kind that the subject has not shown is reported at once, with no cause yet.
+  void add(const Subject& subject, const Case& test, const Verdict& verdict);
+
+  [[nodiscard]] bool is_done() const;
+
+  /// Whether failures of this size are waiting, so that more would only pile up.
+  [[nodiscard]] bool is_behind(const Subject& subject, bool big) const;
+
+  /// Gives a turn to whoever has had the least time.
+  void step(Clock::time_point deadline);
+
+  /// Counts the failures that are left when the time is up.
+  void finish();
+
+ private:
+  struct Job {
+    Failure failure;
+    std::string counted_in;  ///< The finding that has it for now, if any.
+    std::unique_ptr<Lab> lab;
+    std::unique_ptr<Investigation> investigation;
+    std::string kind;
+  };
+
+  struct Queue {
+    std::deque<Job> jobs;
+    double seconds = 0;
+  };
+
+  /// Of failures that look alike and that no cure helps, ever fewer are investigated.
+  struct Precedent {
+    Cause cause = Cause::unknown;
+    std::int64_t seen = 0;
+  };
+
+  struct File {
+    Subject subject;
+    std::array<Queue, 2> queues;  ///< For small and big cases.
+    Faults faults;
+    std::set<Symptom> symptoms;
+    std::map<std::string, Precedent> precedents;
+    std::set<std::string> explained;  ///< The findings that show an investigation's result.
+  };
+
+  /// True once the job is over.
+  bool advance(File& file, Job& job, Clock::time_point deadline);
+  void open(File& file, Job& job, const Failure& left);
+  void report_at_once(File& file, Job& job);
+  const Finding& settle(File& file, Job& job, Cause cause);
+  void close(File& file, Job& job);
+  [[nodiscard]] Cause likeliest_cause(File& file, Job& job);
+
+  Rig& rig_;
+  Recorder& recorder_;
+  std::function<Rig*()> narrow_rig_;
+  std::map<std::pair<std::string, Dtype>, File> files_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,96 @@
+"""From failures to findings: causes, thresholds, and one finding for each fault."""
+
+import pytest
+from test_targets import RUN, declare
+
+# A sum that drops a remainder, loses NaN, and reads a strided input as if it were dense.
+THREE_FAULTS = """
+if not x.flags.c_contiguous and x.flags.f_contiguous:
+    x = x.T.reshape(x.shape)
+width = x.shape[-1]
+x = x[..., : width - width % 4 if width > 4 else width]
+return np.where(np.isnan(x), 0, x).sum(-1, dtype="f8").astype("f4")
+"""
+SUM = "last_axis_only=True, strides=True, max_elements=20000"
+
+
+def causes(cpu):
+    return sorted(finding["cause"] for finding in cpu.report()["findings"])
+
+
+def known(cause):
+    return "".join(
+        f"[[known]]\ntarget = 'sum/mine'\nsymptom = '{symptom}'\ncause = '{cause}'\nreason = 'old'\n"
+        for symptom in ("inaccurate", "non_finite")
+    )
+
+
+def test_three_faults_give_three_findings_with_the_same_ids_for_any_seed(cpu):
+    declare(cpu, THREE_FAULTS, SUM, "sum")
+    ids = []
+    for seed in (1, 2):
+        cpu(f"run --plugin mine.py --seed {seed} --cases 600", 1)
+        findings = cpu.report()["findings"]
+        assert causes(cpu) == ["layout", "special_values", "tail"]
+        assert sum(finding["count"] for finding in findings) == cpu.result()["failed_cases"]
+        ids.append(sorted(finding["id"] for finding in findings))
+    assert ids[0] == ids[1]
+    for finding in findings:
+        assert finding["evidence"].splitlines()[-1] in cpu.shell(finding["replay"], 1)
+        cpu(f"replay sum/mine '{finding['passing_case']}' --plugin mine.py", 0)
+        cpu(f"replay sum/mine '{finding['worst_case']}' --plugin mine.py", 1)
+
+
+def test_a_known_cause_hides_no_other(cpu):
+    declare(cpu, THREE_FAULTS, SUM, "sum")
+    cpu.configure(known("tail"))
+    cpu(f"{RUN} --cases 600", 1)
+    fresh = [finding["cause"] for finding in cpu.report()["findings"] if not finding["known"]]
+    assert sorted(fresh) == ["layout", "special_values"]
+    cpu.configure(known("tail") + known("layout") + known("special_values"))
+    cpu(f"{RUN} --cases 600", 0)
+    cpu("replay sum/mine 'sum f32 9' --plugin mine.py", 0)
+
+
+def test_a_size_fault_is_bisected_to_neighbours(cpu):
+    body = "out = np.exp(x)\nout.reshape(-1)[65535 * 4 :] = 0\nreturn out"
+    declare(cpu, body, "max_rank=1, min_rank=1")
+    output = cpu("replay exp/mine 'exp f32 5000000' --plugin mine.py --diagnose", 1)
+    assert "passes at 262140, fails at 262141" in output
+    assert "the first wrong element is number 262,140" in output
+    assert causes(cpu) == ["launch_limit"]
+    assert cpu.finding()["passing_case"].startswith("exp f32 262140 ")
+
+
+@pytest.mark.gpu
+def test_a_stride_is_bisected_to_where_its_offsets_wrap(gpu):
+    line = "exp f16 3 x.step=1200000000"
+    gpu(f"replay exp/int32_stride '{line}' --plugin specimens --diagnose", 1)
+    assert causes(gpu) == ["index_overflow"]
+    assert "x.step=1073741824 " in gpu.finding()["case"]
+    assert "x.step=1073741823 " in gpu.finding()["passing_case"]
+
+
+@pytest.mark.parametrize(("dropped", "bits"), [(13, 11), (16, 8)])
+def test_the_bits_of_a_narrow_product_are_counted(cpu, dropped, bits):
+    before = f"def cut(x): return ((x.view('u4') + (1 << {dropped - 1})) >> {dropped} << {dropped})"
+    body = "return cut(a).view('f4') @ cut(b).view('f4')"
+    declare(cpu, body, "", "matmul", "a, b", before)
+    cpu("replay matmul/mine 'matmul f32 9x40,40x7' --plugin mine.py --diagnose", 1)
+    assert (cpu.finding()["cause"], cpu.finding()["precision_bits"]) == ("reduced_precision", bits)
+
+
+def test_a_narrow_accumulator_comes_with_its_bits_and_growth(cpu):
+    cpu("run cumsum --plugin numpy --dtype f16 --cases 60 --seed 1", 1)
+    (finding,) = (one for one in cpu.report()["findings"] if one["symptom"] == "inaccurate")
+    assert (finding["cause"], finding["precision_bits"]) == ("narrow_accumulator", 11)
+    assert finding["error_growth"] > 0.3
+
+
+@pytest.mark.parametrize(
+    "body", ["np.exp(x) * 2", "np.exp(x) if x.ndim != 3 else x", "np.exp(np.abs(x))"]
+)
+def test_a_fault_that_is_none_of_the_causes_stays_unknown(cpu, body):
+    declare(cpu, f"return {body}", "max_elements=5000")
+    cpu(f"{RUN} --cases 150", 1)
+    assert set(causes(cpu)) == {"unknown"}
