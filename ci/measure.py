@@ -66,26 +66,41 @@ def selftest(program: str) -> bool:
     return not any(codes)
 
 
-def seconds_to_find(program: str, target: str, dtype: str) -> float:
-    """From the start of a plain run, with CuPy's cache empty, until it prints the finding."""
+# Faults that libraries have today: the target, the dtype and the cause.
+ALIVE = [
+    ("cumsum/torch", "f16", "narrow_accumulator"),
+    ("logcumsumexp/torch", "f16", "narrow_accumulator"),
+    ("layer_norm/torch", "", "index_overflow"),
+    ("avg_pool2d_grad/torch", "f32", "layout"),
+    ("matmul/jax", "f32", "reduced_precision"),
+    ("mul/cupy", "f32", "flush_to_zero"),
+]
+
+
+def seconds_to_name(program: str, target: str, dtype: str, cause: str) -> float:
+    """From the start of a plain run, with CuPy's cache empty, until it prints the cause."""
     with tempfile.TemporaryDirectory() as out:
-        command = [program, "run", target, "--plugin", target.split("/")[1], "--out", out]
+        plugin = target.split("/")[1]
+        command = [program, "run", target, "--plugin", plugin, "--time", "2m", "--out", out]
         start = time.monotonic()
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env=os.environ | {"CUPY_CACHE_DIR": out}
         ) as process:
             assert process.stdout is not None
-            found = any(f" {target} {dtype}: inaccurate" in line for line in process.stdout)
-            seconds = time.monotonic() - start
-            print(f"\n{target} {dtype} after {seconds:.1f} s:", process.stdout.readline(), end="")
+            seconds = float("inf")
+            for line in process.stdout:
+                print(f"{time.monotonic() - start:6.1f} s  {line[:250].rstrip()}", flush=True)
+                if f" {target} {dtype}" in line and f", from {cause}" in line:
+                    seconds = time.monotonic() - start
+                    print(*(process.stdout.readline() for _ in range(3)), sep="", flush=True)
+                    break
             process.send_signal(signal.SIGINT)
             process.communicate()
-    return seconds if found else float("inf")
+    return seconds
 
 
 def alive(program: str) -> bool:
-    faults = [("cumsum/torch", "f16"), ("logcumsumexp/torch", "f16"), ("mul/cupy", "f32")]
-    return max(seconds_to_find(program, *fault) for fault in faults * 3) < 120
+    return max(seconds_to_name(program, *fault) for fault in ALIVE) < 120
 
 
 def sound(program: str) -> bool:

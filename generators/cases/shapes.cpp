@@ -160,12 +160,17 @@ Geometry geometry_near(Draw& draw, const Signature& signature, const Domain& dom
       std::max(draw_rank(draw, edge.odd ? std::max(usual, 2) : usual, signature, domain), 1);
   Geometry geometry{Shape(rank, 1), draw_axes(draw, rank, signature, domain)};
   Shape& shape = geometry.shape;
-  const std::int64_t longest = draw.percent(40) ? 0 : draw.between(0, rank - 1);
+  // Kernels over the last axis have their fast paths at the widths that models have.
+  const bool as_in_models = signature.axis == AxisRule::last && rank > 1 && !edge.odd &&
+                            edge.elements > one << 28 && draw.percent(60);
+  const std::int64_t longest = as_in_models || draw.percent(40) ? 0 : draw.between(0, rank - 1);
   const std::int64_t grain = longest == rank - 1 ? domain.multiple_of : 1;
 
   const std::int64_t usual_width = one << draw.between(5, 12);
   const std::int64_t slice = draw_slice(draw, usual_width);
-  if (edge.side == Edge::Side::at) {
+  if (as_in_models) {
+    shape.back() = usual_width;
+  } else if (edge.side == Edge::Side::at) {
     shape[draw.between(0, rank - 1)] = usual_width;
   } else {
     const std::int64_t room = std::max(edge.elements / domain.multiple_of / 2, one);

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/float_format.hpp>
+
 #include "generators/cases/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
@@ -13,8 +15,14 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
   if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
     return std::nullopt;
   }
-  // With fewer bits throughout, or an intermediate that underflows, a tiny result is lost too.
-  if (lab.fails(with_plain_values(failure.test, lab.signature()))) {
+  // With too few bits, or by cancellation, a tiny result is lost too; but so are normal ones.
+  const double small =
+      std::min(std::ldexp(format_of(failure.test.dtype()).smallest_normal(), 30), 0.25);
+  const Case normal =
+      with_values(failure.test, lab.signature(), {Pattern::uniform, {small, 2 * small}},
+                  {Pattern::uniform, {0.5, 1}});
+  if (lab.fails(with_plain_values(failure.test, lab.signature())) ||
+      (lab.signature().combination == Combination::none && lab.fails(normal))) {
     return std::nullopt;
   }
   return Diagnosis{Cause::flush_to_zero,
