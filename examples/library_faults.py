@@ -86,6 +86,62 @@ def torch_halves(device: str) -> Evidence:
     yield "sum", "f16", x.sum().item(), 49152
 
 
+def torch_large_layer_norm(device: str) -> Evidence:
+    import torch
+
+    row = torch.linspace(-1, 1, 4096, dtype=torch.float16, device=device)
+    out = torch.nn.functional.layer_norm(row.repeat(1048584, 1), [4096])
+    yield "layer_norm", "f16", out[-1].cpu(), out[0].cpu()
+
+
+def torch_channels_last(device: str) -> Evidence:
+    import torch
+
+    x = torch.ones(1, 2, 4, 4, device=device).contiguous(memory_format=torch.channels_last)
+    out = torch.nn.functional.avg_pool2d(x.requires_grad_(), 2, 1, 1)
+    yield "avg_pool2d_grad", "f32", torch.autograd.grad(out.sum(), x)[0].cpu(), np.ones(x.shape)
+
+
+def torch_half_steps(device: str) -> Evidence:
+    import torch
+
+    x = torch.ones(2, dtype=torch.bfloat16, device=device)
+    yield "logsumexp", "bf16", x.logsumexp(0).item(), 1 + math.log(2)
+    y, dy = (torch.tensor(ROWS.T / scale, device=device).bfloat16() for scale in (256, 1))
+    wide_y, wide_dy = y.double(), dy.double()
+    exact = wide_y * (wide_dy - (wide_y * wide_dy).sum(1, keepdim=True))
+    got = torch.ops.aten._softmax_backward_data(dy, y, 1, y.dtype)
+    yield "softmax_grad", "bf16", got.double().cpu(), exact.cpu()
+
+
+def torch_tf32(device: str) -> Evidence:
+    import torch
+
+    x = torch.ones(27, 1, 1, 2, device=device)
+    weight = torch.full((1, 1, 1, 2), 1 + 2**-12, device=device)
+    yield "conv2d", "f32", torch.conv2d(x, weight).flatten()[0].item(), 2 + 2**-11
+
+
+def torch_casts(device: str) -> Evidence:
+    import torch
+
+    x = torch.tensor(1 + 2**-8 + 2**-40, dtype=torch.float64, device=device)
+    yield "cast", "bf16", x.bfloat16().item(), 1 + 2**-7
+
+
+def jax_tf32(device: str) -> Evidence:
+    import jax.numpy as jnp
+
+    a = np.random.default_rng(0).normal(size=(256, 256)).astype("f4")
+    yield "matmul", "f32", jnp.asarray(a) @ jnp.eye(256, dtype="f4"), a
+
+
+def numpy_arange(device: str) -> Evidence:
+    start, delta = np.float32(1), np.float32(1e-3)
+    exact = float(start) + 9999 * float(delta)
+    yield "arange", "f32", np.arange(start, 10.9995, delta, dtype="f4")[-1], exact
+
+
 def cupy_subnormals(device: str) -> Evidence:
     import cupy
     import cupyx

@@ -20,6 +20,8 @@ class Invocation {
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
 
+  void use_default_stream() { call_.stream = nullptr; }
+
   /// Asks the target's predicate. Gives a verdict unless it takes the case.
   std::optional<Verdict> offer();
 

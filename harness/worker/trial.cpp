@@ -25,7 +25,11 @@ class Trial {
         order_(order),
         inputs_(test),
         problem_{test, inputs_, bench.executor},
-        invocation_(target, test, bench, order.schedule) {}
+        invocation_(target, test, bench, order.schedule) {
+    if (order.punctual) {
+      invocation_.use_default_stream();
+    }
+  }
 
   Verdict run() {
     if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : admit()) {

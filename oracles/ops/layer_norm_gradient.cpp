@@ -119,10 +119,12 @@ class InputGradient final : public LineState<Real> {
             },
             own.r, inner, own.span),
         {x.size(), n}};
-    const auto size = [n](Real line, Real s, Real r) {
-      return Real((line + n * s) * (1 + magnitude(r)) * (1 + r * r));
+    const auto size = [n](Real line, Real s, Real r, Real w) {
+      return Real((line + n * (s + magnitude(w))) * (1 + magnitude(r)) * (1 + r * r));
     };
-    excuse_range(result, elementwise(size, spread(weighed_.size, shape), inner, own.r),
+    excuse_range(result,
+                 elementwise(size, spread(weighed_.size, shape), inner, own.r,
+                             reader_.values(weight, shape.positions())),
                  reader_.compute());
     return result;
   }

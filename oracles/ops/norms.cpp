@@ -82,6 +82,15 @@ class Moments : public LineState<Real> {
         variance(), mean_size());
   }
 
+  /// An infinite element makes rstd 0, or NaN in a running mean of the squares.
+  static void allow_nan(Expected<Real>& result, const Tile<Real>& rstd) {
+    if (any_of(rstd, [](const Real& r) { return r == 0; })) {
+      result.alternative =
+          elementwise([](Real exact, Real r) { return r == 0 ? Real(not_a_number) : exact; },
+                      result.exact, rstd);
+    }
+  }
+
   /// A result of which there is one a line.
   [[nodiscard]] Expected<Real> of_lines(Tile<Real> exact, Tile<Real> scale) const {
     Expected<Real> result{std::move(exact), std::move(scale), {mass_.size(), Real(count_)}};
@@ -142,8 +151,10 @@ class SavedRstd final : public Moments<Real, centred> {
     const auto scale = [](Real r, Real of_variance) {
       return r == 0 ? r : Real(r * (1 + r * r * of_variance));
     };
-    return this->of_lines(this->rstd(),
-                          elementwise(scale, this->largest_rstd(), this->variance_scale()));
+    Expected<Real> result = this->of_lines(
+        this->rstd(), elementwise(scale, this->largest_rstd(), this->variance_scale()));
+    this->allow_nan(result, result.exact);
+    return result;
   }
 };
 
@@ -205,6 +216,7 @@ class RmsNorm final : public Moments<Real, false> {
                     result.exact, w, rstd);
     result.terms = {x.size(), Real(this->count_)};
     result.carried = elementwise([](Real g) { return Real(1 + magnitude(g)); }, w);
+    this->allow_nan(result, rstd);
     // Some forms multiply by the weight first.
     excuse_overflow(
         result,

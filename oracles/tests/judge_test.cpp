@@ -147,6 +147,7 @@ TEST(SpecialValues, PassInEachUsualForm) {
   EXPECT_EQ(outcome("swiglu f16 3", {{-30, -30, -inf}, {inf, inf, 1}}, {-inf, nan, nan}), "pass");
   EXPECT_EQ(outcome("swiglu f32 1", {{-30}, {inf}}, {nan}), "non_finite");
   EXPECT_EQ(outcome("logcumsumexp f32 2", {{inf, 0}}, {inf, nan}), "pass");
+  EXPECT_EQ(outcome("rms_norm f32 3", {{inf, 1, 1}, {1, 1, 1}}, {nan, 0, nan}), "pass");
 }
 
 TEST(SpecialValues, AreExcusedWhereTheTextbookOverflows) {

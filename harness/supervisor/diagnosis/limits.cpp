@@ -119,9 +119,12 @@ Diagnosis explain_threshold(Lab& lab, const Threshold& threshold) {
   } else if (is_gross && outgrows_a_grid(threshold, signature)) {
     diagnosis.cause = Cause::launch_limit;
     diagnosis.sentence += ", just past what 65,535 blocks cover";
-  } else if (is_gross && has_short_lines && diagnosis.size > one << 31) {
+  } else if (is_gross && has_short_lines && diagnosis.size > one << 30) {
     diagnosis.cause = Cause::index_overflow;
-    diagnosis.sentence += ", past 2^31 elements";
+    diagnosis.sentence +=
+        diagnosis.size > one << 31
+            ? ", past 2^31 elements"
+            : ", past 2^30 elements, where a loop counter or a sum of two indices can wrap";
   } else if (is_gross && has_short_lines && verdict.first_wrong >= 1 << 23 &&
              diagnosis.size < 1 << 26) {
     diagnosis.cause = Cause::index_overflow;

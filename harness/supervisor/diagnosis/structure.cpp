@@ -94,14 +94,17 @@ Explanation by_race(Lab& lab, const Failure& failure) {
   if (verdict.symptom == Symptom::nondeterministic) {
     return Diagnosis{Cause::race, "its bits depend on the order in which threads run"};
   }
-  if (says(verdict, "arrived late") && lab.passes(test, {.punctual = true})) {
-    return Diagnosis{Cause::race,
-                     "it passes if its inputs are ready before the call, so some of its work is "
-                     "not ordered after the call's stream"};
+  const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
+  const bool is_gross = lab.loss(test, verdict) >= Lab::gross_loss;
+  if ((says(verdict, "arrived late") || (!on_cpu && is_gross && !verdict.unfenced)) &&
+      lab.passes(test, {.punctual = true})) {
+    return Diagnosis{
+        Cause::race,
+        "the same case passes on the default stream, with its inputs ready before the call"};
   }
   // Rounding that varies with the order, and stale memory, are no races.
   const bool is_costly = verdict.symptom > Symptom::unwritten;
-  if (lab.loss(test, verdict) < Lab::gross_loss || verdict.unfenced || is_costly) {
+  if (!is_gross || verdict.unfenced || is_costly) {
     return std::nullopt;
   }
   constexpr int runs = 40;
@@ -114,7 +117,6 @@ Explanation by_race(Lab& lab, const Failure& failure) {
   if (passed == 0) {
     return std::nullopt;
   }
-  const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
   return Diagnosis{Cause::race,
                    fmt::format("the same case failed in {} of {} {}", failed, failed + passed,
                                on_cpu ? "orders of its threads" : "runs")};

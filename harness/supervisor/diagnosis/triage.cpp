@@ -65,8 +65,16 @@ void Triage::add(const Subject& subject, const Case& test, const Verdict& verdic
 }
 
 bool Triage::is_behind(const Subject& subject, bool big) const {
-  const auto file = files_.find({subject.target->name, subject.dtype});
-  return file != files_.end() && !file->second.queues.at(big ? 1 : 0).jobs.empty();
+  // A fault of size is mostly in every dtype, and one diagnosis is worth more than a second
+  // failure.
+  for (auto file = files_.lower_bound({subject.target->name, Dtype{}});
+       file != files_.end() && file->first.first == subject.target->name; ++file) {
+    if ((big || file->first.second == subject.dtype) &&
+        !file->second.queues.at(big ? 1 : 0).jobs.empty()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Triage::is_done() const {
@@ -76,11 +84,20 @@ bool Triage::is_done() const {
 }
 
 void Triage::step(Clock::time_point deadline) {
+  // Big failures are taken one after another, or a short run would finish none.
+  if (big_ == nullptr || big_->jobs.empty()) {
+    big_ = nullptr;
+    for (auto& [key, file] : files_) {
+      Queue& one = file.queues.back();
+      big_ = !one.jobs.empty() && (big_ == nullptr || one.seconds < big_->seconds) ? &one : big_;
+    }
+  }
   File* chosen = nullptr;
   Queue* queue = nullptr;
   for (auto& [key, file] : files_) {
     for (Queue& one : file.queues) {
-      if (!one.jobs.empty() && (queue == nullptr || one.seconds < queue->seconds)) {
+      const bool is_due = !one.jobs.empty() && (&one == &file.queues.front() || &one == big_);
+      if (is_due && (queue == nullptr || one.seconds < queue->seconds)) {
         chosen = &file;
         queue = &one;
       }

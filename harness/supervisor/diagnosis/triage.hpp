@@ -75,6 +75,7 @@ class Triage {
   Recorder& recorder_;
   std::function<Rig*()> narrow_rig_;
   std::map<std::pair<std::string, Dtype>, File> files_;
+  Queue* big_ = nullptr;  ///< The queue of big failures that is being worked on.
 };
 
 }  // namespace ulpfuzz

@@ -48,7 +48,8 @@ def end_of(start: Any, delta: Any, shape: tuple[int]) -> tuple[Any, Any, Any]:
     """The arguments of an `arange` that takes an end and not a count."""
     first, step, (count,) = start.item(), delta.item(), shape
     end = first + step * (count if isinstance(step, int) else max(count - 0.5, 0))
-    is_finite = step != 0 and math.isfinite(end - first)
+    largest = 1.7e308 if start.itemsize == 8 else 3.4e38
+    is_finite = step != 0 and max(abs(end), abs(end - first)) < largest
     wraps = isinstance(step, int) and max(abs(first), abs(end)) >= 2 ** min(
         8 * start.itemsize - 1, 53
     )
