@@ -157,7 +157,7 @@ void Hunt::offer(const Case& test, const Verdict& verdict) {
   }
   Lead lead{test, units, verdict.worst};
   if (effort_of(test, *signature_) > most_effort_) {
-    lead.test = scaled_down(test, *signature_, target_->domain, most_effort_);
+    lead.test = scaled_down(test, *signature_, *target_, most_effort_);
     if (target_->compiles || effort_of(lead.test, *signature_) > most_effort_ ||
         !is_runnable(lead.test, *signature_, *target_)) {
       return;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <ulpfuzz/dimensions.hpp>
+
 namespace ulpfuzz {
 namespace {
 
@@ -52,12 +54,8 @@ void draw_layouts(Draw& draw, Case& test, const TargetInfo& target, const Signat
     const std::int64_t chosen = draw.between(0, std::ssize(test.inputs) - 1);
     const Operand& input = test.inputs[chosen];
     const Operand& output = test.outputs.front();
-    // Other inputs can have the output's shape by chance, but are no place for it.
-    const OperandSignature& rule = signature.inputs[chosen];
-    const bool corresponds =
-        (rule.shape == ShapeRule::free || rule.shape == ShapeRule::broadcast) &&
-        rule.dimensions == signature.outputs.front().dimensions;
-    if (corresponds && input.shape == output.shape && input.dtype == output.dtype) {
+    if (corresponds_to_output(signature.inputs[chosen], signature) && input.shape == output.shape &&
+        input.dtype == output.dtype) {
       test.in_place = input.name;
     }
   }

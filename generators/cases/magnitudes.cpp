@@ -123,13 +123,18 @@ Values any_integers(Draw& draw, Dtype dtype) {
   // Literals stop at 2^53, so the top of i64 comes from `wide`.
   const double high = power_of_two(std::min(bits, 53)) - 1;
   const double low = is_unsigned ? 0 : -high - (bits < 53 ? 1 : 0);
-  return draw.weighted<Values>({{8, {Pattern::bits, {}}},
-                                {4, {Pattern::integers, {is_unsigned ? 0.0 : -4.0, 4}}},
-                                {2, {Pattern::choice, {low, low + 1, 0, 1, high - 1, high}}},
-                                {3, wide(0, bits, is_unsigned ? 1 : 0)},
-                                {is_unsigned ? 0 : 2, wide(0, bits, -1)},
-                                {1, {Pattern::constant, {1}}},
-                                {1, {Pattern::constant, {low}}}});
+  return draw.weighted<Values>(
+      {{8, {Pattern::bits, {}}},
+       {4, {Pattern::integers, {is_unsigned ? 0.0 : -4.0, 4}}},
+       {2, {Pattern::choice, {low, low + 1, 0, 1, high - 1, high}}},
+       {3, wide(0, bits, is_unsigned ? 1 : 0)},
+       {is_unsigned ? 0 : 2, wide(0, bits, -1)},
+       // Neighbours that a double cannot tell apart, and those beside a tie in f32 or bf16.
+       {bits > 53 ? 2 : 0, {Pattern::nudged, {0x1p60}}},
+       {bits > 53 ? 2 : 0,
+        {Pattern::nudged, {0x1.000001p60, -0x1.000003p55, 0x1.01p61, -0x1.03p57}}},
+       {1, {Pattern::constant, {1}}},
+       {1, {Pattern::constant, {low}}}});
 }
 
 }  // namespace

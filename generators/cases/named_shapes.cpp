@@ -229,7 +229,7 @@ Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signat
     broadcast_batches(draw, test, signature, domain);
   }
   const std::int64_t most = domain.max_elements > 0 ? domain.max_elements : one << 26;
-  return scaled_down(std::move(test), signature, domain, most);
+  return scaled_down(std::move(test), signature, target, most);
 }
 
 }  // namespace

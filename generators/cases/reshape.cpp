@@ -50,6 +50,11 @@ bool is_valid(const Case& test, const Signature& signature) {
   return true;
 }
 
+bool keeps(const Case& test, const std::vector<Attribute>& attributes) {
+  return std::ranges::all_of(
+      attributes, [&](const Attribute& one) { return attribute_of(test, one.name) == one; });
+}
+
 void erase_axis(Shape& axes, std::int64_t axis) {
   std::erase(axes, axis);
   for (std::int64_t& other : axes) {
@@ -104,8 +109,9 @@ Case with_axes_joined(Case test, const Signature& signature, int axis) {
   return refitted(std::move(joined), signature);
 }
 
-Case scaled_down(Case test, const Signature& signature, const Domain& domain,
+Case scaled_down(Case test, const Signature& signature, const TargetInfo& target,
                  std::int64_t elements) {
+  const Domain& domain = target.domain;
   std::vector<bool> stuck(extents_of(test, signature).size());
   while (effort_of(test, signature) > elements && std::ranges::count(stuck, false) > 0) {
     const Shape extents = extents_of(test, signature);
@@ -120,7 +126,8 @@ Case scaled_down(Case test, const Signature& signature, const Domain& domain,
     Case smaller = with_extent(test, signature, longest, half);
     const bool is_last = longest == rank_of(extents) - 1 || !letters_of(signature).empty();
     stuck[longest] = extents_of(smaller, signature)[longest] >= extents[longest] ||
-                     (is_last && half % grain != 0) || !is_valid(smaller, signature);
+                     (is_last && half % grain != 0) || !is_valid(smaller, signature) ||
+                     !keeps(smaller, fixed_attributes(target, smaller, signature));
     if (!stuck[longest]) {
       test = std::move(smaller);
     }
@@ -128,8 +135,14 @@ Case scaled_down(Case test, const Signature& signature, const Domain& domain,
   return test;
 }
 
-bool is_runnable(const Case& test, const Signature& signature, const TargetInfo& target) {
-  return is_valid(test, signature) && !outside_domain(target, test, signature);
+std::optional<std::string> why_not_runnable(const Case& test, const Signature& signature,
+                                            const TargetInfo& target) {
+  try {
+    validate(test, signature);
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return outside_domain(target, test, signature);
 }
 
 }  // namespace ulpfuzz

@@ -14,9 +14,14 @@ Case without_axis(Case test, const Signature& signature, int axis);
 Case with_axes_joined(Case test, const Signature& signature, int axis);
 
 /// Halves the longest extent until the effort is at most `elements`, or none can be halved.
-Case scaled_down(Case test, const Signature& signature, const Domain& domain,
+Case scaled_down(Case test, const Signature& signature, const TargetInfo& target,
                  std::int64_t elements);
 
-bool is_runnable(const Case& test, const Signature& signature, const TargetInfo& target);
+std::optional<std::string> why_not_runnable(const Case& test, const Signature& signature,
+                                            const TargetInfo& target);
+
+inline bool is_runnable(const Case& test, const Signature& signature, const TargetInfo& target) {
+  return !why_not_runnable(test, signature, target);
+}
 
 }  // namespace ulpfuzz

@@ -214,6 +214,19 @@ std::int64_t term_count(const Case& test, const Signature& signature) {
   return terms;
 }
 
+Case with_term_count(Case test, const Signature& signature, const Domain& domain,
+                     std::int64_t terms) {
+  const int place = term_place(test, signature);
+  if (place < 0) {
+    return test;
+  }
+  const std::int64_t others =
+      term_count(test, signature) / std::max<std::int64_t>(extents_of(test, signature)[place], 1);
+  const std::int64_t extent = std::max<std::int64_t>(terms / std::max<std::int64_t>(others, 1), 1);
+  return with_extent(std::move(test), signature, place,
+                     divide_up(extent, domain.multiple_of) * domain.multiple_of);
+}
+
 Case with_terms(Case test, const Signature& signature, const Domain& domain, std::int64_t terms) {
   const int along = term_place(test, signature);
   test = made_aligned(made_contiguous(std::move(test)));

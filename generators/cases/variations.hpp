@@ -35,6 +35,10 @@ Case with_values(Case test, const Signature& signature, const Values& terms, con
 /// How many terms each output element has; 1 for an elementwise op.
 std::int64_t term_count(const Case& test, const Signature& signature);
 
+/// The same but for the number of terms, as far as the op and the domain allow.
+Case with_term_count(Case test, const Signature& signature, const Domain& domain,
+                     std::int64_t terms);
+
 /// The same op and attributes, contiguous, with about `terms` terms for each element and enough
 /// elements to take statistics of. An op that cannot have that many keeps its own.
 Case with_terms(Case test, const Signature& signature, const Domain& domain, std::int64_t terms);

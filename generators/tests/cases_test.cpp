@@ -291,6 +291,7 @@ TEST(Plans, KeepToFixedAttributes) {
            {"transpose", {"perm=0,2,1"}}}) {
     TargetInfo target = target_of(op(name), widest);
     target.fixed = fixed;
+    target.domain.max_elements = 1 << 16;
     const Plan plan(target, op(name), Dtype::f16, 1);
     for (int i = 0; i < 200; ++i) {
       const Case test = i < 26 ? plan.large(i) : plan.ordinary(i);
@@ -303,7 +304,7 @@ TEST(Plans, KeepTheEffortOfLargeProductsNearTheirSize) {
   for (const char* name : {"matmul", "attention", "conv2d"}) {
     for (const Case& test : planned(name, Dtype::f16, 100, &Plan::large)) {
       ASSERT_LE(effort_of(test, op(name)), 2000 * largest_operand(test)) << to_line(test, op(name));
-      ASSERT_LE(effort_of(scaled_down(test, op(name), widest, 1 << 12), op(name)), 1 << 12);
+      ASSERT_LE(effort_of(scaled_down(test, op(name), {}, 1 << 12), op(name)), 1 << 12);
     }
   }
 }

@@ -28,6 +28,7 @@ struct ValueProgram {
   std::uint64_t key = 0;
   double arguments[4] = {};
   std::int64_t first_bits = -1;  ///< Of `bits(first)`, which counts up from there.
+  bool nudges = false;           ///< Of `nudged`, which is otherwise `choice`.
   const double* list = nullptr;  ///< In the memory of the device that runs the program.
   std::int64_t list_size = 0;
   int repeated_count = 0;  ///< Axes of step 0, along which all elements are the first.
@@ -217,8 +218,10 @@ ULPFUZZ_HOST_DEVICE std::int64_t to_integer(const ValueProgram& program, double 
   const double high = bound - (program.dtype == Dtype::i64 ? 1024 : 1);
   const bool any = value != value;
   const double rounded = draws::clamped(::rint(any ? 0 : value), is_unsigned ? 0 : -bound, high);
+  const std::int64_t nudge =
+      program.nudges ? static_cast<std::int64_t>(random_word(program.key, index) % 5) - 2 : 0;
   return any ? wrap_integer(program.dtype, random_word(program.key, index))
-             : static_cast<std::int64_t>(rounded);
+             : static_cast<std::int64_t>(rounded) + nudge;
 }
 
 struct DrawOne {

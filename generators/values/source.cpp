@@ -206,7 +206,9 @@ ValueSource::ValueSource(const Case& test, const Operand& input) {
   program_.dtype = input.dtype;
   program_.format = format_of(input.dtype);
   program_.key = random_word(hash_text(input.name), test.seed);
-  if (values.pattern == Pattern::choice || values.pattern == Pattern::list) {
+  program_.nudges = values.pattern == Pattern::nudged;
+  if (values.pattern == Pattern::choice || values.pattern == Pattern::list || program_.nudges) {
+    program_.pattern = program_.nudges ? Pattern::choice : values.pattern;
     program_.list = values.arguments.data();
     program_.list_size = std::ssize(values.arguments);
   } else if (values.pattern == Pattern::indices) {

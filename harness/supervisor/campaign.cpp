@@ -8,6 +8,7 @@
 #include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 
+#include "generators/cases/reshape.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/pacing.hpp"
 #include "reports/text.hpp"
@@ -163,6 +164,13 @@ void Campaign::run_ordinary(Track& track) {
   std::optional<Case> big;
   while (!big && std::ssize(batch) < size && track.done.ordinary < track.quota.ordinary) {
     Case test = track.plan.ordinary(track.done.ordinary++);
+    // A declaration may contradict itself, or leave little room.
+    if (const auto reason =
+            why_not_runnable(test, *track.subject.signature, *track.subject.target)) {
+      recorder_.count(track.subject, test, Verdict::skip(std::string(outside_the_domain), *reason));
+      --size;
+      continue;
+    }
     (needs_pacing(test, track.subject) ? big.emplace() : batch.emplace_back()) = std::move(test);
   }
   run_batch(track, batch);
@@ -224,7 +232,7 @@ void Campaign::run_batch(Track& track, const std::vector<Case>& cases) {
 std::optional<Verdict> Campaign::attempt(Track& track, const Order& order, const Case& test) {
   const Subject& subject = track.subject;
   // Some domains have no large case at all.
-  if (const auto reason = outside_domain(*subject.target, test, *subject.signature)) {
+  if (const auto reason = why_not_runnable(test, *subject.signature, *subject.target)) {
     return Verdict::skip(std::string(outside_the_domain), *reason);
   }
   const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, deadline_);

@@ -33,7 +33,8 @@ const KnownEntry* Config::expecting(const std::string& target, Dtype dtype, cons
   const auto entry = std::ranges::find_if(known, [&](const KnownEntry& one) {
     const bool names_case =
         one.case_glob == line || fnmatch(one.case_glob.c_str(), line.c_str(), 0) == 0;
-    return one.scope.covers(target, dtype) && one.symptom == failure.symptom &&
+    return one.scope.covers(target, dtype) &&
+           one.symptom.value_or(failure.symptom) == failure.symptom &&
            one.cause.value_or(cause) == cause && names_case && failure.errors.ulp <= one.max_ulp;
   });
   return entry == known.end() ? nullptr : &*entry;

@@ -33,7 +33,7 @@ struct BudgetEntry {
 
 struct KnownEntry {
   Scope scope;
-  Symptom symptom = Symptom::inaccurate;
+  std::optional<Symptom> symptom;
   std::optional<Cause> cause;
   std::string case_glob = "*";
   double max_ulp = std::numeric_limits<double>::infinity();

@@ -164,7 +164,8 @@ KnownEntry read_known(const Node& table) {
       {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
       {"reason", [&](const Node& n) { entry.reason = text_of(n); }},
   });
-  read_table(table, readers, {"target", "symptom", "reason"});
+  const bool names_cause = table.as_table() != nullptr && table.as_table()->contains("cause");
+  read_table(table, readers, {"target", names_cause ? "cause" : "symptom", "reason"});
   return entry;
 }
 

@@ -10,6 +10,9 @@
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
 
+#include "generators/cases/attributes.hpp"
+#include "generators/cases/reshape.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -44,6 +47,18 @@ std::vector<Case> default_cases(const Rig& rig, const Signature& signature,
   for (const int power : default_sizes(rig.roster().device.kind() == "cpu")) {
     for (const Dtype dtype : dtypes) {
       cases.push_back(sized_case(signature, dtype, std::int64_t{1} << power));
+    }
+  }
+  // Targets of one op share their cases, so the first that fixes an attribute sets it.
+  for (Case& test : cases) {
+    for (auto target = targets.rbegin(); target != targets.rend(); ++target) {
+      Case fixed = test;
+      fix_attributes(fixed, **target, signature);
+      if (fixed.attributes != test.attributes &&
+          signature.outputs[0].shape != ShapeRule::permuted) {
+        fixed = with_extent(fixed, signature, 0, extents_of(fixed, signature).front());
+        test = is_runnable(fixed, signature, **target) ? fixed : test;
+      }
     }
   }
   // Along the first axis, a line's elements lie far apart, which takes another kernel.

@@ -107,7 +107,7 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
         obstacle(forecast, size, size, runner.timeout_seconds(), deadline)) {
       break;
     }
-    const Case pilot = scaled_down(test, signature, subject.target->domain, size);
+    const Case pilot = scaled_down(test, signature, *subject.target, size);
     const auto verdict = is_runnable(pilot, signature, *subject.target)
                              ? runner.run_one(unconfirmed, to_line(pilot, signature), deadline)
                              : std::nullopt;

@@ -18,6 +18,7 @@ PATTERNS = [
     f"{GRADIENT} dy.dtype=f8e5m2 x.values=sparse(3,1,9,-0) weight.values=bits(0x7f70) x.offset=3 "
     "mean.values=choice(0.1,-inf,nan) rstd.values=[0.001,1e9,-3] dy.values=wide(-20,17,-1)",
     "add i8 99 b.dtype=i64 a.values=integers(-200,200) b.values=bits b.at=3:-7",
+    "add i8 99 b.dtype=i64 b.values=nudged(0x1p60,-5)",
 ]
 
 # Each fails with a digest of its inputs' bits, which a reproducer has to repeat.

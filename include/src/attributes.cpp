@@ -20,7 +20,8 @@ void require(bool holds, const AttributeSignature& rule, std::string_view form) 
 }
 
 Shape integers_of(std::string_view text) {
-  const bool bracketed = text.size() > 2 && (text.starts_with('(') || text.starts_with('['));
+  const bool bracketed = text.size() > 2 && ((text.starts_with('(') && text.ends_with(')')) ||
+                                             (text.starts_with('[') && text.ends_with(']')));
   Shape numbers;
   for (const std::string_view part :
        split(bracketed ? text.substr(1, text.size() - 2) : text, ",")) {

@@ -57,6 +57,11 @@ std::string_view misuse_of(const Values& values) {
                     "bits, or bits(first) with a whole first >= 0 and neither along nor at");
     case Pattern::indices:
       return unless(a.empty(), "it with no arguments");
+    case Pattern::nudged:
+      return unless(
+          !a.empty() && a.size() <= max_list_size && values.along.empty() && values.at.empty() &&
+              std::ranges::all_of(a, [](double c) { return is_whole(c, -0x1p62, 0x1p62); }),
+          "nudged(a,b,...) with whole numbers up to 2^62 in size, and no along or at");
     case Pattern::choice:
     case Pattern::list:
       return unless(!a.empty() && a.size() <= max_list_size, "from 1 to 65536 values");
@@ -112,6 +117,8 @@ void validate_values(const Case& test, const Operand& input, Content content) {
   const Values& values = input.values;
   const std::string_view usage = misuse_of(values);
   require(usage.empty(), "{}.values: bad {}; write {}", input.name, name_of(values.pattern), usage);
+  require(values.pattern != Pattern::nudged || input.dtype == Dtype::i64,
+          "{}.values: nudged is for i64; use choice", input.name);
   const std::int64_t count = element_count(input.shape);
   require(values.pattern != Pattern::list || std::ssize(values.arguments) <= std::max(count, 1L),
           "{}.values lists {} values for {} elements; shorten the list or enlarge the shape",
@@ -199,13 +206,16 @@ void validate_dtype(const Case& test, const Operand& operand, Content content) {
           name_of(operand.dtype), name_of(test.dtype()));
 }
 
-void validate_in_place(const Case& test) {
+void validate_in_place(const Case& test, const Signature& signature) {
   const auto input = std::ranges::find(test.inputs, test.in_place, &Operand::name);
   const Operand& output = test.outputs.front();
   require(input != test.inputs.end() && input->shape == output.shape &&
               input->dtype == output.dtype && input->layout == output.layout,
           "inplace={} must name an input with the shape and dtype of {}", test.in_place,
           output.name);
+  require(corresponds_to_output(signature.inputs[input - test.inputs.begin()], signature),
+          "the elements of {} are not those of {} one for one; name another input in inplace=",
+          test.in_place, output.name);
 }
 
 }  // namespace
@@ -230,7 +240,7 @@ void validate(const Case& test, const Signature& signature) {
     }
   }
   if (!test.in_place.empty()) {
-    validate_in_place(test);
+    validate_in_place(test, signature);
   }
 }
 

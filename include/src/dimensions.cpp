@@ -106,7 +106,9 @@ void validate_groups(const Case& test, const Signature& signature) {
 
 void validate_window(const Case& test, const Signature& signature) {
   const bool pools = find_attribute(test, signature, AttributeKind::kernel) != nullptr;
-  for (const WindowAxis& axis : window_of(test)) {
+  const auto window = window_of(test);
+  checked_product(window[0].kernel, window[1].kernel);
+  for (const WindowAxis& axis : window) {
     if (pools && axis.padding > axis.kernel / 2) {
       throw UsageError("padding can be at most half of the kernel");
     }

@@ -27,6 +27,12 @@ inline int named_rank(const OperandSignature& rule) {
   return static_cast<int>(rule.dimensions.size()) - (broadcasts(rule) ? 1 : 0);
 }
 
+/// Others can have the output's shape by chance, but are no place for it.
+inline bool corresponds_to_output(const OperandSignature& input, const Signature& signature) {
+  return (input.shape == ShapeRule::free || input.shape == ShapeRule::broadcast) &&
+         input.dimensions == signature.outputs.front().dimensions;
+}
+
 /// The named dimensions of the free operands, each once, in the order in which they appear.
 std::string letters_of(const Signature& signature);
 

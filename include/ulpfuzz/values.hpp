@@ -20,11 +20,12 @@ enum class Pattern : std::int32_t {
   cancelling,  ///< (height, block): whole numbers whose running sum stays within the height
   indices,     ///< any valid index
   list,        ///< [values...], repeated as needed
+  nudged,      ///< (values...): one of them, and -2 to 2 more; for i64 past what a double holds
 };
 
-constexpr std::array<std::string_view, 11> names_of(Pattern /*tag*/) {
+constexpr std::array<std::string_view, 12> names_of(Pattern /*tag*/) {
   return {"uniform", "normal", "constant",   "integers", "wide", "bits",
-          "choice",  "sparse", "cancelling", "indices",  "list"};
+          "choice",  "sparse", "cancelling", "indices",  "list", "nudged"};
 }
 
 /// Sets the positions from `first` to `last`, both included. Negative ones count from the end.

@@ -43,6 +43,7 @@ class LogCumSumExpGradient final : public LineState<Real> {
 
     const Real tiny = reader_.compute().smallest_normal();
     const Real limit = overflow_limit(reader_.compute());
+    const double highest_exponent = std::log(overflow_limit(reader_.compute()));
     Expected<Real> result{Tile<Real>(x.size()), Tile<Real>(x.size()), Tile<Real>(x.size())};
     Tile<Real> doubt(x.size());
     backwards(shape, [&](int line, int i) {
@@ -50,7 +51,8 @@ class LogCumSumExpGradient final : public LineState<Real> {
       const Real size = magnitude(dy[i]);
       const Real logs = size == 0 ? size : Real(magnitude(y[i]) + magnitude(log_dy[i]));
       const bool is_odd = !is_finite(y[i]) || !is_finite(dy[i]);
-      sum.add({level[i], dy[i], 0, size, size * logs, size, size == 0 ? 0 : 1, is_odd ? 1 : 0},
+      sum.add({level[i], dy[i], 0, size, size * logs, size, size == 0 ? 0 : 1, is_odd ? 1 : 0,
+               Real(-y[i])},
               factor[i]);
       const bool is_empty = sum.live == 0 && !is_nan(x[i]);
       result.exact[i] = is_empty ? Real(0) : Real(gain[i] * (sum.high + sum.low));
@@ -64,7 +66,10 @@ class LogCumSumExpGradient final : public LineState<Real> {
           gain[i] <= limit && gain[i] * sum.mass <= limit && sum.plain_mass <= limit;
       // An exponent so large that its rounding is no longer of the first order.
       const bool is_coarse = magnitude(top[i]) * reader_.compute().roundoff() > 0x1p-14;
-      doubt[i] = sum.odd > 0 || x[i] == infinity || (!is_empty && (!in_range || is_coarse)) ? 1 : 0;
+      doubt[i] = sum.odd > 0 || x[i] + sum.peak > highest_exponent ||
+                         (!is_empty && (!in_range || is_coarse))
+                     ? 1
+                     : 0;
     });
     if (any_of(doubt, [](const Real& mark) { return mark != 0; })) {
       result.excused = std::move(doubt);
@@ -81,7 +86,8 @@ class LogCumSumExpGradient final : public LineState<Real> {
     Real logs = 0;        ///< The mass, weighted by the size of each term's exponent.
     Real plain_mass = 0;  ///< Of dy alone, which multiplies exponentials that underflow.
     std::int64_t live = 0;
-    std::int64_t odd = 0;  ///< Terms that are not finite, on which the usual forms differ.
+    std::int64_t odd = 0;   ///< Terms that are not finite, on which the usual forms differ.
+    Real peak = -infinity;  ///< The top of all terms. Even a dy of 0 may multiply an infinity.
 
     /// `factor` is exp of minus the distance between the two tops.
     void add(const Partial& other, const Real& factor) {
@@ -97,6 +103,7 @@ class LogCumSumExpGradient final : public LineState<Real> {
       top = maximum(top, other.top);
       live += other.live;
       odd += other.odd;
+      peak = maximum(peak, other.peak);
     }
   };
 

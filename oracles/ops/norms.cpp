@@ -91,6 +91,17 @@ class Moments : public LineState<Real> {
     }
   }
 
+  /// The weight may be multiplied by either of the other two factors first.
+  void excuse_products(Expected<Real>& result, const TileShape& shape, const Tile<Real>& w,
+                       const Tile<Real>& x, const Tile<Real>& rstd) const {
+    const auto size = [](Real line, Real scale, Real g, Real v, Real r) {
+      return Real(line + (centred ? scale : Real(0)) + magnitude(g) * (magnitude(v) + r));
+    };
+    excuse_overflow(result,
+                    elementwise(size, spread(largest_partial(), shape), result.scale, w, x, rstd),
+                    compute_);
+  }
+
   /// A result of which there is one a line.
   [[nodiscard]] Expected<Real> of_lines(Tile<Real> exact, Tile<Real> scale) const {
     Expected<Real> result{std::move(exact), std::move(scale), {mass_.size(), Real(count_)}};
@@ -188,13 +199,10 @@ class LayerNorm final : public Moments<Real, true> {
                     w, b),
         {x.size(), Real(this->count_)},
         elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
-    // Some forms multiply the weight by rstd first.
-    const auto size = [](Real line, Real scale, Real g, Real r) {
-      return Real(line + scale + magnitude(g) * r);
-    };
-    excuse_overflow(
-        result, elementwise(size, spread(this->largest_partial(), shape), result.scale, w, rstd),
-        this->compute_);
+    const Tile<Real> span =
+        elementwise([](Real v, Real mean) { return Real(magnitude(v) + magnitude(mean)); }, x,
+                    spread(this->mean(), shape));
+    this->excuse_products(result, shape, w, span, rstd);
     return result;
   }
 };
@@ -217,12 +225,7 @@ class RmsNorm final : public Moments<Real, false> {
     result.terms = {x.size(), Real(this->count_)};
     result.carried = elementwise([](Real g) { return Real(1 + magnitude(g)); }, w);
     this->allow_nan(result, rstd);
-    // Some forms multiply by the weight first.
-    excuse_overflow(
-        result,
-        elementwise([](Real line, Real v, Real g) { return Real(line + magnitude(Real(v * g))); },
-                    spread(this->largest_partial(), shape), x, w),
-        this->compute_);
+    this->excuse_products(result, shape, w, x, rstd);
     return result;
   }
 };

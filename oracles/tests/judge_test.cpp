@@ -158,6 +158,10 @@ TEST(SpecialValues, AreExcusedWhereTheTextbookOverflows) {
   EXPECT_EQ(excused.counts.checked, 0);
   EXPECT_EQ(outcome(arrays.judged({inf}, {.full_range = true})), "non_finite");
   EXPECT_EQ(outcome("sum f32 3", {{3e38, 3e38, nan}}, {0}), "non_finite");
+  EXPECT_EQ(outcome("logcumsumexp_grad f32 1", {{100}, {1}, {0}}, {nan}), "pass");
+  EXPECT_EQ(outcome("logcumsumexp_grad f32 1", {{80}, {1}, {0}}, {nan}), "non_finite");
+  EXPECT_EQ(outcome("rms_norm f32 1", {{0}, {3e38}}, {nan}), "pass");
+  EXPECT_EQ(outcome("layer_norm f32 2", {{1e10, -1e10}, {1e30, 1}, {0, 0}}, {inf, -1}), "pass");
   EXPECT_EQ(outcome("sum f16 3", {{6e4, 6e4, -6e4}}, {inf}), "non_finite");
 }
 

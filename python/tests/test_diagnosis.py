@@ -94,3 +94,26 @@ def test_a_fault_that_is_none_of_the_causes_stays_unknown(cpu, body):
     declare(cpu, f"return {body}", "max_elements=5000")
     cpu(f"{RUN} --cases 150", 1)
     assert set(causes(cpu)) == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "body"),
+    [
+        ("var", "f64", "x.var(-1, ddof=1)"),
+        ("softplus", "f32", "np.where(x > 5, x, np.logaddexp(x, np.float32(0)))"),
+        ("sqrt", "f32", "np.sqrt(np.maximum(x, np.float32(0)))"),
+    ],
+)
+def test_a_wrong_formula_is_not_put_down_to_rounding(cpu, op, dtype, body):
+    declare(cpu, f"return {body}", f"dtypes='{dtype}', last_axis_only=True, max_elements=5000", op)
+    cpu("run --plugin mine.py --seed 2 --cases 100", 1)
+    assert not {"reduced_precision", "flush_to_zero", "narrow_accumulator"} & set(causes(cpu))
+
+
+def test_known_rounding_does_not_hide_a_gross_error(cpu):
+    rounded = "(np.tanh(x).view('u4') >> 13 << 13).view('f4')"
+    declare(cpu, f"return np.where(x < -20, np.float32(1), {rounded})", "min_rank=1", "tanh")
+    cpu.configure("[[known]]\ntarget = 'tanh'\ncause = 'reduced_precision'\nreason = 'old'\n")
+    cpu("replay tanh/mine 'tanh f32 9' --plugin mine.py", 0)
+    cpu("replay tanh/mine 'tanh f32 1 values=[-30]' --plugin mine.py", 1)
+    cpu("run --plugin mine.py --seed 2 --cases 100", 1)

@@ -102,3 +102,21 @@ def test_a_costly_product_is_sampled_and_says_so(cpu, slip, code):
     result = cpu.result()
     assert 0 < result["elements_unsampled"] == 520 * 520 - result["elements_checked"]
     assert "outside the sample" in (cpu.folder / "ulpfuzz-out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("op", "settings", "parameters", "body"),
+    [
+        ("argmax", "dtypes='i64'", "x, axis", "x.astype('f8').argmax(axis)"),
+        ("cast", "mixes=[('i64', {'out': 'f32'})]", "x, dtype", "x.astype('f8').astype(dtype)"),
+    ],
+)
+def test_i64_that_passes_through_a_double_is_found(cpu, op, settings, parameters, body):
+    declare(cpu, f"return {body}", settings, op, parameters)
+    cpu(f"{RUN} --cases 100", 1)
+    assert "nudged(" in cpu.report()["findings"][0]["first_case"]
+
+
+def test_a_declaration_that_contradicts_itself_runs_nothing(cpu):
+    declare(cpu, "return x", "fixed={'perm': (0, 2, 1)}, max_rank=2", "transpose")
+    assert "it takes ranks 0 to 2" in cpu(f"{RUN} --cases 20", 3)

@@ -8,6 +8,7 @@
 #include <ulpfuzz/text.hpp>
 
 #include "generators/cases/plan.hpp"
+#include "generators/cases/reshape.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/interrupt.hpp"
@@ -136,7 +137,7 @@ class Selftest {
       const Subject subject = rig.subject(target, dtypes[i % std::ssize(dtypes)]);
       const Plan plan(target, *subject.signature, subject.dtype, seed_);
       Case test = (plan.*kind)(i / std::ssize(dtypes));
-      if (outside_domain(target, test, *subject.signature)) {
+      if (!is_runnable(test, *subject.signature, target)) {
         continue;
       }
       Paced paced = run_if_it_can_finish(

@@ -23,8 +23,23 @@ Explanation by_overflow(Lab& lab, const Failure& failure);
 // Of rounding: precision.cpp.
 Explanation by_rounding(Lab& lab, const Failure& failure);
 
+// What those share: kinds.cpp.
+inline bool adds_exactly(const Signature& signature) {
+  return signature.combination == Combination::sum ||
+         signature.combination == Combination::products;
+}
+
 /// Whether this shape and layout go wrong even with values that no rounding can hurt much.
 bool is_structural(Lab& lab, const Case& test);
+
+/// Whether rounding could be this far off: the error is not gross, or grows to that by degrees.
+bool is_of_rounding_size(Lab& lab, const Failure& failure);
+
+/// Whether what the target gave is not finite, or is 0 where that is a gross error.
+bool has_left_range(const Lab& lab, const Failure& failure);
+
+/// Whether the error is no larger than cancellation makes it.
+bool could_cancel(const Lab& lab, const Failure& failure);
 
 /// Full significands of one sign and a moderate size.
 Case with_plain_values(const Case& test, const Signature& signature);

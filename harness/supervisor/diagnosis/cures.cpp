@@ -22,11 +22,11 @@ constexpr std::array order_of_cures = {Cause::index_overflow,
                                        Cause::alignment,
                                        Cause::wave_width,
                                        Cause::tail,
-                                       Cause::value_overflow,
                                        Cause::race,
-                                       Cause::cancellation,
                                        Cause::reduced_precision,
-                                       Cause::narrow_accumulator};
+                                       Cause::narrow_accumulator,
+                                       Cause::value_overflow,
+                                       Cause::cancellation};
 
 /// Rounds one extent at a time, since all at once could make the case huge: up if there is room.
 Case without_tails(Lab& lab, const Case& test, std::int64_t tile) {
@@ -55,6 +55,12 @@ Case without_tails(Lab& lab, const Case& test, std::int64_t tile) {
   return rounded;
 }
 
+/// Just short of vanishing, a value has lost bits among the subnormals.
+bool is_near_the_end_of_range(Lab& lab, const Failure& failure) {
+  const Case doubled = with_magnitudes_halved(failure.test, -1);
+  return has_left_range(lab, failure) || has_left_range(lab, {doubled, lab.run(doubled)});
+}
+
 /// The same case if the cure has nothing to change in it.
 Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
   const auto& [test, verdict] = failure;
@@ -66,7 +72,7 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
       }
       return scaled_down(
           largest_span(test) / 64 > largest_operand(test) ? made_contiguous(test) : test,
-          lab.signature(), lab.domain(), std::min<std::int64_t>(fault.size / 4, 1 << 21));
+          lab.signature(), *lab.subject().target, std::min<std::int64_t>(fault.size / 4, 1 << 21));
     case Cause::special_values:
       return has_special_values(test) ? without_special_values(test) : test;
     case Cause::layout:
@@ -79,7 +85,7 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
     case Cause::tail:
       return is_structural(lab, test) ? without_tails(lab, test, fault.size) : test;
     case Cause::value_overflow:
-      return largest_magnitude(test) < 8
+      return largest_magnitude(test) < 8 || !is_near_the_end_of_range(lab, failure)
                  ? test
                  : with_magnitudes_halved(test, std::ilogb(largest_magnitude(test)));
     default:
@@ -101,11 +107,11 @@ bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
     case Cause::race:
       return by_race(lab, failure).has_value();
     case Cause::cancellation:
-      return !has_special_values(test) && verdict.symptom <= Symptom::non_finite &&
-             !is_structural(lab, test) && (is_mere_error || !by_overflow(lab, failure));
+      return !has_special_values(test) && could_cancel(lab, failure) && !is_structural(lab, test) &&
+             (is_mere_error || !by_overflow(lab, failure));
     case Cause::reduced_precision:
     case Cause::narrow_accumulator:
-      return is_mere_error && !is_structural(lab, test);
+      return is_mere_error && !is_structural(lab, test) && is_of_rounding_size(lab, failure);
     default:
       return false;
   }

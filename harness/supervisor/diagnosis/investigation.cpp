@@ -87,13 +87,16 @@ void Investigation::scale_down() {
     }
     const bool is_view = largest_span(start_.test) / 64 > largest_operand(start_.test);
     const Case smaller = scaled_down(is_view ? made_contiguous(start_.test) : start_.test,
-                                     signature, lab_.domain(), size);
+                                     signature, *lab_.subject().target, size);
     if (largest_span(smaller) < largest_span(start_.test) && lab_.fails(smaller) &&
         is_same_fault_({smaller, lab_.run(smaller)})) {
       simplest_ = {smaller, lab_.run(smaller)};
       break;
     }
   }
+  // A gross error that rounding cannot explain must not shrink into one that it can.
+  stays_gross_ = simplest_.verdict.symptom == Symptom::inaccurate && !is_costly(simplest_.test) &&
+                 !is_of_rounding_size(lab_, simplest_) && !is_structural(lab_, simplest_.test);
   stage_ = is_costly(simplest_.test) ? Stage::bisecting : Stage::shrinking;
 }
 
@@ -133,9 +136,10 @@ void Investigation::shrink_once() {
   }
   const Symptom symptom = start_.verdict.symptom;
   const Failure tried{*candidate_, lab_.run(*candidate_, {.judged = needs_judging(symptom)})};
-  const bool looks_alike = tried.verdict.outcome == Outcome::fail &&
-                           tried.verdict.symptom == symptom &&
-                           is_of_other_values(tried.verdict) == is_of_other_values(start_.verdict);
+  const bool looks_alike =
+      tried.verdict.outcome == Outcome::fail && tried.verdict.symptom == symptom &&
+      is_of_other_values(tried.verdict) == is_of_other_values(start_.verdict) &&
+      (!stays_gross_ || lab_.loss(tried.test, tried.verdict) >= Lab::gross_loss);
   if (looks_alike && is_same_fault_(tried)) {
     simplest_ = tried;
     shrinker_->accept(wrong_position());
@@ -152,6 +156,14 @@ void Investigation::explain() {
   const Failure& failure = start_;
   if (failure.verdict.symptom == Symptom::hang || is_of_other_values(failure.verdict)) {
     return conclude(diagnosis_);
+  }
+  // If it comes and goes, any change would seem to cure it.
+  for (int repeat = 1; repeat <= 3 && largest_operand(failure.test) < 1 << 22; ++repeat) {
+    if (lab_.passes(failure.test, {.repeat = repeat})) {
+      return conclude(
+          by_race(lab_, failure)
+              .value_or(Diagnosis{.sentence = "the same case passed when it was run again"}));
+    }
   }
   for (const auto by : {by_wave_width, by_race, by_alignment, by_layout, by_subnormals,
                         by_special_values, by_overflow, by_rounding}) {

@@ -38,6 +38,7 @@ class Investigation {
   std::optional<Shrinker> shrinker_;
   std::optional<Case> candidate_;
   Diagnosis diagnosis_;
+  bool stays_gross_ = false;
   int steps_ = 0;
   double seconds_ = 0;  ///< In the stage.
 };

@@ -15,9 +15,9 @@ void Lab::begin_turn(Clock::time_point deadline) {
 }
 
 std::string Lab::key_of(const Case& test, const Conditions& conditions) const {
-  return fmt::format("{} {} {} {} {} {} {}", line(test), conditions.judged, conditions.schedule,
-                     conditions.punctual, conditions.flushing, conditions.unsigned_zeros,
-                     conditions.narrow_waves);
+  return fmt::format("{} {} {} {} {} {} {} {}", line(test), conditions.judged, conditions.schedule,
+                     conditions.repeat, conditions.punctual, conditions.flushing,
+                     conditions.unsigned_zeros, conditions.narrow_waves);
 }
 
 void Lab::remember(const Failure& failure) { results_[key_of(failure.test, {})] = failure.verdict; }

@@ -14,6 +14,7 @@ namespace ulpfuzz {
 struct Conditions {
   bool judged = true;  ///< If not, only faults of the call itself show.
   std::uint64_t schedule = 0;
+  int repeat = 0;  ///< Each is a run of its own.
   bool punctual = false;
   bool flushing = false;        ///< The budget lets subnormals be flushed,
   bool unsigned_zeros = false;  ///< or a zero have either sign.

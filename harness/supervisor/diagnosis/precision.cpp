@@ -19,11 +19,6 @@ namespace {
 const Values ones = {Pattern::constant, {1}};
 const Values plain = {Pattern::uniform, {0.5, 1}};
 
-bool adds_exactly(const Signature& signature) {
-  return signature.combination == Combination::sum ||
-         signature.combination == Combination::products;
-}
-
 /// Studies of the target on cases of the failure's op and attributes, with values of their own.
 class Study {
  public:
@@ -83,10 +78,23 @@ class Study {
         const bool is_spread = values.pattern == Pattern::wide;
         const Case test =
             with_values(n == terms_ ? failure_.test : sized(n), signature_, values, plain);
-        if ((is_spread && signature_.combination != Combination::none) || !drifts(test)) {
+        if (is_spread && signature_.combination != Combination::none) {
           continue;
         }
-        const int bits = bits_kept_of_input(test).value_or(bits_lost_in(test));
+        // A wrong formula is grossly wrong for few terms, or less so for many, or for some sizes
+        // only.
+        if (!is_spread && lab_.fails_grossly(test)) {
+          return std::nullopt;
+        }
+        const Case larger = with_values(test, signature_, {Pattern::wide, {6, 6, 1}}, plain);
+        if (!drifts(test) || (is_spread && !lab_.fails(larger))) {
+          continue;
+        }
+        const std::optional<int> kept = bits_kept_of_input(test);
+        if (!kept && growth_from(std::max<std::int64_t>(n, 16)).value_or(0) < -0.7) {
+          return std::nullopt;
+        }
+        const int bits = kept.value_or(bits_lost_in(test));
         Diagnosis diagnosis{Cause::reduced_precision, "", "", bits,
                             growth_from(std::max<std::int64_t>(n, 16))};
         diagnosis.exhibit = {test, lab_.run(test)};
@@ -134,7 +142,7 @@ class Study {
     }
     const double exact = std::abs(std::strtod(worst->exact.decimal.c_str(), nullptr));
     const Case ordinary = with_values(sized(1), signature_, {Pattern::uniform, {1.5, 2.5}}, plain);
-    if (exact > 0.25 || worst->errors.abs > 8 * roundoff || !lab_.passes(ordinary)) {
+    if (exact > 0.25 || !lab_.passes(ordinary)) {
       return std::nullopt;
     }
     // The error of a difference does not shrink with the result, where that of a flush would.
@@ -236,41 +244,6 @@ bool depends_on_eps(Lab& lab, const Case& failing) {
 
 }  // namespace
 
-Case with_plain_values(const Case& test, const Signature& signature) {
-  return with_values(test, signature, plain, plain);
-}
-
-bool is_structural(Lab& lab, const Case& test) {
-  const Signature& signature = lab.signature();
-  if (is_integer(test.dtype())) {
-    return lab.fails(
-        with_values(test, signature, {Pattern::integers, {0, 3}}, {Pattern::integers, {0, 3}}));
-  }
-  const std::int64_t terms = term_count(test, signature);
-  const bool exact = adds_exactly(signature);
-  const Values others =
-      exact ? Values{Pattern::integers, {1, 2}} : Values{Pattern::uniform, {0.25, 1}};
-  // So few live terms that any format holds their sum, and one that is lost is a gross error.
-  const double live =
-      exact ? std::min(std::ldexp(0.25, format_of(test.dtype()).fraction_bits), 32.0) : 3;
-  const double background =
-      signature.combination == Combination::exponentials ? -12 - std::log(terms + 1.0) : 0;
-  Values needles{Pattern::sparse,
-                 {std::max(static_cast<double>(terms) / live, 1.0), 1, 3, background}};
-  if (line_length(test, test.inputs[signature.combined_input]) > 1) {
-    needles.along = {{0, 0, 1}, {-1, -1, 2}};
-  }
-  const Values spread = {Pattern::uniform, {0.25, 2}};
-  Case probe = with_values(test, signature, terms == 1 && !exact ? spread : needles, others);
-  const int tries = largest_operand(test) > 1 << 16 || terms == 1 ? 1 : 4;
-  for (probe.seed = 0; probe.seed < std::uint64_t(tries); ++probe.seed) {
-    if (exact ? lab.fails(probe) : lab.fails_grossly(probe)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 Explanation by_rounding(Lab& lab, const Failure& failure) {
   if (failure.verdict.symptom > Symptom::non_finite || is_integer(failure.test.outputs[0].dtype) ||
       is_structural(lab, failure.test)) {
@@ -280,13 +253,12 @@ Explanation by_rounding(Lab& lab, const Failure& failure) {
     return Diagnosis{.sentence = "the error grows with eps, and vanishes with it"};
   }
   Study study(lab, failure);
-  for (const auto question : {&Study::cancelling_mean, &Study::accumulator, &Study::few_bits,
-                              &Study::cancelling_result}) {
-    if (Explanation answer = (study.*question)()) {
-      return answer;
-    }
+  Explanation answer = could_cancel(lab, failure) ? study.cancelling_mean() : std::nullopt;
+  if (!answer && is_of_rounding_size(lab, failure)) {
+    answer = study.accumulator();
+    answer = answer ? answer : study.few_bits();
   }
-  return std::nullopt;
+  return answer || !could_cancel(lab, failure) ? answer : study.cancelling_result();
 }
 
 }  // namespace ulpfuzz

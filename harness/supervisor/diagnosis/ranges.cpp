@@ -10,6 +10,15 @@
 
 namespace ulpfuzz {
 
+bool has_left_range(const Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.outcome != Outcome::fail || verdict.symptom > Symptom::non_finite || !verdict.worst) {
+    return false;
+  }
+  const double got = std::strtod(verdict.worst->got.decimal.c_str(), nullptr);
+  return !std::isfinite(got) || (got == 0 && lab.loss(test, verdict) >= Lab::gross_loss);
+}
+
 Explanation by_subnormals(Lab& lab, const Failure& failure) {
   const bool is_of_values = failure.verdict.symptom <= Symptom::non_finite;
   if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
@@ -18,11 +27,14 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
   // With too few bits, or by cancellation, a tiny result is lost too; but so are normal ones.
   const double small =
       std::min(std::ldexp(format_of(failure.test.dtype()).smallest_normal(), 30), 0.25);
-  const Case normal =
-      with_values(failure.test, lab.signature(), {Pattern::uniform, {small, 2 * small}},
-                  {Pattern::uniform, {0.5, 1}});
+  const auto fails_from = [&](double low) {
+    return lab.fails(with_values(failure.test, lab.signature(),
+                                 {Pattern::uniform, {low, low + small}},
+                                 {Pattern::uniform, {0.5, 1}}));
+  };
   if (lab.fails(with_plain_values(failure.test, lab.signature())) ||
-      (lab.signature().combination == Combination::none && lab.fails(normal))) {
+      (lab.signature().combination == Combination::none &&
+       (fails_from(small) || fails_from(-2 * small)))) {
     return std::nullopt;
   }
   return Diagnosis{Cause::flush_to_zero,
@@ -65,10 +77,7 @@ Explanation by_overflow(Lab& lab, const Failure& failure) {
     (lab.passes(halved(middle)) ? passing : failing) = middle;
   }
   const auto leaves_range = [&](const Case& one) {
-    const Verdict& verdict = lab.run(one);
-    const bool vanishes =
-        verdict.worst && verdict.worst->got.decimal == "0" && lab.fails_grossly(one);
-    return verdict.outcome == Outcome::fail && (verdict.symptom == Symptom::non_finite || vanishes);
+    return has_left_range(lab, {one, lab.run(one)});
   };
   // On its way to 0, a value first loses bits among the subnormals.
   const Case doubled = with_magnitudes_halved(test, failing - 1);

@@ -59,7 +59,7 @@ void Triage::add(const Subject& subject, const Case& test, const Verdict& verdic
       files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
   Job& job = file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
                  .jobs.emplace_back(Job{{test, verdict}});
-  if (file.symptoms.insert(verdict.symptom).second) {
+  if (file.symptoms.emplace(verdict.symptom, Cause::unknown).second) {
     report_at_once(file, job);
   }
 }
@@ -179,6 +179,9 @@ void Triage::report_at_once(File& file, Job& job) {
 }
 
 const Finding& Triage::settle(File& file, Job& job, Cause cause) {
+  if (cause != Cause::unknown) {
+    file.symptoms[job.failure.verdict.symptom] = cause;
+  }
   if (!job.counted_in.empty() && cause == Cause::unknown) {
     return recorder_.finding(job.counted_in);
   }
@@ -206,7 +209,10 @@ void Triage::close(File& file, Job& job) {
   if (file.explained.insert(finding.id).second) {
     // Drift that ends in an overflow is clearer before it gets there.
     const bool has_clearer =
-        diagnosis.exhibit && simplest.verdict.symptom != Symptom::inaccurate && !finding.known;
+        diagnosis.exhibit && simplest.verdict.symptom != Symptom::inaccurate && !finding.known &&
+        rig_.config().expecting(finding.target, finding.dtype,
+                                job.lab->line(diagnosis.exhibit->test), diagnosis.exhibit->verdict,
+                                diagnosis.cause) == nullptr;
     const Failure& shown = has_clearer ? *diagnosis.exhibit : simplest;
     recorder_.show(finding.id, job.lab->line(shown.test), shown.verdict, diagnosis);
     const bool is_renamed = !job.counted_in.empty() && job.counted_in != finding.id;
@@ -215,13 +221,6 @@ void Triage::close(File& file, Job& job) {
                               : (is_renamed ? job.counted_in + " is " : "Shrunk  ")) +
                          finding_text(finding));
   }
-}
-
-/// That of the failures which looked the same, for one that there is no time to try.
-Cause Triage::likeliest_cause(File& file, Job& job) {
-  Lab lab(rig_, file.subject, narrow_rig_);
-  const auto precedent = file.precedents.find(kind_of(lab, job.failure));
-  return precedent == file.precedents.end() ? Cause::unknown : precedent->second.cause;
 }
 
 void Triage::finish() {
@@ -236,8 +235,11 @@ void Triage::finish() {
           is_over = advance(file, job, end);
         }
         if (!is_over) {
+          // With no time to try it, it follows the last failure that had its symptom, unless the
+          // cures have failed it already.
+          const bool is_new = job.investigation || !job.counted_in.empty();
           job.investigation.reset();
-          settle(file, job, likeliest_cause(file, job));
+          settle(file, job, is_new ? Cause::unknown : file.symptoms[job.failure.verdict.symptom]);
         }
       }
       queue.jobs.clear();

@@ -58,7 +58,7 @@ class Triage {
     Subject subject;
     std::array<Queue, 2> queues;  ///< For small and big cases.
     Faults faults;
-    std::set<Symptom> symptoms;
+    std::map<Symptom, Cause> symptoms;  ///< Those seen, each with its latest cause.
     std::map<std::string, Precedent> precedents;
     std::set<std::string> explained;  ///< The findings that show an investigation's result.
   };
@@ -69,7 +69,6 @@ class Triage {
   void report_at_once(File& file, Job& job);
   const Finding& settle(File& file, Job& job, Cause cause);
   void close(File& file, Job& job);
-  [[nodiscard]] Cause likeliest_cause(File& file, Job& job);
 
   Rig& rig_;
   Recorder& recorder_;

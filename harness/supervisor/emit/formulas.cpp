@@ -103,6 +103,7 @@ class Writer {
                                    : fmt::format("decode({} >> {}, {})", word, 64 - p.format.width,
                                                  format_arguments(p.dtype));
       case Pattern::choice:
+      case Pattern::nudged:
         return fmt::format("pick({}, ({} >> 32) * {} >> 32)", list(listed), word, p.list_size);
       case Pattern::list:
         return fmt::format("pick({}, i % {})", list(listed), p.list_size);
@@ -161,6 +162,9 @@ class Writer {
     };
     define("value",
            rounds ? fmt::format("rounded({}, {}, {})", drawn(), limit(-1), limit(1)) : drawn());
+    if (p.nudges) {
+      statement(fmt::format("value = value + signed_bits(word({:#x}, i) % 5) - 2", p.key));
+    }
     write_patches(std::span(p.along, p.along_count), "position");
     write_patches(std::span(p.at, p.at_count), "i");
     statement(is_integer(p.dtype)
