@@ -159,6 +159,17 @@ Case without_special_values(Case test) {
   return test;
 }
 
+Case with_finite_extremes(Case test) {
+  for (Operand& input : test.inputs) {
+    for_each_literal(input.values, [&](double& value) {
+      const bool is_infinite =
+          !is_integer(input.dtype) && !std::isnan(value) && is_special(input, value);
+      value = is_infinite ? std::copysign(format_of(input.dtype).largest, value) : value;
+    });
+  }
+  return without_special_values(std::move(test));
+}
+
 double largest_magnitude(const Case& test) {
   double largest = 0;
   for (const Operand& input : test.inputs) {

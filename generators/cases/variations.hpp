@@ -23,6 +23,9 @@ bool has_special_values(const Case& test);
 /// With ordinary numbers for NaN and the infinities.
 Case without_special_values(Case test);
 
+/// With the largest finite values for the infinities, and ordinary numbers for NaN.
+Case with_finite_extremes(Case test);
+
 /// The largest finite magnitude that a floating-point input can hold.
 double largest_magnitude(const Case& test);
 

@@ -121,22 +121,26 @@ bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
 
 std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const Faults& faults) {
   Failure left = failure;
+  std::optional<Cause> of_symptom;  // The first cure that took away what was seen.
   for (const Cause cause : order_of_cures) {
     const auto fault = faults.find(cause);
     if (fault == faults.end()) {
       continue;
     }
     if (is_excused_by(lab, left, cause)) {
-      return cause;
+      return of_symptom.value_or(cause);
     }
     const Case test = cured(lab, left, fault->second);
     if (lab.line(test) == lab.line(left.test)) {
       continue;
     }
     if (lab.run(test).outcome == Outcome::pass) {
-      return cause;
+      return of_symptom.value_or(cause);
     }
     left = lab.fails(test) ? Failure{test, lab.run(test)} : left;
+    if (!of_symptom && left.verdict.symptom != failure.verdict.symptom) {
+      of_symptom = cause;
+    }
   }
   return left;
 }

@@ -153,7 +153,7 @@ void Investigation::explain() {
     diagnosis_ = std::move(diagnosis);
     stage_ = Stage::done;
   };
-  const Failure& failure = start_;
+  Failure failure = start_;
   if (failure.verdict.symptom == Symptom::hang || is_of_other_values(failure.verdict)) {
     return conclude(diagnosis_);
   }
@@ -164,6 +164,13 @@ void Investigation::explain() {
           by_race(lab_, failure)
               .value_or(Diagnosis{.sentence = "the same case passed when it was run again"}));
     }
+  }
+  // An infinity may only stand for a large value.
+  if (const Case finite = with_finite_extremes(failure.test);
+      has_special_values(failure.test) && lab_.fails(finite) &&
+      lab_.run(finite).symptom == failure.verdict.symptom &&
+      is_same_fault_({finite, lab_.run(finite)})) {
+    failure = simplest_ = {finite, lab_.run(finite)};
   }
   for (const auto by : {by_wave_width, by_race, by_alignment, by_layout, by_subnormals,
                         by_special_values, by_overflow, by_rounding}) {

@@ -50,7 +50,8 @@ Explanation by_special_values(Lab& lab, const Failure& failure) {
   const bool is_drawn = std::ranges::any_of(test.inputs, [](const Operand& input) {
     return input.values.pattern == Pattern::bits && !is_integer(input.dtype);
   });
-  if (!has_special_values(test) || is_drawn || !lab.passes(ordinary) || is_structural(lab, test)) {
+  if (!has_special_values(test) || is_drawn || !lab.passes(ordinary) ||
+      lab.fails(with_finite_extremes(test)) || is_structural(lab, test)) {
     return std::nullopt;
   }
   return Diagnosis{Cause::special_values,
