@@ -17,6 +17,13 @@ from typing import Any
 import numpy as np
 
 SHAPES = ("4x8", "32x128", "7x1000", "16x1023", "8x4096")
+POOLS = ("2x3x8x8 kernel=2 stride=2", "4x16x32x32 kernel=3 stride=2 padding=1")
+NAMED_SHAPES = {
+    "matmul": ("4x8,8x4", "64x128,128x32", "7x1000,1000x33"),
+    "attention": ("2x4x64x32", "2x4x64x32 causal=1", "1x8x128x64,1x2x128x64"),
+    "conv2d": ("2x3x8x8,4x3x3x3 padding=1", "2x16x32x32,8x16x3x3 stride=2 dilation=2"),
+    **dict.fromkeys(("avg_pool2d", "max_pool2d", "avg_pool2d_grad"), POOLS),
+}
 RELATIVE = {"f16": 1e-3, "f32": 1.3e-6}
 ABSOLUTE = 1e-5
 
@@ -30,7 +37,12 @@ def is_close(folder: Path, dtype: str) -> bool:
 
 
 def failing_targets(words: list[str], targets: list[dict[str, Any]]) -> set[str]:
-    cases = [(one, dtype, shape) for one in targets for dtype in one["dtypes"] for shape in SHAPES]
+    cases = [
+        (one, dtype, shape)
+        for one in targets
+        for dtype in one["dtypes"]
+        for shape in NAMED_SHAPES.get(one["op"], SHAPES)
+    ]
     findings = [
         {"id": str(i), "target": one["name"], "case": f"{one['op']} {dtype} {shape} seed=1"}
         for i, (one, dtype, shape) in enumerate(cases)

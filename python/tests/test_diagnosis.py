@@ -19,10 +19,7 @@ def causes(cpu):
 
 
 def known(cause):
-    return "".join(
-        f"[[known]]\ntarget = 'sum/mine'\nsymptom = '{symptom}'\ncause = '{cause}'\nreason = 'old'\n"
-        for symptom in ("inaccurate", "non_finite")
-    )
+    return f"[[known]]\ntarget = 'sum/mine'\ncause = '{cause}'\nreason = 'old'\n"
 
 
 def test_three_faults_give_three_findings_with_the_same_ids_for_any_seed(cpu):
