@@ -28,7 +28,8 @@ def test_a_missing_barrier_fails_the_same_way_in_every_replay(cpu):
     cpu(f"run sum/shared_reuse {SPECIMENS} --cases 30 --seed 1", 1)
     finding = cpu.report()["findings"][0]
     for jobs in (1, 2, 5):
-        assert finding["evidence"] in cpu.shell(f"{finding['replay']} --jobs {jobs}", 1)
+        replayed = cpu.shell(f"{finding['replay']} --jobs {jobs}", 1)
+        assert finding["evidence"].splitlines()[-1] in replayed
 
 
 def test_a_build_for_other_waves_is_skipped_and_a_gpu_has_only_32(cpu):

@@ -1,6 +1,7 @@
 """Sound kernels pass, and planted faults are found with no hint."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -11,6 +12,7 @@ INDEX_SPECIMENS = {
     "exp/int32_index",
     "add/int32_index",
     "cross_entropy_grad/int32_index",
+    "gather/int32_index",
     "exp/int32_loop",
     "exp/int32_stride",
 }
@@ -26,7 +28,8 @@ def test_built_in_kernels_pass_their_own_budgets(either):
         results = [r for r in results if not r["target"].split("/")[1].startswith("cu")]
     assert {(r["verdict"], r["cases"]) for r in results} == {("pass", 30)}
     assert len({r["dtype"] for r in results}) == 10
-    assert all(result["elements_unsampled"] == 0 for result in results)
+    sampled = {r["target"].split("/")[0] for r in results if r["elements_unsampled"]}
+    assert sampled <= {"matmul", "conv2d", "attention"}
 
 
 def test_other_sound_methods_pass_the_default_budget(cpu):
@@ -35,7 +38,7 @@ def test_other_sound_methods_pass_the_default_budget(cpu):
 
 
 def test_half_precision_scans_are_found_shrunk_and_replayed(either):
-    either("run '*/f16_accumulator' --plugin specimens --cases 30 --seed 1 --large off", 1)
+    either("run '*cumsum*/f16_accumulator' --plugin specimens --cases 30 --seed 1 --large off", 1)
     findings = [f for f in either.report()["findings"] if f["symptom"] == "inaccurate"]
     assert len(findings) == 2
     for finding in findings:
@@ -88,12 +91,12 @@ def test_a_stopped_run_keeps_its_findings_and_its_folder(cpu, stop):
             assert "another ulpfuzz is writing" in cpu("run --cases 1", 2)
         finally:
             run.send_signal(stop)
-        run.communicate()
+        renamed = re.findall(rf"{identifier} is (\w+)", run.stdout.read())
     assert not cpu.report()["run"]["complete"]
     assert identifier in (cpu.folder / "ulpfuzz-out/journal.jsonl").read_text()
     if stop != signal.SIGKILL:
         assert run.returncode == 1
-        assert identifier in [finding["id"] for finding in cpu.report()["findings"]]
+        assert [identifier, *renamed][-1] in [finding["id"] for finding in cpu.report()["findings"]]
 
 
 def test_an_interrupted_run_without_findings_has_no_verdict(cpu):

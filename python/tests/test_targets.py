@@ -63,7 +63,9 @@ def test_an_exception_comes_with_its_traceback_and_a_shrunk_case(cpu):
     cpu(f"{RUN} --cases 50", 1)
     finding = cpu.finding()
     assert finding["case"] == "exp f32 100 values=constant(1) seed=0"
-    assert finding["evidence"].startswith("AssertionError: too <long>\nTraceback")
+    assert finding["evidence"].startswith(
+        "passes at 99, fails at 100\nAssertionError: too <long>\nTraceback"
+    )
     assert 'mine.py", line 5, in helper' in finding["evidence"]
     assert "_caller.py" not in finding["evidence"]
     assert "line 5, in helper" in cpu.shell(finding["replay"], 1)
