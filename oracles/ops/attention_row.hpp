@@ -168,7 +168,7 @@ class AttentionRow {
     const Tile<Real> shifts = elementwise([top = top_](Real s) { return shifted(top, s); }, scores);
     const Tile<Real> weights = function_of(Function::exp, shifts);
     for (int key = 0; key < live; ++key) {
-      const Real weight = weights[key];
+      const Real& weight = weights[key];
       const Real moment = weight == 0 ? weight : Real(weight * (scales[key] - shifts[key]));
       each<Real>(depth, [=, row = &v[std::int64_t{key} * depth], sums = sums_.high.data(),
                          masses = masses_.data(), moments = moments_.data(),

@@ -13,7 +13,7 @@ template <class Real, class Predicate, class... Tiles>
 void excuse(Expected<Real>& result, Predicate holds, const Tiles&... tiles) {
   Tile<Real> marks = elementwise(
       [holds](Real exact, auto... values) {
-        return Real(holds(values...) && exact == exact ? 1 : 0);
+        return Real(holds(values...) && !is_nan(exact) ? 1 : 0);
       },
       result.exact, tiles...);
   if (any_of(marks, [](const Real& mark) { return mark != 0; })) {
