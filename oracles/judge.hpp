@@ -21,6 +21,8 @@ struct Standard {
   /// The outputs change with their poison. In a dtype whose poison is also a possible result,
   /// this tells an unwritten element from one that is wrong by chance.
   bool follows_poison = false;
+
+  bool profile = false;  ///< The verdict is to have a profile and an error map.
 };
 
 /// Screens every element, then has the authority confirm what is to be reported. Throws

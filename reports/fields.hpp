@@ -63,6 +63,44 @@ void fields(auto field, Element& element) {
   field("tier", element.tier);
 }
 
+void fields(auto field, Point& point) {
+  field("at", point.at);
+  field("ulp", point.ulp);
+  field("units_used", point.units_used);
+  field("budget_used", point.budget_used);
+}
+
+void fields(auto field, Profile& profile) {
+  field("ulp_histogram", profile.ulp_histogram);
+  field("by_length", profile.by_length);
+  field("by_input", profile.by_input);
+}
+
+void fields(auto field, ErrorMap& map) {
+  field("elements", map.elements);
+  field("wrong", map.wrong);
+  field("budget_used", map.budget_used);
+}
+
+void fields(auto field, Shard& shard) {
+  field("index", shard.index);
+  field("count", shard.count);
+}
+
+void fields(auto field, PlanRecord& plan) {
+  field("cases", plan.cases);
+  field("seconds", plan.seconds);
+  field("large", plan.large);
+  field("cases_from", plan.cases_from);
+}
+
+void fields(auto field, Suite& suite) {
+  field("cases", suite.cases);
+  field("digest", suite.digest);
+  field("errors", suite.errors);
+  field("worst_case", suite.worst_case);
+}
+
 void fields(auto field, CompileFlags& flags) {
   field("include", flags.include);
   field("define", flags.define);
@@ -97,6 +135,11 @@ void fields(auto field, RunRecord& run) {
   field("config", run.config);
   field("versions", run.versions);
   field("calibration", run.calibration);
+  field("peak_bytes_per_second", run.peak_bytes_per_second);
+  field("jobs", run.jobs);
+  field("builds", run.builds);
+  field("plan", run.plan);
+  field("shard", run.shard);
 }
 
 void fields(auto field, Skips& skips) {
@@ -110,6 +153,7 @@ void fields(auto field, SizeTiming& timing) {
   field("cases", timing.cases);
   field("elements", timing.elements);
   field("target_seconds", timing.target_seconds);
+  field("bytes", timing.bytes);
 }
 
 void fields(auto field, Timings& timings) {
@@ -152,6 +196,11 @@ void fields(auto field, Result& result) {
   field("skipped", result.skipped);
   field("hunted_cases", result.hunted_cases);
   field("sweep", result.sweep);
+  field("profile", result.profile);
+  field("error_map", result.error_map);
+  field("error_map_case", result.error_map_case);
+  field("suite", result.suite);
+  field("large_suite", result.large_suite);
 }
 
 void fields(auto field, Finding& finding) {
@@ -172,6 +221,8 @@ void fields(auto field, Finding& finding) {
   field("worst_errors", finding.worst_errors);
   field("precision_bits", finding.precision_bits);
   field("error_growth", finding.error_growth);
+  field("error_map", finding.error_map);
+  field("error_map_case", finding.error_map_case);
 }
 
 void fields(auto field, Sampling& sampling) {
@@ -206,12 +257,72 @@ void fields(auto field, Benchmark& benchmark) {
   fields(field, benchmark.sampling);
 }
 
+void fields(auto field, Notice& notice) {
+  field("level", notice.level);
+  field("kind", notice.kind);
+  field("target", notice.target);
+  field("dtype", notice.dtype);
+  field("text", notice.text);
+  field("replay", notice.replay);
+}
+
+void fields(auto field, Unmapped& entry) {
+  field("place", entry.place);
+  field("text", entry.text);
+  field("reason", entry.reason);
+}
+
+void fields(auto field, ResultChange& change) {
+  field("target", change.target);
+  field("dtype", change.dtype);
+  field("old_verdict", change.old_verdict);
+  field("new_verdict", change.new_verdict);
+  field("same_cases", change.same_cases);
+  field("old_units", change.old_units);
+  field("new_units", change.new_units);
+  field("old_ulp", change.old_ulp);
+  field("new_ulp", change.new_ulp);
+  field("grew", change.grew);
+  field("loosened", change.loosened);
+}
+
+void fields(auto field, TimingChange& change) {
+  field("target", change.target);
+  field("dtype", change.dtype);
+  field("case", change.line);
+  field("old_seconds", change.old_seconds);
+  field("new_seconds", change.new_seconds);
+  field("noise_seconds", change.noise_seconds);
+  field("slower", change.slower);
+}
+
+void fields(auto field, FindingChange& change) {
+  field("fate", change.fate);
+  field("id", change.id);
+  field("target", change.target);
+  field("dtype", change.dtype);
+  field("text", change.text);
+}
+
+void fields(auto field, Comparison& comparison) {
+  field("baseline", comparison.baseline);
+  field("started", comparison.started);
+  field("device_name", comparison.device_name);
+  field("same_device", comparison.same_device);
+  field("results", comparison.results);
+  field("timings", comparison.timings);
+  field("findings", comparison.findings);
+}
+
 void fields(auto field, Report& report) {
   field("format", report.format);
   field("run", report.run);
   field("results", report.results);
   field("findings", report.findings);
   field("benchmarks", report.benchmarks);
+  field("notices", report.notices);
+  field("unmapped", report.unmapped);
+  field("comparison", report.comparison);
 }
 
 }  // namespace ulpfuzz

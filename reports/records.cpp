@@ -2,104 +2,61 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <cstdlib>
 
 #include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {
 
-void add_skip(std::vector<Skips>& skipped, const std::string& line, const Verdict& outcome) {
-  auto same = std::ranges::find(skipped, outcome.reason, &Skips::reason);
+void add_skips(std::vector<Skips>& skipped, const Skips& more) {
+  const auto same = std::ranges::find(skipped, more.reason, &Skips::reason);
   if (same == skipped.end()) {
-    same = skipped.insert(same, {outcome.reason, 0, line, outcome.detail});
+    skipped.push_back(more);
+  } else {
+    same->count += more.count;
   }
-  ++same->count;
 }
 
-void add_timing(std::vector<SizeTiming>& timings, std::int64_t elements, double seconds) {
+void add_timing(std::vector<SizeTiming>& timings, const SizeTiming& fresh) {
   const auto power_of_four = [](const SizeTiming& timing) {
     return (std::bit_width(static_cast<std::uint64_t>(timing.elements)) - 1) / 2;
   };
-  const SizeTiming fresh{0, elements, seconds};
   auto same = std::ranges::lower_bound(timings, power_of_four(fresh), {}, power_of_four);
   if (same == timings.end() || power_of_four(*same) != power_of_four(fresh)) {
-    same = timings.insert(same, fresh);
-  } else if (seconds * double(same->elements) < same->target_seconds * double(elements)) {
-    *same = {same->cases, elements, seconds};
+    timings.insert(same, fresh);
+    return;
   }
-  ++same->cases;
+  const std::int64_t cases = same->cases + fresh.cases;
+  if (fresh.target_seconds * double(same->elements) <
+      same->target_seconds * double(fresh.elements)) {
+    *same = fresh;
+  }
+  same->cases = cases;
 }
 
-std::int64_t cases_of(const Report& report) {
-  std::int64_t cases = 0;
-  for (const Result& result : report.results) {
-    cases += result.cases;
-  }
-  return cases;
+/// Digests add up, so the order of the cases and their split into shards make no difference.
+std::string sum_of_digests(const std::string& digest, std::uint64_t more) {
+  return fmt::format("{:016x}", std::strtoull(digest.c_str(), nullptr, 16) + more);
 }
 
-std::int64_t new_findings_of(const Report& report) {
-  return std::ranges::count_if(report.findings, [](const Finding& found) { return !found.known; });
-}
-
-/// Why a report with no new finding is still no pass; empty if it is one.
-std::string_view doubt_of(const Report& report) {
-  const auto has_skip = [&](std::string_view reason) {
-    return std::ranges::any_of(report.results, [&](const Result& result) {
-      return std::ranges::count(result.skipped, reason, &Skips::reason) > 0;
-    });
-  };
-  if (!report.run.complete) {
-    return "the run was cut short";
+Outcome verdict_of(const Result& result) {
+  const bool only_excused = result.counts.checked == 0 && result.counts.excused > 0;
+  if (result.failed_cases > 0) {
+    return Outcome::fail;
   }
-  if (has_skip(own_fault)) {
-    return "ulpfuzz itself failed on a case";
-  }
-  if (has_skip(not_reached)) {
-    return "the time ran out before every case was timed";
-  }
-  if (std::ranges::any_of(report.results, [](const Result& result) {
-        return result.sweep && !result.sweep->is_complete();
-      })) {
-    return "the sweep did not judge every input";
-  }
-  if (cases_of(report) == 0) {
-    return has_skip(not_judged) ? "no case was judged" : "no case could run";
-  }
-  const auto has_skips = [](const Result& result) { return !result.skipped.empty(); };
-  if (report.run.mode == "replay" && std::ranges::any_of(report.results, has_skips)) {
-    return "a case to replay was skipped";
-  }
-  const auto skipped = std::ranges::count(report.results, Outcome::skipped, &Result::verdict);
-  return skipped == std::ssize(report.results) ? "every element was excused" : "";
-}
-
-/// A pass says nothing of the targets and variants that never ran, so the headline has to.
-std::string untested_of(const Report& report) {
-  std::map<std::string_view, std::int64_t> cases;
-  bool lacks_variants = false;
-  for (const Result& result : report.results) {
-    cases[result.target] += result.cases;
-    lacks_variants =
-        lacks_variants || std::ranges::count(result.skipped, untried_variant, &Skips::reason) > 0;
-  }
-  const auto untested = std::ranges::count(cases, 0, &decltype(cases)::value_type::second);
-  const std::string variants = lacks_variants ? ", and some variants ran none" : "";
-  return untested == 0
-             ? variants
-             : fmt::format(", but {} of {} targets {} none{}", untested, cases.size(),
-                           report.run.mode == "bench" ? "were judged on" : "ran", variants);
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return only_excused || result.cases == 0 ? Outcome::skipped : Outcome::pass;
 }
 
 }  // namespace
 
-void Result::add(const std::string& line, std::int64_t elements, const Verdict& outcome) {
+void Result::add(const std::string& line, std::int64_t elements, const Verdict& outcome,
+                 std::int64_t bytes) {
   if (outcome.outcome == Outcome::skipped) {
-    add_skip(skipped, line, outcome);
+    add_skips(skipped, {outcome.reason, 1, line, outcome.detail});
     return;
   }
   const bool failed = outcome.outcome == Outcome::fail;
@@ -118,36 +75,79 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
   unrepeatable_cases += outcome.repeatable ? 0 : 1;
   unfenced_cases += outcome.unfenced ? 1 : 0;
   counts += outcome.counts;
-  const bool only_excused = counts.checked == 0 && counts.excused > 0;
-  verdict = failed_cases > 0 ? Outcome::fail : (only_excused ? Outcome::skipped : Outcome::pass);
+  verdict = verdict_of(*this);
   errors = largest_of(errors, outcome.errors);
   max_relative_diff = std::max(max_relative_diff, outcome.relative_diff);
   timings.target_seconds += outcome.target_seconds;
   timings.total_seconds += outcome.total_seconds;
   if (!failed && elements > 0) {
-    add_timing(timings.by_size, elements, outcome.target_seconds);
+    add_timing(timings.by_size, {1, elements, outcome.target_seconds, bytes});
+  }
+  profile.merge(outcome.profile);
+  if (outcome.error_map.elements > error_map.elements) {
+    error_map = outcome.error_map;
+    error_map_case = line;
   }
 }
 
-Conclusion conclusion_of(const Report& report) {
-  if (new_findings_of(report) > 0) {
-    return Conclusion::failed;
+void Result::merge(const Result& other) {
+  for (const Skips& some : other.skipped) {
+    add_skips(skipped, some);
   }
-  return doubt_of(report).empty() ? Conclusion::passed : Conclusion::no_verdict;
+  probes += other.probes;
+  if (other.cases == 0) {
+    return;
+  }
+  if (cases == 0 || std::pair(other.failed_cases > 0, other.errors.budget_used) >
+                        std::pair(failed_cases > 0, errors.budget_used)) {
+    worst_case = other.worst_case;
+    worst_element = other.worst_element;
+  }
+  if (cases == 0 || other.largest_case_elements > largest_case_elements) {
+    largest_case_elements = other.largest_case_elements;
+    largest_case = other.largest_case;
+    timings.largest_case_target_seconds = other.timings.largest_case_target_seconds;
+  }
+  for (const auto count : {&Result::cases, &Result::failed_cases, &Result::unrepeatable_cases,
+                           &Result::unfenced_cases, &Result::hunted_cases}) {
+    this->*count += other.*count;
+  }
+  counts += other.counts;
+  verdict = verdict_of(*this);
+  errors = largest_of(errors, other.errors);
+  max_relative_diff = std::max(max_relative_diff, other.max_relative_diff);
+  timings.target_seconds += other.timings.target_seconds;
+  timings.total_seconds += other.timings.total_seconds;
+  for (const SizeTiming& timing : other.timings.by_size) {
+    add_timing(timings.by_size, timing);
+  }
+  profile.merge(other.profile);
+  if (other.error_map.elements > error_map.elements) {
+    error_map = other.error_map;
+    error_map_case = other.error_map_case;
+  }
+  suite.merge(other.suite);
+  large_suite.merge(other.large_suite);
 }
 
-std::string headline_of(const Report& report) {
-  const std::string cases = counted(cases_of(report), "case");
-  const std::int64_t fresh = new_findings_of(report);
-  const std::int64_t known = std::ssize(report.findings) - fresh;
-  const std::string besides = known > 0 ? ", besides " + counted(known, "known one") : "";
-  if (fresh > 0) {
-    return fmt::format("FAILED: {} in {}{}", counted(fresh, "finding"), cases, besides);
+void Suite::add(const std::string& line, const Errors& of_case) {
+  Suite one{1, sum_of_digests("", hash_text(line)), {}, line};
+  for (const auto measure : error_measures) {
+    one.errors.*measure = std::isfinite(of_case.*measure) ? of_case.*measure : 0;
   }
-  if (const std::string_view doubt = doubt_of(report); !doubt.empty()) {
-    return fmt::format("NO VERDICT: {}", doubt);
+  merge(one);
+}
+
+void Suite::merge(const Suite& other) {
+  if (other.cases == 0) {
+    return;
   }
-  return fmt::format("PASSED: no finding in {}{}{}", cases, besides, untested_of(report));
+  if (cases == 0 || other.errors.units_used > errors.units_used) {
+    worst_case = other.worst_case;
+  }
+  cases += other.cases;
+  digest = sum_of_digests(digest, std::strtoull(other.digest.c_str(), nullptr, 16));
+  errors = largest_of(errors, other.errors);
 }
 
 }  // namespace ulpfuzz

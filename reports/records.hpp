@@ -12,6 +12,7 @@
 #include <ulpfuzz/verdict.hpp>
 
 #include "reports/benchmarks.hpp"
+#include "reports/notices.hpp"
 
 namespace ulpfuzz {
 
@@ -62,8 +63,26 @@ struct CompileFlags {
   bool operator==(const CompileFlags&) const = default;
 };
 
+/// Planned case i belongs to shard i modulo `count`, with an offset for each target and dtype.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  bool operator==(const Shard&) const = default;
+};
+
+/// What decides a run's planned cases, besides its seed and its targets.
+struct PlanRecord {
+  std::optional<std::int64_t> cases;  ///< For each target and dtype.
+  std::optional<double> seconds;
+  std::string large;       ///< `on`, `off` or `only`
+  std::string cases_from;  ///< A digest of the files' cases, if it ran those.
+
+  bool operator==(const PlanRecord&) const = default;
+};
+
 struct RunRecord {
-  std::string mode;  ///< The subcommand: `run`, `replay`, `sweep` or `bench`.
+  std::string mode;  ///< The subcommand: `run`, `gate`, `merge`, `replay`, `sweep` or `bench`.
   std::string command;
   std::uint64_t seed = 0;
   std::string device;  ///< `cpu` or `cuda:N`
@@ -79,7 +98,12 @@ struct RunRecord {
   bool unfenced = false;
   std::string config;
   std::map<std::string, std::string> versions;
-  std::optional<Calibration> calibration;  ///< Of a benchmark.
+  std::optional<Calibration> calibration;  ///< Of a benchmark or a gate.
+  double peak_bytes_per_second = 0;        ///< By the device's data sheet; 0 if it is unknown.
+  int jobs = 0;
+  std::map<std::string, std::string> builds;  ///< A digest of each plugin's file.
+  std::optional<PlanRecord> plan;
+  std::optional<Shard> shard;
 };
 
 /// The reason under which each variant is counted that ran no case, where others did.
@@ -99,6 +123,7 @@ struct SizeTiming {
   std::int64_t cases = 0;
   std::int64_t elements = 0;
   double target_seconds = 0;
+  std::int64_t bytes = 0;  ///< That it had to read and write.
 };
 
 struct Timings {
@@ -117,6 +142,18 @@ struct Sweep {
   std::optional<Element> max_ulp_element;
 
   [[nodiscard]] bool is_complete() const { return inputs_judged == inputs; }
+};
+
+/// The planned cases that were judged, without those of the corpus and the hunt. Two runs with the
+/// same digest judged the same ones.
+struct Suite {
+  std::int64_t cases = 0;
+  std::string digest;
+  Errors errors;           ///< The largest that are finite.
+  std::string worst_case;  ///< It used the most units.
+
+  void add(const std::string& line, const Errors& of_case);
+  void merge(const Suite& other);
 };
 
 /// All cases of one target in one dtype.
@@ -141,9 +178,18 @@ struct Result {
   std::vector<Skips> skipped;
   std::int64_t hunted_cases = 0;  ///< Of `cases`: mutants of those that used the most units.
   std::optional<Sweep> sweep;
+  Profile profile;
+  ErrorMap error_map;  ///< Of the largest output that was judged.
+  std::string error_map_case;
+  Suite suite;        ///< Of its ordinary cases,
+  Suite large_suite;  ///< and of its large ones.
 
   /// Counts one case in.
-  void add(const std::string& line, std::int64_t elements, const Verdict& outcome);
+  void add(const std::string& line, std::int64_t elements, const Verdict& outcome,
+           std::int64_t bytes = 0);
+
+  /// Counts in another shard's cases.
+  void merge(const Result& other);
 };
 
 struct Finding {
@@ -164,6 +210,8 @@ struct Finding {
   Errors worst_errors;
   std::optional<int> precision_bits;   ///< Of the significand that the target seems to work with.
   std::optional<double> error_growth;  ///< The power of n by which its error grows.
+  ErrorMap error_map;                  ///< Of the largest case that had wrong elements, if any had.
+  std::string error_map_case;
 };
 
 struct Report {
@@ -172,6 +220,9 @@ struct Report {
   std::vector<Result> results;
   std::vector<Finding> findings;
   std::vector<Benchmark> benchmarks;
+  std::vector<Notice> notices;
+  std::vector<Unmapped> unmapped;
+  std::optional<Comparison> comparison;  ///< With a baseline.
 };
 
 /// The exit codes of the commands that write a report.

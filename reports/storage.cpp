@@ -63,6 +63,14 @@ void Journal::append(const Benchmark& benchmark) {
   file_.append(journal_line("benchmark", benchmark));
 }
 
+void Journal::append(const Notice& notice) { file_.append(journal_line("notice", notice)); }
+
+void Journal::append(const Unmapped& entry) { file_.append(journal_line("unmapped", entry)); }
+
+void Journal::append(const Comparison& comparison) {
+  file_.append(journal_line("comparison", comparison));
+}
+
 void Journal::append(const Finding& finding) {
   file_.append(journal_line("finding", finding));
   file_.sync();
@@ -87,6 +95,12 @@ Report fold_journal(const std::filesystem::path& path) {
         supersede(report.benchmarks, json["benchmark"], [](const Benchmark& benchmark) {
           return std::pair<std::string_view, std::string_view>(benchmark.target, benchmark.line);
         });
+      } else if (json.contains("notice")) {
+        decode_json(json["notice"], report.notices.emplace_back());
+      } else if (json.contains("unmapped")) {
+        decode_json(json["unmapped"], report.unmapped.emplace_back());
+      } else if (json.contains("comparison")) {
+        decode_json(json["comparison"], report.comparison);
       }
     });
   }

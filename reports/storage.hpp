@@ -11,7 +11,7 @@
 namespace ulpfuzz {
 
 /// One JSON object a line, only ever appended to. Each line holds the whole state of the run, of
-/// one result, finding or benchmark, and supersedes earlier lines about the same.
+/// one result, finding or other record, and supersedes earlier lines about the same.
 class Journal {
  public:
   explicit Journal(const std::filesystem::path& path) : file_(path) {}
@@ -19,6 +19,9 @@ class Journal {
   void append(const RunRecord& run);
   void append(const Result& result);
   void append(const Benchmark& benchmark);
+  void append(const Notice& notice);
+  void append(const Unmapped& entry);
+  void append(const Comparison& comparison);
   /// Findings are on the disk when this returns.
   void append(const Finding& finding);
 

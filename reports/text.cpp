@@ -88,6 +88,9 @@ std::string untested_text(const Report& report) {
     text +=
         fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason, skipped.second);
   }
+  for (const Unmapped& entry : report.unmapped) {
+    text += fmt::format("Not mapped, {}: {}\n", entry.place, entry.reason);
+  }
   if (probes > 0) {
     text += fmt::format("Probed {} more large cases for faults, without judging their values\n",
                         spell_count(probes));

@@ -85,6 +85,8 @@ void fields(auto field, Verdict& verdict) {
   field("target_seconds", verdict.target_seconds);
   field("total_seconds", verdict.total_seconds);
   field("warm_up_seconds", verdict.warm_up_seconds);
+  field("profile", verdict.profile);
+  field("error_map", verdict.error_map);
 }
 
 void fields(auto field, Setup& setup) {
@@ -104,6 +106,8 @@ void fields(auto field, DeviceInfo& device) {
   field("versions", device.versions);
   field("architecture", device.architecture);
   field("why_not_cuda", device.why_not_cuda);
+  field("peak_bytes_per_second", device.peak_bytes_per_second);
+  field("jobs", device.jobs);
 }
 
 void fields(auto field, Greeting& greeting) {
@@ -141,6 +145,7 @@ void fields(auto field, Batch& batch) {
   field("oracle_only", batch.order.oracle_only);
   field("schedule", batch.order.schedule);
   field("punctual", batch.order.punctual);
+  field("profile", batch.order.profile);
   field("cases", batch.cases);
   field("race", batch.race);
 }

@@ -34,6 +34,8 @@ struct DeviceInfo {
   std::map<std::string, std::string> versions;
   std::string architecture;  ///< Of a GPU, as nvcc names it.
   std::string why_not_cuda;  ///< If `auto` fell back to the cpu device.
+  double peak_bytes_per_second = 0;
+  int jobs = 0;  ///< The threads that the worker has.
 
   [[nodiscard]] std::string kind() const { return id.substr(0, id.find(':')); }
 };
@@ -62,6 +64,7 @@ struct Order {
       false;  ///< The target is not called, and the skip shows inputs and exact values.
   std::uint64_t schedule = 0;  ///< Each gives the emulated threads another order.
   bool punctual = false;  ///< Inputs never arrive late, and the call's stream is the default one.
+  bool profile = false;   ///< See `Standard`.
 };
 
 struct Entrant {

@@ -65,7 +65,7 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
       continue;
     }
     Track track{subject, Plan(*subject.target, *subject.signature, subject.dtype, seed),
-                quota_of(options.cases, large_cases)};
+                options.cases_from.empty() ? quota_of(options.cases, large_cases) : Quota{0, 0}};
     std::vector<Dtype> order = large_case_order(*subject.target);
     std::erase_if(order, [&](Dtype dtype) { return !rig.wants(dtype); });
     track.turn = std::ranges::find(order, subject.dtype) - order.begin();

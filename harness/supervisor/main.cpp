@@ -24,7 +24,7 @@ int dispatch(const Options& options, Console& console) {
       return init_command(options, console);
     case Command::selftest:
       return selftest_command(options, console);
-    case Command::doctor:
+    default:
       break;
   }
   return doctor_command(options, console);

@@ -84,6 +84,14 @@ class Declarations {
     return *this;
   }
 
+  Declarations& importing() {
+    add("--cases-from", "FILE",
+        "Only these cases: case lines, PaddlePaddle/benchmark JSON or PaddleAPITest calls. "
+        "Repeatable",
+        [](Options& o, const std::string& text) { o.cases_from.push_back(parse_path(text)); });
+    return *this;
+  }
+
   void sweeping() {
     add("--time", "TIME", "For the whole sweep, once the plugins are loaded (default: no limit)",
         [](Options& o, const std::string& text) { o.seconds = parse_duration(text); });
@@ -211,7 +219,7 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   CLI::App* const run = command(Command::run, "run", "Fuzz targets");
   run->add_option("TARGET", options.arguments, "Globs, such as 'softmax/*' (default: all loaded)");
-  Declarations(*run, options).loading().keeping().fuzzing();
+  Declarations(*run, options).loading().keeping().importing().fuzzing();
 
   CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");
   replay->add_option("WHAT", options.arguments,
@@ -226,7 +234,7 @@ std::optional<Options> parse_options(int count, const char* const* words) {
   CLI::App* const bench =
       command(Command::bench, "bench", "Time targets, and judge what they gave");
   bench->add_option("TARGET", options.arguments, "Globs (default: all of each --case's op)");
-  Declarations(*bench, options).loading().timing();
+  Declarations(*bench, options).loading().importing().timing();
 
   CLI::App* const list = command(Command::list, "list", "Show the ops and the loaded targets");
   list->add_option("TARGET", options.arguments, "Globs (default: all loaded)");

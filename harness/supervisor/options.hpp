@@ -14,7 +14,26 @@
 
 namespace ulpfuzz {
 
-enum class Command { run, replay, sweep, bench, list, doctor, init, selftest };
+enum class Command {
+  run,
+  replay,
+  sweep,
+  bench,
+  gate,
+  budgets,
+  merge,
+  compare,
+  report,
+  list,
+  doctor,
+  init,
+  selftest
+};
+
+constexpr std::array<std::string_view, 13> names_of(Command /*tag*/) {
+  return {"run",     "replay", "sweep", "bench",  "gate", "budgets", "merge",
+          "compare", "report", "list",  "doctor", "init", "selftest"};
+}
 
 enum class Large { automatic, on, off, only };
 
@@ -42,6 +61,7 @@ struct Options {
   std::optional<std::string> device;
   std::optional<std::filesystem::path> config;
   std::filesystem::path out = "ulpfuzz-out";
+  bool out_is_given = false;
   int jobs = 0;
   std::int64_t max_memory = 0;
   std::optional<double> timeout_seconds;
@@ -55,6 +75,9 @@ struct Options {
   std::optional<double> seconds;
   Large large = Large::automatic;
   std::optional<std::filesystem::path> corpus;
+  std::vector<std::filesystem::path> cases_from;
+  std::optional<Shard> shard;
+  std::optional<std::filesystem::path> baseline;
 
   std::vector<std::string> case_lines;
   std::vector<std::string> judged;  ///< Globs. None means every target.
@@ -64,6 +87,7 @@ struct Options {
   std::filesystem::path dump;
   std::filesystem::path emit;
   std::string sanitize;  ///< A tool of compute-sanitizer, if any.
+  std::string origin;    ///< Of the finding that is replayed; see origin.hpp.
   bool oracle_only = false;
   bool diagnose = false;
   bool quick = false;

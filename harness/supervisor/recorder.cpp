@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/text.hpp>
+#include <ulpfuzz/work.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -55,7 +56,9 @@ RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
                 .compile = rig.options().compile,
                 .unfenced = rig.options().unfenced,
                 .config = rig.config().path,
-                .versions = device.versions};
+                .versions = device.versions,
+                .peak_bytes_per_second = device.peak_bytes_per_second,
+                .jobs = device.jobs};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
   return run;
 }
@@ -88,8 +91,10 @@ const Result& Recorder::enrol(const Subject& subject) { return result_of(subject
 
 Order Recorder::order_for(const Subject& subject) {
   const Result& result = result_of(subject);
-  return {subject.target->name, subject.budget,
-          result.cases > 0 ? std::optional(result.errors) : std::nullopt};
+  return {.target = subject.target->name,
+          .budget = subject.budget,
+          .records = result.cases > 0 ? std::optional(result.errors) : std::nullopt,
+          .profile = true};
 }
 
 void Recorder::record_skip(const Subject& subject, const Verdict& skip) {
@@ -111,7 +116,8 @@ void Recorder::record_probe(const Subject& subject) {
 
 void Recorder::count(const Subject& subject, const Case& test, const Verdict& verdict) {
   Result& result = result_of(subject);
-  result.add(to_line(test, *subject.signature), largest_operand(test), verdict);
+  result.add(to_line(test, *subject.signature), largest_operand(test), verdict,
+             work_of(test, *subject.signature).bytes);
   changed_results_.insert(&result);
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
@@ -144,6 +150,10 @@ const Finding& Recorder::blame(const Subject& subject, const Case& test, const V
   if (is_new || failure.errors.budget_used > finding.worst_errors.budget_used) {
     finding.worst_case = line;
     finding.worst_errors = failure.worst ? failure.worst->errors : Errors{};
+  }
+  if (failure.counts.wrong > 0 && failure.error_map.elements > finding.error_map.elements) {
+    finding.error_map = failure.error_map;
+    finding.error_map_case = line;
   }
   if (is_new) {
     show(id, line, failure);

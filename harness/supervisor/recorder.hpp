@@ -36,6 +36,7 @@ class Recorder {
 
   void record(const Calibration& calibration);
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
+  void record(const Unmapped& entry) { journal_.append(entry); }
 
   void record(const Subject& subject, const Sweep& sweep) {
     result_of(subject).sweep = sweep;

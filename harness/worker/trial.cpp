@@ -162,7 +162,8 @@ class Trial {
       return {};
     }
     DeviceOutputs outputs(outputs_, bench_.device);
-    return judge(problem_, {order_.budget, order_.records, follows_poison}, outputs);
+    return judge(problem_, {order_.budget, order_.records, follows_poison, order_.profile},
+                 outputs);
   }
 
   /// Where the poison is also a possible result, only the second call tells.

@@ -67,6 +67,8 @@ class Worker {
     };
     plugins_ = load_plugins(setup, device.kind(), roster_.signatures, open_python, flight);
     device.versions.merge(plugins_.versions);
+    device.jobs = pool_.threads();
+    device.peak_bytes_per_second = device_->limits().bytes_per_second;
     for (const LoadedTarget& target : plugins_.targets) {
       roster_.targets.push_back(target.info);
     }
@@ -81,8 +83,18 @@ class Worker {
       std::fflush(stdout);
       return channel.send(reply) && !reply.retiring;
     }
+    std::int64_t largest_map = 0;
     for (const std::string& line : batch.cases) {
-      const Reply reply = answer(batch.order, line);
+      Reply reply = answer(batch.order, line);
+      // Of passing cases, only the largest one's map is kept, and sending one takes time.
+      if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
+        ErrorMap& map = reply.verdict->error_map;
+        if (const std::int64_t elements = map.elements; elements < largest_map) {
+          map = {};
+        } else {
+          largest_map = elements;
+        }
+      }
       std::fflush(stdout);
       if (!channel.send(reply) || reply.retiring) {
         return false;

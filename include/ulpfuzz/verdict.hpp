@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <ulpfuzz/profile.hpp>
 #include <ulpfuzz/shape.hpp>
 
 namespace ulpfuzz {
@@ -115,6 +116,8 @@ struct Verdict {
   double target_seconds = 0;
   double total_seconds = 0;
   double warm_up_seconds = 0;  ///< Of the total: by how much the first call was the slower.
+  Profile profile;
+  ErrorMap error_map;
 
   static Verdict failure(Symptom symptom, std::string evidence);
   static Verdict skip(std::string reason, std::string detail);

@@ -5,6 +5,7 @@
 
 #include "oracles/judge/authority.hpp"
 #include "oracles/judge/screen.hpp"
+#include "oracles/judge/survey.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -112,6 +113,9 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
   }
 
   verdict.counts = tally.counts;
+  if (standard.profile) {
+    add_profile(verdict, op, problem, tally);
+  }
   const Dtype dtype = problem.test.outputs.front().dtype;
   const double floor = is_integer(dtype) ? 1 : format_of(dtype).smallest_normal();
   verdict.relative_diff = screened.abs / std::max(tally.largest_exact, floor);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "oracles/judge/sieve.hpp"
+#include "oracles/judge/survey.hpp"
 #include "oracles/judge/window.hpp"
 
 namespace ulpfuzz {
@@ -17,6 +18,7 @@ class ScreenBase : public Sink<Real> {
       : outputs_(outputs),
         thread_(thread),
         output_(output),
+        elements_(element_count(test.outputs[output].shape)),
         dtype_(test.outputs[output].dtype),
         rule_(budget, dtype_),
         poison_(outputs.poison(output)) {}
@@ -28,9 +30,24 @@ class ScreenBase : public Sink<Real> {
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  protected:
+  void add_wrong(const Suspect& suspect, bool wrong_class, bool holds_poison) {
+    tally_.add_wrong(suspect, wrong_class, holds_poison);
+    place_wrong(suspect.index, 1, suspect.errors.budget_used);
+  }
+
+  void place_wrong(std::int64_t index, std::int64_t count, double budget_used) {
+    if (output_ == 0) {
+      if (tally_.wrong_places.elements == 0) {
+        tally_.wrong_places = ErrorMap::of(elements_);
+      }
+      tally_.wrong_places.add(index, count, budget_used);
+    }
+  }
+
   Outputs& outputs_;
   int thread_;
   int output_;
+  std::int64_t elements_;
   Dtype dtype_;
   Rule rule_;
   std::optional<std::uint64_t> poison_;
@@ -59,6 +76,9 @@ class Screen final : public ScreenBase<Real> {
     tally.counts.checked += size;
     if (box.first == 0) {
       tally.first = suspect(box, 0, bits[0], truth_at<Real>(expected, 0, rule().compute()), {});
+    }
+    if (this->output_ == 0) {
+      for_each_surveyed(box, this->elements_, [&](int i) { survey(box, i, got[i], expected); });
     }
     std::array<std::int64_t, longest_stretch> retained;
     for (int at = 0, count = 0; at < size; at += count) {
@@ -115,6 +135,17 @@ class Screen final : public ScreenBase<Real> {
     tally.counts.checked += box.count();
     tally.counts.wrong += box.count() - 1;
     tally.poisoned += box.count() - 1;
+    for (std::int64_t run = 0; run < box.runs; ++run) {
+      this->place_wrong(box.first + run * box.pitch, box.length - (run == 0 ? 1 : 0), 0);
+    }
+  }
+
+  void survey(const Box& box, int i, double got, const Expected<Real>& expected) {
+    const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
+    if ((expected.excused.empty() || expected.excused[i] == 0) && is_finite(truth.scale)) {
+      const Errors errors = rule().assess(got, truth, Reading::literal).errors;
+      this->tally_.surveyed.push_back(suspect(box, i, 0, truth, errors));
+    }
   }
 
   void examine(const Box& box, int i, std::uint64_t bits, double got,
@@ -123,7 +154,7 @@ class Screen final : public ScreenBase<Real> {
     const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
     const bool poisoned = bits == this->poison_;
     if (poisoned && has_distinct_poison(this->dtype_)) {
-      tally.add_wrong(suspect(box, i, bits, truth, {}), true, true);
+      this->add_wrong(suspect(box, i, bits, truth, {}), true, true);
       return;
     }
     const Real mark = expected.excused.empty() ? 0 : expected.excused[i];
@@ -151,7 +182,7 @@ class Screen final : public ScreenBase<Real> {
     if (lenient.right) {
       tally.add_marginal(suspect(box, i, bits, truth, harsh.errors));
     } else {
-      tally.add_wrong(suspect(box, i, bits, truth, lenient.errors), lenient.wrong_class, poisoned);
+      this->add_wrong(suspect(box, i, bits, truth, lenient.errors), lenient.wrong_class, poisoned);
     }
   }
 };
@@ -192,6 +223,9 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
     if (box.first == 0) {
       tally_.first = suspect(0);
     }
+    if (output_ == 0) {
+      for_each_surveyed(box, elements_, [&](int i) { tally_.surveyed.push_back(suspect(i)); });
+    }
     if (!differs()) {
       return;
     }
@@ -200,7 +234,7 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
       tally_.largest_exact = std::max(tally_.largest_exact, std::abs(double(element.truth.exact)));
       if (difference[i] != 0) {
         tally_.records.offer(element);
-        tally_.add_wrong(element, false, bits[i] == poison_);
+        add_wrong(element, false, bits[i] == poison_);
       }
     }
   }

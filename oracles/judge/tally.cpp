@@ -90,6 +90,8 @@ void Tally::merge(const Tally& other) {
   if (other.worst_inaccurate) {
     keep_worst(worst_inaccurate, *other.worst_inaccurate, &Errors::budget_used);
   }
+  surveyed.insert(surveyed.end(), other.surveyed.begin(), other.surveyed.end());
+  wrong_places.merge(other.wrong_places);
   for (const Suspect& suspect : other.marginal) {
     add_marginal(suspect);
   }

@@ -51,6 +51,10 @@ struct Tally {
 
   std::optional<Suspect> bad_scale;  ///< A finite exact value came with a scale that is not.
 
+  // Of the first output.
+  std::vector<Suspect> surveyed;
+  ErrorMap wrong_places;  ///< Empty until an element is wrong.
+
   void add_wrong(const Suspect& suspect, bool wrong_class, bool holds_poison);
   void add_marginal(const Suspect& suspect);
   void merge(const Tally& other);

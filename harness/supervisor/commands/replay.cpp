@@ -166,7 +166,8 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
     const Order order{.target = subject.target->name,
                       .budget = subject.budget,
                       .dump = dump.empty() ? dump : fs::absolute(dump),
-                      .oracle_only = oracle_only};
+                      .oracle_only = oracle_only,
+                      .profile = true};
     verdict = rig.runner().run_one(order, line, no_deadline);
   }
   if (verdict) {

@@ -4,6 +4,7 @@
 
 #include "harness/supervisor/campaign.hpp"
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/imports/imports.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -26,6 +27,7 @@ int run_command(const Options& options, Console& console) {
   }
 
   const Corpus corpus(rig);
+  const Imported imported = import_cases(rig, targets);
   const std::uint64_t seed = options.seed.value_or(std::random_device()());
   Recorder recorder(rig, options.out, seed);
   console.print(rig.device_text() +
@@ -37,6 +39,10 @@ int run_command(const Options& options, Console& console) {
                     std::max(started, Clock::now() - most_for_loading));
   const Report report = record_work(recorder, console, [&] {
     campaign.replay(corpus.cases());
+    for (const Unmapped& entry : imported.unmapped) {
+      recorder.record(entry);
+    }
+    campaign.replay(imported.cases);
     campaign.run();
   });
   console.print("\n" + summary_text(report) + "\n");

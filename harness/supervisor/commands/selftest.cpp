@@ -31,6 +31,7 @@ bool has_tag(const TargetInfo& target, std::string_view tag) {
 struct Hunt {
   std::int64_t cases = 0;
   std::int64_t past_32_bits = 0;
+  std::string last_skip;
   std::optional<Failure> failure;
   std::string replay;
 };
@@ -92,10 +93,11 @@ class Selftest {
         try_sound(cpu_rig(64), *target, false);
       }
     }
-    console_.print(fmt::format(
-        "\n{} specimens found, {} missed, {} not tried; {} false alarms in {} cases of "
-        "sound kernels, {} of them past 2^32 elements\n",
-        found_, missed_, untried_, false_alarms_, spell_count(sound_cases_), sound_past_32_bits_));
+    console_.print(
+        fmt::format("\n{} specimens found, {} missed, {} not tried; {} false alarms in {} cases of "
+                    "sound kernels, {} of them large and {} past 2^32 elements\n",
+                    found_, missed_, untried_, false_alarms_, spell_count(sound_cases_),
+                    sound_large_, sound_past_32_bits_));
     console_.print(fmt::format("Causes: {} named, {} rightly unknown, {} left unknown, {} wrong\n",
                                named_, unlisted_, unnamed_, misnamed_));
     if (missed_ + false_alarms_ + misnamed_ > 0 || 10 * unnamed_ > found_) {
@@ -153,6 +155,8 @@ class Selftest {
       if (paced.verdict->outcome != Outcome::skipped) {
         ++hunt.cases;
         hunt.past_32_bits += largest_operand(test) > std::int64_t{1} << 32 ? 1 : 0;
+      } else {
+        hunt.last_skip = fmt::format("{}: {}", paced.verdict->reason, paced.verdict->detail);
       }
       if (paced.verdict->outcome == Outcome::fail) {
         hunt.failure = {test, *paced.verdict};
@@ -203,7 +207,15 @@ class Selftest {
   void try_sound(Rig& rig, const TargetInfo& target, bool large) {
     Hunt result;
     hunt(rig, target.name, &Plan::ordinary, options_.cases.value_or(default_sound_cases), result);
-    hunt(rig, target.name, &Plan::large, large ? 1 : 0, result, 1);
+    if (large && !result.failure) {
+      const std::int64_t ordinary = result.cases;
+      result.last_skip = "its domain, the device or --dtype rules it out";
+      hunt(rig, target.name, &Plan::large, 1, result, 1);
+      sound_large_ += result.cases - ordinary;
+      if (result.cases == ordinary) {
+        console_.print(fmt::format("No large case of {}; {}\n", target.name, result.last_skip));
+      }
+    }
     sound_cases_ += result.cases;
     sound_past_32_bits_ += result.past_32_bits;
     if (result.failure) {
@@ -228,6 +240,7 @@ class Selftest {
   int misnamed_ = 0;
   int false_alarms_ = 0;
   std::int64_t sound_cases_ = 0;
+  std::int64_t sound_large_ = 0;
   std::int64_t sound_past_32_bits_ = 0;
 };
 

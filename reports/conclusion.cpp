@@ -1,0 +1,111 @@
+// What a report comes to: its exit code and its headline.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+std::int64_t cases_of(const Report& report) {
+  std::int64_t cases = 0;
+  for (const Result& result : report.results) {
+    cases += result.cases;
+  }
+  return cases;
+}
+
+std::int64_t new_findings_of(const Report& report) {
+  return std::ranges::count_if(report.findings, [](const Finding& found) { return !found.known; });
+}
+
+const Notice* first_notice(const Report& report, Level level) {
+  const auto notice = std::ranges::find(report.notices, level, &Notice::level);
+  return notice == report.notices.end() ? nullptr : &*notice;
+}
+
+/// Why a report with no new finding is still no pass; empty if it is one.
+std::string_view doubt_of(const Report& report) {
+  const auto has_skip = [&](std::string_view reason) {
+    return std::ranges::any_of(report.results, [&](const Result& result) {
+      return std::ranges::count(result.skipped, reason, &Skips::reason) > 0;
+    });
+  };
+  if (const Notice* const notice = first_notice(report, Level::no_verdict)) {
+    return notice->text;
+  }
+  if (!report.run.complete) {
+    return "the run was cut short";
+  }
+  if (has_skip(own_fault)) {
+    return "ulpfuzz itself failed on a case";
+  }
+  if (has_skip(not_reached)) {
+    return "the time ran out before every case was timed";
+  }
+  if (std::ranges::any_of(report.results, [](const Result& result) {
+        return result.sweep && !result.sweep->is_complete();
+      })) {
+    return "the sweep did not judge every input";
+  }
+  if (cases_of(report) == 0) {
+    return has_skip(not_judged) ? "no case was judged" : "no case could run";
+  }
+  const auto has_skips = [](const Result& result) { return !result.skipped.empty(); };
+  if (report.run.mode == "replay" && std::ranges::any_of(report.results, has_skips)) {
+    return "a case to replay was skipped";
+  }
+  const auto skipped = std::ranges::count(report.results, Outcome::skipped, &Result::verdict);
+  return skipped == std::ssize(report.results) ? "every element was excused" : "";
+}
+
+/// A pass says nothing of the targets and variants that never ran, so the headline has to.
+std::string untested_of(const Report& report) {
+  std::map<std::string_view, std::int64_t> cases;
+  bool lacks_variants = false;
+  for (const Result& result : report.results) {
+    cases[result.target] += result.cases;
+    lacks_variants =
+        lacks_variants || std::ranges::count(result.skipped, untried_variant, &Skips::reason) > 0;
+  }
+  const auto untested = std::ranges::count(cases, 0, &decltype(cases)::value_type::second);
+  const std::string variants = lacks_variants ? ", and some variants ran none" : "";
+  return untested == 0
+             ? variants
+             : fmt::format(", but {} of {} targets {} none{}", untested, cases.size(),
+                           report.run.mode == "bench" ? "were judged on" : "ran", variants);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Conclusion conclusion_of(const Report& report) {
+  if (new_findings_of(report) > 0 || first_notice(report, Level::failure) != nullptr) {
+    return Conclusion::failed;
+  }
+  return doubt_of(report).empty() ? Conclusion::passed : Conclusion::no_verdict;
+}
+
+std::string headline_of(const Report& report) {
+  const std::string cases = counted(cases_of(report), "case");
+  const std::int64_t fresh = new_findings_of(report);
+  const std::int64_t known = std::ssize(report.findings) - fresh;
+  const std::string besides = known > 0 ? ", besides " + counted(known, "known one") : "";
+  const std::int64_t regressions =
+      std::ranges::count(report.notices, Level::failure, &Notice::level);
+  if (fresh + regressions > 0) {
+    return fmt::format("FAILED: {}{}{} in {}{}", fresh > 0 ? counted(fresh, "finding") : "",
+                       fresh > 0 && regressions > 0 ? " and " : "",
+                       regressions > 0 ? counted(regressions, "regression") : "", cases, besides);
+  }
+  if (const std::string_view doubt = doubt_of(report); !doubt.empty()) {
+    return fmt::format("NO VERDICT: {}", doubt);
+  }
+  return fmt::format("PASSED: no finding in {}{}{}", cases, besides, untested_of(report));
+}
+
+}  // namespace ulpfuzz
