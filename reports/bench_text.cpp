@@ -6,6 +6,7 @@
 
 #include "reports/bench_remarks.hpp"
 #include "reports/bench_tables.hpp"
+#include "reports/markup/escape.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -38,22 +39,10 @@ std::string table_text(const Table& table) {
   return text;
 }
 
-/// Names come from plugins, and stay text.
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    if (std::string_view("\\`*_[]<>|&~$#@").find(letter) != std::string_view::npos) {
-      result += '\\';
-    }
-    result += letter == '\n' || letter == '\r' ? ' ' : letter;
-  }
-  return result;
-}
-
 std::string markdown_row(std::string_view first, const Cells& cells) {
-  std::string text = "| " + escaped(first) + " |";
+  std::string text = "| " + markdown_text(first) + " |";
   for (const std::string& cell : cells) {
-    text += " " + escaped(cell) + " |";
+    text += " " + markdown_text(cell) + " |";
   }
   return text + "\n";
 }
@@ -90,13 +79,13 @@ std::string bench_text(const Report& report) {
 }
 
 std::string bench_markdown(const Report& report) {
-  std::string text = "**" + escaped(headline_of(report)) + "**\n";
+  std::string text = "**" + markdown_text(headline_of(report)) + "**\n";
   for (const Table& table : bench_tables(report)) {
     text += table_markdown(table);
   }
   text += "\n";
   for (const std::string& note : bench_notes(report)) {
-    text += "- " + escaped(note) + "\n";
+    text += "- " + markdown_text(note) + "\n";
   }
   return text;
 }

@@ -1,4 +1,4 @@
-// report.html: one file, with no script and no network.
+// report.html: one file that asks nothing of a network. Only its plots need JavaScript.
 #pragma once
 
 #include <string>

@@ -10,6 +10,8 @@
 
 #include "reports/bench_text.hpp"
 #include "reports/html.hpp"
+#include "reports/junit.hpp"
+#include "reports/markdown.hpp"
 
 namespace ulpfuzz {
 
@@ -33,7 +35,7 @@ std::optional<std::filesystem::path> OutFolder::set_aside_run() const {
   }
   std::filesystem::path shelf = path_ / "last-run";
   make_folder(shelf);
-  for (const std::filesystem::path& file : {json(), html(), journal()}) {
+  for (const std::filesystem::path& file : {json(), html(), junit(), summary(), journal()}) {
     if (std::filesystem::exists(file)) {
       std::filesystem::rename(file, shelf / file.filename());
     }
@@ -41,13 +43,19 @@ std::optional<std::filesystem::path> OutFolder::set_aside_run() const {
   return shelf;
 }
 
-Report OutFolder::publish() const {
-  Report report = fold_journal(journal());
+void OutFolder::write(const Report& report) const {
   replace_file(json(), report_json(report));
   replace_file(html(), report_html(report));
+  replace_file(junit(), report_junit(report));
+  replace_file(summary(), report_markdown(report));
   if (report.run.mode == "bench") {
     replace_file(markdown(), bench_markdown(report));
   }
+}
+
+Report OutFolder::publish() const {
+  Report report = fold_journal(journal());
+  write(report);
   return report;
 }
 

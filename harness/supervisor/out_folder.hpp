@@ -16,13 +16,18 @@ class OutFolder {
   [[nodiscard]] std::filesystem::path journal() const { return path_ / "journal.jsonl"; }
   [[nodiscard]] std::filesystem::path json() const { return path_ / "report.json"; }
   [[nodiscard]] std::filesystem::path html() const { return path_ / "report.html"; }
+  [[nodiscard]] std::filesystem::path junit() const { return path_ / "junit.xml"; }
+  [[nodiscard]] std::filesystem::path summary() const { return path_ / "summary.md"; }
   [[nodiscard]] std::filesystem::path markdown() const { return path_ / "bench.md"; }
 
   /// Moves the files of a fuzz run, if that is what the folder holds, to last-run/ within it and
   /// gives that path. Replaying one finding must not cost a night's report.
   [[nodiscard]] std::optional<std::filesystem::path> set_aside_run() const;
 
-  /// Folds the journal and replaces the reports.
+  /// Replaces report.json and every rendering of it, and leaves the journal alone.
+  void write(const Report& report) const;
+
+  /// Folds the journal and writes the reports.
   Report publish() const;  // NOLINT(modernize-use-nodiscard): the files are the point.
 
  private:

@@ -1,0 +1,37 @@
+// Where in one output the errors lie.
+
+/**
+ * The share of wrong elements in each part, or if none is wrong the budget used there.
+ * @type {(map: ErrorMap, wide?: boolean) => HTMLElement}
+ */
+function errorMapPlot({ elements, wrong, used, line }, wide = false) {
+  const title = "Where the errors lie";
+  if (elements === 0 || wrong.length === 0) {
+    return emptyFigure("map", title, "No output was mapped.");
+  }
+  const anyWrong = wrong.some((count) => count > 0);
+  const startOf = (part) => Math.ceil((part * elements) / wrong.length);
+  const sizeOf = (part) => startOf(part + 1) - startOf(part);
+  const heights = anyWrong ? wrong.map((count, part) => (100 * count) / sizeOf(part)) : used;
+  const highest = Math.max(...heights.filter(Number.isFinite));
+  const indices = roundScale(elements, spellShort).ticks
+    .filter(([index]) => Number.isInteger(index) && index <= elements);
+  const chart = new Chart(linearScale(0, elements, indices), "row-major index in the output",
+    anyWrong ? roundScale(highest, (share) => `${spell(share)}%`) : roundScale(1, spell),
+    anyWrong ? "wrong elements" : "budget used", wide);
+  heights.forEach((height, part) => {
+    if (height > 0) {
+      const range = `${spellCount(startOf(part))} to ${spellCount(startOf(part + 1) - 1)}`;
+      chart.bar(startOf(part), startOf(part + 1), anyWrong ? height : Math.min(height, 1),
+        anyWrong ? "over" : "",
+        `${range}: ${spellCount(wrong[part])} wrong, up to ${spell(used[part])} of the budget`);
+    }
+  });
+  const crossings = [31, 32].filter((bits) => 2 ** bits <= elements);
+  crossings.forEach((bits) => chart.marker(2 ** bits, `2^${bits}`));
+  return figure("map", title, chart.svg, [
+    anyWrong ? "Every wrong element of" : "None is wrong. The worst sampled in each part of",
+    `${line}.`,
+    ["It ends before 2^31.", "It ends before 2^32.", ""][crossings.length],
+  ].join(" "));
+}

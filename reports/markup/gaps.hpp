@@ -1,0 +1,31 @@
+// What a run did not test.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/records.hpp"
+
+namespace ulpfuzz {
+
+/// One way in which cases or elements escaped judgement.
+struct Gap {
+  struct Place {
+    std::string subject;  ///< A target and dtype, or a line of a file.
+    std::int64_t count = 0;
+    std::string detail;
+  };
+
+  std::string what;  ///< It follows a count: `elements excused`.
+  std::string why;
+  std::int64_t count = 0;
+  std::vector<Place> places;
+};
+
+/// Skips first. None has a count of 0.
+std::vector<Gap> gaps_of(const Report& report);
+
+/// Sentences on what the run as a whole cannot show.
+std::vector<std::string> blind_spots_of(const Report& report);
+
+}  // namespace ulpfuzz
