@@ -110,12 +110,12 @@ std::string report_html(const Report& report) {
                             section.title, section.body);
     }
   }
-  return fmt::format(
-      frame, fmt::arg("title", tagged("title", "ulpfuzz: " + headline_of(report))),
-      fmt::arg("style", html::style.text), fmt::arg("style_hash", html::style.hash),
-      fmt::arg("script", html::script.text), fmt::arg("script_hash", html::script.hash),
-      fmt::arg("header", header_html(report)), fmt::arg("links", links),
-      fmt::arg("sections", bodies), fmt::arg("data", html::plot_data(report)));
+  return fmt::format(frame, fmt::arg("title", tagged("title", "ulpfuzz: " + headline_of(report))),
+                     fmt::arg("style", html::style.text), fmt::arg("style_hash", html::style.hash),
+                     fmt::arg("script", html::script.text),
+                     fmt::arg("script_hash", html::script.hash),
+                     fmt::arg("header", header_html(report)), fmt::arg("links", links),
+                     fmt::arg("sections", bodies), fmt::arg("data", html::plot_data(report)));
 }
 
 }  // namespace ulpfuzz

@@ -61,10 +61,10 @@ TestCase result_case(const Result& result) {
   TestCase test{.group = result.target,
                 .name = std::string(name_of(result.dtype)),
                 .seconds = result.timings.total_seconds};
-  test.output = fmt::format("{}; max {} ULP, budget used {}, units used {}\n",
-                            spell_counted(result.cases, "case"), spell_error(result.errors.ulp),
-                            spell_error(result.errors.budget_used),
-                            spell_error(result.errors.units_used));
+  test.output =
+      fmt::format("{}; max {} ULP, budget used {}, units used {}\n",
+                  spell_counted(result.cases, "case"), spell_error(result.errors.ulp),
+                  spell_error(result.errors.budget_used), spell_error(result.errors.units_used));
   for (const Skips& skips : result.skipped) {
     test.output += fmt::format("Skipped {}: {} ({})\n", skips.count, skips.reason, skips.detail);
   }
@@ -81,9 +81,9 @@ void add_finding(TestCase& test, const Finding& finding) {
     test.output += finding_text(finding);
     return;
   }
-  test.message = fmt::format("{}{}, cause {}",
-                             test.status == Status::failure ? test.message + "; " : "",
-                             name_of(finding.symptom), name_of(finding.cause));
+  test.message =
+      fmt::format("{}{}, cause {}", test.status == Status::failure ? test.message + "; " : "",
+                  name_of(finding.symptom), name_of(finding.cause));
   test.status = Status::failure;
   test.details += finding_text(finding) + (finding.element ? element_text(*finding.element) : "");
 }
@@ -125,9 +125,9 @@ std::string time_attribute(double seconds) {
 }
 
 std::string case_xml(const TestCase& test) {
-  std::string xml = fmt::format("    <testcase classname=\"{}\" name=\"{}\" {}>\n",
-                                xml_text(test.group), xml_text(test.name),
-                                time_attribute(test.seconds));
+  std::string xml =
+      fmt::format("    <testcase classname=\"{}\" name=\"{}\" {}>\n", xml_text(test.group),
+                  xml_text(test.name), time_attribute(test.seconds));
   if (test.status != Status::passed) {
     xml += fmt::format("      <{0} message=\"{1}\">{2}</{0}>\n", name_of(test.status),
                        xml_text(test.message), xml_text(test.details));

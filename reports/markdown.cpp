@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/text.hpp>
+
 #include "reports/markup/differences.hpp"
 #include "reports/markup/escape.hpp"
 #include "reports/markup/gaps.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 using Items = std::vector<std::string>;
 
-constexpr std::size_t most_items = 15;
+constexpr std::size_t most_items = 10;
 
 // Escaping makes a byte nine at most. So the headline, the facts and the baseline's sentence take
 // under 11,000 bytes, and the four sections 52,000 and their headings.
@@ -24,12 +26,26 @@ constexpr std::size_t notice_bytes = 14'000;
 constexpr std::size_t list_bytes = 6'000;
 
 constexpr std::size_t name_bytes = 120;
-constexpr std::size_t evidence_bytes = 700;
+constexpr std::size_t evidence_bytes = 300;
 constexpr std::size_t command_bytes = 3'000;
 
 std::string sentence(std::string_view text) { return markdown_text(clipped(text, sentence_bytes)); }
 
 std::string name(std::string_view text) { return markdown_code(clipped(text, name_bytes)); }
+
+/// A traceback says what went wrong in its last line, so a long text loses its middle.
+std::string evidence(std::string_view text) {
+  std::vector<std::string_view> lines = split(text, "\n");
+  std::erase(lines, "");
+  if (lines.size() > 4) {
+    lines = {lines[0], lines[1], "…", lines.back()};
+  }
+  std::string quote;
+  for (const std::string_view line : lines) {
+    quote += (quote.empty() ? "" : "\\\n> ") + markdown_code(clipped(line, evidence_bytes));
+  }
+  return quote;
+}
 
 /// Part of a command would run another case, so a long one is left out whole.
 std::string command(std::string_view text) {
@@ -69,16 +85,16 @@ Items notice_items(const Report& report) {
 Items finding_items(const Report& report) {
   Items items;
   for (const Finding* const finding : findings_in_order(report)) {
-    const std::string title = fmt::format(
-        "{}: **{}**, cause {}, in {} ({})", name(subject_of(finding->target, finding->dtype)),
-        markdown_text(name_of(finding->symptom)), name(name_of(finding->cause)),
-        spell_counted(finding->count, "case"), name(finding->id));
-    items.push_back(finding->known
-                        ? fmt::format("Known: {}. {}\n\n", title, sentence(*finding->known))
-                        : fmt::format("Found in {}\n\n{}\n{}", title,
-                                      markdown_block(clipped(finding->evidence, evidence_bytes),
-                                                     "text"),
-                                      command(finding->replay)));
+    const std::string title = fmt::format("{}: **{}**, cause {}, in {} ({})",
+                                          name(subject_of(finding->target, finding->dtype)),
+                                          name_of(finding->symptom), name_of(finding->cause),
+                                          spell_counted(finding->count, "case"), name(finding->id));
+    if (finding->known) {
+      items.push_back(fmt::format("Known: {}. {}\n\n", title, sentence(*finding->known)));
+    } else {
+      items.push_back(fmt::format("{}\n\n> {}\n\n{}", title, evidence(finding->evidence),
+                                  command(finding->replay)));
+    }
   }
   return items;
 }
@@ -101,7 +117,7 @@ Items untested_items(const Report& report) {
   }
   for (const Gap& gap : gaps_of(report)) {
     const std::size_t others = gap.places.size() - 1;
-    items.push_back(fmt::format("- {} {} ({}{})\n", spell_count(gap.count), sentence(gap.what),
+    items.push_back(fmt::format("- {} ({}{})\n", sentence(gap.title()),
                                 name(gap.places.front().subject),
                                 others == 0 ? "" : fmt::format(" and {} more", others)));
   }

@@ -1,4 +1,6 @@
 // What went wrong: notices and findings.
+#include <cmath>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -31,33 +33,34 @@ constexpr std::array<std::string_view, names_of(Cause{}).size()> meanings = {
     "it assumes one width of a wave",
 };
 
+std::string error_sentence(const Element& element) {
+  const Errors& errors = element.errors;
+  const std::string distance =
+      std::isfinite(errors.ulp)
+          ? fmt::format(" is {} ULP off: {} relative, and {} absolute where {} is allowed",
+                        spell_error(errors.ulp), spell_error(errors.rel), spell_error(errors.abs),
+                        spell_error(element.allowed))
+          : "";
+  return fmt::format("Element number {}{}. Exact value by {} arithmetic.",
+                     spell_count(element.index), distance, name_of(element.tier));
+}
+
 std::string element_html(const Element& element) {
   const auto row = [](std::string_view name, const Numeral& value, std::string_view kind) {
-    return wrapped("tr",
-                   tagged("th", name) + tagged("td", value.decimal) + tagged("td", value.hex),
+    return wrapped("tr", tagged("th", name) + tagged("td", value.decimal) + tagged("td", value.hex),
                    kind);
   };
   std::string rows;
   for (const InputValue& input : element.inputs) {
-    rows += row(fmt::format("{}[{}]", input.operand, fmt::join(input.position, ",")), input.value,
-                "");
+    rows +=
+        row(fmt::format("{}[{}]", input.operand, fmt::join(input.position, ",")), input.value, "");
   }
   rows += row("got", element.got, "got") + row("exact", element.exact, "exact");
-  const Errors& errors = element.errors;
+  const std::string terms =
+      element.terms > 1 ? ", from " + spell_counted(element.terms, "term") : "";
   return tagged("h4", fmt::format("Worst element: {}[{}]{}", element.output,
-                                  fmt::join(element.position, ","),
-                                  element.terms > 1
-                                      ? ", from " + spell_counted(element.terms, "term")
-                                      : "")) +
-         table(rows, "element") +
-         tagged("p",
-                fmt::format("Element {} is off by {} ULP ({} relative, {} absolute), which is {} "
-                            "times the {} allowed. Exact value: {} arithmetic.",
-                            spell_count(element.index), spell_error(errors.ulp),
-                            spell_error(errors.rel), spell_error(errors.abs),
-                            spell_error(errors.budget_used), spell_error(element.allowed),
-                            name_of(element.tier)),
-                "note");
+                                  fmt::join(element.position, ","), terms)) +
+         table(rows, "element") + tagged("p", error_sentence(element), "note");
 }
 
 std::string facts_html(const Finding& finding) {
@@ -79,7 +82,7 @@ std::string facts_html(const Finding& finding) {
   if (finding.error_growth) {
     html += term("Growth", fmt::format("the error grows as n^{:.2g}", *finding.error_growth));
   }
-  return wrapped("dl", html + term("Id", finding.id, "case"));
+  return wrapped("dl", html);
 }
 
 std::string finding_html(const Finding& finding, std::ptrdiff_t index, bool open) {
@@ -87,20 +90,17 @@ std::string finding_html(const Finding& finding, std::ptrdiff_t index, bool open
   const std::string title =
       tagged("h3", subject_of(finding.target, finding.dtype)) +
       badge(name_of(finding.symptom), tone) +
-      (finding.cause == Cause::unknown ? "" : badge(name_of(finding.cause))) +
+      (finding.cause == Cause::unknown ? ""
+                                       : badge(fmt::format("from {}", name_of(finding.cause)))) +
       (finding.known ? badge("known", "warn") : "") +
-      tagged("span", spell_counted(finding.count, "case"), "count");
-  return fmt::format(
-      "<details class=\"card finding {}\" data-finding=\"{}\"{}>{}{}</details>\n", tone, index,
-      open ? " open" : "", wrapped("summary", title),
-      wrapped("div",
-              tagged("p", finding.evidence, "evidence") + command(finding.replay) +
-                  wrapped("div",
-                          (finding.element ? wrapped("div", element_html(*finding.element)) : "") +
-                              wrapped("div", "", "map"),
-                          "pair") +
-                  facts_html(finding),
-              "body"));
+      tagged("span", spell_counted(finding.count, "case") + " · " + finding.id, "count");
+  const std::string element = finding.element ? element_html(*finding.element) : "";
+  const std::string body =
+      tagged("p", finding.evidence, "evidence") + command(finding.replay) + facts_html(finding) +
+      wrapped("div", wrapped("div", element) + wrapped("div", "", "map"), "pair");
+  return fmt::format("<details class=\"card finding {}\" data-finding=\"{}\"{}>{}{}</details>\n",
+                     tone, index, open ? " open" : "", wrapped("summary", title),
+                     wrapped("div", body, "body"));
 }
 
 }  // namespace

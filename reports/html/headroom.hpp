@@ -2,6 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
 
 #include "reports/records.hpp"
 
@@ -11,14 +14,23 @@ namespace ulpfuzz::html {
 /// it is over budget. Infinite if it has no such error.
 double headroom_of(const Point& point);
 
+struct Headroom {
+  double factor = 0;
+  bool at_least = false;  ///< No recorded element tells, so this is what the budget gives n = 1.
+};
+
 /// The least among the elements that the result records; 0 if a case failed, and none if it judged
 /// no case.
-std::optional<double> headroom_of(const Result& result);
+std::optional<Headroom> headroom_of(const Result& result);
 
 /// min(slack + growth(n), 2^18)
 double units_allowed(const Budget& budget, double terms);
 
-/// Whether the lengths of its profile count terms, and not the output's elements.
-bool combines_terms(const Result& result);
+/// The ops for which a result shows that a profile's lengths count terms, and not the output's
+/// elements.
+std::set<std::string_view> ops_that_combine_terms(const std::vector<Result>& results);
+
+/// `softmax`, of `softmax/wave`.
+std::string_view op_of(const Result& result);
 
 }  // namespace ulpfuzz::html

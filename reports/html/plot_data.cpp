@@ -52,8 +52,7 @@ std::string budget_text(const Budget& budget) {
   return text;
 }
 
-std::string result_json(const Result& result) {
-  const bool combines = combines_terms(result);
+std::string result_json(const Result& result, bool combines) {
   const auto by_length = [&](const Point& point) {
     const double own_limit = point.units_used * headroom_of(point);
     return fmt::format("[{},{},{},{},{}]", point.at, number(point.units_used),
@@ -83,12 +82,12 @@ std::string result_json(const Result& result) {
 }
 
 std::string benchmark_json(const Benchmark& benchmark) {
-  return fmt::format(
-      R"({{"target":{},"variant":{},"dtype":"{}","line":{},"bytes":{},"seconds":{},)"
-      R"("maxUlp":{},"verdict":"{}"}})",
-      json_string(benchmark.target), json_string(benchmark.variant), name_of(benchmark.dtype),
-      json_string(benchmark.line), benchmark.bytes, number(benchmark.seconds.median),
-      number(benchmark.errors.ulp), name_of(benchmark.verdict));
+  return fmt::format(R"({{"target":{},"variant":{},"dtype":"{}","line":{},"bytes":{},"seconds":{},)"
+                     R"("maxUlp":{},"verdict":"{}"}})",
+                     json_string(benchmark.target), json_string(benchmark.variant),
+                     name_of(benchmark.dtype), json_string(benchmark.line), benchmark.bytes,
+                     number(benchmark.seconds.median), number(benchmark.errors.ulp),
+                     name_of(benchmark.verdict));
 }
 
 std::string baseline_json(const Comparison& comparison) {
@@ -119,6 +118,10 @@ std::string baseline_json(const Comparison& comparison) {
 std::string plot_data(const Report& report) {
   const RunRecord& run = report.run;
   const Calibration calibration = run.calibration.value_or(Calibration{});
+  const std::set<std::string_view> combining = ops_that_combine_terms(report.results);
+  const auto one_result = [&](const Result& result) {
+    return result_json(result, combining.contains(op_of(result)));
+  };
   const auto finding_json = [](const Finding& finding) {
     return map_json(finding.error_map, finding.error_map_case);
   };
@@ -127,7 +130,7 @@ std::string plot_data(const Report& report) {
       R"("benchmarks":{},"baseline":{}}})",
       run.device == "cpu",
       number(std::max(run.peak_bytes_per_second, calibration.limits.bytes_per_second)),
-      number(calibration.copy_bytes_per_second), array(report.results, result_json),
+      number(calibration.copy_bytes_per_second), array(report.results, one_result),
       array(report.findings, finding_json), array(report.benchmarks, benchmark_json),
       report.comparison ? baseline_json(*report.comparison) : "null");
 }

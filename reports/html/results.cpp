@@ -42,23 +42,27 @@ std::string cell(double value, std::string_view html) {
   return fmt::format("<td data-value=\"{:.9g}\">{}</td>", value, html);
 }
 
+std::string headroom_text(const Headroom& headroom) {
+  if (headroom.factor == 0 || std::isinf(headroom.factor)) {
+    return headroom.factor == 0 ? "none" : "all";
+  }
+  if (headroom.factor >= 1000) {
+    return "≥1000×";
+  }
+  return fmt::format("{}{}×", headroom.at_least ? "≥" : "", spell_figure(headroom.factor, 2));
+}
+
 std::string headroom_cell(const Result& result) {
-  const std::optional<double> headroom = headroom_of(result);
+  const std::optional<Headroom> headroom = headroom_of(result);
   if (!headroom) {
     return "<td>–</td>";
   }
-  std::string text = *headroom < 1000 ? spell_figure(*headroom, 2) + "×" : ">1000×";
-  if (*headroom == 0) {
-    text = "none";
-  } else if (std::isinf(*headroom)) {
-    text = "all";
-  }
-  const std::string_view tone = *headroom < 1 ? "fail" : (*headroom < 1.5 ? "warn" : "pass");
-  return cell(*headroom,
-              tagged("span", text) +
-                  fmt::format("<svg class=\"gauge {}\" aria-hidden=\"true\">"
-                              "<rect width=\"{:.0f}%\" height=\"100%\"/></svg>",
-                              tone, 100 / std::max(*headroom, 1.0)));
+  const double factor = headroom->factor;
+  const std::string_view tone = factor < 1 ? "fail" : (factor < 1.5 ? "warn" : "pass");
+  return cell(factor, tagged("span", headroom_text(*headroom)) +
+                          fmt::format("<svg class=\"gauge {}\" aria-hidden=\"true\">"
+                                      "<rect width=\"{:.0f}%\" height=\"100%\"/></svg>",
+                                      tone, 100 / std::max(factor, 1.0)));
 }
 
 std::string row_html(const Result& result, std::size_t index, Standing standing) {
@@ -104,7 +108,8 @@ std::string results(const Report& report) {
   }
   return tagged("p",
                 fmt::format("Headroom is how many times the error beyond rounding could grow "
-                            "within the budget. Budget used over 1 is a finding; rounding alone "
+                            "within the budget; its bar is the share spent. Budget used over 1 is "
+                            "a finding; rounding alone "
                             "takes it close to 1 in narrow dtypes.{}",
                             on_cpu ? " Times are the host's, and no GPU timings." : ""),
                 "note") +

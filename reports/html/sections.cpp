@@ -43,8 +43,7 @@ std::string gap_html(const Gap& gap) {
                               tagged("td", place.detail)) +
             "\n";
   }
-  const std::string title = tagged("h3", spell_count(gap.count) + " " + gap.what) +
-                            tagged("span", gap.why, "note");
+  const std::string title = tagged("h3", gap.title()) + tagged("span", gap.why, "note");
   return wrapped("details", wrapped("summary", title) + table(rows, "places"), "card gap") + "\n";
 }
 

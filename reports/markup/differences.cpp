@@ -1,6 +1,7 @@
 #include "reports/markup/differences.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -31,9 +32,9 @@ void add(std::vector<Difference>& list, const ResultChange& change) {
   } else if (!change.old_verdict) {
     list.push_back({Trend::doubtful, "added", subject, "the baseline does not have it"});
   } else if (change.old_verdict != change.new_verdict) {
-    list.push_back({trend_of(*change.new_verdict), "verdict", subject,
-                    fmt::format("from {} to {}", name_of(*change.old_verdict),
-                                name_of(*change.new_verdict))});
+    list.push_back(
+        {trend_of(*change.new_verdict), "verdict", subject,
+         fmt::format("from {} to {}", name_of(*change.old_verdict), name_of(*change.new_verdict))});
   }
   if (change.grew) {
     list.push_back({Trend::worse, "error grew", subject,
@@ -65,7 +66,9 @@ std::vector<Difference> differences_of(const Comparison& comparison) {
                                   spell_time(change.noise_seconds), change.line)});
     }
   }
-  std::ranges::stable_sort(list, {}, &Difference::trend);
+  std::ranges::sort(list, {}, [](const Difference& one) {
+    return std::tie(one.trend, one.kind, one.subject, one.text);
+  });
   return list;
 }
 

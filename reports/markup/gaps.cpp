@@ -5,17 +5,17 @@
 #include <fmt/format.h>
 
 #include "reports/markup/phrases.hpp"
+#include "reports/text.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-void add(std::vector<Gap>& gaps, std::string_view what, std::string_view why, Gap::Place place) {
+void add(std::vector<Gap>& gaps, Gap kind, Gap::Place place) {
   if (place.count <= 0) {
     return;
   }
-  const auto same = std::ranges::find(gaps, what, &Gap::what);
-  Gap& gap =
-      same == gaps.end() ? gaps.emplace_back(Gap{std::string(what), std::string(why)}) : *same;
+  const auto same = std::ranges::find(gaps, kind.what, &Gap::what);
+  Gap& gap = same == gaps.end() ? gaps.emplace_back(std::move(kind)) : *same;
   gap.count += place.count;
   gap.places.push_back(std::move(place));
 }
@@ -27,36 +27,43 @@ void add_unjudged(std::vector<Gap>& gaps, const Result& result) {
     const double share = 100.0 * double(count) / double(std::max(counts.elements, count));
     return Gap::Place{subject, count, fmt::format("{:.3g}% of its elements", share)};
   };
-  add(gaps, "large cases only probed", "They ran without fault, but their values were not judged.",
+  add(gaps,
+      {"large case", "only probed", "They ran without fault, but their values were not judged."},
       {subject, result.probes});
-  add(gaps, "cases with an unfenced output",
-      "The framework allocated it, so it had no poison, and a write beside it could go unseen.",
+  add(gaps,
+      {"case", "with an unfenced output",
+       "The framework allocated it, so it had no poison, and a write beside it could go unseen."},
       {subject, result.unfenced_cases});
-  add(gaps, "elements outside the sample", "Their oracle costs far more than they do.",
+  add(gaps, {"element", "outside the sample", "Their oracle costs far more than they do."},
       elements(counts.unsampled));
-  add(gaps, "elements excused", "The textbook method itself leaves the compute type's range.",
+  add(gaps, {"element", "excused", "The textbook method itself leaves the compute type's range."},
       elements(counts.excused));
-  add(gaps, "weak elements", "They were judged, but by a budget so wide that zero would pass.",
+  add(gaps, {"weak element", "", "They were judged, but by a budget so wide that zero would pass."},
       elements(counts.weak));
   if (result.sweep) {
-    add(gaps, "inputs not swept", "The sweep ended first, so its maximum is a lower bound.",
+    add(gaps, {"input", "not swept", "The sweep ended first, so its maximum is a lower bound."},
         {subject, result.sweep->inputs - result.sweep->inputs_judged});
   }
 }
 
 }  // namespace
 
+std::string Gap::title() const {
+  return (noun.empty() ? spell_count(count) : spell_counted(count, noun)) +
+         (what.empty() ? "" : " " + what);
+}
+
 std::vector<Gap> gaps_of(const Report& report) {
   std::vector<Gap> gaps;
   for (const Result& result : report.results) {
     for (const Skips& skips : result.skipped) {
       const std::string example = skips.first_case.empty() ? "" : " (" + skips.first_case + ")";
-      add(gaps, "skipped: " + skips.reason, "",
+      add(gaps, {"", "skipped: " + skips.reason},
           {subject_of(result.target, result.dtype), skips.count, skips.detail + example});
     }
   }
   for (const Unmapped& entry : report.unmapped) {
-    add(gaps, "not mapped from --cases-from", "They are no case of a selected target.",
+    add(gaps, {"line", "of --cases-from not mapped", "They are no case of a selected target."},
         {entry.place, 1, entry.reason + "\n" + entry.text});
   }
   for (const Result& result : report.results) {

@@ -16,10 +16,14 @@ struct Gap {
     std::string detail;
   };
 
-  std::string what;  ///< It follows a count: `elements excused`.
+  std::string noun;  ///< What is counted, in the singular; empty if it can be several things.
+  std::string what;  ///< `excused`
   std::string why;
   std::int64_t count = 0;
   std::vector<Place> places;
+
+  /// `12 elements excused`
+  [[nodiscard]] std::string title() const;
 };
 
 /// Skips first. None has a count of 0.

@@ -1,5 +1,6 @@
 #include "reports/markup/phrases.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -68,13 +69,13 @@ std::vector<const Notice*> notices_in_order(const Report& report) {
 
 std::vector<const Finding*> findings_in_order(const Report& report) {
   std::vector<const Finding*> findings;
-  for (const bool known : {false, true}) {
-    for (const Finding& finding : report.findings) {
-      if (finding.known.has_value() == known) {
-        findings.push_back(&finding);
-      }
-    }
+  for (const Finding& finding : report.findings) {
+    findings.push_back(&finding);
   }
+  std::ranges::sort(findings, {}, [](const Finding* finding) {
+    return std::tuple(finding->known.has_value(), finding->cause == Cause::unknown,
+                      std::string_view(finding->target), finding->dtype, -finding->count, finding);
+  });
   return findings;
 }
 

@@ -27,7 +27,7 @@ std::string_view title_of(Level level);
 /// The gravest first.
 std::vector<const Notice*> notices_in_order(const Report& report);
 
-/// The known ones last.
+/// Those with a named cause first, and the known ones last.
 std::vector<const Finding*> findings_in_order(const Report& report);
 
 }  // namespace ulpfuzz

@@ -13,25 +13,24 @@ function errorMapPlot({ elements, wrong, used, line }, wide = false) {
   const startOf = (part) => Math.ceil((part * elements) / wrong.length);
   const sizeOf = (part) => startOf(part + 1) - startOf(part);
   const heights = anyWrong ? wrong.map((count, part) => (100 * count) / sizeOf(part)) : used;
-  const highest = Math.max(...heights.filter(Number.isFinite));
+  const top = Math.max(...heights.filter(Number.isFinite), anyWrong ? 0 : 0.01);
   const indices = roundScale(elements, spellShort).ticks
     .filter(([index]) => Number.isInteger(index) && index <= elements);
   const chart = new Chart(linearScale(0, elements, indices), "row-major index in the output",
-    anyWrong ? roundScale(highest, (share) => `${spell(share)}%`) : roundScale(1, spell),
+    roundScale(top, (height) => `${spell(height)}${anyWrong ? "%" : ""}`),
     anyWrong ? "wrong elements" : "budget used", wide);
   heights.forEach((height, part) => {
     if (height > 0) {
       const range = `${spellCount(startOf(part))} to ${spellCount(startOf(part + 1) - 1)}`;
-      chart.bar(startOf(part), startOf(part + 1), anyWrong ? height : Math.min(height, 1),
-        anyWrong ? "over" : "",
+      chart.bar(startOf(part), startOf(part + 1), Math.min(height, top), anyWrong ? "over" : "",
         `${range}: ${spellCount(wrong[part])} wrong, up to ${spell(used[part])} of the budget`);
     }
   });
   const crossings = [31, 32].filter((bits) => 2 ** bits <= elements);
   crossings.forEach((bits) => chart.marker(2 ** bits, `2^${bits}`));
   return figure("map", title, chart.svg, [
-    anyWrong ? "Every wrong element of" : "None is wrong. The worst sampled in each part of",
-    `${line}.`,
-    ["It ends before 2^31.", "It ends before 2^32.", ""][crossings.length],
+    anyWrong ? "Every wrong element is counted." : "None is wrong: the worst sampled in each part.",
+    ["The output ends before 2^31.", "The output ends before 2^32.", ""][crossings.length],
+    `Case: ${line}`,
   ].join(" "));
 }

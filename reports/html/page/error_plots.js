@@ -1,6 +1,7 @@
 // How a result's errors are spread: their histogram, and against length and input.
 
 const NO_SAMPLE = "No element's error was sampled.";
+const ALL_EXACT = "Every element that was judged is exact.";
 const LAST_BIN = 25;
 
 /** @type {(bin: number) => number} */
@@ -60,10 +61,10 @@ function histogramPlot({ histogram, maxUlp, checked }) {
 }
 
 /** @type {(result: Result) => HTMLElement} */
-function lengthPlot({ byLength, combines }) {
+function lengthPlot({ byLength, combines, maxUlp }) {
   const title = "Error against length";
-  if (byLength.length === 0) {
-    return emptyFigure("length", title, NO_SAMPLE);
+  if (byLength.length === 0 || maxUlp === 0) {
+    return emptyFigure("length", title, byLength.length === 0 ? NO_SAMPLE : ALL_EXACT);
   }
   const differs = ([, , , curve, own]) => own > 0 && Math.abs(own / curve - 1) > 0.1;
   const others = byLength.filter(differs);
@@ -85,10 +86,10 @@ function lengthPlot({ byLength, combines }) {
 }
 
 /** @type {(result: Result) => HTMLElement} */
-function inputPlot({ byInput }) {
+function inputPlot({ byInput, maxUlp }) {
   const title = "Error against input";
-  if (byInput.length === 0) {
-    return emptyFigure("input", title, NO_SAMPLE);
+  if (byInput.length === 0 || maxUlp === 0) {
+    return emptyFigure("input", title, byInput.length === 0 ? NO_SAMPLE : ALL_EXACT);
   }
   const allowed = byInput
     .map(([value, ulp, used]) => [value, ulp / used])

@@ -58,7 +58,7 @@ function start(data) {
   const element = document.querySelector("table.results");
   if (element) {
     const table = new ResultTable(element, (index) => resultPanel(data, data.results[index]));
-    const first = table.rows.find((row) => data.results[row.dataset.result].histogram.length > 0);
+    const first = table.rows.find((row) => data.results[row.dataset.result].checked > 0);
     if (first) {
       table.toggle(first);
     }

@@ -2,15 +2,18 @@
 
 /** @type {(data: PlotData, result: Result) => HTMLElement} */
 function resultPanel(data, result) {
-  const plots = make("div", { class: "plots" },
+  const isEmpty = (plot) => plot.querySelector(".empty") !== null;
+  const plots = [
     histogramPlot(result), lengthPlot(result), inputPlot(result), errorMapPlot(result.map),
-    timePlot(data, result), rivalsPlot(data, result));
-  const facts = [
-    ["Budget", result.budget],
-    ["Worst case", result.worstCase],
-    ["Worst element", result.worstElement.trimEnd()],
-  ].filter(([, text]) => text);
-  const terms = facts.flatMap(([name, text]) =>
-    [make("dt", {}, name), make("dd", { class: "case" }, text)]);
-  return make("div", { class: "panel" }, plots, make("dl", {}, ...terms));
+    timePlot(data, result), rivalsPlot(data, result),
+  ].sort((a, b) => isEmpty(a) - isEmpty(b));
+  const term = (name, value) =>
+    (value ? [make("dt", {}, name), make("dd", { class: "case" }, value)] : []);
+  const [place, ...values] = result.worstElement.trimEnd().split("\n");
+  const element = place &&
+    make("details", {}, make("summary", {}, place), make("pre", {}, values.join("\n")));
+  return make("div", { class: "panel" },
+    make("div", { class: "plots" }, ...plots),
+    make("dl", {}, ...term("Budget", result.budget), ...term("Worst case", result.worstCase),
+      ...term("Worst element", element)));
 }

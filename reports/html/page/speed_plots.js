@@ -57,9 +57,9 @@ function timePlot(data, result) {
   return figure("time", title, chart.svg, [
     benchmarks.length > 0
       ? "The median of each benchmark."
-      : "The best passing case for each power of four, launch included; no benchmark.",
+      : "The best passing case for each power of four, timed with its launch.",
     cpu ? CPU_CAVEAT : "",
-    rate > 0 || cpu ? "" : "The bandwidth limit is unknown.",
+    rate > 0 ? "" : "No bandwidth limit is known.",
   ].join(" "));
 }
 

@@ -6,9 +6,10 @@ function spell(value) {
     return value < 0 ? "-∞" : "∞";
   }
   const size = Math.abs(value);
-  const rounded = Number(value.toPrecision(3));
-  const plain = size === 0 || (size >= 1e-3 && size < 1e4);
-  return plain ? String(rounded) : rounded.toExponential().replace("+", "");
+  if (size === 0 || (size >= 1e-3 && size < 1e4)) {
+    return String(Number(value.toPrecision(3)));
+  }
+  return value.toExponential(2).replace(/\.?0*e\+?/, "e");
 }
 
 /** @type {(count: number) => string} */
