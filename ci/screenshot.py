@@ -35,7 +35,8 @@ def main() -> None:
     parser.add_argument("--height", type=int, default=2000, help="at most")
     options = parser.parse_args()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        program = shutil.which("chromium") or shutil.which("google-chrome")
+        browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(
             viewport={"width": options.width, "height": 900},
             color_scheme="dark" if options.dark else "light",
