@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include <fmt/format.h>
 
@@ -12,6 +11,7 @@
 
 #include "generators/cases/attributes.hpp"
 #include "generators/cases/reshape.hpp"
+#include "harness/supervisor/imports/fitting.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -76,17 +76,6 @@ std::vector<Case> default_cases(const Rig& rig, const Signature& signature,
   return cases;
 }
 
-/// The line is read again, so that what it leaves out gets the defaults of the new dtype.
-std::string with_dtype(const std::string& line, Dtype dtype) {
-  std::istringstream words(line);
-  std::string op;
-  std::string replaced;
-  std::string rest;
-  words >> op >> replaced;
-  std::getline(words, rest, '\0');
-  return fmt::format("{} {}{}", op, name_of(dtype), rest);
-}
-
 std::vector<Case> given_cases(const Rig& rig, const std::string& line) {
   const auto parse = [&](const std::string& text) {
     try {
@@ -101,23 +90,6 @@ std::vector<Case> given_cases(const Rig& rig, const std::string& line) {
     cases.push_back(parse(with_dtype(line, dtype)));
   }
   return cases.empty() ? std::vector{as_given} : cases;
-}
-
-/// For a target that takes the case's dtype only in a mix.
-Case in_own_mix(Case test, const TargetInfo& target) {
-  const Typing usual = typing_of(test);
-  const auto mix = std::ranges::find_if(target.typings, [&](const Typing& typing) {
-    return typing.front() == usual.front() && typing.size() == usual.size();
-  });
-  if (mix != target.typings.end() && std::ranges::count(target.typings, usual) == 0) {
-    auto dtype = mix->begin();
-    for (auto* operands : {&test.inputs, &test.outputs}) {
-      for (Operand& operand : *operands) {
-        operand.dtype = *dtype++;
-      }
-    }
-  }
-  return test;
 }
 
 class Planner {
@@ -177,7 +149,7 @@ Targets targets_of(Targets targets, const std::string& op) {
 
 }  // namespace
 
-std::vector<Heat> plan_heats(const Rig& rig) {
+std::vector<Heat> plan_heats(const Rig& rig, const std::vector<StoredCase>& imported) {
   const Options& options = rig.options();
   const Targets selected = rig.select(options.arguments);
   Planner planner(rig);
@@ -194,13 +166,18 @@ std::vector<Heat> plan_heats(const Rig& rig) {
       }
     }
   }
+  for (const StoredCase& stored : imported) {
+    const auto is_its = [&](const TargetInfo* target) { return target->name == stored.target; };
+    planner.enter(**std::ranges::find_if(selected, is_its), stored.test);
+  }
+  const bool has_cases = !options.case_lines.empty() || !options.cases_from.empty();
   for (const Signature& signature : rig.roster().signatures) {
     const Targets targets = targets_of(selected, signature.name);
-    if (options.case_lines.empty() && !targets.empty()) {
+    if (!has_cases && !targets.empty()) {
       planner.enter_defaults(signature, targets);
     }
   }
-  if (planner.heats().empty()) {
+  if (planner.heats().empty() && !has_cases) {
     throw UsageError(
         "no selected target takes a dtype in --dtype; 'ulpfuzz list' shows what they take");
   }

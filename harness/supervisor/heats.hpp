@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "harness/supervisor/rig.hpp"
+#include "harness/supervisor/corpus.hpp"
 
 namespace ulpfuzz {
 
@@ -18,7 +18,8 @@ struct Starter {
 /// Their cases differ at most in the variant.
 using Heat = std::vector<Starter>;
 
-/// Throws UsageError for a case, a target or an option that would have no effect.
-std::vector<Heat> plan_heats(const Rig& rig);
+/// `imported` are of selected targets. Throws UsageError for a case, a target or an option that
+/// would have no effect.
+std::vector<Heat> plan_heats(const Rig& rig, const std::vector<StoredCase>& imported = {});
 
 }  // namespace ulpfuzz

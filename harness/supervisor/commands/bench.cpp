@@ -7,6 +7,7 @@
 
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/heats.hpp"
+#include "harness/supervisor/imports/imports.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "reports/bench_text.hpp"
 #include "reports/text.hpp"
@@ -150,7 +151,7 @@ class Meeting {
 }  // namespace
 
 int bench_command(const Options& given, Console& console) {
-  if (given.arguments.empty() && given.case_lines.empty()) {
+  if (given.arguments.empty() && given.case_lines.empty() && given.cases_from.empty()) {
     throw UsageError(
         "bench needs targets, or a case to time all targets of its op on:\n"
         "  ulpfuzz bench softmax --case \"softmax f16 65536x4096\"");
@@ -159,12 +160,18 @@ int bench_command(const Options& given, Console& console) {
   Options options = given;
   options.unfenced = true;
   Rig rig(options, console);
-  const std::vector<Heat> heats = plan_heats(rig);
+  const Imported imported = import_cases(rig, rig.select(options.arguments));
+  const std::vector<Heat> heats = plan_heats(rig, imported.cases);
 
   Recorder recorder(rig, options.out, 0);
   console.print(rig.device_text() + fmt::format("Timing {} case(s)\n", heats.size()));
   Meeting meeting(rig, recorder, heats);
-  const Report report = record_work(recorder, console, [&] { meeting.run(); });
+  const Report report = record_work(recorder, console, [&] {
+    for (const Unmapped& entry : imported.unmapped) {
+      recorder.record(entry);
+    }
+    meeting.run();
+  });
   console.print(fmt::format("\n{}{}\nMarkdown: {}\n", bench_text(report), troubles_text(report),
                             recorder.folder().markdown().string()));
   return conclude(report, recorder, console);

@@ -1,31 +1,188 @@
 #include "harness/supervisor/imports/imports.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <set>
 
 #include <ulpfuzz/files.hpp>
 #include <ulpfuzz/text.hpp>
 
-namespace ulpfuzz {
+#include "harness/supervisor/imports/entries.hpp"
+#include "harness/supervisor/imports/fitting.hpp"
+#include "harness/supervisor/imports/paddle.hpp"
 
-Imported import_cases(const Rig& rig, const std::vector<const TargetInfo*>& selected) {
-  Imported imported;
-  for (const std::filesystem::path& path : rig.options().cases_from) {
-    const std::string text = read_file(path, std::int64_t{64} << 20);
-    int number = 0;
-    for (const std::string_view line : split(text, "\n")) {
-      const std::string place = fmt::format("{}:{}", path.string(), ++number);
-      if (line.empty()) {
-        continue;
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t largest_file = std::int64_t{64} << 20;
+constexpr std::size_t longest_shown = 500;
+
+/// One case that an entry stands for.
+struct Reading {
+  Case test;
+  bool names_mix;  ///< If not, it may take a target's.
+};
+
+std::string shortened(const std::string& text) {
+  return text.size() > longest_shown ? text.substr(0, longest_shown) + "..." : text;
+}
+
+/// Each once, unless the case names one. A stored case that names none means the first.
+std::vector<std::string> variants_for(const Entry& entry, const Case& test,
+                                      const TargetInfo& target) {
+  if (target.variants.empty()) {
+    return {""};
+  }
+  if (!test.variant.empty()) {
+    return {static_cast<std::size_t>(std::ranges::count(target.variants, test.variant)),
+            test.variant};
+  }
+  return entry.target.empty() ? target.variants : std::vector{target.variants.front()};
+}
+
+class Importer {
+ public:
+  Importer(const Rig& rig, const std::vector<const TargetInfo*>& selected)
+      : rig_(rig), signatures_(rig.roster().signatures), selected_(selected) {}
+
+  void add(const Entry& entry) {
+    if (!entry.flaw.empty()) {
+      list(entry, entry.flaw);
+      return;
+    }
+    std::vector<Reading> as_written;
+    try {
+      as_written = read(entry, std::nullopt);
+    } catch (const UsageError& error) {
+      if (!entry.call) {
+        throw UsageError(entry.place + ": " + error.what());
       }
-      const Case test = parse_case(line, rig.roster().signatures);
-      for (const TargetInfo* target : selected) {
-        if (target->op == test.op) {
-          imported.cases.push_back({target->name, test, place});
-        }
+      list(entry, error.what());
+      return;
+    }
+    const Dtype own = as_written.front().test.dtype();
+    for (const Dtype dtype : dtypes_for(entry, own)) {
+      try {
+        hand_out(entry, dtype == own ? as_written : read(entry, dtype));
+      } catch (const UsageError& error) {
+        list(entry, "as " + std::string(name_of(dtype)) + ": " + error.what());
       }
     }
   }
-  return imported;
+
+  Imported take() { return std::move(imported_); }
+
+ private:
+  [[nodiscard]] std::vector<Reading> read(const Entry& entry, std::optional<Dtype> dtype) const {
+    const std::vector<std::string> lines =
+        entry.call ? case_lines_of(*entry.call, dtype, signatures_)
+                   : std::vector{dtype ? with_dtype(entry.text, *dtype) : entry.text};
+    std::vector<Reading> readings;
+    for (const std::string& line : lines) {
+      try {
+        readings.push_back(
+            {parse_case(line, signatures_), lower_case(line).find("dtype") != std::string::npos});
+      } catch (const UsageError&) {
+        // The first is the entry's own op. Of the rest of a family, not all take integers.
+        if (readings.empty()) {
+          throw;
+        }
+      }
+    }
+    const std::string& op = readings.front().test.op;
+    if (!entry.target.empty() && !entry.target.starts_with(op + "/")) {
+      throw UsageError("the case is of " + op + ", but the target is " + entry.target +
+                       "; change one of them");
+    }
+    return readings;
+  }
+
+  /// What is there to be timed is a shape, which --dtype runs in other floating-point dtypes.
+  [[nodiscard]] std::vector<Dtype> dtypes_for(const Entry& entry, Dtype own) const {
+    const bool is_shape =
+        rig_.options().command == Command::bench || (entry.call && entry.call->is_benchmark);
+    std::vector<Dtype> dtypes = rig_.options().dtypes;
+    std::erase_if(dtypes, is_integer);
+    return is_shape && !is_integer(own) && !dtypes.empty() ? dtypes : std::vector{own};
+  }
+
+  void hand_out(const Entry& entry, const std::vector<Reading>& readings) {
+    const Case& first = readings.front().test;
+    const std::string dtype(name_of(first.dtype()));
+    if (!rig_.wants(first.dtype())) {
+      list(entry, "it is " + dtype + ", which --dtype leaves out");
+      return;
+    }
+    std::string ops;
+    bool has_target = false;
+    bool is_taken = false;
+    for (const Reading& reading : readings) {
+      ops += (ops.empty() ? "" : ", ") + reading.test.op;
+      for (const TargetInfo* target : selected_) {
+        if (target->op == reading.test.op &&
+            (entry.target.empty() || entry.target == target->name)) {
+          has_target = true;
+          is_taken = give(entry, reading, *target) || is_taken;
+        }
+      }
+    }
+    if (!has_target) {
+      list(entry, entry.target.empty() ? "no selected target is of " + ops
+                                       : entry.target + " is not among the selected targets");
+    } else if (!is_taken) {
+      list(entry, "no selected target of " + ops + " takes " + dtype +
+                      (first.variant.empty() ? "" : " with the variant " + first.variant));
+    }
+  }
+
+  /// A case that is outside the target's domain in another way becomes a skip in its result.
+  bool give(const Entry& entry, const Reading& reading, const TargetInfo& target) {
+    Case test = reading.test;
+    const Signature& signature = find_signature(signatures_, test.op);
+    if (std::ranges::count(dtypes_of(target), test.dtype()) == 0) {
+      return false;
+    }
+    if (entry.target.empty() && !reading.names_mix && test.in_place.empty()) {
+      test = in_own_mix(test, target);
+    }
+    if (entry.call) {
+      test = in_own_form(test, target, signature);
+    }
+    const std::vector<std::string> variants = variants_for(entry, test, target);
+    for (const std::string& variant : variants) {
+      test.variant = variant;
+      if (seen_.insert(target.name + " " + to_line(test, signature)).second) {
+        imported_.cases.push_back({target.name, test, entry.place});
+      }
+    }
+    return !variants.empty();
+  }
+
+  void list(const Entry& entry, const std::string& reason) {
+    const std::string target = entry.target.empty() ? "" : entry.target + " ";
+    imported_.unmapped.push_back({entry.place, shortened(target + entry.text), shortened(reason)});
+  }
+
+  const Rig& rig_;
+  const std::vector<Signature>& signatures_;
+  const std::vector<const TargetInfo*>& selected_;
+  std::set<std::string> seen_;
+  Imported imported_;
+};
+
+}  // namespace
+
+Imported import_cases(const Rig& rig, const std::vector<const TargetInfo*>& selected) {
+  Importer importer(rig, selected);
+  for (const std::filesystem::path& path : rig.options().cases_from) {
+    const std::vector<Entry> entries = parse_entries(read_file(path, largest_file), path.string());
+    if (entries.empty()) {
+      throw UsageError(path.string() + " holds no case; check that it is the file you meant");
+    }
+    for (const Entry& entry : entries) {
+      importer.add(entry);
+    }
+  }
+  return importer.take();
 }
 
 }  // namespace ulpfuzz
