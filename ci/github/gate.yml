@@ -1,0 +1,76 @@
+# Copy to .github/workflows/. The runner needs a GPU, and ulpfuzz on its PATH.
+name: ulpfuzz gate
+
+on: pull_request
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ulpfuzz-gate-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  DEVICE: cuda # or cpu, on a runner without a GPU
+  CORPUS: corpus
+
+jobs:
+  gate:
+    runs-on: ${{ vars.ULPFUZZ_RUNNER || 'self-hosted' }}
+    timeout-minutes: 60
+    steps:
+      - name: Check out the base branch
+        uses: actions/checkout@v5
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: base
+          persist-credentials: false
+
+      - name: Check out the pull request
+        uses: actions/checkout@v5
+        with:
+          path: head
+          persist-credentials: false
+
+      # In this job, since timings compare only on one device. A base that is broken must not block
+      # the pull request that mends it.
+      - name: Measure the base branch
+        working-directory: base
+        run: |
+          options=(--device "$DEVICE" --out "$RUNNER_TEMP/baseline")
+          [[ ! -d $CORPUS ]] || options+=(--corpus "$CORPUS")
+          code=2
+          if [[ -f ulpfuzz.toml ]]; then
+            ulpfuzz gate "${options[@]}" && code=0 || code=$?
+          fi
+          if ((code <= 1)); then
+            echo "BASELINE=$RUNNER_TEMP/baseline/report.json" >>"$GITHUB_ENV"
+          else
+            note="The base branch gave no verdict, so nothing is compared with it."
+            echo "::warning::$note"
+            echo "$note" >>"$GITHUB_STEP_SUMMARY"
+          fi
+
+      - name: Gate the pull request
+        working-directory: head
+        run: |
+          options=(--device "$DEVICE" --out "$RUNNER_TEMP/gate")
+          [[ ! -d $CORPUS ]] || options+=(--corpus "$CORPUS")
+          [[ -z ${BASELINE:-} ]] || options+=(--baseline "$BASELINE")
+          ulpfuzz gate "${options[@]}"
+
+      - name: Show the summary
+        if: always()
+        run: |
+          summary=$RUNNER_TEMP/gate/summary.md
+          [[ ! -f $summary ]] || cat "$summary" >>"$GITHUB_STEP_SUMMARY"
+
+      - name: Keep the reports
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: ulpfuzz-gate
+          path: |
+            ${{ runner.temp }}/gate/report.*
+            ${{ runner.temp }}/gate/junit.xml
+            ${{ runner.temp }}/baseline/report.*
