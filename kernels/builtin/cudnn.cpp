@@ -150,6 +150,10 @@ void convolve(const Call& call) {
   };
   const cudnnStatus_t status = attempt(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM);
   check(is_unsupported(status) ? attempt(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM) : status);
+  // Several of cuDNN 9's f16 kernels give 0 for a result of -inf.
+  if (call.dtype() == Dtype::f16) {
+    redo_zero_sums(call);
+  }
 }
 
 void pool(const Call& call, cudnnPoolingMode_t mode) {

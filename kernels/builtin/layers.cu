@@ -29,6 +29,19 @@ __global__ void redo_kernel(const __grid_constant__ Pool pool, double lowest) {
   }
 }
 
+__global__ void redo_zeros_kernel(const __grid_constant__ Convolution convolution) {
+  for (std::int64_t i = thread_number(); i < convolution.map.size; i += thread_count()) {
+    const Convolution::Line line = convolution.line(i);
+    if (convolution.out[line.at[Convolution::of_out]] == 0) {
+      Convolution::State state = Convolution::identity();
+      for (std::int64_t channel = 0; channel < convolution.channels; ++channel) {
+        convolution.absorb(state, line, channel);
+      }
+      convolution.finish(state, line);
+    }
+  }
+}
+
 const Target targets[] = {
     {strided("matmul/tiled", wide_budget),
      [](const Call& call) { run_product(call, MatrixProduct<WideArithmetic>(call)); }},
@@ -43,6 +56,10 @@ const Target targets[] = {
 }  // namespace
 
 void convolve_directly(const Call& call) { run_convolution(call, Convolution(call)); }
+
+void redo_zero_sums(const Call& call) {
+  launch(call, grid_for(call.output().size()), redo_zeros_kernel, Convolution(call));
+}
 
 void redo_lowest_maxima(const Call& call) {
   launch(call, grid_for(call.output().size()), redo_kernel, Pool(call, Pooling::maximum),

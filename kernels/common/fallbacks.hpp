@@ -7,6 +7,9 @@ namespace ulpfuzz::kernels {
 
 void convolve_directly(const Call& call);
 
+/// Works out again each element of a convolution that came out as 0.
+void redo_zero_sums(const Call& call);
+
 /// Works out again each maximum of a pool that came out as the dtype's lowest finite value.
 void redo_lowest_maxima(const Call& call);
 
