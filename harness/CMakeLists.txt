@@ -27,8 +27,9 @@ target_link_libraries(ulpfuzz-worker PRIVATE ulpfuzz_worker)
 set_target_properties(ulpfuzz-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-ulpfuzz_glob(sources supervisor/*.cpp supervisor/commands/*.cpp supervisor/compile/*.cpp
-  supervisor/diagnosis/*.cpp supervisor/emit/*.cpp supervisor/imports/*.cpp)
+ulpfuzz_glob(sources supervisor/*.cpp supervisor/campaign/*.cpp supervisor/commands/*.cpp
+  supervisor/compile/*.cpp supervisor/diagnosis/*.cpp supervisor/emit/*.cpp supervisor/gate/*.cpp
+  supervisor/imports/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ulpfuzz_supervisor STATIC ${sources})
 target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases

@@ -201,6 +201,8 @@ void fields(auto field, Result& result) {
   field("error_map_case", result.error_map_case);
   field("suite", result.suite);
   field("large_suite", result.large_suite);
+  field("untried_variants", result.untried_variants);
+  field("combines_terms", result.combines_terms);
 }
 
 void fields(auto field, Finding& finding) {
@@ -283,6 +285,7 @@ void fields(auto field, ResultChange& change) {
   field("old_ulp", change.old_ulp);
   field("new_ulp", change.new_ulp);
   field("grew", change.grew);
+  field("case", change.line);
   field("loosened", change.loosened);
 }
 

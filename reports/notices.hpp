@@ -50,6 +50,7 @@ struct ResultChange {
   double old_ulp = 0;
   double new_ulp = 0;
   bool grew = false;                  ///< On the same cases, and past the margin.
+  std::string line;                   ///< The case that used `new_units`.
   std::vector<std::string> loosened;  ///< Of the budget, each as `slack from 4 to 16`.
 };
 

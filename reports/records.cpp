@@ -12,6 +12,8 @@
 namespace ulpfuzz {
 namespace {
 
+constexpr std::string_view ended_first = "the run ended first";
+
 void add_skips(std::vector<Skips>& skipped, const Skips& more) {
   const auto same = std::ranges::find(skipped, more.reason, &Skips::reason);
   if (same == skipped.end()) {
@@ -92,8 +94,16 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
 
 void Result::merge(const Result& other) {
   for (const Skips& some : other.skipped) {
-    add_skips(skipped, some);
+    // A skip with no case stands for the whole run, and each shard repeats it.
+    const bool repeats =
+        some.first_case.empty() && std::ranges::count(skipped, some.reason, &Skips::reason) > 0;
+    if (!repeats && some.reason != ended_first && some.reason != untried_variant) {
+      add_skips(skipped, some);
+    }
   }
+  std::erase_if(untried_variants, [&](const std::string& variant) {
+    return std::ranges::count(other.untried_variants, variant) == 0;
+  });
   probes += other.probes;
   if (other.cases == 0) {
     return;
@@ -128,6 +138,31 @@ void Result::merge(const Result& other) {
   }
   suite.merge(other.suite);
   large_suite.merge(other.large_suite);
+}
+
+bool Result::add_closing_skips() {
+  if (cases == 0 && skipped.empty()) {
+    skipped.push_back({std::string(ended_first), 1, "", "give it more --time, or fewer targets"});
+    return true;
+  }
+  if (cases == 0 || untried_variants.empty()) {
+    return false;
+  }
+  skipped.push_back({std::string(untried_variant), std::ssize(untried_variants), "",
+                     untried_variants.front() + " ran no case"});
+  return true;
+}
+
+const Result* find_result(const Report& report, std::string_view target, Dtype dtype) {
+  const auto found = std::ranges::find_if(report.results, [&](const Result& result) {
+    return result.dtype == dtype && result.target == target;
+  });
+  return found == report.results.end() ? nullptr : &*found;
+}
+
+double growth_of(Growth growth, double terms) {
+  const double n = std::max(terms, 1.0);
+  return std::array{0.0, std::log2(n), std::sqrt(n), 2 * n}.at(static_cast<std::size_t>(growth));
 }
 
 void Suite::add(const std::string& line, const Errors& of_case) {

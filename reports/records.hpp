@@ -19,6 +19,9 @@ namespace ulpfuzz {
 /// Of report.json and the journal.
 inline constexpr int report_format = 1;
 
+/// A case is large from this many in an operand.
+inline constexpr std::int64_t large_elements = std::int64_t{1} << 30;
+
 enum class Cause : std::int32_t {
   unknown,
   index_overflow,
@@ -183,13 +186,18 @@ struct Result {
   std::string error_map_case;
   Suite suite;        ///< Of its ordinary cases,
   Suite large_suite;  ///< and of its large ones.
+  std::vector<std::string> untried_variants;
+  bool combines_terms = false;  ///< Its op does, so that the budget grows with the length.
 
   /// Counts one case in.
   void add(const std::string& line, std::int64_t elements, const Verdict& outcome,
            std::int64_t bytes = 0);
 
-  /// Counts in another shard's cases.
+  /// Counts in another shard's cases, without its closing skips.
   void merge(const Result& other);
+
+  /// At the end of a run, says so if it ran nothing, or some variants did not. False if all ran.
+  bool add_closing_skips();
 };
 
 struct Finding {
@@ -224,6 +232,12 @@ struct Report {
   std::vector<Unmapped> unmapped;
   std::optional<Comparison> comparison;  ///< With a baseline.
 };
+
+/// Null if it has none.
+const Result* find_result(const Report& report, std::string_view target, Dtype dtype);
+
+/// The units that a budget allows for so many terms, besides its slack.
+double growth_of(Growth growth, double terms);
 
 /// The exit codes of the commands that write a report.
 enum class Conclusion { passed = 0, failed = 1, no_verdict = 3 };

@@ -111,6 +111,11 @@ Report fold_journal(const std::filesystem::path& path) {
 
 std::string report_json(const Report& report) { return dump_json(encode_json(report), 2) + "\n"; }
 
+std::filesystem::path report_in(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::is_directory(path, error) ? path / "report.json" : path;
+}
+
 Report read_report(const std::filesystem::path& path) {
   Report report;
   read_versioned(read_file(path, largest_file), path.string(), [&](const Json& json) {

@@ -34,6 +34,9 @@ Report fold_journal(const std::filesystem::path& path);
 
 std::string report_json(const Report& report);
 
+/// The path itself, or the report.json in it if it is a folder.
+std::filesystem::path report_in(const std::filesystem::path& path);
+
 /// Throws UsageError, naming the place, for a file that is no report of a format known here.
 Report read_report(const std::filesystem::path& path);
 

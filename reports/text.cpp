@@ -8,6 +8,8 @@
 
 #include <ulpfuzz/text.hpp>
 
+#include "reports/comparison.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -160,11 +162,18 @@ std::string troubles_text(const Report& report) {
   for (const Finding& finding : report.findings) {
     text += "\n" + finding_text(finding);
   }
+  text += report.notices.empty() ? "" : "\n";
+  for (const Notice& notice : report.notices) {
+    constexpr std::array labels = {"Regression", "Unmet", "Warning"};
+    text += fmt::format("{}: {}\n", labels.at(static_cast<std::size_t>(notice.level)), notice.text);
+    text += notice.replay.empty() ? "" : fmt::format("  {}\n", notice.replay);
+  }
   return text;
 }
 
 std::string summary_text(const Report& report) {
-  return table_text(report) + troubles_text(report);
+  return table_text(report) + (report.comparison ? comparison_text(*report.comparison) : "") +
+         troubles_text(report);
 }
 
 }  // namespace ulpfuzz

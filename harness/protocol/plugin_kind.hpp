@@ -36,6 +36,11 @@ inline PluginKind kind_of_plugin(std::string_view plugin) {
   return ending == ".so" ? PluginKind::library : PluginKind::unknown;
 }
 
+/// What follows a bundled plugin's name in that of its library.
+inline std::string bundled_ending(const std::string& device, int wave_width) {
+  return "." + device + (wave_width == 64 ? "64" : "") + ".so";
+}
+
 inline bool needs_python(std::string_view plugin) {
   const PluginKind kind = kind_of_plugin(plugin);
   return kind == PluginKind::adapter || kind == PluginKind::python;

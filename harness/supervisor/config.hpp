@@ -10,6 +10,7 @@
 
 #include <ulpfuzz/target.hpp>
 
+#include "reports/comparison.hpp"
 #include "reports/records.hpp"
 
 namespace ulpfuzz {
@@ -40,12 +41,30 @@ struct KnownEntry {
   std::string reason;
 };
 
+struct GateSettings {
+  std::string place;  ///< `file:line`
+
+  // What a gate requires. The counts are for each target.
+  std::string device;  ///< `cuda` or `cpu`; empty for either.
+  std::int64_t min_cases = 0;
+  std::int64_t min_largest_case = 0;
+
+  // What it runs, unless the command line says otherwise.
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> cases;
+  std::optional<std::filesystem::path> corpus;
+  bool timings = true;
+
+  Margins margins;
+};
+
 struct Config {
   std::filesystem::path path;  ///< Empty if there is no file.
   std::vector<std::string> plugins;
   CompileFlags compile;
   std::vector<BudgetEntry> budgets;
   std::vector<KnownEntry> known;
+  GateSettings gate;
 
   /// The target's own budget, with each entry that covers it applied in order.
   [[nodiscard]] Budget budget_for(const TargetInfo& target, Dtype dtype) const;

@@ -197,10 +197,30 @@ CompileFlags read_compile(const Node& table, const std::filesystem::path& folder
   return flags;
 }
 
-/// These requirements bind a merge gate, not `run`. They are checked so that one file serves both.
-void check_gate(const Node& table) {
-  const auto amount = [](const Node& node) { amount_of(node); };
-  read_table(table, {{"device", text_of}, {"min_cases", amount}, {"min_largest_case", amount}});
+std::int64_t count_of(const Node& node, std::int64_t least = 0) {
+  const std::optional<std::int64_t> count =
+      node.is_number() ? node.value<std::int64_t>() : std::nullopt;
+  if (!count || *count < least) {
+    throw UsageError(fmt::format("expected a whole number of {} or more, without quotes", least));
+  }
+  return *count;
+}
+
+GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
+  GateSettings gate{.place = place_of(table.source())};
+  read_table(
+      table,
+      {{"device",
+        [&](const Node& n) { gate.device = choice_of(n, "cpu", "cuda") ? "cuda" : "cpu"; }},
+       {"min_cases", [&](const Node& n) { gate.min_cases = count_of(n); }},
+       {"min_largest_case", [&](const Node& n) { gate.min_largest_case = count_of(n); }},
+       {"seed", [&](const Node& n) { gate.seed = count_of(n); }},
+       {"cases", [&](const Node& n) { gate.cases = count_of(n, 1); }},
+       {"corpus", [&](const Node& n) { gate.corpus = folder / text_of(n); }},
+       {"timings", [&](const Node& n) { gate.timings = flag_of(n); }},
+       {"error_margin", [&](const Node& n) { gate.margins.error = amount_of(n, true); }},
+       {"slowdown_margin", [&](const Node& n) { gate.margins.slowdown = amount_of(n, true); }}});
+  return gate;
 }
 
 toml::table parse_file(const std::filesystem::path& path) {
@@ -226,7 +246,7 @@ Config read_config(const std::filesystem::path& path) {
        {"compile", [&](const Node& n) { config.compile = read_compile(n, path.parent_path()); }},
        {"budget", [&](const Node& n) { config.budgets = read_entries(n, "budget", read_budget); }},
        {"known", [&](const Node& n) { config.known = read_entries(n, "known", read_known); }},
-       {"gate", check_gate}});
+       {"gate", [&](const Node& n) { config.gate = read_gate(n, path.parent_path()); }}});
   return config;
 }
 

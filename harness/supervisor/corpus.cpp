@@ -153,12 +153,13 @@ bool append_entry(const fs::path& path, const Finding& finding, const Roster& ro
 
 }  // namespace
 
-Corpus::Corpus(const Rig& rig) : rig_(rig) {
-  if (!rig.options().corpus) {
+Corpus::Corpus(const Rig& rig, std::optional<fs::path> folder)
+    : rig_(rig), folder_(std::move(folder)) {
+  if (!folder_) {
     return;
   }
   std::set<std::string> seen;
-  for (const fs::path& path : files_in(*rig.options().corpus)) {
+  for (const fs::path& path : files_in(*folder_)) {
     CorpusFile file = read_corpus_file(path, rig.roster());
     if (!file.has_format) {
       rig.console().warn(path.string() + " is empty; restore it, or remove it");
@@ -172,10 +173,10 @@ Corpus::Corpus(const Rig& rig) : rig_(rig) {
 }
 
 void Corpus::keep(const std::vector<Finding>& findings) const {
-  if (!rig_.options().corpus) {
+  if (!folder_) {
     return;
   }
-  const fs::path& folder = *rig_.options().corpus;
+  const fs::path& folder = *folder_;
   std::set<std::string> stored;
   for (const StoredCase& one : cases_) {
     stored.insert(entry_of(one, rig_.roster()));

@@ -18,8 +18,9 @@ struct StoredCase {
 
 class Corpus {
  public:
-  /// Reads every file, or nothing without `--corpus`. Throws UsageError, naming file and line.
-  explicit Corpus(const Rig& rig);
+  /// Reads every file, or nothing without a folder. Throws UsageError, naming file and line.
+  Corpus(const Rig& rig, std::optional<std::filesystem::path> folder);
+  explicit Corpus(const Rig& rig) : Corpus(rig, rig.options().corpus) {}
 
   /// In the order of the files' names, and each once.
   [[nodiscard]] const std::vector<StoredCase>& cases() const { return cases_; }
@@ -30,6 +31,7 @@ class Corpus {
 
  private:
   const Rig& rig_;
+  std::optional<std::filesystem::path> folder_;
   std::vector<StoredCase> cases_;
 };
 

@@ -149,6 +149,23 @@ Targets targets_of(Targets targets, const std::string& op) {
 
 }  // namespace
 
+Benchmark benchmark_of(const Starter& starter, const Measurement& measurement) {
+  const Case& test = starter.test;
+  const Signature& signature = *starter.subject.signature;
+  const Work work =
+      work_of(with_optional_outputs(test, *starter.subject.target, signature), signature);
+  return {.target = starter.subject.target->name,
+          .variant = test.variant,
+          .dtype = test.dtype(),
+          .line = to_line(test, signature),
+          .shape = (forward_of(test.op) ? test.outputs : test.inputs).front().shape,
+          .bytes = work.bytes,
+          .flops = work.flops,
+          .verdict = measurement.verdict.outcome,
+          .errors = measurement.verdict.errors,
+          .sampling = measurement.sampling};
+}
+
 std::vector<Heat> plan_heats(const Rig& rig, const std::vector<StoredCase>& imported) {
   const Options& options = rig.options();
   const Targets selected = rig.select(options.arguments);

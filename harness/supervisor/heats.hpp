@@ -18,6 +18,9 @@ struct Starter {
 /// Their cases differ at most in the variant.
 using Heat = std::vector<Starter>;
 
+/// Without the figures that `derive_figures` sets.
+Benchmark benchmark_of(const Starter& starter, const Measurement& measurement);
+
 /// `imported` are of selected targets. Throws UsageError for a case, a target or an option that
 /// would have no effect.
 std::vector<Heat> plan_heats(const Rig& rig, const std::vector<StoredCase>& imported = {});

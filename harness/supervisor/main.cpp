@@ -18,13 +18,23 @@ int dispatch(const Options& options, Console& console) {
       return sweep_command(options, console);
     case Command::bench:
       return bench_command(options, console);
+    case Command::gate:
+      return gate_command(options, console);
+    case Command::budgets:
+      return budgets_command(options, console);
+    case Command::merge:
+      return merge_command(options, console);
+    case Command::compare:
+      return compare_command(options, console);
+    case Command::report:
+      return report_command(options, console);
     case Command::list:
       return list_command(options, console);
     case Command::init:
       return init_command(options, console);
     case Command::selftest:
       return selftest_command(options, console);
-    default:
+    case Command::doctor:
       break;
   }
   return doctor_command(options, console);

@@ -98,6 +98,11 @@ struct Options {
 /// None if it has printed the help or the version. Throws UsageError.
 std::optional<Options> parse_options(int count, const char* const* words);
 
+std::int64_t parse_count(std::string_view text, std::int64_t most);
+std::string parse_device(std::string_view text);
+Shard parse_shard(std::string_view text);
+std::filesystem::path parse_path(const std::string& text);
+
 /// `30s`, `1.5m`, `2h`, `500ms`; a bare number is seconds.
 double parse_duration(std::string_view text);
 

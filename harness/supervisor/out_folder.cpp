@@ -25,26 +25,32 @@ OutFolder::OutFolder(std::filesystem::path path) : path_(std::move(path)) {
   }
 }
 
-std::optional<std::filesystem::path> OutFolder::set_aside_run() const {
+void OutFolder::set_aside_run(Console& console) const {
   try {
-    if (fold_journal(journal()).run.mode != "run") {
-      return std::nullopt;
+    const std::string mode = read_report(json()).run.mode;
+    if (mode != "run" && mode != "gate" && mode != "merge") {
+      return;
     }
   } catch (const UsageError&) {
-    return std::nullopt;
+    return;
   }
-  std::filesystem::path shelf = path_ / "last-run";
+  const std::filesystem::path shelf = path_ / "last-run";
   make_folder(shelf);
   for (const std::filesystem::path& file : {json(), html(), junit(), summary(), journal()}) {
+    std::filesystem::remove(shelf / file.filename());
     if (std::filesystem::exists(file)) {
       std::filesystem::rename(file, shelf / file.filename());
     }
   }
-  return shelf;
+  console.print(fmt::format("The last run's report is now in {}\n", shelf.string()));
 }
 
 void OutFolder::write(const Report& report) const {
   replace_file(json(), report_json(report));
+  render(report);
+}
+
+void OutFolder::render(const Report& report) const {
   replace_file(html(), report_html(report));
   replace_file(junit(), report_junit(report));
   replace_file(summary(), report_markdown(report));

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "harness/supervisor/console.hpp"
 #include "reports/storage.hpp"
 
 namespace ulpfuzz {
@@ -20,12 +21,15 @@ class OutFolder {
   [[nodiscard]] std::filesystem::path summary() const { return path_ / "summary.md"; }
   [[nodiscard]] std::filesystem::path markdown() const { return path_ / "bench.md"; }
 
-  /// Moves the files of a fuzz run, if that is what the folder holds, to last-run/ within it and
-  /// gives that path. Replaying one finding must not cost a night's report.
-  [[nodiscard]] std::optional<std::filesystem::path> set_aside_run() const;
+  /// Moves the files of a run, a gate or a merge, if that is what the folder holds, to last-run/
+  /// within it. Replaying one finding must not cost a night's report.
+  void set_aside_run(Console& console) const;
 
   /// Replaces report.json and every rendering of it, and leaves the journal alone.
   void write(const Report& report) const;
+
+  /// Replaces the renderings alone.
+  void render(const Report& report) const;
 
   /// Folds the journal and writes the reports.
   Report publish() const;  // NOLINT(modernize-use-nodiscard): the files are the point.

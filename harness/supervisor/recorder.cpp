@@ -8,26 +8,20 @@
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
 
+#include "harness/supervisor/origin.hpp"
+
 namespace ulpfuzz {
 namespace {
 
-Journal fresh_journal(const Rig& rig, const OutFolder& folder) {
-  if (rig.options().command != Command::run) {
-    if (const auto shelf = folder.set_aside_run()) {
-      rig.console().print(fmt::format("The last run's report is now in {}\n", shelf->string()));
-    }
-  }
-  return Journal(folder.journal());
+bool is_campaign(const Rig& rig) {
+  return rig.options().command == Command::run || rig.options().command == Command::gate;
 }
 
-std::string mode_of(Command command) {
-  if (command == Command::bench) {
-    return "bench";
+Journal fresh_journal(const Rig& rig, const OutFolder& folder) {
+  if (rig.options().command != Command::run) {
+    folder.set_aside_run(rig.console());
   }
-  if (command == Command::sweep) {
-    return "sweep";
-  }
-  return command == Command::run ? "run" : "replay";
+  return Journal(folder.journal());
 }
 
 /// One cause can show as several symptoms. A known failure and one past what its entry expects are
@@ -43,7 +37,7 @@ std::string fault_id(const Subject& subject, Symptom symptom, Cause cause,
 
 RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
   const DeviceInfo& device = rig.roster().device;
-  RunRecord run{.mode = mode_of(rig.options().command),
+  RunRecord run{.mode = std::string(name_of(rig.options().command)),
                 .command = shell_command(rig.options().words),
                 .seed = seed,
                 .device = device.id,
@@ -58,7 +52,9 @@ RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
                 .config = rig.config().path,
                 .versions = device.versions,
                 .peak_bytes_per_second = device.peak_bytes_per_second,
-                .jobs = device.jobs};
+                .jobs = device.jobs,
+                .builds = rig.builds(),
+                .shard = rig.options().shard};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
   return run;
 }
@@ -78,11 +74,11 @@ Result& Recorder::result_of(const Subject& subject) {
   const auto [entry, is_new] = results_.try_emplace({subject.target->name, subject.dtype});
   if (is_new) {
     entry->second = {subject.target->name, subject.dtype, subject.budget};
-    journal_.append(entry->second);
-    if (rig_.options().command == Command::run) {
-      unjudged_variants_[&entry->second].insert(subject.target->variants.begin(),
-                                                subject.target->variants.end());
+    entry->second.combines_terms = subject.signature->combination != Combination::none;
+    if (is_campaign(rig_)) {
+      entry->second.untried_variants = subject.target->variants;
     }
+    journal_.append(entry->second);
   }
   return entry->second;
 }
@@ -108,6 +104,25 @@ void Recorder::record(const Calibration& calibration) {
   journal_.append(run_);
 }
 
+void Recorder::record(const PlanRecord& plan) {
+  run_.plan = plan;
+  journal_.append(run_);
+}
+
+void Recorder::count_planned(const Subject& subject, bool large, const Case& test,
+                             const Verdict& verdict) {
+  Result& result = result_of(subject);
+  (large ? result.large_suite : result.suite)
+      .add(to_line(test, *subject.signature), verdict.errors);
+  changed_results_.insert(&result);
+}
+
+bool Recorder::has_fired(const KnownEntry& entry) const {
+  return std::ranges::any_of(entries_, [&](const auto& one) {
+    return one.second == &entry && findings_.contains(one.first);
+  });
+}
+
 void Recorder::record_probe(const Subject& subject) {
   Result& result = result_of(subject);
   ++result.probes;
@@ -121,7 +136,7 @@ void Recorder::count(const Subject& subject, const Case& test, const Verdict& ve
   changed_results_.insert(&result);
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
-    unjudged_variants_[&result].erase(test.variant);
+    std::erase(result.untried_variants, test.variant);
   }
   // The interval grows with the run, so the journal grows only with the logarithm of its length.
   if (seconds_since(flushed_) > std::max(1.0, seconds_since(started_) / 20)) {
@@ -130,7 +145,7 @@ void Recorder::count(const Subject& subject, const Case& test, const Verdict& ve
 }
 
 const Finding& Recorder::blame(const Subject& subject, const Case& test, const Verdict& failure,
-                               Cause cause) {
+                               Cause cause, Owner owner) {
   const std::string line = to_line(test, *subject.signature);
   const std::string& target = subject.target->name;
   const KnownEntry* const known =
@@ -138,6 +153,7 @@ const Finding& Recorder::blame(const Subject& subject, const Case& test, const V
   const std::string id = fault_id(subject, failure.symptom, cause, known);
   Finding& finding = findings_[id];
   const bool is_new = finding.count++ == 0;
+  of_other_shards_[id] += owner == Owner::another_shard ? 1 : 0;
   if (is_new) {
     finding = {.id = id,
                .target = target,
@@ -146,6 +162,7 @@ const Finding& Recorder::blame(const Subject& subject, const Case& test, const V
                .first_case = line,
                .count = 1};
     finding.known = known == nullptr ? std::nullopt : std::optional(known->reason);
+    entries_[id] = known;
   }
   if (is_new || failure.errors.budget_used > finding.worst_errors.budget_used) {
     finding.worst_case = line;
@@ -169,10 +186,11 @@ const Finding* Recorder::record(const Subject& subject, const Case& test, const 
   return finding != nullptr && finding->count == 1 ? finding : nullptr;
 }
 
-void Recorder::withdraw(const std::string& id) {
+void Recorder::withdraw(const std::string& id, Owner owner) {
   Finding& finding = findings_.at(id);
   --finding.count;
-  journal_.append(finding);
+  of_other_shards_[id] -= owner == Owner::another_shard ? 1 : 0;
+  write(finding);
   if (finding.count == 0) {
     changed_findings_.erase(&finding);
     findings_.erase(id);
@@ -187,9 +205,17 @@ void Recorder::show(const std::string& id, const std::string& line, const Verdic
   finding.evidence = diagnosis.sentence + (diagnosis.sentence.empty() ? "" : "\n") + failure.detail;
   finding.element = failure.worst;
   finding.replay = rig_.replay_command(finding.target, line);
+  if (rig_.options().command != Command::bench) {
+    finding.replay += " --origin " + origin_of(run_);
+  }
   finding.passing_case = diagnosis.passing_case;
   finding.precision_bits = diagnosis.bits;
   finding.error_growth = diagnosis.growth;
+  write(finding);
+}
+
+void Recorder::write(Finding finding) {
+  finding.count -= of_other_shards_[finding.id];
   journal_.append(finding);
 }
 
@@ -198,22 +224,20 @@ void Recorder::flush() {
     journal_.append(*result);
   }
   for (const Finding* finding : std::exchange(changed_findings_, {})) {
-    journal_.append(*finding);
+    write(*finding);
   }
   flushed_ = Clock::now();
 }
 
+Report Recorder::snapshot() {
+  flush();
+  return fold_journal(folder_.journal());
+}
+
 Report Recorder::finish(bool complete) {
   for (auto& [key, result] : results_) {
-    if (result.cases == 0 && result.skipped.empty()) {
-      result.add("", 0,
-                 Verdict::skip("the run ended first", "give it more --time, or fewer targets"));
+    if (result.add_closing_skips()) {
       changed_results_.insert(&result);
-    } else if (result.cases > 0) {
-      for (const std::string& variant : unjudged_variants_[&result]) {
-        result.add("", 0, Verdict::skip(std::string(untried_variant), variant + " ran no case"));
-        changed_results_.insert(&result);
-      }
     }
   }
   flush();

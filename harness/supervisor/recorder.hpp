@@ -10,6 +10,10 @@
 
 namespace ulpfuzz {
 
+/// A shard follows other shards' failures to reach the findings of the whole run, but its report
+/// does not count them.
+enum class Owner { this_run, another_shard };
+
 class Recorder {
  public:
   /// Replaces the reports with incomplete ones at once, so that a run that dies leaves no old pass.
@@ -26,17 +30,23 @@ class Recorder {
 
   /// Counts a failure in the finding of its fault, which is new if its count is then 1.
   const Finding& blame(const Subject& subject, const Case& test, const Verdict& failure,
-                       Cause cause = Cause::unknown);
+                       Cause cause = Cause::unknown, Owner owner = Owner::this_run);
 
   /// Both, with no cause. Gives the finding if this is the first case of its fault.
   const Finding* record(const Subject& subject, const Case& test, const Verdict& verdict);
 
   /// Takes back one failure that was blamed on it. A finding with none left is no longer reported.
-  void withdraw(const std::string& id);
+  void withdraw(const std::string& id, Owner owner);
 
   void record(const Calibration& calibration);
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
   void record(const Unmapped& entry) { journal_.append(entry); }
+  void record(const Notice& notice) { journal_.append(notice); }
+  void record(const Comparison& comparison) { journal_.append(comparison); }
+  void record(const PlanRecord& plan);
+
+  /// Says that a case which was judged is one of the plan.
+  void count_planned(const Subject& subject, bool large, const Case& test, const Verdict& verdict);
 
   void record(const Subject& subject, const Sweep& sweep) {
     result_of(subject).sweep = sweep;
@@ -61,12 +71,21 @@ class Recorder {
   [[nodiscard]] const Finding& finding(const std::string& id) const { return findings_.at(id); }
   [[nodiscard]] const OutFolder& folder() const { return folder_; }
 
+  [[nodiscard]] const RunRecord& run() const { return run_; }
+
+  /// Whether the entry covers a finding.
+  [[nodiscard]] bool has_fired(const KnownEntry& entry) const;
+
+  /// The report as it stands.
+  Report snapshot();
+
   /// Writes the reports.
   Report finish(bool complete);
 
  private:
   Result& result_of(const Subject& subject);
 
+  void write(Finding finding);
   void flush();
 
   const Rig& rig_;
@@ -77,8 +96,9 @@ class Recorder {
   Clock::time_point flushed_ = started_;
   std::int64_t cases_ = 0;
   std::map<std::pair<std::string, Dtype>, Result> results_;
-  std::map<const Result*, std::set<std::string>> unjudged_variants_;
   std::map<std::string, Finding> findings_;
+  std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
+  std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
   std::set<const Result*> changed_results_;
   std::set<const Finding*> changed_findings_;
 };

@@ -9,19 +9,14 @@
 
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/compile/source_plugins.hpp"
+#include "harness/supervisor/home.hpp"
+#include "harness/supervisor/origin.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 const std::vector<std::string> default_plugins = {"builtin"};
 constexpr const char* default_config = "ulpfuzz.toml";
-
-Config config_of(const Options& options) {
-  if (std::error_code error; !options.config && !std::filesystem::exists(default_config, error)) {
-    return {};
-  }
-  return read_config(options.config.value_or(default_config));
-}
 
 std::vector<std::string> plugins_of(const Options& options, const Config& config) {
   if (!options.plugins.empty()) {
@@ -71,6 +66,13 @@ void append_flags(Words& words, const CompileFlags& flags) {
 }
 
 }  // namespace
+
+Config config_of(const Options& options) {
+  if (std::error_code error; !options.config && !std::filesystem::exists(default_config, error)) {
+    return {};
+  }
+  return read_config(options.config.value_or(default_config));
+}
 
 Rig::Rig(Options options, Console& console)
     : options_(std::move(options)),
@@ -209,11 +211,32 @@ std::string Rig::device_text() const {
                      why_not_cuda_.empty() ? "" : "; no GPU: " + why_not_cuda_);
 }
 
+std::map<std::string, std::string> Rig::builds() const {
+  std::map<std::string, std::string> digests;
+  for (const std::string& plugin : plugins_) {
+    const auto& libraries = runner_.settings().setup.libraries;
+    std::filesystem::path file = libraries.contains(plugin) ? libraries.at(plugin) : plugin;
+    if (kind_of_plugin(plugin) == PluginKind::adapter) {
+      continue;  // It is part of ulpfuzz, and its library has a version.
+    }
+    if (kind_of_plugin(plugin) == PluginKind::bundled) {
+      file =
+          home_folder() / "lib" / (plugin + bundled_ending(roster().device.kind(), wave_width()));
+    }
+    digests[plugin] = digest_of_file(file);
+  }
+  return digests;
+}
+
 std::string Rig::replay_command(const std::string& target, const std::string& line) const {
   // A fault that needs many calls, or the decoy's values, would not show in a replay.
-  const bool is_bench = options_.command == Command::bench;
-  Words words = is_bench ? Words{options_.words.front(), "bench", target, "--case", line}
-                         : Words{options_.words.front(), "replay", target, line};
+  return command_for(options_.command == Command::bench ? Words{"bench", target, "--case", line}
+                                                        : Words{"replay", target, line});
+}
+
+std::string Rig::command_for(Words words) const {
+  const bool is_bench = words.front() == "bench";
+  words.insert(words.begin(), options_.words.front());
   if (plugins_ != default_plugins || !config_.plugins.empty()) {
     for (const std::string& plugin : plugins_) {
       words.insert(words.end(), {"--plugin", plugin});

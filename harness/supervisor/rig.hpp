@@ -23,6 +23,9 @@ struct Subject {
   Budget budget;
 };
 
+/// The file of `--config`, or ulpfuzz.toml if there is one.
+Config config_of(const Options& options);
+
 class Rig {
  public:
   /// Throws UsageError or Unavailable.
@@ -59,9 +62,15 @@ class Rig {
   /// Which device is in use and, if it is not the GPU, why not.
   [[nodiscard]] std::string device_text() const;
 
+  /// A digest of each plugin's library or script.
+  [[nodiscard]] std::map<std::string, std::string> builds() const;
+
   /// A command that a shell can run as it stands, from the same folder.
   [[nodiscard]] std::string replay_command(const std::string& target,
                                            const std::string& line) const;
+
+  /// The same for any subcommand: its words, and then the options that make this rig.
+  [[nodiscard]] std::string command_for(Words words) const;
 
  private:
   Runner start_runner();

@@ -12,6 +12,11 @@ namespace ulpfuzz {
 
 inline constexpr Clock::time_point no_deadline = Clock::time_point::max();
 
+inline Clock::time_point after(Clock::time_point start, double seconds) {
+  return start +
+         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
 class Runner {
  public:
   struct Settings {

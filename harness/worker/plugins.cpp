@@ -31,7 +31,7 @@ fs::path path_of(const std::string& name, const Setup& setup, const std::string&
   if (names_a_file(name)) {
     return setup.libraries.at(name);
   }
-  const std::string suffix = "." + device + (setup.wave_width == 64 ? "64" : "") + ".so";
+  const std::string suffix = bundled_ending(device, setup.wave_width);
   std::vector<std::string> bundled(adapter_names.begin(), adapter_names.end());
   for (const fs::directory_entry& entry : fs::directory_iterator(bundled_folder())) {
     if (const std::string file = entry.path().filename(); file.ends_with(suffix)) {

@@ -10,18 +10,6 @@ namespace {
 constexpr double rounding = 0.5;
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
-bool combines_terms(const Result& result) {
-  if (result.worst_element && result.worst_element->terms > 1) {
-    return true;
-  }
-  // A report does not hold the op's signature, but a point's errors give away its allowance.
-  return std::ranges::any_of(result.profile.by_length, [&](const Point& point) {
-    const double grown = units_allowed(result.budget, point.at);
-    return grown > 1.1 * units_allowed(result.budget, 1) &&
-           std::abs(point.units_used * headroom_of(point) / grown - 1) < 1e-3;
-  });
-}
-
 }  // namespace
 
 double headroom_of(const Point& point) {
@@ -55,24 +43,11 @@ std::optional<Headroom> headroom_of(const Result& result) {
 }
 
 double units_allowed(const Budget& budget, double terms) {
-  const double n = std::max(terms, 1.0);
-  const std::array<double, names_of(Growth{}).size()> growth = {0, std::log2(n), std::sqrt(n),
-                                                                2 * n};
-  return std::min(budget.slack + growth.at(static_cast<std::size_t>(budget.growth)), 0x1p18);
+  return std::min(budget.slack + growth_of(budget.growth, terms), 0x1p18);
 }
 
 std::string_view op_of(const Result& result) {
   return std::string_view(result.target).substr(0, result.target.find('/'));
-}
-
-std::set<std::string_view> ops_that_combine_terms(const std::vector<Result>& results) {
-  std::set<std::string_view> ops;
-  for (const Result& result : results) {
-    if (combines_terms(result)) {
-      ops.insert(op_of(result));
-    }
-  }
-  return ops;
 }
 
 }  // namespace ulpfuzz::html

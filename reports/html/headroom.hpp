@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string_view>
 #include <vector>
 
@@ -25,10 +24,6 @@ std::optional<Headroom> headroom_of(const Result& result);
 
 /// min(slack + growth(n), 2^18)
 double units_allowed(const Budget& budget, double terms);
-
-/// The ops for which a result shows that a profile's lengths count terms, and not the output's
-/// elements.
-std::set<std::string_view> ops_that_combine_terms(const std::vector<Result>& results);
 
 /// `softmax`, of `softmax/wave`.
 std::string_view op_of(const Result& result);

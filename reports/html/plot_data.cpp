@@ -52,7 +52,8 @@ std::string budget_text(const Budget& budget) {
   return text;
 }
 
-std::string result_json(const Result& result, bool combines) {
+std::string result_json(const Result& result) {
+  const bool combines = result.combines_terms;
   const auto by_length = [&](const Point& point) {
     const double own_limit = point.units_used * headroom_of(point);
     return fmt::format("[{},{},{},{},{}]", point.at, number(point.units_used),
@@ -118,10 +119,7 @@ std::string baseline_json(const Comparison& comparison) {
 std::string plot_data(const Report& report) {
   const RunRecord& run = report.run;
   const Calibration calibration = run.calibration.value_or(Calibration{});
-  const std::set<std::string_view> combining = ops_that_combine_terms(report.results);
-  const auto one_result = [&](const Result& result) {
-    return result_json(result, combining.contains(op_of(result)));
-  };
+  const auto one_result = [&](const Result& result) { return result_json(result); };
   const auto finding_json = [](const Finding& finding) {
     return map_json(finding.error_map, finding.error_map_case);
   };

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/errors.hpp>
-#include <ulpfuzz/work.hpp>
 
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/heats.hpp"
@@ -18,23 +17,6 @@ namespace {
 /// Of the time that is left; the rest is for filling, warming up and judging.
 constexpr double share_for_samples = 0.5;
 
-Benchmark benchmark_of(const Starter& starter, const Measurement& measurement) {
-  const Case& test = starter.test;
-  const Signature& signature = *starter.subject.signature;
-  const Work work =
-      work_of(with_optional_outputs(test, *starter.subject.target, signature), signature);
-  return {.target = starter.subject.target->name,
-          .variant = test.variant,
-          .dtype = test.dtype(),
-          .line = to_line(test, signature),
-          .shape = (forward_of(test.op) ? test.outputs : test.inputs).front().shape,
-          .bytes = work.bytes,
-          .flops = work.flops,
-          .verdict = measurement.verdict.outcome,
-          .errors = measurement.verdict.errors,
-          .sampling = measurement.sampling};
-}
-
 /// Runs the heats one after another, within the time of the run.
 class Meeting {
  public:
@@ -44,8 +26,7 @@ class Meeting {
       planned_ += std::ssize(heat);
     }
     if (const std::optional<double> seconds = rig.options().seconds) {
-      deadline_ = started_ + std::chrono::duration_cast<Clock::duration>(
-                                 std::chrono::duration<double>(*seconds));
+      deadline_ = after(started_, *seconds);
     }
   }
 
@@ -174,7 +155,7 @@ int bench_command(const Options& given, Console& console) {
   });
   console.print(fmt::format("\n{}{}\nMarkdown: {}\n", bench_text(report), troubles_text(report),
                             recorder.folder().markdown().string()));
-  return conclude(report, recorder, console);
+  return conclude(report, recorder.folder(), console);
 }
 
 }  // namespace ulpfuzz

@@ -21,10 +21,9 @@ Report record_work(Recorder& recorder, Console& console, const std::function<voi
   return recorder.finish(!was_interrupted());
 }
 
-int conclude(const Report& report, const Recorder& recorder, Console& console) {
+int conclude(const Report& report, const OutFolder& folder, Console& console) {
   console.print(fmt::format("{}\nReport: {} (and {})\n", headline_of(report),
-                            recorder.folder().html().string(),
-                            recorder.folder().json().filename().string()));
+                            folder.html().string(), folder.json().filename().string()));
   return static_cast<int>(conclusion_of(report));
 }
 

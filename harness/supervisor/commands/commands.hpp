@@ -13,6 +13,11 @@ int run_command(const Options& options, Console& console);
 int replay_command(const Options& options, Console& console);
 int sweep_command(const Options& options, Console& console);
 int bench_command(const Options& options, Console& console);
+int gate_command(const Options& options, Console& console);
+int budgets_command(const Options& options, Console& console);
+int merge_command(const Options& options, Console& console);
+int compare_command(const Options& options, Console& console);
+int report_command(const Options& options, Console& console);
 int list_command(const Options& options, Console& console);
 int doctor_command(const Options& options, Console& console);
 int selftest_command(const Options& options, Console& console);
@@ -23,6 +28,6 @@ int init_command(const Options& options, Console& console);
 Report record_work(Recorder& recorder, Console& console, const std::function<void()>& work);
 
 /// Prints where the reports are, and gives the exit code.
-int conclude(const Report& report, const Recorder& recorder, Console& console);
+int conclude(const Report& report, const OutFolder& folder, Console& console);
 
 }  // namespace ulpfuzz

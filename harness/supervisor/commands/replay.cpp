@@ -8,7 +8,7 @@
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/emit/emit.hpp"
-#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/origin.hpp"
 #include "harness/supervisor/sanitizer.hpp"
 #include "reports/text.hpp"
 
@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 struct Request {
   std::string target;
   std::string line;
-  std::string id;  ///< Of the finding that it comes from, if any.
+  std::string id;                      ///< Of the finding that it comes from, if any.
+  std::optional<RunRecord> first_run;  ///< The one that found it, if its report is at hand.
 };
 
 struct Replay {
@@ -30,13 +31,15 @@ struct Replay {
   Case test;
 };
 
-std::vector<Request> requests_from_words(const std::vector<std::string>& words) {
+std::vector<Request> requests_from_words(const Options& options) {
+  const std::vector<std::string>& words = options.arguments;
   if (words.size() < 2) {
     throw UsageError(
         "replay needs a target and a case, or --report FILE:\n"
         "  ulpfuzz replay softmax/wave \"softmax f16 64x1024 axis=1\"");
   }
-  return {{words[0], fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " "))}};
+  return {{words[0], fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")), "",
+           find_run(options.origin, options.out)}};
 }
 
 /// Options that were not given become what the report's run had.
@@ -47,7 +50,7 @@ std::vector<Request> requests_from_report(const fs::path& path, Options& options
   for (const Finding& finding : report.findings) {
     ids.push_back(finding.id);
     if (options.arguments.empty() || std::ranges::count(options.arguments, finding.id) > 0) {
-      requests.push_back({finding.target, finding.shrunk_case, finding.id});
+      requests.push_back({finding.target, finding.shrunk_case, finding.id, report.run});
     }
   }
   for (const std::string& id : options.arguments) {
@@ -112,7 +115,7 @@ std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu
   std::string text = verdict.outcome == Outcome::fail
                          ? fmt::format("Fails{}, {}: {}\n", failed_before ? " again" : "",
                                        name_of(verdict.symptom), verdict.detail)
-                         : (failed_before ? "Passes now\n" : "Passes\n");
+                         : (failed_before ? "Passes now: it did not fail again\n" : "Passes\n");
   if (const Counts& counts = verdict.counts; counts.elements > 0) {
     text += fmt::format(
         "Checked {} of {} elements ({} excused, {} weak) in {:.3g} s; the target took "
@@ -144,9 +147,7 @@ void blame(Rig& rig, Recorder& recorder, const Subject& subject, const Failure& 
   }
   Triage triage(rig, recorder);
   triage.add(subject, failure.test, failure.verdict);
-  while (!triage.is_done() && !was_interrupted()) {
-    triage.step(no_deadline);
-  }
+  triage.drain();
   triage.finish();
 }
 
@@ -172,7 +173,15 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
   }
   if (verdict) {
     recorder.count(subject, replay.test, *verdict);
-    rig.console().print(outcome_text(*verdict, !id.empty(), rig.roster().device.kind() == "cpu"));
+    const std::string& origin = rig.options().origin;
+    const bool failed_before = !id.empty() || !origin.empty();
+    rig.console().print(outcome_text(*verdict, failed_before, rig.roster().device.kind() == "cpu"));
+    if (failed_before && verdict->outcome == Outcome::pass) {
+      const std::string text = differences_text(recorder.run(), origin, replay.request.first_run);
+      rig.console().print(text + "\n");
+      recorder.record({Level::warning, "not_reproduced", subject.target->name, subject.dtype,
+                       fmt::format("{} did not fail again. {}", line, text)});
+    }
     if (verdict->outcome == Outcome::fail) {
       blame(rig, recorder, subject, {replay.test, *verdict});
     }
@@ -231,8 +240,8 @@ int sanitize(const Options& options, const std::vector<Request>& requests, Conso
 
 int replay_command(const Options& given, Console& console) {
   Options options = given;
-  const std::vector<Request> requests = given.report ? requests_from_report(*given.report, options)
-                                                     : requests_from_words(given.arguments);
+  const std::vector<Request> requests =
+      given.report ? requests_from_report(*given.report, options) : requests_from_words(given);
   if (!options.sanitize.empty()) {
     return sanitize(options, requests, console);
   }
@@ -250,7 +259,7 @@ int replay_command(const Options& given, Console& console) {
     }
   });
   console.print("\n");
-  return conclude(report, recorder, console);
+  return conclude(report, recorder.folder(), console);
 }
 
 }  // namespace ulpfuzz

@@ -63,8 +63,7 @@ int sweep_command(const Options& options, Console& console) {
   const Corpus corpus(rig);
   Clock::time_point deadline = no_deadline;
   if (options.seconds) {
-    deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(
-                                  std::chrono::duration<double>(*options.seconds));
+    deadline = after(Clock::now(), *options.seconds);
   }
   Recorder recorder(rig, options.out, 0);
   console.print(rig.device_text());
@@ -81,7 +80,7 @@ int sweep_command(const Options& options, Console& console) {
   });
   console.print("\n" + summary_text(report) + "\n");
   corpus.keep(report.findings);
-  return conclude(report, recorder, console);
+  return conclude(report, recorder.folder(), console);
 }
 
 }  // namespace ulpfuzz

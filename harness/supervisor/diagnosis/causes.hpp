@@ -14,6 +14,8 @@ Explanation by_race(Lab& lab, const Failure& failure);
 Explanation by_alignment(Lab& lab, const Failure& failure);
 Explanation by_layout(Lab& lab, const Failure& failure);
 Explanation by_tail(Lab& lab, const Failure& failure);
+/// Names no cause, but says which attribute the fault needs.
+Explanation by_attribute(Lab& lab, const Failure& failure);
 
 // Of the range of the values: ranges.cpp.
 Explanation by_subnormals(Lab& lab, const Failure& failure);

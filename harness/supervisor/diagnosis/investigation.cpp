@@ -46,6 +46,7 @@ bool Investigation::take_turn(Clock::time_point deadline) {
     return true;
   }
   const Clock::time_point start = Clock::now();
+  const double nominal_start = lab_.nominal_seconds();
   const Stage stage = stage_;
   lab_.begin_turn(deadline);
   try {
@@ -60,7 +61,7 @@ bool Investigation::take_turn(Clock::time_point deadline) {
     }
   } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
   }
-  seconds_ += seconds_since(start);
+  seconds_ += lab_.is_stepwise() ? lab_.nominal_seconds() - nominal_start : seconds_since(start);
   if (stage_ == Stage::shrinking &&
       (steps_ >= most_shrinking_steps || seconds_ >= most_shrinking_seconds)) {
     stage_ = Stage::explaining;
@@ -181,8 +182,13 @@ void Investigation::explain() {
   if (!is_big(failure.test, lab_.signature()) && is_structural(lab_, failure.test)) {
     diagnosis_ = by_size();
   }
-  conclude(diagnosis_.cause != Cause::unknown ? diagnosis_
-                                              : by_tail(lab_, simplest_).value_or(diagnosis_));
+  for (const auto by : {by_tail, by_attribute}) {
+    if (Explanation last =
+            diagnosis_.cause == Cause::unknown ? by(lab_, simplest_) : std::nullopt) {
+      return conclude(*last);
+    }
+  }
+  conclude(diagnosis_);
 }
 
 }  // namespace ulpfuzz

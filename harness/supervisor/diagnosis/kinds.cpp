@@ -74,7 +74,11 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const FloatFormat format = format_of(test.outputs[0].dtype);
   const double exact = std::abs(std::strtod(verdict.worst->exact.decimal.c_str(), nullptr));
   if (verdict.symptom != Symptom::inaccurate) {
-    return exact > format.largest / 2 && exact <= format.largest;  // It drifted over the edge.
+    // It drifted over the edge; or a narrow format overflowed, which only rounds smaller values.
+    const Case smaller = with_magnitudes_halved(test, 4);
+    return (exact > format.largest / 2 && exact <= format.largest) ||
+           (adds_exactly(signature) && has_left_range(lab, failure) && lab.fails(smaller) &&
+            !lab.fails_grossly(smaller));
   }
   // An exact case is measured by its result, though it is the partial sums that are rounded. And
   // among the output's subnormals, a step is a large share.

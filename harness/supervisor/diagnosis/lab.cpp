@@ -3,15 +3,38 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/float_format.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "generators/cases/reshape.hpp"
 #include "harness/supervisor/pacing.hpp"
 
 namespace ulpfuzz {
+namespace {
+
+constexpr double turn_seconds = 0.05;
+
+}  // namespace
 
 void Lab::begin_turn(Clock::time_point deadline) {
   deadline_ = deadline;
   turn_ends_.reset();
+  nominal_turn_ends_ = nominal_seconds_ + turn_seconds;
+}
+
+double Lab::nominal_cost(const Case& test, const Conditions& conditions,
+                         const Verdict& verdict) const {
+  const TargetInfo& target = *subject_.target;
+  const bool failed = verdict.outcome == Outcome::fail;
+  const double for_each_term = rig_.roster().device.kind() == "cuda" ? 2e-11 : 1e-8;
+  double seconds = 2e-3 + for_each_term * static_cast<double>(effort_of(test, signature()));
+  seconds += conditions.judged ? 1e-9 * static_cast<double>(judged_effort(test, signature())) : 0;
+  seconds += target.compiles ? 0.25 : 0;
+  // These may cost a new worker.
+  seconds +=
+      failed && (verdict.symptom == Symptom::crash || verdict.symptom == Symptom::out_of_bounds)
+          ? 0.25
+          : 0;
+  return seconds + (failed && verdict.symptom == Symptom::hang ? rig_.timeout_seconds() : 0);
 }
 
 std::string Lab::key_of(const Case& test, const Conditions& conditions) const {
@@ -35,10 +58,11 @@ const Verdict& Lab::run(const Case& test, const Conditions& conditions) {
   if (rig == nullptr) {
     return impossible;
   }
-  if (turn_ends_ && Clock::now() > *turn_ends_) {
+  if (stepwise_ ? nominal_seconds_ > nominal_turn_ends_
+                : turn_ends_ && Clock::now() > *turn_ends_) {
     throw Paused();
   }
-  turn_ends_ = turn_ends_.value_or(Clock::now() + std::chrono::milliseconds(50));
+  turn_ends_ = turn_ends_.value_or(after(Clock::now(), turn_seconds));
 
   Order order{.target = subject_.target->name,
               .budget = subject_.budget,
@@ -52,6 +76,7 @@ const Verdict& Lab::run(const Case& test, const Conditions& conditions) {
   if (!verdict) {
     throw Paused();
   }
+  nominal_seconds_ += nominal_cost(test, conditions, *verdict);
   return results_[key] = *verdict;
 }
 

@@ -27,8 +27,13 @@ struct Paused {};
 class Lab {
  public:
   /// `narrow_rig` gives the rig for waves of 32, or null if there is none.
-  Lab(Rig& rig, const Subject& subject, std::function<Rig*()> narrow_rig)
-      : rig_(rig), subject_(subject), narrow_rig_(std::move(narrow_rig)) {}
+  /// A `stepwise` lab never looks at the clock, so that its findings repeat.
+  Lab(Rig& rig, const Subject& subject, std::function<Rig*()> narrow_rig, bool stepwise = false)
+      : rig_(rig), subject_(subject), narrow_rig_(std::move(narrow_rig)), stepwise_(stepwise) {}
+
+  [[nodiscard]] bool is_stepwise() const { return stepwise_; }
+  /// What the experiments so far would take on a typical machine.
+  [[nodiscard]] double nominal_seconds() const { return nominal_seconds_; }
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const Signature& signature() const { return *subject_.signature; }
@@ -64,9 +69,15 @@ class Lab {
  private:
   [[nodiscard]] std::string key_of(const Case& test, const Conditions& conditions) const;
 
+  [[nodiscard]] double nominal_cost(const Case& test, const Conditions& conditions,
+                                    const Verdict& verdict) const;
+
   Rig& rig_;
   Subject subject_;
   std::function<Rig*()> narrow_rig_;
+  bool stepwise_;
+  double nominal_seconds_ = 0;
+  double nominal_turn_ends_ = 0;
   std::map<std::string, Verdict> results_;
   Clock::time_point deadline_;
   std::optional<Clock::time_point> turn_ends_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
@@ -153,6 +154,25 @@ Explanation by_layout(Lab& lab, const Failure& failure) {
   }
   return cured_by(lab, Cause::layout, contiguous,
                   "the same case passes without " + layout_words(lab, test));
+}
+
+Explanation by_attribute(Lab& lab, const Failure& failure) {
+  const Signature& signature = lab.signature();
+  for (std::size_t i = 0; i < signature.attributes.size(); ++i) {
+    Case usual = failure.test;
+    usual.attributes[i] = default_attribute(signature.attributes[i], usual.inputs.front().shape);
+    try {
+      derive_shapes(usual, signature);
+    } catch (const UsageError&) {
+      continue;  // The window no longer fits, or the groups do not divide.
+    }
+    if (lab.passes(usual)) {
+      return cured_by(lab, Cause::unknown, usual,
+                      fmt::format("the same case passes with {}={}", usual.attributes[i].name,
+                                  spell_attribute(usual.attributes[i])));
+    }
+  }
+  return std::nullopt;
 }
 
 Explanation by_tail(Lab& lab, const Failure& failure) {

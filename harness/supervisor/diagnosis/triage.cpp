@@ -54,13 +54,19 @@ std::function<Rig*()> narrow_rig_for(const Rig& rig) {
   };
 }
 
-void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict) {
+void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict, Owner owner) {
   File& file =
       files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
   Job& job = file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
-                 .jobs.emplace_back(Job{{test, verdict}});
+                 .jobs.emplace_back(Job{{test, verdict}, owner});
   if (file.symptoms.emplace(verdict.symptom, Cause::unknown).second) {
     report_at_once(file, job);
+  }
+}
+
+void Triage::drain() {
+  while (!is_done() && !was_interrupted()) {
+    step(no_deadline);
   }
 }
 
@@ -125,7 +131,7 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
     return is_over;
   }
   if (!job.lab) {
-    job.lab = std::make_unique<Lab>(rig_, file.subject, narrow_rig_);
+    job.lab = std::make_unique<Lab>(rig_, file.subject, narrow_rig_, stepwise_);
     job.lab->remember(job.failure);
   }
   job.lab->begin_turn(deadline);
@@ -186,10 +192,10 @@ const Finding& Triage::settle(File& file, Job& job, Cause cause) {
     return recorder_.finding(job.counted_in);
   }
   const Finding& finding =
-      recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause);
+      recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause, job.owner);
   const bool is_new = finding.count == 1;
   if (!job.counted_in.empty()) {
-    recorder_.withdraw(job.counted_in);
+    recorder_.withdraw(job.counted_in, job.owner);
   } else if (is_new && !job.investigation) {
     rig_.console().print("Finding " + finding_text(finding));
   }

@@ -17,11 +17,16 @@ std::function<Rig*()> narrow_rig_for(const Rig& rig);
 
 class Triage {
  public:
-  Triage(Rig& rig, Recorder& recorder)
-      : rig_(rig), recorder_(recorder), narrow_rig_(narrow_rig_for(rig)) {}
+  /// `stepwise` is for its labs.
+  Triage(Rig& rig, Recorder& recorder, bool stepwise = false)
+      : rig_(rig), recorder_(recorder), narrow_rig_(narrow_rig_for(rig)), stepwise_(stepwise) {}
 
   /// A failure of a kind that the subject has not shown is reported at once, with no cause yet.
-  void add(const Subject& subject, const Case& test, const Verdict& verdict);
+  void add(const Subject& subject, const Case& test, const Verdict& verdict,
+           Owner owner = Owner::this_run);
+
+  /// Takes steps until it is done or interrupted.
+  void drain();
 
   [[nodiscard]] bool is_done() const;
 
@@ -37,6 +42,7 @@ class Triage {
  private:
   struct Job {
     Failure failure;
+    Owner owner;
     std::string counted_in;  ///< The finding that has it for now, if any.
     std::unique_ptr<Lab> lab;
     std::unique_ptr<Investigation> investigation;
@@ -73,6 +79,7 @@ class Triage {
   Rig& rig_;
   Recorder& recorder_;
   std::function<Rig*()> narrow_rig_;
+  bool stepwise_;
   std::map<std::pair<std::string, Dtype>, File> files_;
   Queue* big_ = nullptr;  ///< The queue of big failures that is being worked on.
 };

@@ -70,7 +70,7 @@ function lengthPlot({ byLength, combines, maxUlp }) {
   const others = byLength.filter(differs);
   const heights = byLength.flatMap(([, units, , curve]) => [units, curve]);
   const chart = new Chart(logScale(byLength.map(([length]) => length), spellShort),
-    combines ? "length: terms behind the element" : "length",
+    combines ? "length: terms behind the element" : "length: elements of the output",
     logScale([...heights, ...others.map((point) => point[4])]), "units used");
   chart.limit(byLength.map(([length, , , curve]) => [length, curve]), "budget");
   others.forEach(([length, , , , own]) => chart.allowance(length, own));
@@ -80,7 +80,7 @@ function lengthPlot({ byLength, combines, maxUlp }) {
   }
   return figure("length", title, chart.svg, [
     "The worst sampled element for each power of two; red is over budget.",
-    combines ? "" : "If the op combines no terms, length is the output's size and n is 1.",
+    combines ? "" : "The op combines no terms, so n is 1 at any length.",
     others.length > 0 ? "Dashes: what steps, ulps or a cap allowed that element." : "",
   ].join(" "));
 }

@@ -24,7 +24,7 @@
  * @property {string} budget
  * @property {string} worstCase
  * @property {string} worstElement
- * @property {boolean} combines Its lengths are known to count terms.
+ * @property {boolean} combines Its lengths count terms.
  * @property {number[]} histogram
  * @property {number[][]} byLength Length, units used, budget used, the units of the budget's curve,
  *   and those that this element was allowed, or 0 if its errors do not tell.

@@ -1,0 +1,76 @@
+#include "harness/supervisor/campaign/agenda.hpp"
+
+#include <algorithm>
+
+#include <ulpfuzz/dimensions.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t gate_cases_for_target = 1200;
+constexpr std::int64_t least_gate_cases = 300;
+/// Past 2^32, and on both sides of 2^31. The rest of the ladder is only probed.
+constexpr std::int64_t gate_large_cases = 3;
+constexpr std::int64_t ladder_rungs = 13;
+
+}  // namespace
+
+// With `--cases` and large cases on, one in a hundred is large, and at least one of two or more.
+Quota Agenda::quota_for(const Subject& subject, bool leads_its_target) const {
+  if (!is_planned) {
+    return {};
+  }
+  if (is_gate && !cases) {
+    const std::int64_t dtypes = std::ssize(dtypes_of(*subject.target));
+    const bool has_large = large != Large::off && leads_its_target;
+    return {large == Large::only
+                ? 0
+                : std::max(divide_up(gate_cases_for_target, dtypes), least_gate_cases),
+            has_large ? gate_large_cases : 0, has_large ? ladder_rungs : 0};
+  }
+  const std::int64_t all = cases.value_or(unlimited);
+  if (large == Large::only) {
+    return {0, all, cases ? 0 : unlimited};
+  }
+  const std::int64_t some = large == Large::on ? divide_up(all - 1, 100) : 0;
+  return {all - some, some, cases ? 0 : some};
+}
+
+Agenda agenda_of(const Rig& rig, std::uint64_t seed) {
+  const Options& options = rig.options();
+  Agenda agenda{.seed = seed,
+                .cases = options.cases,
+                .seconds = options.seconds,
+                .large = options.large,
+                .shard = options.shard.value_or(Shard{}),
+                .is_gate = options.command == Command::gate,
+                .is_planned = options.cases_from.empty()};
+  if (!agenda.seconds && !agenda.cases && agenda.is_planned && !agenda.is_gate) {
+    agenda.seconds = rig.needs_patience() ? default_patient_seconds : default_run_seconds;
+  }
+  if (agenda.large == Large::automatic) {
+    agenda.large = rig.roster().device.kind() == "cpu" ? Large::off : Large::on;
+  }
+  if (options.cases && !agenda.is_planned) {
+    rig.console().warn("--cases has no effect, since --cases-from runs all of its cases");
+  }
+  return agenda;
+}
+
+std::vector<Subject> subjects_of(const Rig& rig, const std::vector<const TargetInfo*>& targets) {
+  std::vector<Subject> subjects;
+  for (const TargetInfo* target : targets) {
+    for (const Dtype dtype : dtypes_of(*target)) {
+      if (rig.wants(dtype)) {
+        subjects.push_back(rig.subject(*target, dtype));
+      }
+    }
+  }
+  if (subjects.empty()) {
+    rig.console().warn(
+        "no selected target takes a dtype in --dtype; 'ulpfuzz list' shows what they take");
+  }
+  return subjects;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,38 @@
+// What a campaign is to run, and what bounds it.
+#pragma once
+
+#include "harness/supervisor/rig.hpp"
+
+namespace ulpfuzz {
+
+inline constexpr std::int64_t unlimited = std::int64_t{1} << 60;
+
+/// How many cases of each kind a subject gets. Probes are of the large cases after those.
+struct Quota {
+  std::int64_t ordinary = 0;
+  std::int64_t large = 0;
+  std::int64_t probes = 0;
+};
+
+struct Agenda {
+  std::uint64_t seed = 0;
+  std::optional<std::int64_t> cases;
+  std::optional<double> seconds;
+  Large large = Large::off;  ///< Never `automatic`.
+  Shard shard;
+  bool is_gate = false;
+  bool is_planned = true;  ///< If not, the cases of `--cases-from` take the plan's place.
+
+  /// Nothing in it then depends on the clock, diagnosis included, and it has no hunt.
+  [[nodiscard]] bool is_stepwise() const { return !seconds; }
+
+  [[nodiscard]] Quota quota_for(const Subject& subject, bool leads_its_target) const;
+};
+
+/// That of the command line.
+Agenda agenda_of(const Rig& rig, std::uint64_t seed);
+
+/// Each selected target in each of its dtypes that `--dtype` lets through.
+std::vector<Subject> subjects_of(const Rig& rig, const std::vector<const TargetInfo*>& targets);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,182 @@
+#include "harness/supervisor/campaign/campaign.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/interrupt.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// The shares of time, in the order of `Work`.
+constexpr std::array<double, 5> weights = {1, 2, 2, 2, 0.5};
+/// The end of a timed run is kept for diagnosis, if any is left to do.
+constexpr double kept_for_diagnosis = 0.15;
+constexpr int most_out_of_time = 3;
+
+std::string digest_of(const Imported& imported, const Roster& roster) {
+  std::string lines;
+  for (const StoredCase& stored : imported.cases) {
+    lines +=
+        stored.target + to_line(stored.test, find_signature(roster.signatures, stored.test.op));
+  }
+  return fmt::format("{:016x}", hash_text(lines));
+}
+
+}  // namespace
+
+Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
+                   const Agenda& agenda, Clock::time_point started)
+    : rig_(rig),
+      recorder_(recorder),
+      agenda_(agenda),
+      triage_(rig, recorder, agenda.is_stepwise()),
+      started_(started),
+      deadline_(agenda.seconds ? after(started, *agenda.seconds) : no_deadline) {
+  for (const Subject& subject : subjects) {
+    recorder.enrol(subject);
+    if (const std::optional<Verdict> skip = rig.wrong_device(*subject.target)) {
+      recorder.record_skip(subject, *skip);
+      continue;
+    }
+    Track track{subject, Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
+                &shares_[subject.target]};
+    std::vector<Dtype> order = large_case_order(*subject.target);
+    std::erase_if(order, [&](Dtype dtype) { return !rig.wants(dtype); });
+    track.turn = std::ranges::find(order, subject.dtype) - order.begin();
+    track.turns = std::ssize(order);
+    track.quota = agenda.quota_for(subject, track.turn == 0);
+    track.next.ordinary = first_own(track, {Source::ordinary});
+    track.next.large = track.next.probes = first_own(track, {Source::large});
+    track.lot = hash_text(
+        fmt::format("{0} {1} {0}", agenda.seed + agenda.shard.index, subject.target->name));
+    start_hunt(track);
+    tracks_.push_back(track);
+  }
+}
+
+void Campaign::run(const std::vector<StoredCase>& corpus, const Imported& imported) {
+  recorder_.record(PlanRecord{agenda_.cases, agenda_.seconds, std::string(name_of(agenda_.large)),
+                              agenda_.is_planned ? "" : digest_of(imported, rig_.roster())});
+  for (const Unmapped& entry : imported.unmapped) {
+    recorder_.record(entry);
+  }
+  rig_.runner().on_tick([this] { show_progress(); });
+  run_stored(corpus, Source::corpus);
+  run_stored(imported.cases, Source::imported);
+  run_plan();
+  triage_.finish();
+  rig_.runner().on_tick([] {});
+}
+
+void Campaign::run_plan() {
+  while (const std::optional<Work> work = choose_work()) {
+    const Clock::time_point start = Clock::now();
+    Track* track = nullptr;
+    if (*work == ordinary) {
+      run_ordinary(*(track = next_ordinary()));
+    } else if (*work == large) {
+      run_large(*(track = next_large(large)));
+    } else if (*work == probing) {
+      probe(*(track = next_large(probing)));
+    } else if (*work == hunting) {
+      hunt(*(track = next_hunted()));
+    } else {
+      doing_ = "diagnosing";
+      triage_.step(deadline_);
+    }
+    spent_.at(*work) += seconds_since(start);
+    if (track != nullptr) {
+      track->share->seconds.at(*work) += seconds_since(start);
+      diagnose_in_order(*track);
+    }
+  }
+}
+
+std::optional<Campaign::Work> Campaign::choose_work() {
+  if (was_interrupted() || Clock::now() >= deadline_) {
+    return std::nullopt;
+  }
+  const Track* const track = next_ordinary();
+  const std::array<bool, 5> has_work = {
+      track != nullptr, out_of_time_in_a_row_ < most_out_of_time && next_large(large) != nullptr,
+      next_large(probing) != nullptr, !triage_.is_done(), next_hunted() != nullptr};
+  if (has_work[diagnosis] && agenda_.seconds &&
+      seconds_since(started_) > *agenda_.seconds * (1 - kept_for_diagnosis)) {
+    return diagnosis;
+  }
+  if (track != nullptr && track->ordinary_cases == 0) {
+    return ordinary;  // Every subject gets a first verdict before anything slow.
+  }
+  std::optional<Work> chosen;
+  for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
+    if (has_work.at(work) && (!chosen || spent_.at(work) / weights.at(work) <
+                                             spent_.at(*chosen) / weights.at(*chosen))) {
+      chosen = work;
+    }
+  }
+  return chosen;
+}
+
+Campaign::Track* Campaign::next_ordinary() {
+  const auto place = [](const Track& track) {
+    return std::tuple(track.ordinary_cases > 0, track.share->seconds[ordinary],
+                      track.ordinary_seconds);
+  };
+  Track* next = nullptr;
+  for (Track& track : tracks_) {
+    if (track.next.ordinary < track.quota.ordinary && !triage_.is_behind(track.subject, false) &&
+        (next == nullptr || place(track) < place(*next))) {
+      next = &track;
+    }
+  }
+  return next;
+}
+
+// A target's dtypes take turns. One that has failed already gets a quarter of the time, since the
+// others' verdicts are still open.
+Campaign::Track* Campaign::next_large(Work work) {
+  const auto kind = work == large ? &Quota::large : &Quota::probes;
+  const auto place = [&](const Track& track) {
+    const Share& share = *track.share;
+    return std::tuple(share.seconds.at(work) * (share.has_failed ? 4 : 1), share.has_failed,
+                      track.lot, track.next.*kind / agenda_.shard.count * track.turns + track.turn);
+  };
+  const auto is_due = [&](const Track& track) {
+    const bool waits = track.next.ordinary < track.quota.ordinary ||
+                       (work == probing && track.next.large < track.quota.large);
+    return track.next.*kind < track.quota.*kind && !triage_.is_behind(track.subject, true) &&
+           !(waits && agenda_.is_stepwise());
+  };
+  Track* next = nullptr;
+  for (Track& track : tracks_) {
+    if (is_due(track) && (next == nullptr || place(track) < place(*next))) {
+      next = &track;
+    }
+  }
+  return next;
+}
+
+void Campaign::show_progress() {
+  if (!rig_.console().wants_progress()) {
+    return;
+  }
+  double done = 0;
+  double planned = 0;
+  for (const Track& track : tracks_) {
+    done += static_cast<double>(std::min(track.next.ordinary, track.quota.ordinary) +
+                                std::min(track.next.large, track.quota.large));
+    planned += static_cast<double>(track.quota.ordinary + track.quota.large);
+  }
+  const double elapsed = seconds_since(started_);
+  rig_.console().show_progress(
+      std::max(done / std::max(planned, 1.0), agenda_.seconds ? elapsed / *agenda_.seconds : 0),
+      fmt::format("{:.0f} s, {} cases, {} findings; {}", elapsed, spell_count(recorder_.cases()),
+                  recorder_.findings(), doing_));
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,124 @@
+// A fuzz run: which case goes next, until the cases or the time are used up.
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "generators/cases/hunt.hpp"
+#include "generators/cases/plan.hpp"
+#include "harness/supervisor/campaign/agenda.hpp"
+#include "harness/supervisor/corpus.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
+#include "harness/supervisor/imports/imports.hpp"
+
+namespace ulpfuzz {
+
+/// Time is shared between ordinary cases, large cases, probes and diagnosis, and within each it
+/// goes to the target that has had the least. That decides only how far each plan gets, never what
+/// is in it.
+///
+/// Judging a large case takes many times as long as running it. So a timed run also probes the
+/// large cases ahead: it only runs them, which shows faults, stray writes and, through the second
+/// poison, unwritten elements. A probe is never a pass; one that looks wrong is run as a case.
+class Campaign {
+ public:
+  Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects, const Agenda& agenda,
+           Clock::time_point started);
+
+  /// A case of the corpus that gave no verdict.
+  struct Unrun {
+    const StoredCase* stored;
+    std::string reason;
+  };
+
+  /// Runs the corpus's cases of its subjects, the imported ones, and then the plan. Both have to
+  /// outlive it.
+  void run(const std::vector<StoredCase>& corpus, const Imported& imported);
+
+  [[nodiscard]] const std::vector<Unrun>& unrun() const { return unrun_; }
+
+ private:
+  enum Work : std::size_t { ordinary, large, probing, diagnosis, hunting };
+
+  /// In the order in which a stepwise campaign takes a subject's cases.
+  enum class Source { corpus, imported, ordinary, large, other };
+
+  struct Place {
+    Source source = Source::other;
+    std::int64_t index = 0;
+
+    auto operator<=>(const Place&) const = default;
+  };
+
+  /// What a target has had, in all its dtypes.
+  struct Share {
+    std::array<double, 5> seconds = {};
+    bool has_failed = false;
+  };
+
+  struct Track {
+    Subject subject;
+    Plan plan;
+    Share* share;
+    Quota quota;
+    Quota next;  ///< The index of its next case of each kind.
+    std::array<std::vector<const StoredCase*>, 2> stored;  ///< Of the corpus, and imported.
+    std::int64_t ordinary_cases = 0;
+    double ordinary_seconds = 0;
+    int hangs = 0;
+    int large_skips_in_a_row = 0;
+    std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
+    std::int64_t turns = 1;
+    std::uint64_t lot = 0;     ///< Breaks ties, so that short runs differ in whom they reach.
+    std::optional<Hunt> hunt;  ///< Only in a timed run.
+    std::int64_t hunted = 0;
+    double hunt_seconds = 0;
+    std::vector<std::pair<Place, Failure>> undiagnosed;  ///< Only in a stepwise run.
+    Place followed = {Source::corpus};  ///< Other shards' cases before it have been tried.
+  };
+
+  // Choosing: campaign.cpp.
+  void run_plan();
+  std::optional<Work> choose_work();
+  Track* next_ordinary();
+  Track* next_large(Work work);
+  void show_progress();
+
+  // Running: planned.cpp.
+  void run_ordinary(Track& track);
+  void run_large(Track& track);
+  void probe(Track& track);
+  void run_batch(Track& track, const std::vector<std::pair<Place, Case>>& cases);
+  std::optional<Verdict> attempt(Track& track, Place place, const Order& order, const Case& test);
+  std::optional<Verdict> run_paced(Track& track, Place place, const Case& test);
+  void take(Track& track, Place place, const Case& test, const Verdict& verdict);
+  void announce(const Track& track, const Case& test);
+
+  // The corpus, imported cases and the hunt: unplanned.cpp.
+  void run_stored(const std::vector<StoredCase>& cases, Source source);
+  [[nodiscard]] std::optional<Verdict> why_too_large(const Case& test, Source source) const;
+  Track* next_hunted();
+  void start_hunt(Track& track);
+  void hunt(Track& track);
+
+  // Shards, and diagnosis in a fixed order: shards.cpp.
+  [[nodiscard]] std::int64_t first_own(const Track& track, Place from) const;
+  void diagnose_in_order(Track& track);
+  void follow_other_shards(Track& track, Place end);
+
+  Rig& rig_;
+  Recorder& recorder_;
+  Agenda agenda_;
+  Triage triage_;
+  std::map<const TargetInfo*, Share> shares_;
+  std::vector<Track> tracks_;
+  std::vector<Unrun> unrun_;
+  Clock::time_point started_;
+  Clock::time_point deadline_ = no_deadline;
+  std::array<double, 5> spent_ = {};
+  int out_of_time_in_a_row_ = 0;
+  std::string doing_;
+};
+
+}  // namespace ulpfuzz

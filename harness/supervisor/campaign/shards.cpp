@@ -1,0 +1,79 @@
+// Which finding a failure joins depends on the failures before it. So a stepwise campaign diagnoses
+// each subject's failures one at a time, in the order of its cases; and before a shard diagnoses
+// one of its own, it tries the other shards' earlier cases too. Only subjects that fail pay for
+// that.
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "generators/cases/reshape.hpp"
+#include "harness/supervisor/campaign/campaign.hpp"
+#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/pacing.hpp"
+
+namespace ulpfuzz {
+
+// Without the offset, the first shard would get the first large case of every subject.
+std::int64_t Campaign::first_own(const Track& track, Place from) const {
+  const std::int64_t count = agenda_.shard.count;
+  const std::uint64_t hash =
+      hash_text(fmt::format("{} {} {}", static_cast<int>(from.source), track.subject.target->name,
+                            name_of(track.subject.dtype)));
+  const auto offset = static_cast<std::int64_t>(hash >> 32);
+  return from.index + (agenda_.shard.index + count - (from.index + offset) % count) % count;
+}
+
+void Campaign::diagnose_in_order(Track& track) {
+  for (const auto& [place, failure] : std::exchange(track.undiagnosed, {})) {
+    if (agenda_.shard.count > 1) {
+      follow_other_shards(track, place);
+    }
+    doing_ = "diagnosing";
+    triage_.add(track.subject, failure.test, failure.verdict);
+    triage_.drain();
+  }
+}
+
+void Campaign::follow_other_shards(Track& track, Place end) {
+  const Subject& subject = track.subject;
+  const Quota whole = agenda_.quota_for(subject, track.turn == 0);
+  const std::array sizes = {std::ssize(track.stored[0]), std::ssize(track.stored[1]),
+                            whole.ordinary, whole.large};
+  const Order order{subject.target->name, subject.budget, unbeatable_records()};
+  const auto follow = [&](const Case& test, const Verdict& verdict) {
+    if (verdict.outcome == Outcome::fail) {
+      triage_.add(subject, test, verdict, Owner::another_shard);
+      triage_.drain();
+    }
+  };
+  while (track.followed < end && track.followed.source != Source::other && !was_interrupted()) {
+    const auto [source, index] = track.followed;
+    const auto number = static_cast<std::size_t>(source);
+    if (index >= sizes.at(number)) {
+      track.followed = {static_cast<Source>(number + 1)};
+      continue;
+    }
+    ++track.followed.index;
+    if (first_own(track, {source, index}) == index) {
+      continue;
+    }
+    const bool is_stored = number < track.stored.size();
+    const Case test = is_stored                 ? track.stored.at(number)[index]->test
+                      : source == Source::large ? track.plan.large(index)
+                                                : track.plan.ordinary(index);
+    if (!is_runnable(test, *subject.signature, *subject.target) ||
+        (is_stored && why_too_large(test, source))) {
+      continue;
+    }
+    announce(track, test);
+    const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, no_deadline);
+    if (paced.failed_pilot) {
+      follow(paced.failed_pilot->first, paced.failed_pilot->second);
+    }
+    if (paced.verdict) {
+      follow(test, *paced.verdict);
+    }
+  }
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,20 @@
+// The parts of the merge gate. docs/gate.md says what each holds a build to.
+#pragma once
+
+#include "harness/supervisor/campaign/campaign.hpp"
+
+namespace ulpfuzz {
+
+/// What should have run and did not, and known entries that no longer fire.
+std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
+                                       const Report& report,
+                                       const std::vector<Campaign::Unrun>& unrun);
+
+/// Times `bench`'s usual cases, or the imported ones, and those of the baseline.
+void time_targets(Rig& rig, Recorder& recorder, const Imported& imported,
+                  const std::optional<Report>& baseline);
+
+/// Records the comparison, and a notice for each thing that got worse.
+void hold_to_baseline(Rig& rig, Recorder& recorder, const Report& baseline);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,161 @@
+// Nothing passes by not running.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/supervisor/gate/gate.hpp"
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+using Results = std::vector<const Result*>;
+
+bool was_judged(const Result* result) { return result->verdict != Outcome::skipped; }
+
+std::string why_skipped(const Result& result) {
+  if (result.skipped.empty()) {
+    return result.cases > 0 ? "every element was excused" : "it has no case";
+  }
+  return fmt::format("{}: {}", result.skipped.front().reason, result.skipped.front().detail);
+}
+
+class Checklist {
+ public:
+  Checklist(const Rig& rig, const Report& report) : rig_(rig), report_(report) {}
+
+  void check_device() {
+    const GateSettings& gate = rig_.config().gate;
+    if (!gate.device.empty() && gate.device != rig_.roster().device.kind()) {
+      unmet("requirement", "",
+            fmt::format("{}: [gate] needs device = \"{}\", and this ran on {}", gate.place,
+                        gate.device, rig_.roster().device.id));
+    }
+  }
+
+  void check_sizes(const TargetInfo& target) {
+    const GateSettings& gate = rig_.config().gate;
+    const Results results = covered_by({.glob = target.name});
+    std::int64_t cases = 0;
+    std::int64_t largest = 0;
+    for (const Result* result : results) {
+      cases += result->cases;
+      largest = std::max(largest, result->largest_case_elements);
+    }
+    if (!results.empty() && cases < gate.min_cases) {
+      unmet("requirement", target.name,
+            fmt::format("{}: [gate] needs min_cases = {}, and {} ran {}; {}", gate.place,
+                        gate.min_cases, target.name, cases,
+                        cases == 0 ? why_skipped(*results.front()) : "raise --cases"));
+    }
+    if (!results.empty() && largest < gate.min_largest_case) {
+      unmet("requirement", target.name,
+            fmt::format("{}: [gate] needs min_largest_case = {}, and the largest of {} had {} "
+                        "elements; it takes large cases, and the memory for them",
+                        gate.place, gate.min_largest_case, target.name, spell_count(largest)));
+    }
+  }
+
+  /// An entry that lists several dtypes is a budget for each.
+  void check_budget(const Scope& scope) {
+    if (scope.dtypes.size() > 1) {
+      for (const Dtype dtype : scope.dtypes) {
+        check_budget({scope.place, scope.glob, {dtype}});
+      }
+      return;
+    }
+    const std::string budget =
+        fmt::format("{}: the budget of '{}'{}", scope.place, scope.glob,
+                    scope.dtypes.empty() ? "" : fmt::format(" in {}", name_of(scope.dtypes[0])));
+    const auto is_covered = [&](const TargetInfo& target) {
+      return std::ranges::any_of(dtypes_of(target),
+                                 [&](Dtype dtype) { return scope.covers(target.name, dtype); });
+    };
+    const Results results = covered_by(scope);
+    if (std::ranges::none_of(rig_.roster().targets, is_covered)) {
+      unmet("budget_missing", "",
+            budget + " has no loaded target; load its plugin, or mend or remove the entry");
+    } else if (results.empty()) {
+      notices_.push_back({.kind = "budget_left_out",
+                          .text = budget + " was not checked, since the command leaves it out"});
+    } else if (std::ranges::none_of(results, was_judged)) {
+      unmet("budget_skipped", results.front()->target,
+            fmt::format("{} judged no case; {}", budget, why_skipped(*results.front())));
+    }
+  }
+
+  void check_named(const std::string& glob) {
+    if (const Results results = covered_by({.glob = glob});
+        !results.empty() && std::ranges::none_of(results, was_judged)) {
+      unmet("target_skipped", results.front()->target,
+            fmt::format("'{}' judged no case; {}", glob, why_skipped(*results.front())));
+    }
+  }
+
+  void check_corpus(const Campaign::Unrun& unrun) {
+    unmet("corpus", unrun.stored->target,
+          fmt::format("{}: this case of the corpus could not run; {}", unrun.stored->place,
+                      unrun.reason));
+  }
+
+  void note_silent(const KnownEntry& entry) {
+    if (std::ranges::any_of(covered_by(entry.scope), was_judged)) {
+      notices_.push_back(
+          {.kind = "known_silent",
+           .text = fmt::format("{}: the known entry for '{}' no longer fires; remove it if the "
+                               "fault is fixed, or keep its case in the corpus",
+                               entry.scope.place, entry.scope.glob)});
+    }
+  }
+
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+
+ private:
+  [[nodiscard]] Results covered_by(const Scope& scope) const {
+    Results results;
+    for (const Result& result : report_.results) {
+      if (scope.covers(result.target, result.dtype)) {
+        results.push_back(&result);
+      }
+    }
+    return results;
+  }
+
+  void unmet(std::string kind, std::string target, std::string text) {
+    notices_.push_back(
+        {Level::no_verdict, std::move(kind), std::move(target), std::nullopt, std::move(text)});
+  }
+
+  const Rig& rig_;
+  const Report& report_;
+  std::vector<Notice> notices_;
+};
+
+}  // namespace
+
+std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
+                                       const Report& report,
+                                       const std::vector<Campaign::Unrun>& unrun) {
+  Checklist list(rig, report);
+  list.check_device();
+  for (const TargetInfo* target : rig.select(rig.options().arguments)) {
+    list.check_sizes(*target);
+  }
+  for (const BudgetEntry& entry : rig.config().budgets) {
+    list.check_budget(entry.scope);
+  }
+  for (const std::string& glob : rig.options().arguments) {
+    list.check_named(glob);
+  }
+  for (const Campaign::Unrun& one : unrun) {
+    list.check_corpus(one);
+  }
+  for (const KnownEntry& entry : rig.config().known) {
+    if (!recorder.has_fired(entry)) {
+      list.note_silent(entry);
+    }
+  }
+  return list.notices();
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "generators/cases/reshape.hpp"
+#include "harness/supervisor/gate/gate.hpp"
+#include "harness/supervisor/heats.hpp"
+#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/pacing.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr double sample_seconds = 0.1;
+/// A slowdown counts only if it shows in each of these, by a new worker each time.
+constexpr int most_attempts = 4;
+
+/// A fenced allocation maps and poisons memory within the call, where it would be timed.
+Runner::Settings for_timing(const Rig& rig) {
+  Runner::Settings settings = rig.runner().settings();
+  settings.setup.unfenced = true;
+  return settings;
+}
+
+class Timer {
+ public:
+  Timer(Rig& rig, Recorder& recorder, const std::optional<Report>& baseline)
+      : rig_(rig), recorder_(recorder), runner_(for_timing(rig)) {
+    if (baseline && is_same_device(baseline->run, recorder.run())) {
+      earlier_ = baseline->benchmarks;
+    }
+    const Reply reply = runner_.race({}, no_deadline);
+    if (reply.verdict) {
+      throw Unavailable("a copy could not be timed: " + reply.verdict->detail);
+    }
+    calibration_ = reply.calibration.value_or(Calibration{});
+    recorder.record(calibration_);
+  }
+
+  void run(const Imported& imported) {
+    for (const Heat& heat : plan_heats(rig_, imported.cases)) {
+      std::vector<Benchmark> rivals;
+      for (const Starter& starter : heat) {
+        time(starter, rivals);
+      }
+      keep(rivals);
+    }
+    for (const Benchmark& old : earlier_) {
+      std::vector<Benchmark> alone;
+      if (const std::optional<Starter> starter = starter_for(old)) {
+        time(*starter, alone);
+      }
+      keep(alone);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<Starter> starter_for(const Benchmark& old) const {
+    const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
+    const auto target = std::ranges::find(selected, old.target, &TargetInfo::name);
+    if (target == selected.end() || !rig_.wants(old.dtype) || rig_.wrong_device(**target)) {
+      return std::nullopt;
+    }
+    const Subject subject = rig_.subject(**target, old.dtype);
+    const Case test = parse_case(old.line, rig_.roster().signatures);
+    const bool has_variant =
+        test.variant.empty() || std::ranges::count((*target)->variants, test.variant) > 0;
+    if (test.op != (*target)->op || !has_variant ||
+        outside_domain(**target, test, *subject.signature)) {
+      return std::nullopt;
+    }
+    return Starter{subject, test, true};
+  }
+
+  void keep(std::vector<Benchmark>& rivals) {
+    derive_figures(rivals, calibration_);
+    for (const Benchmark& benchmark : rivals) {
+      recorder_.record(benchmark);
+    }
+  }
+
+  void time(const Starter& starter, std::vector<Benchmark>& rivals) {
+    const Subject& subject = starter.subject;
+    const std::string line = to_line(starter.test, *subject.signature);
+    const bool is_large = largest_operand(starter.test) >= large_elements;
+    const bool large_is_off = recorder_.run().plan.value_or(PlanRecord{}).large == "off";
+    // One that has failed is no faster for it, and would only fail again.
+    if (starter.skip || (is_large && large_is_off) || was_interrupted() ||
+        recorder_.enrol(subject).verdict != Outcome::pass ||
+        !done_.emplace(subject.target, line).second || !passes_once(starter)) {
+      return;
+    }
+    const auto old = std::ranges::find_if(earlier_, [&](const Benchmark& one) {
+      return one.target == subject.target->name && one.line == line;
+    });
+    const auto is_slower = [&](const Benchmark& now) {
+      return old != earlier_.end() &&
+             compare_timing(*old, now, recorder_.run(), rig_.config().gate.margins).slower;
+    };
+    std::optional<Benchmark> best = measure(starter, sample_seconds);
+    for (int attempt = 1; attempt < most_attempts && best && is_slower(*best); ++attempt) {
+      runner_ = Runner(for_timing(rig_));
+      const std::optional<Benchmark> again = measure(starter, sample_seconds * (1 << attempt));
+      best = again && again->seconds.median < best->seconds.median ? again : best;
+    }
+    if (best) {
+      rivals.push_back(*best);
+    }
+  }
+
+  /// Paced, so that a slow target is not taken for one that hangs.
+  bool passes_once(const Starter& starter) {
+    const Subject& subject = starter.subject;
+    const Order order{.target = subject.target->name, .budget = subject.budget, .judge = false};
+    const std::optional<Verdict> verdict =
+        run_if_it_can_finish(runner_, subject, order, starter.test, no_deadline).verdict;
+    return verdict && accepts(starter, *verdict);
+  }
+
+  bool accepts(const Starter& starter, const Verdict& verdict) {
+    if (verdict.outcome != Outcome::pass) {
+      recorder_.count(starter.subject, starter.test, verdict);
+    }
+    if (verdict.outcome == Outcome::fail) {
+      Triage triage(rig_, recorder_, true);
+      triage.add(starter.subject, starter.test, verdict);
+      triage.drain();
+      triage.finish();
+    }
+    return verdict.outcome == Outcome::pass;
+  }
+
+  std::optional<Benchmark> measure(const Starter& starter, double seconds) {
+    const Subject& subject = starter.subject;
+    Case test = starter.test;
+    test.variant.clear();
+    const Reply reply =
+        runner_.race({to_line(test, *subject.signature),
+                      {{subject.target->name, starter.test.variant, subject.budget}},
+                      seconds},
+                     no_deadline);
+    if (!reply.verdict && reply.measurements.empty()) {
+      return std::nullopt;
+    }
+    const Measurement measurement =
+        reply.verdict ? Measurement{*reply.verdict} : reply.measurements.front();
+    if (!accepts(starter, measurement.verdict)) {
+      return std::nullopt;
+    }
+    Benchmark benchmark = benchmark_of(starter, measurement);
+    benchmark.seconds = statistics_of(benchmark.sampling.samples);
+    return benchmark;
+  }
+
+  Rig& rig_;
+  Recorder& recorder_;
+  Runner runner_;
+  Calibration calibration_;
+  std::vector<Benchmark> earlier_;
+  std::set<std::pair<const TargetInfo*, std::string>> done_;
+};
+
+}  // namespace
+
+void time_targets(Rig& rig, Recorder& recorder, const Imported& imported,
+                  const std::optional<Report>& baseline) {
+  Timer(rig, recorder, baseline).run(imported);
+}
+
+}  // namespace ulpfuzz

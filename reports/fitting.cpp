@@ -1,0 +1,127 @@
+#include "reports/fitting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/text.hpp>
+
+#include "reports/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Other seeds, and the hunt, reach further than one run has.
+constexpr double headroom = 2;
+constexpr double spare_units = 1;
+constexpr std::int64_t fewest_cases = 100;
+/// Lines up to the first show the slack, and it takes some past the second to show the growth.
+constexpr double short_line = 64;
+constexpr double long_line = 1 << 14;
+
+/// With the number of terms for `at`.
+std::vector<Point> points_of(const Result& result) {
+  std::vector<Point> points = result.profile.by_length;
+  double most = 0;
+  for (Point& point : points) {
+    point.at = result.combines_terms ? point.at : 1;
+    most = std::max(most, point.units_used);
+  }
+  if (result.errors.units_used > most * 1.01) {
+    points.push_back({.at = 1, .units_used = result.errors.units_used});
+  }
+  return points;
+}
+
+double slack_for(const std::vector<Point>& points, Growth growth, double longest) {
+  double slack = spare_units;
+  for (const Point& point : points) {
+    if (point.at <= longest) {
+      slack =
+          std::max(slack, headroom * point.units_used + spare_units - growth_of(growth, point.at));
+    }
+  }
+  return std::ceil(slack);
+}
+
+Budget fitted(const Result& result, const std::vector<Point>& points) {
+  const double longest = std::ranges::max(points, {}, &Point::at).at;
+  const double most =
+      std::min(result.budget.slack, 2 * slack_for(points, Growth::none, short_line));
+  Budget budget = result.budget;
+  for (const Growth growth : {Growth::none, Growth::log, Growth::sqrt, Growth::linear}) {
+    // Longer lines than any seen have at least a deeper tree.
+    const bool is_shown =
+        !result.combines_terms || (growth != Growth::none && longest >= long_line);
+    const double slack = slack_for(points, growth, longest);
+    if (growth == result.budget.growth) {
+      budget.slack = std::min(slack, budget.slack);
+      break;
+    }
+    if (is_shown && slack <= most) {
+      budget.slack = slack;
+      budget.growth = growth;
+      break;
+    }
+  }
+  return budget;
+}
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    const bool is_plain = letter != '"' && letter != '\\' && (letter < 0 || letter >= ' ');
+    result += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", int{letter});
+  }
+  return result + "\"";
+}
+
+std::string why_not_fitted(const Result& result) {
+  if (result.verdict != Outcome::pass) {
+    return result.verdict == Outcome::fail ? "it has a finding" : "it was skipped";
+  }
+  return is_integer(result.dtype) && result.errors.abs == 0 ? "it is exact" : "";
+}
+
+std::string entry_of(const Result& result, const Report& report) {
+  std::vector<Point> points = points_of(result);
+  // A narrow output's rounding hides nearly every error of the compute type, which f32 shows.
+  const Result* const wide = find_result(report, result.target, Dtype::f32);
+  if (bytes_of(result.dtype) < 4 && wide != nullptr && wide->verdict == Outcome::pass) {
+    std::ranges::copy(points_of(*wide), std::back_inserter(points));
+  }
+  points.push_back({.at = 1});
+  const bool has_steps = result.budget.steps > 0;
+  const Budget budget = has_steps ? result.budget : fitted(result, points);
+  std::string remark = has_steps ? "; its steps pay for that, so it stays as it is" : "";
+  if (result.cases < fewest_cases) {
+    remark += "; so few that other seeds may exceed it";
+  }
+  return fmt::format(
+      "\n# Up to {} units and {} ULP, in {} cases of up to {} elements{}\n[[budget]]\ntarget = {}\n"
+      "dtype = \"{}\"\nulps = {}\nslack = {}\ngrowth = \"{}\"\n",
+      spell_error(result.errors.units_used), spell_error(result.errors.ulp),
+      spell_count(result.cases), spell_count(result.largest_case_elements), remark,
+      quoted(result.target), name_of(result.dtype), spell_number(budget.ulps),
+      spell_number(budget.slack), name_of(budget.growth));
+}
+
+}  // namespace
+
+FittedBudgets fit_budgets(const Report& report) {
+  FittedBudgets budgets{fmt::format("# Measured on {}, with seed {}.\n",
+                                    quoted(report.run.device_name), report.run.seed)};
+  for (const Result& result : report.results) {
+    if (const std::string reason = why_not_fitted(result); !reason.empty()) {
+      budgets.text += fmt::format("\n# No budget for {} in {}: {}\n", quoted(result.target),
+                                  name_of(result.dtype), reason);
+    } else {
+      budgets.text += entry_of(result, report);
+      ++budgets.entries;
+    }
+  }
+  return budgets;
+}
+
+}  // namespace ulpfuzz
