@@ -177,7 +177,8 @@ void Suite::merge(const Suite& other) {
   if (other.cases == 0) {
     return;
   }
-  if (cases == 0 || other.errors.units_used > errors.units_used) {
+  if (cases == 0 || std::tie(other.errors.units_used, other.worst_case) >
+                        std::tie(errors.units_used, worst_case)) {
     worst_case = other.worst_case;
   }
   cases += other.cases;
