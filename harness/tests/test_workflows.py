@@ -12,7 +12,7 @@ from conftest import BUILD, ROOT
 KERNEL = """
     import ulpfuzz
 
-    @ulpfuzz.target("sqrt", framework="numpy", dtypes=["f32"], ulps=0.5)
+    @ulpfuzz.target("sqrt", framework="numpy", dtypes=["f32"], max_elements=256)
     def mine(x):
         return {}
     """
