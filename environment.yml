@@ -27,3 +27,4 @@ dependencies:
   - gtest
   - python >=3.10
   - ccache
+  - actionlint 1.7.*
