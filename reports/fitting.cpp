@@ -17,8 +17,8 @@ constexpr double headroom = 2;
 constexpr double spare_units = 1;
 constexpr std::int64_t fewest_cases = 100;
 /// Lines up to the first show the slack, and it takes some past the second to show the growth.
-constexpr double short_line = 64;
-constexpr double long_line = 1 << 14;
+constexpr double short_line = 4;
+constexpr double long_line = 1 << 12;
 
 /// With the number of terms for `at`.
 std::vector<Point> points_of(const Result& result) {
@@ -34,36 +34,42 @@ std::vector<Point> points_of(const Result& result) {
   return points;
 }
 
-double slack_for(const std::vector<Point>& points, Growth growth, double longest) {
-  double slack = spare_units;
+double most_units(const std::vector<Point>& points, double longest) {
+  double most = 0;
   for (const Point& point : points) {
-    if (point.at <= longest) {
-      slack =
-          std::max(slack, headroom * point.units_used + spare_units - growth_of(growth, point.at));
-    }
+    most = std::max(most, point.at <= longest ? point.units_used : 0);
   }
-  return std::ceil(slack);
+  return most;
+}
+
+// The worst errors of long lines are rare, and differ a hundredfold between seeds. So a rise with
+// the length is taken as a sign of the method, and not as its limit.
+Growth growth_shown(const Result& result, const std::vector<Point>& points) {
+  if (!result.combines_terms) {
+    return Growth::none;
+  }
+  const double base = std::max(most_units(points, short_line), 1.0);
+  const double longest = std::ranges::max(points, {}, &Point::at).at;
+  const auto looks_serial = [&](const Point& point) {
+    return point.units_used > base + std::sqrt(point.at) / 4;
+  };
+  if (longest < long_line || std::ranges::any_of(points, looks_serial)) {
+    return Growth::linear;
+  }
+  return most_units(points, longest) > 1.5 * base + 1 ? Growth::sqrt : Growth::log;
 }
 
 Budget fitted(const Result& result, const std::vector<Point>& points) {
-  const double longest = std::ranges::max(points, {}, &Point::at).at;
-  const double most =
-      std::min(result.budget.slack, 2 * slack_for(points, Growth::none, short_line));
   Budget budget = result.budget;
-  for (const Growth growth : {Growth::none, Growth::log, Growth::sqrt, Growth::linear}) {
-    // Longer lines than any seen have at least a deeper tree.
-    const bool is_shown =
-        !result.combines_terms || (growth != Growth::none && longest >= long_line);
-    const double slack = slack_for(points, growth, longest);
-    if (growth == result.budget.growth) {
-      budget.slack = std::min(slack, budget.slack);
-      break;
-    }
-    if (is_shown && slack <= most) {
-      budget.slack = slack;
-      budget.growth = growth;
-      break;
-    }
+  const Growth growth = std::min(growth_shown(result, points), budget.growth);
+  double slack = headroom * most_units(points, short_line) + spare_units;
+  for (const Point& point : points) {
+    const double grown = growth >= Growth::sqrt ? growth_of(growth, point.at) : 0;
+    slack = std::max(slack, headroom * point.units_used + spare_units - grown);
+  }
+  if (slack <= budget.slack) {
+    budget.slack = std::min(std::ceil(slack), budget.slack);
+    budget.growth = growth;
   }
   return budget;
 }
