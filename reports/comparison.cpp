@@ -15,6 +15,35 @@ constexpr double free_units = 0.5;
 
 bool have_same_cases(const Suite& a, const Suite& b) { return a.cases > 0 && a.digest == b.digest; }
 
+/// The cases that passed in both suites, and the most units that they used.
+struct Common {
+  std::int64_t cases = 0;
+  double old_units = 0;
+  double new_units = 0;
+  std::string line;
+};
+
+Common common_of(const Suite& old, const Suite& now) {
+  if (have_same_cases(old, now)) {
+    return {now.cases, old.errors.units_used, now.errors.units_used, now.worst_case};
+  }
+  std::map<std::string_view, double> units;
+  for (const PassedCase& passed : now.passed) {
+    units[passed.line] = passed.units_used;
+  }
+  Common common;
+  for (const PassedCase& passed : old.passed) {
+    if (const auto same = units.find(passed.line); same != units.end()) {
+      common.old_units = std::max(common.old_units, passed.units_used);
+      if (common.cases++ == 0 || same->second > common.new_units) {
+        common.new_units = same->second;
+        common.line = passed.line;
+      }
+    }
+  }
+  return common;
+}
+
 ResultChange compare_result(const Result* old, const Result* now, const Margins& margins) {
   const Result& either = now != nullptr ? *now : *old;
   ResultChange change{either.target, either.dtype};
@@ -33,20 +62,19 @@ ResultChange compare_result(const Result* old, const Result* now, const Margins&
   }
   change.loosened = loosenings(old->budget, now->budget);
   const bool varies = old->unrepeatable_cases + now->unrepeatable_cases > 0;
+  // The large cases stand for the result only if they alone grew, or are all that it has.
   for (const auto suite : {&Result::suite, &Result::large_suite}) {
-    const Errors& before = (old->*suite).errors;
-    const Errors& after = (now->*suite).errors;
-    const bool grew = has_grown(before.units_used, after.units_used, margins, varies);
-    // The large cases stand for the result only if they alone grew, or are all that it has.
-    const bool stands = suite == &Result::suite || (grew && !change.grew) || now->suite.cases == 0;
-    if (stands && have_same_cases(old->*suite, now->*suite)) {
+    const Common common = common_of(old->*suite, now->*suite);
+    const bool grew = has_grown(common.old_units, common.new_units, margins, varies);
+    change.common_cases += common.cases;
+    if (common.cases > 0 && (!change.same_cases || (grew && !change.grew))) {
       change.same_cases = true;
-      change.old_units = before.units_used;
-      change.new_units = after.units_used;
-      change.old_ulp = before.ulp;
-      change.new_ulp = after.ulp;
+      change.old_units = common.old_units;
+      change.new_units = common.new_units;
+      change.old_ulp = (old->*suite).errors.ulp;
+      change.new_ulp = (now->*suite).errors.ulp;
       change.grew = grew;
-      change.line = (now->*suite).worst_case;
+      change.line = common.line;
     }
   }
   return change;
@@ -83,7 +111,8 @@ FindingChange fate_of_absent(const Finding& finding, const Report& old, const Re
     change.text += "; it was seen on another kind of device";
   } else {
     change.fate = Fate::fixed;
-    if (before == nullptr || !have_same_cases(before->suite, after->suite)) {
+    if (!old.run.plan || old.run.plan->seconds || old.run.plan != now.run.plan ||
+        old.run.seed != now.run.seed) {
       change.text += "; other cases ran, so confirm it with " + finding.replay;
     }
   }

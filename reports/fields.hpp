@@ -92,6 +92,12 @@ void fields(auto field, PlanRecord& plan) {
   field("seconds", plan.seconds);
   field("large", plan.large);
   field("cases_from", plan.cases_from);
+  field("corpus", plan.corpus);
+}
+
+void fields(auto field, PassedCase& passed) {
+  field("case", passed.line);
+  field("units_used", passed.units_used);
 }
 
 void fields(auto field, Suite& suite) {
@@ -99,6 +105,7 @@ void fields(auto field, Suite& suite) {
   field("digest", suite.digest);
   field("errors", suite.errors);
   field("worst_case", suite.worst_case);
+  field("passed", suite.passed);
 }
 
 void fields(auto field, CompileFlags& flags) {
@@ -279,6 +286,7 @@ void fields(auto field, ResultChange& change) {
   field("dtype", change.dtype);
   field("old_verdict", change.old_verdict);
   field("new_verdict", change.new_verdict);
+  field("common_cases", change.common_cases);
   field("same_cases", change.same_cases);
   field("old_units", change.old_units);
   field("new_units", change.new_units);

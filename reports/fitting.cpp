@@ -16,6 +16,7 @@ namespace {
 constexpr double headroom = 2;
 constexpr double spare_units = 1;
 constexpr std::int64_t fewest_cases = 100;
+constexpr std::int64_t many_cases = 1000;
 /// Lines up to the first show the slack, and it takes some past the second to show the growth.
 constexpr double short_line = 4;
 constexpr double long_line = 1 << 12;
@@ -44,7 +45,7 @@ double most_units(const std::vector<Point>& points, double longest) {
 
 // The worst errors of long lines are rare, and differ a hundredfold between seeds. So a rise with
 // the length is taken as a sign of the method, and not as its limit.
-Growth growth_shown(const Result& result, const std::vector<Point>& points) {
+Growth growth_shown(const Result& result, const std::vector<Point>& points, bool is_hidden) {
   if (!result.combines_terms) {
     return Growth::none;
   }
@@ -53,15 +54,18 @@ Growth growth_shown(const Result& result, const std::vector<Point>& points) {
   const auto looks_serial = [&](const Point& point) {
     return point.units_used > base + std::sqrt(point.at) / 4;
   };
-  if (longest < long_line || std::ranges::any_of(points, looks_serial)) {
+  if (is_hidden || longest < long_line || std::ranges::any_of(points, looks_serial)) {
     return Growth::linear;
   }
-  return most_units(points, longest) > 1.5 * base + 1 ? Growth::sqrt : Growth::log;
+  if (most_units(points, longest) <= 1.5 * base + 1) {
+    return Growth::log;
+  }
+  return result.cases >= many_cases ? Growth::sqrt : Growth::linear;
 }
 
-Budget fitted(const Result& result, const std::vector<Point>& points) {
+Budget fitted(const Result& result, const std::vector<Point>& points, bool is_hidden) {
   Budget budget = result.budget;
-  const Growth growth = std::min(growth_shown(result, points), budget.growth);
+  const Growth growth = std::min(growth_shown(result, points, is_hidden), budget.growth);
   double slack = headroom * most_units(points, short_line) + spare_units;
   for (const Point& point : points) {
     const double grown = growth >= Growth::sqrt ? growth_of(growth, point.at) : 0;
@@ -94,12 +98,14 @@ std::string entry_of(const Result& result, const Report& report) {
   std::vector<Point> points = points_of(result);
   // A narrow output's rounding hides nearly every error of the compute type, which f32 shows.
   const Result* const wide = find_result(report, result.target, Dtype::f32);
-  if (bytes_of(result.dtype) < 4 && wide != nullptr && wide->verdict == Outcome::pass) {
+  bool is_hidden = bytes_of(result.dtype) < 4;
+  if (is_hidden && wide != nullptr && wide->verdict == Outcome::pass) {
+    is_hidden = false;
     std::ranges::copy(points_of(*wide), std::back_inserter(points));
   }
   points.push_back({.at = 1});
   const bool has_steps = result.budget.steps > 0;
-  const Budget budget = has_steps ? result.budget : fitted(result, points);
+  const Budget budget = has_steps ? result.budget : fitted(result, points, is_hidden);
   std::string remark = has_steps ? "; its steps pay for that, so it stays as it is" : "";
   if (result.cases < fewest_cases) {
     remark += "; so few that other seeds may exceed it";

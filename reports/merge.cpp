@@ -24,12 +24,15 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
       first.run.wave_width != other.run.wave_width) {
     return "kind of device";
   }
+  if (first.run.builds != other.run.builds) {
+    return "build of a plugin";
+  }
   // One that died early has not yet said what it would run.
   if (!first.run.complete || !other.run.complete) {
     return "";
   }
   if (first.run.plan != other.run.plan) {
-    return "--cases, --time, --large or --cases-from";
+    return "--cases, --time, --large, --corpus or --cases-from";
   }
   const auto is_in_first = [&](const Result& result) {
     const Result* const same = find_result(first, result.target, result.dtype);

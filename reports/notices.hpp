@@ -44,6 +44,7 @@ struct ResultChange {
   Dtype dtype = Dtype::f32;
   std::optional<Outcome> old_verdict;  ///< None if that report does not have it.
   std::optional<Outcome> new_verdict;
+  std::int64_t common_cases = 0;  ///< Known to have passed in both.
   bool same_cases = false;  ///< If not, the errors are each run's largest, and differ by chance.
   double old_units = 0;
   double new_units = 0;

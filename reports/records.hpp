@@ -80,6 +80,7 @@ struct PlanRecord {
   std::optional<double> seconds;
   std::string large;       ///< `on`, `off` or `only`
   std::string cases_from;  ///< A digest of the files' cases, if it ran those.
+  bool corpus = false;
 
   bool operator==(const PlanRecord&) const = default;
 };
@@ -147,13 +148,19 @@ struct Sweep {
   [[nodiscard]] bool is_complete() const { return inputs_judged == inputs; }
 };
 
-/// The planned cases that were judged, without those of the corpus and the hunt. Two runs with the
-/// same digest judged the same ones.
+struct PassedCase {
+  std::string line;
+  double units_used = 0;
+};
+
+/// The planned cases that passed, without those of the corpus and the hunt. Two runs with the same
+/// digest passed the same ones.
 struct Suite {
   std::int64_t cases = 0;
   std::string digest;
-  Errors errors;           ///< The largest that are finite.
-  std::string worst_case;  ///< It used the most units.
+  Errors errors;                   ///< The largest that are finite.
+  std::string worst_case;          ///< It used the most units.
+  std::vector<PassedCase> passed;  ///< Only a gate lists them, for the next one to run too.
 
   void add(const std::string& line, const Errors& of_case);
   void merge(const Suite& other);

@@ -90,10 +90,14 @@ std::string differences_text(const RunRecord& now, const std::string& origin,
                       : "What differs from the first run:" + text;
 }
 
+std::string digest_of_text(std::string_view text) {
+  return fmt::format("{:012x}", hash_text(text) >> 16);
+}
+
 std::string digest_of_file(const fs::path& path) {
   constexpr std::int64_t largest_plugin = std::int64_t{1} << 30;
   try {
-    return fmt::format("{:012x}", hash_text(read_file(path, largest_plugin)) >> 16);
+    return digest_of_text(read_file(path, largest_plugin));
   } catch (const UsageError&) {
     return "unknown";
   }

@@ -24,5 +24,6 @@ std::string differences_text(const RunRecord& now, const std::string& origin,
                              const std::optional<RunRecord>& first);
 
 std::string digest_of_file(const std::filesystem::path& path);
+std::string digest_of_text(std::string_view text);
 
 }  // namespace ulpfuzz

@@ -19,6 +19,9 @@ std::span<const std::int64_t> pilot_sizes(const TargetInfo& target) {
 }
 
 constexpr const char* too_slow = "too slow";
+/// A busy machine slows a call several times over, so one that is known to be long gets this many
+/// times its forecast before it is a hang.
+constexpr double forecast_margin = 8;
 
 /// What the pilots of one case have shown.
 class Forecast {
@@ -125,7 +128,12 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   paced.verdict = obstacle(forecast, elements, judged_effort(test, signature),
                            runner.timeout_seconds(), deadline);
   if (!paced.verdict) {
+    const Runner::Settings usual = runner.settings();
+    runner.set_timeouts(
+        std::max(usual.timeout_seconds, forecast_margin * forecast.call_seconds(elements)),
+        usual.compile_timeout_seconds);
     paced.verdict = runner.run_one(order, to_line(test, signature), deadline);
+    runner.set_timeouts(usual.timeout_seconds, usual.compile_timeout_seconds);
   }
   if (failed(paced.verdict)) {
     paced.failed_pilot.reset();

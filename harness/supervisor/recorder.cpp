@@ -13,6 +13,8 @@
 namespace ulpfuzz {
 namespace {
 
+constexpr std::int64_t most_listed_cases = 5000;
+
 bool is_campaign(const Rig& rig) {
   return rig.options().command == Command::run || rig.options().command == Command::gate;
 }
@@ -112,9 +114,22 @@ void Recorder::record(const PlanRecord& plan) {
 void Recorder::count_planned(const Subject& subject, bool large, const Case& test,
                              const Verdict& verdict) {
   Result& result = result_of(subject);
-  (large ? result.large_suite : result.suite)
-      .add(to_line(test, *subject.signature), verdict.errors);
-  changed_results_.insert(&result);
+  Suite& suite = large ? result.large_suite : result.suite;
+  const std::string line = to_line(test, *subject.signature);
+  if (verdict.outcome == Outcome::pass) {
+    suite.add(line, verdict.errors);
+    changed_results_.insert(&result);
+  }
+  if (rig_.options().command == Command::gate) {
+    tried_.insert(hash_text(result.target + line));
+    if (verdict.outcome == Outcome::pass && suite.cases <= most_listed_cases) {
+      unlisted_[&suite].push_back({line, verdict.errors.units_used});
+    }
+  }
+}
+
+bool Recorder::has_tried(const std::string& target, const std::string& line) const {
+  return tried_.contains(hash_text(target + line));
 }
 
 bool Recorder::has_fired(const KnownEntry& entry) const {
@@ -229,7 +244,16 @@ void Recorder::flush() {
   flushed_ = Clock::now();
 }
 
+// The lists are long, so they go to the journal only here.
 Report Recorder::snapshot() {
+  for (auto& [key, result] : results_) {
+    for (Suite* suite : {&result.suite, &result.large_suite}) {
+      if (const auto list = unlisted_.extract(suite)) {
+        std::ranges::move(list.mapped(), std::back_inserter(suite->passed));
+        changed_results_.insert(&result);
+      }
+    }
+  }
   flush();
   return fold_journal(folder_.journal());
 }

@@ -45,7 +45,7 @@ class Recorder {
   void record(const Comparison& comparison) { journal_.append(comparison); }
   void record(const PlanRecord& plan);
 
-  /// Says that a case which was judged is one of the plan.
+  /// Says that a case which was counted is one of the plan.
   void count_planned(const Subject& subject, bool large, const Case& test, const Verdict& verdict);
 
   void record(const Subject& subject, const Sweep& sweep) {
@@ -73,6 +73,9 @@ class Recorder {
 
   [[nodiscard]] const RunRecord& run() const { return run_; }
 
+  /// Whether a gate has counted the case as planned.
+  [[nodiscard]] bool has_tried(const std::string& target, const std::string& line) const;
+
   /// Whether the entry covers a finding.
   [[nodiscard]] bool has_fired(const KnownEntry& entry) const;
 
@@ -99,6 +102,8 @@ class Recorder {
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
   std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
+  std::map<const Suite*, std::vector<PassedCase>> unlisted_;
+  std::set<std::uint64_t> tried_;
   std::set<const Result*> changed_results_;
   std::set<const Finding*> changed_findings_;
 };

@@ -8,7 +8,6 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
-#include "harness/supervisor/compile/source_plugins.hpp"
 #include "harness/supervisor/home.hpp"
 #include "harness/supervisor/origin.hpp"
 
@@ -116,10 +115,8 @@ Runner Rig::start_runner() {
       device = Runner(settings).roster().device;  // Only a worker can tell what to build for.
     }
     if (kind == PluginKind::cuda_source || kind == PluginKind::cpp_source) {
-      const CompiledPlugin compiled =
-          compile_plugin(plugin, compile_flags(), device, wave_width(), console_);
-      settings.setup.libraries[plugin] = compiled.library;
-      why_not_cpu_[plugin] = compiled.why_not_cpu;
+      compiled_[plugin] = compile_plugin(plugin, compile_flags(), device, wave_width(), console_);
+      settings.setup.libraries[plugin] = compiled_[plugin].library;
     } else if (kind == PluginKind::library) {
       settings.setup.libraries[plugin] = std::filesystem::absolute(plugin);
     }
@@ -198,11 +195,11 @@ std::optional<Verdict> Rig::wrong_device(const TargetInfo& target) const {
         "built for another device",
         fmt::format("its waves are {} wide, and --wave is {}", target.wave_width, wave_width()));
   }
-  const auto why = why_not_cpu_.find(target.plugin);
-  const bool has_reason = why != why_not_cpu_.end() && !why->second.empty();
+  const auto compiled = compiled_.find(target.plugin);
+  const std::string why = compiled == compiled_.end() ? "" : compiled->second.why_not_cpu;
   return Verdict::skip("built for another device",
                        fmt::format("it runs on {}, and the device is {}{}", target.device,
-                                   roster().device.id, has_reason ? ": " + why->second : ""));
+                                   roster().device.id, why.empty() ? "" : ": " + why));
 }
 
 std::string Rig::device_text() const {
@@ -223,7 +220,8 @@ std::map<std::string, std::string> Rig::builds() const {
       file =
           home_folder() / "lib" / (plugin + bundled_ending(roster().device.kind(), wave_width()));
     }
-    digests[plugin] = digest_of_file(file);
+    digests[plugin] =
+        compiled_.contains(plugin) ? compiled_.at(plugin).digest : digest_of_file(file);
   }
   return digests;
 }

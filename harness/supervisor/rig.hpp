@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/supervisor/compile/source_plugins.hpp"
 #include "harness/supervisor/config.hpp"
 #include "harness/supervisor/console.hpp"
 #include "harness/supervisor/options.hpp"
@@ -62,7 +63,7 @@ class Rig {
   /// Which device is in use and, if it is not the GPU, why not.
   [[nodiscard]] std::string device_text() const;
 
-  /// A digest of each plugin's library or script.
+  /// A digest of each plugin's sources, library or script.
   [[nodiscard]] std::map<std::string, std::string> builds() const;
 
   /// A command that a shell can run as it stands, from the same folder.
@@ -81,7 +82,7 @@ class Rig {
   Config config_;
   std::vector<std::string> plugins_;
   std::string why_not_cuda_;
-  std::map<std::string, std::string> why_not_cpu_;  ///< By plugin.
+  std::map<std::string, CompiledPlugin> compiled_;
   Runner runner_;
 };
 

@@ -125,7 +125,12 @@ def test_an_error_that_grows_within_its_budget_fails_against_a_baseline(cpu):
     cpu.shell(report["notices"][0]["replay"], 1, ULPS="2")
 
     cpu("gate sqrt --baseline base --seed 6", 1, ULPS="2")
+    assert [one["common_cases"] for one in cpu.report()["comparison"]["results"]] == [40, 40]
+    cpu("run sqrt --cases 40 --seed 6 --out night", 0)
+    cpu("gate sqrt --baseline night --seed 7", 1, ULPS="2")
     assert notices(cpu, "warning") == ["other_cases"] * 2
+    cpu("gate sqrt --baseline base", 3, DECLINE_MOST="1")
+    assert notices(cpu, "no_verdict") == ["no_longer_runs"] * 2
     cpu("gate sqrt --baseline base", 3, DECLINE="1")
     assert notices(cpu, "no_verdict") == ["no_longer_runs"]
     cpu("gate sum/wide --baseline base", 3)
@@ -138,12 +143,37 @@ def test_an_error_that_grows_within_its_budget_fails_against_a_baseline(cpu):
     assert cpu.report("base") == before
 
 
+def test_no_old_pass_stands_in_for_a_gate_or_its_baseline(cpu):
+    cpu.configure(UNTIMED)
+    cpu("gate sqrt --dtype f32", 0)
+    cpu("replay sqrt/mine 'sqrt f32 3'", 0)
+    assert "report of a replay" in cpu("gate sqrt --baseline ulpfuzz-out", 2)
+    before = cpu.report("ulpfuzz-out/last-run")
+    cpu("gate sqrt --dtype f32 --baseline ulpfuzz-out/last-run", 0)
+    assert cpu.report("ulpfuzz-out/last-run") == before
+    cpu.write("broken.py", "import nothing_of_the_kind")
+    cpu("gate --plugin broken.py --out ulpfuzz-out/gate", 2)
+    assert not list((cpu.folder / "ulpfuzz-out/gate").glob("*.*"))
+
+
+def test_a_known_hang_does_not_excuse_the_cases_that_it_kept_from_running(cpu):
+    cpu.configure('[[known]]\ntarget = "maximum/*"\nsymptom = "hang"\nreason = "it does"\n')
+    cpu(f"gate maximum/hangs --cases 5 --timeout 0.1s {cpu.plugin('misbehaving')}", 3)
+    assert "gave_up" in notices(cpu, "no_verdict")
+
+
 def test_a_slowdown_fails_unless_the_device_is_another(cpu):
     cpu.configure(PLUGIN)
     words = "gate sqrt --dtype f32 --cases 5 --baseline base"
     cpu("gate sqrt --dtype f32 --cases 5 --out base", 0)
     assert "in sqrt f32 4x1024" in cpu(words, 1, DELAY="0.02")
     assert notices(cpu, "failure") == ["slower"]
+    cpu.configure(PLUGIN + '[[known]]\ntarget = "sqrt"\nsymptom = "inaccurate"\nreason = "so"\n')
+    cpu(words, 1, DELAY="0.02", ULPS="100")
+    assert "slower" in notices(cpu, "failure")
+    cpu.configure(PLUGIN)
+    cpu(words, 3, DECLINE_TIMED="1")
+    assert notices(cpu, "no_verdict") == ["not_timed"]
     baseline = cpu.report("base")
     baseline["run"]["device_name"] = "another"
     cpu.write("base/report.json", json.dumps(baseline))

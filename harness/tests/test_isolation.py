@@ -132,6 +132,21 @@ def test_slow_is_not_hung(cpu):
     assert [skips["reason"] for skips in cpu.result()["skipped"]] == ["too slow"]
 
 
+def test_a_long_call_may_overrun_its_forecast_and_the_timeout(cpu):
+    plugin = """
+        import time, numpy, ulpfuzz
+
+        @ulpfuzz.target("sqrt", framework="numpy", dtypes=["f32"])
+        def slowed(x):
+            time.sleep(3.2 if x.size > 2**22 else 0.3 * x.size / 2**21)
+            return numpy.sqrt(x)
+        """
+    cpu.write("slowed.py", plugin)
+    cpu.write("one.txt", "sqrt f32 4200000 values=uniform(1,2)")
+    cpu("run --plugin slowed.py --cases-from one.txt --timeout 3s", 0)
+    assert cpu.result()["largest_case_elements"] == 4200000
+
+
 @pytest.mark.parametrize(
     ("target", "reason"),
     [

@@ -75,6 +75,7 @@ def test_a_shard_that_dies_is_not_made_up_for_by_an_earlier_night(project):
     nightly(project, words, 0)
     assert "shard 1 died" in nightly(project, words, 3, BROKEN_GPU="GPU-b")
     assert project.result()["cases"] < 6
+    assert project.report("ulpfuzz-out/last-run")["results"][0]["cases"] == 6
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 """--shard and ulpfuzz merge"""
 
 import json
+import shlex
 
 import jsonschema
 import pytest
-from conftest import PROGRAM
+from conftest import PROGRAM, ROOT
 from test_reports import SCHEMA, closed
 
 SOUND = "run exp/vector --dtype f32 --cases 6"
@@ -58,6 +59,7 @@ def test_a_shard_that_is_missing_repeated_foreign_or_cut_short_is_no_verdict(cpu
         "seed": "--seed 2 --shard 1/2",
         "more": "--seed 1 --shard 1/2 --cases 8",
         "wider": "--seed 1 --shard 1/2 --dtype f16",
+        "stored": "--seed 1 --shard 1/2 --corpus corpus",
     }.items():
         cpu(f"{SOUND} {words} --out {name}", 0)
     assert merge(cpu, "a b", 0)[0] == []
@@ -68,9 +70,22 @@ def test_a_shard_that_is_missing_repeated_foreign_or_cut_short_is_no_verdict(cpu
     assert merge(cpu, "a b a", 3)[0] == ["shard_repeated"]
     assert cpu.result()["cases"] == 6
     assert merge(cpu, "nowhere", 3)[0] == ["shard_missing"]
-    for name in ("seed", "more", "wider"):
+    for name in ("seed", "more", "wider", "stored"):
         assert merge(cpu, f"a {name}", 3)[0] == ["shard_foreign", "shard_missing"]
     assert "its own --out" in cpu.shell(f"{PROGRAM} merge a b --out a", 2)
+
+
+def test_shards_are_of_one_build_if_their_sources_and_flags_are_the_same(either):
+    def shard(folder, part, flags=""):
+        either.write(f"{folder}/softmax.cu", (ROOT / "examples/softmax.cu").read_text())
+        words = f"run --plugin softmax.cu --cases 4 --seed 1 --large off --shard {part}/2 {flags}"
+        either.shell(f"cd {folder} && {shlex.join(either.command(words))}", 0)
+
+    shard("a", 0)
+    shard("b", 1)
+    assert merge(either, "a/ulpfuzz-out b/ulpfuzz-out", 0)[0] == []
+    shard("b", 1, "-D OTHER")
+    assert "build of a plugin" in merge(either, "a/ulpfuzz-out b/ulpfuzz-out", 3)[1]
 
 
 def test_the_findings_of_a_killed_shard_come_from_its_journal(cpu):
@@ -78,6 +93,8 @@ def test_the_findings_of_a_killed_shard_come_from_its_journal(cpu):
     lines = (cpu.folder / "a/journal.jsonl").read_text().splitlines(keepends=True)
     cpu.write("a/journal.jsonl", "".join(lines[:-1]))
     cpu.write("a/report.json", json.dumps(json.loads(lines[0]) | {"findings": []}))
+    assert merge(cpu, "a", 1)[0] == ["shard_incomplete", "shard_missing"]
+    cpu.write("a/report.json", '{"format": 1, "run"')
     assert merge(cpu, "a", 1)[0] == ["shard_incomplete", "shard_missing"]
 
 

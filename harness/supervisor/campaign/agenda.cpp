@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/errors.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -55,6 +56,21 @@ Agenda agenda_of(const Rig& rig, std::uint64_t seed) {
     rig.console().warn("--cases has no effect, since --cases-from runs all of its cases");
   }
   return agenda;
+}
+
+std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line) {
+  try {
+    const Case test = parse_case(line, rig.roster().signatures);
+    const TargetInfo& target = *subject.target;
+    const bool has_variant = test.variant.empty()
+                                 ? target.variants.empty()
+                                 : std::ranges::count(target.variants, test.variant) > 0;
+    const bool fits = test.op == target.op && test.dtype() == subject.dtype && has_variant &&
+                      !outside_domain(target, test, *subject.signature);
+    return fits ? std::optional(test) : std::nullopt;
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
 }
 
 std::vector<Subject> subjects_of(const Rig& rig, const std::vector<const TargetInfo*>& targets) {

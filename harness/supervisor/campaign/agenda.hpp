@@ -32,6 +32,9 @@ struct Agenda {
 /// That of the command line.
 Agenda agenda_of(const Rig& rig, std::uint64_t seed);
 
+/// A line from a report, unless the subject can no longer take it.
+std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line);
+
 /// Each selected target in each of its dtypes that `--dtype` lets through.
 std::vector<Subject> subjects_of(const Rig& rig, const std::vector<const TargetInfo*>& targets);
 

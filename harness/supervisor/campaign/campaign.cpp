@@ -61,7 +61,8 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
 
 void Campaign::run(const std::vector<StoredCase>& corpus, const Imported& imported) {
   recorder_.record(PlanRecord{agenda_.cases, agenda_.seconds, std::string(name_of(agenda_.large)),
-                              agenda_.is_planned ? "" : digest_of(imported, rig_.roster())});
+                              agenda_.is_planned ? "" : digest_of(imported, rig_.roster()),
+                              rig_.options().corpus.has_value()});
   for (const Unmapped& entry : imported.unmapped) {
     recorder_.record(entry);
   }

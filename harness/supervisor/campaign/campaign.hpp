@@ -14,6 +14,10 @@
 
 namespace ulpfuzz {
 
+/// Each costs a whole timeout.
+inline constexpr int most_hangs = 3;
+inline constexpr std::string_view hung_too_often = "it hung three times";
+
 /// Time is shared between ordinary cases, large cases, probes and diagnosis, and within each it
 /// goes to the target that has had the least. That decides only how far each plan gets, never what
 /// is in it.
@@ -35,6 +39,9 @@ class Campaign {
   /// Runs the corpus's cases of its subjects, the imported ones, and then the plan. Both have to
   /// outlive it.
   void run(const std::vector<StoredCase>& corpus, const Imported& imported);
+
+  /// Afterwards, runs the cases that passed in an earlier gate and that this one has not tried.
+  void run_those_of(const Report& baseline);
 
   [[nodiscard]] const std::vector<Unrun>& unrun() const { return unrun_; }
 
@@ -95,7 +102,7 @@ class Campaign {
   void take(Track& track, Place place, const Case& test, const Verdict& verdict);
   void announce(const Track& track, const Case& test);
 
-  // The corpus, imported cases and the hunt: unplanned.cpp.
+  // The corpus, imported cases, a baseline's and the hunt: unplanned.cpp.
   void run_stored(const std::vector<StoredCase>& cases, Source source);
   [[nodiscard]] std::optional<Verdict> why_too_large(const Case& test, Source source) const;
   Track* next_hunted();

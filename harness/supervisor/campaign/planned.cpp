@@ -17,8 +17,6 @@ constexpr double batch_seconds = 0.02;
 constexpr std::int64_t first_batch = 2;
 constexpr std::int64_t largest_batch = 256;
 
-/// Each costs a whole timeout.
-constexpr int most_hangs = 3;
 /// In a timed run. By then each rung of the ladder has been tried twice.
 constexpr int most_large_skips = 26;
 
@@ -136,8 +134,7 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
     track.hunt->offer(test, verdict);
   }
   recorder_.count(track.subject, test, verdict);
-  if (verdict.outcome != Outcome::skipped && place.source != Source::corpus &&
-      place.source != Source::other) {
+  if (place.source != Source::corpus && place.source != Source::other) {
     recorder_.count_planned(track.subject, place.source == Source::large, test, verdict);
   }
   if (verdict.outcome != Outcome::fail) {
@@ -151,8 +148,8 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
   }
   if (verdict.symptom == Symptom::hang && ++track.hangs == most_hangs) {
     track.quota = {};
-    recorder_.record_skip(track.subject,
-                          Verdict::skip("it hung three times", "its remaining cases were not run"));
+    recorder_.record_skip(track.subject, Verdict::skip(std::string(hung_too_often),
+                                                       "its remaining cases were not run"));
   }
 }
 

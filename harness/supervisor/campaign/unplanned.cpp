@@ -88,6 +88,31 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
   }
 }
 
+void Campaign::run_those_of(const Report& baseline) {
+  for (Track& track : tracks_) {
+    const Subject& subject = track.subject;
+    const Result* const old = find_result(baseline, subject.target->name, subject.dtype);
+    if (old == nullptr) {
+      continue;
+    }
+    for (const Source source : {Source::ordinary, Source::large}) {
+      const Suite& suite = source == Source::large ? old->large_suite : old->suite;
+      for (const PassedCase& passed : suite.passed) {
+        if (recorder_.has_tried(old->target, passed.line) || was_interrupted() ||
+            track.hangs >= most_hangs) {
+          continue;
+        }
+        const std::optional<Case> test = runnable_case(rig_, subject, passed.line);
+        if (test && !(source == Source::large && agenda_.large == Large::off)) {
+          run_paced(track, {source}, *test);
+          diagnose_in_order(track);
+        }
+      }
+    }
+  }
+  triage_.finish();
+}
+
 // What a hunt tries depends on timing, so a run that is bounded by its cases alone has none.
 void Campaign::start_hunt(Track& track) {
   const TargetInfo& target = *track.subject.target;

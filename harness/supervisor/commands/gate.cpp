@@ -29,6 +29,17 @@ Agenda gate_agenda(const Rig& rig, const std::optional<Report>& baseline) {
   return agenda;
 }
 
+Report read_baseline(const fs::path& path) {
+  Report baseline = read_report(report_in(path));
+  if (baseline.run.mode == "replay") {
+    throw UsageError(
+        fmt::format("--baseline {} is the report of a replay; the one that it replaced is in "
+                    "last-run/ beside it",
+                    path.string()));
+  }
+  return baseline;
+}
+
 /// A corpus that is not there would pass by having no cases.
 std::optional<fs::path> corpus_folder(const Rig& rig) {
   std::optional<fs::path> folder =
@@ -46,13 +57,18 @@ int gate_command(const Options& given, Console& console) {
   Options options = given;
   std::optional<Report> baseline;
   if (options.baseline) {
-    baseline = read_report(report_in(*options.baseline));
+    baseline = read_baseline(*options.baseline);
     // Or a gate that failed would be the next one's baseline.
-    if (std::error_code error;
-        fs::equivalent(report_in(*options.baseline), options.out / "report.json", error)) {
+    const auto is_in = [file = report_in(*options.baseline)](const fs::path& folder) {
+      std::error_code error;
+      return fs::equivalent(file, folder / "report.json", error);
+    };
+    while (is_in(options.out) || is_in(options.out / "last-run")) {
       options.out /= "gate";
     }
   }
+  // A plugin that no longer compiles must not leave the last pass behind.
+  OutFolder(options.out).set_aside_run(console);
   Rig rig(options, console);
   const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
   const std::vector<Subject> subjects = subjects_of(rig, targets);
@@ -66,6 +82,9 @@ int gate_command(const Options& given, Console& console) {
   Campaign campaign(rig, recorder, subjects, agenda, Clock::now());
   const Report report = record_work(recorder, console, [&] {
     campaign.run(corpus.cases(), imported);
+    if (baseline) {
+      campaign.run_those_of(*baseline);
+    }
     if (rig.config().gate.timings && recorder.cases() > 0 && !was_interrupted()) {
       time_targets(rig, recorder, imported, baseline);
     }

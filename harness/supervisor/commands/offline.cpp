@@ -16,20 +16,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A shard that was killed has its findings only in its journal.
+/// A shard that was killed has its findings only in its journal, which also stands in for a report
+/// that is damaged.
 std::optional<Report> read_shard(const fs::path& path) {
-  if (std::error_code error; !fs::exists(path, error)) {
+  std::error_code error;
+  if (!fs::exists(path, error)) {
     return std::nullopt;
   }
-  Report report = read_report(path);
   const fs::path journal = path.parent_path() / "journal.jsonl";
-  if (std::error_code error; !report.run.complete && fs::exists(journal, error)) {
-    Report later = fold_journal(journal);
-    if (later.run.started == report.run.started && later.run.command == report.run.command) {
-      return later;
+  const bool has_journal = path.filename() == "report.json" && fs::exists(journal, error);
+  Report report;
+  try {
+    report = read_report(path);
+  } catch (const UsageError&) {
+    if (!has_journal) {
+      throw;
     }
+    return fold_journal(journal);
   }
-  return report;
+  return report.run.complete || report.run.mode == "merge" || !has_journal ? report
+                                                                           : fold_journal(journal);
 }
 
 Comparison compare_files(const Options& options, const std::string& old, const Report& report) {

@@ -241,7 +241,8 @@ int sanitize(const Options& options, const std::vector<Request>& requests, Conso
 int replay_command(const Options& given, Console& console) {
   Options options = given;
   const std::vector<Request> requests =
-      given.report ? requests_from_report(*given.report, options) : requests_from_words(given);
+      given.report ? requests_from_report(report_in(*given.report), options)
+                   : requests_from_words(given);
   if (!options.sanitize.empty()) {
     return sanitize(options, requests, console);
   }

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t most_hashed_bytes = std::int64_t{4} << 20;
 constexpr auto unused_for_too_long = std::chrono::days(30);
 constexpr const char* list_name = "files";
+constexpr const char* own_list_name = "own-files";
 
 fs::path cache_root() {
   for (const auto& [variable, below] : {std::pair{"ULPFUZZ_CACHE", ""},
@@ -49,6 +50,15 @@ std::string state_of(const Words& files) {
     state += file + "\n";
   }
   return state;
+}
+
+Words listed_in(const fs::path& list) {
+  if (std::error_code error; !fs::exists(list, error)) {
+    return {};
+  }
+  const std::string text = read_file(list, most_hashed_bytes);
+  const std::vector<std::string_view> lines = split(text, "\n");
+  return {lines.begin(), lines.end()};
 }
 
 Words existing(Words files) {
@@ -132,7 +142,8 @@ void drop_unused(const fs::path& root) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(root, error)) {
     for (const fs::directory_entry& file : fs::directory_iterator(entry, error)) {
-      if (file.path().filename() != list_name && file.last_write_time(error) < limit) {
+      const fs::path name = file.path().filename();
+      if (name != list_name && name != own_list_name && file.last_write_time(error) < limit) {
         fs::remove_all(file, error);
       }
     }
@@ -144,7 +155,8 @@ void drop_unused(const fs::path& root) {
 CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
   Words version = recipe_.compiler;
   version.emplace_back("--version");
-  Words key = {run_to_end(version).output, fs::current_path(), shell_command(recipe_.compiler),
+  version_ = run_to_end(version).output;
+  Words key = {version_, fs::current_path(), shell_command(recipe_.compiler),
                shell_command(recipe_.arguments), processor_features()};
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_APPEND_FLAGS",
                            "NVCC_CCBIN", "NVCC_PREPEND_FLAGS"}) {
@@ -163,14 +175,10 @@ fs::path CacheEntry::library_for(const Words& files) const {
 }
 
 std::optional<fs::path> CacheEntry::find() const {
+  const Words files = listed_in(folder_ / list_name);
+  fs::path library = library_for(files);
   std::error_code error;
-  if (!fs::exists(folder_ / list_name, error)) {
-    return std::nullopt;
-  }
-  const std::string list = read_file(folder_ / list_name, most_hashed_bytes);
-  const std::vector<std::string_view> lines = split(list, "\n");
-  fs::path library = library_for({lines.begin(), lines.end()});
-  if (!fs::exists(library, error)) {
+  if (files.empty() || !fs::exists(library, error)) {
     return std::nullopt;
   }
   fs::last_write_time(library, fs::file_time_type::clock::now(), error);
@@ -187,6 +195,15 @@ Finished CacheEntry::compile(const Words& more) const {
 Words CacheEntry::own_sources() const {
   const Finished rules = compile({"-MM"});
   return rules.succeeded ? files_in_rules(rules.output) : Words{};
+}
+
+std::uint64_t CacheEntry::fingerprint() const {
+  constexpr std::int64_t largest_source = std::int64_t{1} << 30;
+  std::uint64_t sum = hash_text(version_);
+  for (const std::string& file : existing(listed_in(folder_ / own_list_name))) {
+    sum += hash_text(read_file(file, largest_source));
+  }
+  return sum;
 }
 
 CacheEntry::Build CacheEntry::build() const {
@@ -215,9 +232,13 @@ CacheEntry::Build CacheEntry::build() const {
   const fs::path library =
       is_reusable ? library_for(files) : folder_ / (digest_of((scratch / "").string()) + ".so");
   fs::rename(scratch / "plugin.so", library);
+  const auto store = [&](const char* name, const Words& list) {
+    OutputFile(scratch / name).append(fmt::format("{}", fmt::join(list, "\n")));
+    fs::rename(scratch / name, folder_ / name);
+  };
+  store(own_list_name, is_reusable ? own_sources() : Words{recipe_.source});
   if (is_reusable) {
-    OutputFile(scratch / list_name).append(fmt::format("{}", fmt::join(files, "\n")));
-    fs::rename(scratch / list_name, folder_ / list_name);
+    store(list_name, files);
   }
   return {library, done.output};
 }

@@ -1,6 +1,7 @@
 // Plugins that were compiled before.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -17,11 +18,17 @@ class CacheEntry {
   /// Throws UsageError if the cache cannot be written.
   explicit CacheEntry(Recipe recipe);
 
+  [[nodiscard]] const std::string& compiler() const { return recipe_.compiler.front(); }
+
   /// The library, if it was built from the files as they are now.
   [[nodiscard]] std::optional<std::filesystem::path> find() const;
 
   /// The source and what it includes, without the system's headers. None if one is missing.
   [[nodiscard]] Words own_sources() const;
+
+  /// Of the compiler's version and what the last build's own sources hold. It is the same in any
+  /// folder and on any machine, which the library is not: no two builds by nvcc are alike.
+  [[nodiscard]] std::uint64_t fingerprint() const;
 
   struct Build {
     std::optional<std::filesystem::path> library;  ///< None if the compiler failed.
@@ -36,6 +43,7 @@ class CacheEntry {
   [[nodiscard]] std::filesystem::path library_for(const Words& files) const;
 
   Recipe recipe_;
+  std::string version_;
   std::filesystem::path folder_;
 };
 

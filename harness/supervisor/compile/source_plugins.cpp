@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ulpfuzz/files.hpp>
 #include <ulpfuzz/text.hpp>
@@ -10,16 +11,16 @@
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/compile/build_cache.hpp"
 #include "harness/supervisor/home.hpp"
+#include "harness/supervisor/origin.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-CacheEntry::Build obtain(const std::string& source, const Recipe& recipe, Console& console) {
-  const CacheEntry entry(recipe);
+CacheEntry::Build obtain(const std::string& source, const CacheEntry& entry, Console& console) {
   if (const auto library = entry.find()) {
     return {library};
   }
-  console.warn(fmt::format("compiling {} with {}", source, recipe.compiler.front()));
+  console.warn(fmt::format("compiling {} with {}", source, entry.compiler()));
   CacheEntry::Build build = entry.build();
   if (build.library && !build.output.empty()) {
     console.warn("the compiler says:\n" + build.output);
@@ -27,13 +28,16 @@ CacheEntry::Build obtain(const std::string& source, const Recipe& recipe, Consol
   return build;
 }
 
-std::string library_of(const std::string& source, const CacheEntry::Build& build) {
+CompiledPlugin plugin_of(const std::string& source, const CompileFlags& flags,
+                         const CacheEntry& entry, const CacheEntry::Build& build) {
   if (!build.library) {
     throw UsageError(fmt::format(
         "plugin {} does not compile. -I, -D, --nvcc-flags and --cxx-flags add flags.\n{}", source,
         build.output));
   }
-  return *build.library;
+  const std::string state = fmt::format("{} {} {} {}", entry.fingerprint(), flags.define,
+                                        flags.nvcc_flags, flags.cxx_flags);
+  return {*build.library, digest_of_text(state)};
 }
 
 std::string first_error(std::string_view output) {
@@ -68,25 +72,28 @@ std::optional<std::string> file_with_host_branches(const Recipe& recipe) {
 
 CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
                               const DeviceInfo& device, int wave_width, Console& console) {
-  const auto for_gpu = [&] {
-    return library_of(source,
-                      obtain(source, nvcc_recipe(source, flags, device.architecture), console));
+  const auto for_gpu = [&](std::string why_not_cpu) {
+    const CacheEntry entry(nvcc_recipe(source, flags, device.architecture));
+    CompiledPlugin plugin = plugin_of(source, flags, entry, obtain(source, entry, console));
+    plugin.why_not_cpu = std::move(why_not_cpu);
+    return plugin;
   };
   const bool is_cuda = kind_of_plugin(source) == PluginKind::cuda_source;
   if (is_cuda && device.kind() == "cuda") {
-    return {for_gpu()};
+    return for_gpu("");
   }
   const Recipe for_host = host_recipe(source, flags, wave_width);
   if (const auto file = is_cuda ? file_with_host_branches(for_host) : std::nullopt) {
-    return {for_gpu(),
-            *file + " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host"};
+    return for_gpu(*file +
+                   " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host");
   }
-  const CacheEntry::Build build = obtain(source, for_host, console);
+  const CacheEntry entry(for_host);
+  const CacheEntry::Build build = obtain(source, entry, console);
   // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
   if (is_cuda && !build.library && find_nvcc()) {
-    return {for_gpu(), "only nvcc can build it (" + first_error(build.output) + ")"};
+    return for_gpu("only nvcc can build it (" + first_error(build.output) + ")");
   }
-  return {library_of(source, build)};
+  return plugin_of(source, flags, entry, build);
 }
 
 }  // namespace ulpfuzz

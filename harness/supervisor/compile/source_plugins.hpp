@@ -11,6 +11,7 @@ namespace ulpfuzz {
 
 struct CompiledPlugin {
   std::string library;
+  std::string digest;       ///< Of its sources, the flags and the compiler.
   std::string why_not_cpu;  ///< If it was wanted for the cpu device, but builds only for a GPU.
 };
 

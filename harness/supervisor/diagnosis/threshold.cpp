@@ -103,7 +103,8 @@ class Bisection {
   std::optional<Threshold> run() {
     // Judging takes many times as long as running, so a fault that shows without it is chased
     // first.
-    if (is_big(failing_.test, lab_.signature()) && shows_unjudged(failing_.test)) {
+    if (is_big(failing_.test, lab_.signature()) &&
+        (shows_unjudged(failing_.test) || faults_below_the_top())) {
       narrow(false);
       if (low_ > 0 && !try_member(low_, true, 0)) {
         return result();
@@ -115,6 +116,12 @@ class Bisection {
 
  private:
   bool shows_unjudged(const Case& test) { return lab_.fails(test, {.judged = false}); }
+
+  /// A count that wraps past 2^32 only leaves elements out, where one past 2^31 faults.
+  bool faults_below_the_top() {
+    const std::int64_t n = last_within(series_, 3 * (one << 30), largest_span);
+    return n > 0 && n < high_ && shows_unjudged(series_.at(n)) && try_member(n, false, 0);
+  }
 
   /// `fallback` is the low end if the member fails.
   bool try_member(std::int64_t n, bool judged, std::int64_t fallback) {

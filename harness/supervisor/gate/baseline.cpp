@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/errors.hpp>
-
 #include "harness/supervisor/gate/gate.hpp"
 #include "harness/supervisor/pacing.hpp"
 #include "reports/text.hpp"
@@ -47,10 +45,11 @@ class Referee {
           .kind = "other_device",
           .text = fmt::format("timings were not compared: the baseline ran on {}, and this on {}",
                               baseline_.run.device_name, report_.run.device_name)});
-    } else if (comparison.timings.empty() && !report_.benchmarks.empty()) {
+    } else if (comparison.timings.empty() &&
+               report_.benchmarks.size() + baseline_.benchmarks.size() > 0) {
       recorder_.record(Notice{.kind = "no_timings",
-                              .text = "timings were not compared, since the baseline has none of "
-                                      "these; a report of 'gate' or 'bench' has some"});
+                              .text = "timings were not compared, since no case was timed both "
+                                      "here and in the baseline"});
     }
     recorder_.record(comparison);
   }
@@ -58,8 +57,11 @@ class Referee {
  private:
   void say(Level level, const char* kind, const std::string& target, Dtype dtype,
            const std::string& text) {
-    Words words = {"gate", target, "--dtype", std::string(name_of(dtype))};
+    Words words = {"gate", target};
     const Options& options = rig_.options();
+    for (const Dtype wanted : options.dtypes) {
+      words.insert(words.end(), {"--dtype", std::string(name_of(wanted))});
+    }
     words.insert(words.end(), {"--baseline", options.baseline.value_or("").string(), "--seed",
                                std::to_string(report_.run.seed)});
     const PlanRecord plan = report_.run.plan.value_or(PlanRecord{});
@@ -101,12 +103,23 @@ class Referee {
       return;
     }
     ++compared_;
-    if (!change.same_cases) {
-      say_that(Level::warning, "other_cases",
-               compare_worst_case(change, rig_.subject(*target, change.dtype))
-                   ? "the baseline ran other cases, so only its worst one was compared"
-                   : "errors were not compared: the baseline ran other cases, and its worst one "
-                     "cannot run here");
+    const Result& old = *find_result(baseline_, change.target, change.dtype);
+    const Subject subject = rig_.subject(*target, change.dtype);
+    // Cases that fail now are findings, and those outside the domain were given up on purpose.
+    const std::int64_t due = std::ranges::count_if(old.suite.passed, [&](const PassedCase& passed) {
+      return runnable_case(rig_, subject, passed.line).has_value();
+    });
+    const std::int64_t ran =
+        change.common_cases + find_result(report_, change.target, change.dtype)->failed_cases;
+    if (!old.suite.passed.empty() && (ran == 0 || 2 * ran < due)) {
+      say_that(Level::no_verdict, "no_longer_runs",
+               fmt::format("only {} of the baseline's {} cases ran, and the others are skipped",
+                           ran, old.suite.passed.size()));
+    } else if (!change.same_cases && old.suite.passed.empty() && old.cases > old.failed_cases) {
+      const bool was_compared = compare_worst_case(change, old, subject);
+      say_that(was_compared ? Level::warning : Level::no_verdict, "other_cases",
+               was_compared ? "the baseline is no gate's, so only its worst case was compared"
+                            : "the baseline's worst case cannot run here; give a gate's report");
     }
     if (change.grew) {
       say_that(
@@ -117,21 +130,16 @@ class Referee {
   }
 
   /// It is one of the baseline's cases, so it cannot have used more than all of them did.
-  bool compare_worst_case(ResultChange& change, const Subject& subject) {
-    const Result& old = *find_result(baseline_, change.target, change.dtype);
+  bool compare_worst_case(ResultChange& change, const Result& old, const Subject& subject) {
     const std::string& line = old.suite.cases > 0 ? old.suite.worst_case : old.worst_case;
-    std::optional<Verdict> verdict;
-    try {
-      const Case test = parse_case(line, rig_.roster().signatures);
-      if (test.op == subject.target->op &&
-          !outside_domain(*subject.target, test, *subject.signature)) {
-        verdict = run_if_it_can_finish(rig_.runner(), subject, {change.target, subject.budget},
-                                       test, no_deadline)
-                      .verdict;
-      }
-    } catch (const UsageError&) {
+    const std::optional<Case> test = runnable_case(rig_, subject, line);
+    if (!test) {
       return false;
     }
+    const std::optional<Verdict> verdict =
+        run_if_it_can_finish(rig_.runner(), subject, {change.target, subject.budget}, *test,
+                             no_deadline)
+            .verdict;
     if (!verdict || verdict->outcome == Outcome::skipped) {
       return false;
     }

@@ -92,6 +92,14 @@ class Checklist {
     }
   }
 
+  void check_hangs(const Result& result) {
+    if (std::ranges::count(result.skipped, hung_too_often, &Skips::reason) > 0) {
+      unmet("gave_up", result.target,
+            fmt::format("{} {} hung three times, so its other cases did not run", result.target,
+                        name_of(result.dtype)));
+    }
+  }
+
   void check_corpus(const Campaign::Unrun& unrun) {
     unmet("corpus", unrun.stored->target,
           fmt::format("{}: this case of the corpus could not run; {}", unrun.stored->place,
@@ -146,6 +154,9 @@ std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
   }
   for (const std::string& glob : rig.options().arguments) {
     list.check_named(glob);
+  }
+  for (const Result& result : report.results) {
+    list.check_hangs(result);
   }
   for (const Campaign::Unrun& one : unrun) {
     list.check_corpus(one);

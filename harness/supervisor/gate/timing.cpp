@@ -65,14 +65,8 @@ class Timer {
       return std::nullopt;
     }
     const Subject subject = rig_.subject(**target, old.dtype);
-    const Case test = parse_case(old.line, rig_.roster().signatures);
-    const bool has_variant =
-        test.variant.empty() || std::ranges::count((*target)->variants, test.variant) > 0;
-    if (test.op != (*target)->op || !has_variant ||
-        outside_domain(**target, test, *subject.signature)) {
-      return std::nullopt;
-    }
-    return Starter{subject, test, true};
+    const std::optional<Case> test = runnable_case(rig_, subject, old.line);
+    return test ? std::optional(Starter{subject, *test, true}) : std::nullopt;
   }
 
   void keep(std::vector<Benchmark>& rivals) {
@@ -87,10 +81,8 @@ class Timer {
     const std::string line = to_line(starter.test, *subject.signature);
     const bool is_large = largest_operand(starter.test) >= large_elements;
     const bool large_is_off = recorder_.run().plan.value_or(PlanRecord{}).large == "off";
-    // One that has failed is no faster for it, and would only fail again.
     if (starter.skip || (is_large && large_is_off) || was_interrupted() ||
-        recorder_.enrol(subject).verdict != Outcome::pass ||
-        !done_.emplace(subject.target, line).second || !passes_once(starter)) {
+        recorder_.enrol(subject).cases == 0 || !done_.emplace(subject.target, line).second) {
       return;
     }
     const auto old = std::ranges::find_if(earlier_, [&](const Benchmark& one) {
@@ -100,7 +92,8 @@ class Timer {
       return old != earlier_.end() &&
              compare_timing(*old, now, recorder_.run(), rig_.config().gate.margins).slower;
     };
-    std::optional<Benchmark> best = measure(starter, sample_seconds);
+    std::optional<Benchmark> best =
+        passes_once(starter) ? measure(starter, sample_seconds) : std::nullopt;
     for (int attempt = 1; attempt < most_attempts && best && is_slower(*best); ++attempt) {
       runner_ = Runner(for_timing(rig_));
       const std::optional<Benchmark> again = measure(starter, sample_seconds * (1 << attempt));
@@ -108,8 +101,15 @@ class Timer {
     }
     if (best) {
       rivals.push_back(*best);
+    } else if (old != earlier_.end() && !has_failed(subject) && !was_interrupted()) {
+      recorder_.record({Level::no_verdict, "not_timed", subject.target->name, subject.dtype,
+                        fmt::format("{}: the baseline timed {}, which is now skipped",
+                                    subject.target->name, line)});
     }
   }
+
+  /// Such a one is still timed, since its finding may be known, but is not judged again.
+  bool has_failed(const Subject& subject) { return recorder_.enrol(subject).failed_cases > 0; }
 
   /// Paced, so that a slow target is not taken for one that hangs.
   bool passes_once(const Starter& starter) {
@@ -121,6 +121,9 @@ class Timer {
   }
 
   bool accepts(const Starter& starter, const Verdict& verdict) {
+    if (has_failed(starter.subject)) {
+      return verdict.outcome == Outcome::pass || verdict.reason == not_judged;
+    }
     if (verdict.outcome != Outcome::pass) {
       recorder_.count(starter.subject, starter.test, verdict);
     }
@@ -137,11 +140,11 @@ class Timer {
     const Subject& subject = starter.subject;
     Case test = starter.test;
     test.variant.clear();
-    const Reply reply =
-        runner_.race({to_line(test, *subject.signature),
-                      {{subject.target->name, starter.test.variant, subject.budget}},
-                      seconds},
-                     no_deadline);
+    const Reply reply = runner_.race(
+        {to_line(test, *subject.signature),
+         {{subject.target->name, starter.test.variant, subject.budget, !has_failed(subject)}},
+         seconds},
+        no_deadline);
     if (!reply.verdict && reply.measurements.empty()) {
       return std::nullopt;
     }

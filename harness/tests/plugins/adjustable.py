@@ -18,6 +18,8 @@ def setting(name):
 def mine(x):
     if setting("DECLINE") and x.dtype == np.float64:
         raise ulpfuzz.Declined("no doubles today")
+    if (setting("DECLINE_MOST") and x.size % 7) or (setting("DECLINE_TIMED") and x.size == 4096):
+        raise ulpfuzz.Declined("not this size")
     if setting("DELAY") and x.size == 4096:
         time.sleep(setting("DELAY"))
     return np.sqrt(x) * x.dtype.type(1 + setting("ULPS") * np.finfo(x.dtype).eps)
