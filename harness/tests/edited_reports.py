@@ -52,6 +52,7 @@ def passing_result(target: str, ulp: float = 2.5) -> Json:
         "max_budget_used": 0.5,
         "worst_element": None,
         "skipped": [],
+        "combines_terms": True,
         "budget": result["budget"] | {"ulps": 0.5, "slack": 4, "growth": "log"},
         "timings": result["timings"] | {"by_size": sizes},
         "profile": {

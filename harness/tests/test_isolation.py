@@ -64,7 +64,7 @@ def test_the_run_outlives_its_workers_and_shrinks_what_killed_them(cpu):
         assert finding["case"] == "maximum f32 3 a.values=constant(1) b.values=constant(1) seed=0"
         assert 0 < finding["count"] < 60
         assert finding["replay"] in output
-        assert "Fails, crash" in cpu.shell(finding["replay"], 1)
+        assert "Fails again, crash" in cpu.shell(finding["replay"], 1)
 
 
 @pytest.mark.gpu

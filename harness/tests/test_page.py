@@ -81,7 +81,7 @@ def test_a_real_run_is_plotted_and_its_copied_command_replays(show, cpu):
     assert plot(page, "length").locator(".axis-title").all_text_contents()[::2] == [
         "length: terms behind the element",
         "length: terms behind the element",
-        "length",
+        "length: elements of the output",
     ]
 
     button = page.locator(".finding button").first
