@@ -158,7 +158,7 @@ def test_no_old_pass_stands_in_for_a_gate_or_its_baseline(cpu):
 
 def test_a_known_hang_does_not_excuse_the_cases_that_it_kept_from_running(cpu):
     cpu.configure('[[known]]\ntarget = "maximum/*"\nsymptom = "hang"\nreason = "it does"\n')
-    cpu(f"gate maximum/hangs --cases 60 --timeout 0.1s {cpu.plugin('misbehaving')}", 3)
+    cpu(f"gate maximum/hangs --cases 500 --timeout 0.1s {cpu.plugin('misbehaving')}", 3)
     assert "gave_up" in notices(cpu, "no_verdict")
 
 
