@@ -1,5 +1,7 @@
 ulpfuzz_glob(sources *.cpp evaluate/*.cpp judge/*.cpp ops/*.cpp)
-add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/functions.cpp)
+add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/erfc.cpp numbers/functions.cpp)
+# Nothing there has to give the same bits on every machine.
+set_source_files_properties(numbers/erfc.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_vocabulary Boost::headers MPFR GMP SLEEF)
 ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
 
@@ -7,7 +9,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(instructions avx2 avx512f)
     set(target ulpfuzz_${instructions})
     add_library(${target} OBJECT numbers/vector_math.cpp)
-    target_compile_options(${target} PRIVATE -m${instructions} -mfma -Wno-ignored-qualifiers)
+    # GCC 12 warns of the undefined vectors in its own intrinsics.
+    target_compile_options(${target} PRIVATE -m${instructions} -mfma -mf16c -Wno-ignored-qualifiers
+      -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     target_link_libraries(${target} PRIVATE SLEEF)
     ulpfuzz_expose_folder(${target})
     target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:${target}>)

@@ -19,7 +19,7 @@ template <class Real>
 struct Expected {
   Tile<Real> exact;
   Tile<Real> scale = {};         ///< Floored by the judge. Empty: the result must be exact.
-  Tile<Real> terms = {};         ///< Live terms behind each element. Empty: 1.
+  Tile<Real> terms = {};         ///< Live terms behind each element, or all. Empty: 1.
   Tile<Real> carried = {};       ///< What multiplies a value rounded to a narrow format. Empty: 1.
   Tile<Real> alternative = {};   ///< The answer of other sound forms. Empty: there is none.
   Tile<Real> excused = {};       ///< Not 0 where the textbook method leaves the compute range.

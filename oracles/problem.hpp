@@ -18,6 +18,11 @@ class Inputs {
   virtual void read(int input, std::span<const std::int64_t> indices, double* values) const = 0;
   virtual void read(int input, std::span<const std::int64_t> indices,
                     std::int64_t* values) const = 0;
+
+  /// Reads a box of a floating-point input, if there is a quicker way than by its indices.
+  virtual bool read_at_once(int /*input*/, const Box& /*box*/, double* /*values*/) const {
+    return false;
+  }
 };
 
 /// Whether no sound kernel gives the dtype's poison. It is a NaN with a payload of its own in

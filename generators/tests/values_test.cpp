@@ -77,6 +77,30 @@ TEST(Values, AreTheSameInBulkAsOneAtATime) {
   });
 }
 
+TEST(Values, AreTheSameByTheBoxAsByIndex) {
+  int boxes = 0;
+  const auto compare = [&](const Case& test, const Shape& /*indices*/) {
+    const ValueSource source(test, test.inputs[0]);
+    for (const Box& box : {Box{5, 3001}, Box{(1LL << 32) - 150, 37, 9, 40}, Box{7, 20, 3, 0}}) {
+      std::vector<double> at_once(box.count());
+      if (source.read_plain(box, at_once.data())) {
+        ++boxes;
+        for (std::int64_t i = 0; i < box.count(); ++i) {
+          ASSERT_EQ(bits_of(at_once[i]), bits_of(decode(format_of(test.dtype()),
+                                                        bits_at(source.program(), box.index(i)))));
+        }
+      }
+    }
+  };
+  for_each_pattern(compare);
+  for (const std::string line :
+       {"f16 4294968000 values=normal(0,1e-7)", "f32 4294968000 values=uniform(-1e-44,1e-38)",
+        "f8e4m3 4294968000 values=uniform(-448,448)", "bf16 4294968000 at=3005:9,4294967502:9"}) {
+    compare(parse_case("exp " + line, sample_signatures()), {});
+  }
+  EXPECT_EQ(boxes, 37);
+}
+
 // If this fails, stored cases have changed their meaning. Mend the code, not the number.
 TEST(Values, NeverChange) {
   std::string all;

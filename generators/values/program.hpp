@@ -69,14 +69,19 @@ ULPFUZZ_HOST_DEVICE LinePlace refine(const LinePlace& place, const AxisOfIndex& 
   return {place.start - step * axis.inner, place.position * axis.extent + step};
 }
 
+inline constexpr std::uint64_t golden_step = 0x9e3779b97f4a7c15ULL;
+
+ULPFUZZ_HOST_DEVICE std::uint64_t scrambled(std::uint64_t word) {
+  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
+  return word ^ (word >> 31);
+}
+
 /// Word number `counter` of the stream `key`: Steele, Lea and Flood's SplitMix64. Its period is
 /// 2^64, so an index that wraps at 32 bits reads another value.
 ULPFUZZ_HOST_DEVICE std::uint64_t random_word(std::uint64_t key, std::uint64_t counter) {
   // Adding first keeps each product in place, and Intel's vpmullq waits on any other destination.
-  std::uint64_t word = (key + counter) * 0x9e3779b97f4a7c15ULL;
-  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
-  word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
-  return word ^ (word >> 31);
+  return scrambled((key + counter) * golden_step);
 }
 
 /// The bits of an element of `bits(first)`. Those above the dtype's width mean nothing.
@@ -109,6 +114,14 @@ ULPFUZZ_HOST_DEVICE double bell(std::uint64_t word) {
   digits = (digits + (digits >> 8)) & 0xffULL;
   const double sum = from_bits(bits_of(0x1p20) | (digits << 32) | (word >> 32)) - 0x1p20;
   return (sum - 60.5) * 0.07667770763151252;  // 1 / sqrt(8 * 255 / 12 + 1 / 12)
+}
+
+ULPFUZZ_HOST_DEVICE double uniform(std::uint64_t word, double low, double high) {
+  return clamped(low * (1 - unit(word)) + high * unit(word), low, high);
+}
+
+ULPFUZZ_HOST_DEVICE double normal(std::uint64_t word, double mean, double deviation) {
+  return mean + deviation * bell(word);
 }
 
 ULPFUZZ_HOST_DEVICE double wide(std::uint64_t word, const double* arguments) {
@@ -154,10 +167,9 @@ ULPFUZZ_HOST_DEVICE double draw(const ValueProgram& program, std::int64_t index,
   [[maybe_unused]] const double* const a = program.arguments;
   [[maybe_unused]] const std::uint64_t word = random_word(program.key, index);
   if constexpr (pattern == Pattern::uniform) {
-    const double unit = draws::unit(word);
-    return draws::clamped(a[0] * (1 - unit) + a[1] * unit, a[0], a[1]);
+    return draws::uniform(word, a[0], a[1]);
   } else if constexpr (pattern == Pattern::normal) {
-    return a[0] + a[1] * draws::bell(word);
+    return draws::normal(word, a[0], a[1]);
   } else if constexpr (pattern == Pattern::integers) {
     return draws::whole(word, a[0], a[1]);
   } else if constexpr (pattern == Pattern::wide) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include <ulpfuzz/box.hpp>
 #include <ulpfuzz/case.hpp>
 
 #include "generators/values/program.hpp"
@@ -19,6 +20,9 @@ class ValueSource {
 
   /// The stored values of a floating-point input.
   void read(std::span<const std::int64_t> indices, double* values) const;
+  /// The same for a box, if that needs no indices: the pattern is `uniform` or `normal`, no value
+  /// can overflow, and no patch is near. Otherwise false.
+  bool read_plain(const Box& box, double* values) const;
   /// The stored values of an integer input.
   void read(std::span<const std::int64_t> indices, std::int64_t* values) const;
   /// The stored bits of any input, packed as in memory.

@@ -7,11 +7,12 @@
 #include <sys/socket.h>
 
 #include "harness/protocol/fields.hpp"
+#include "harness/protocol/wire.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-/// A frame is its length and then CBOR, which unlike JSON text carries any bytes in a string.
+/// A frame is its length and then the message.
 using Length = std::uint64_t;
 
 }  // namespace
@@ -19,7 +20,7 @@ using Length = std::uint64_t;
 template <class Message>
 bool Channel::send(const Message& message) {
   std::string frame(sizeof(Length), '\0');
-  Json::to_cbor(encode_json(message), frame);
+  pack(message, frame);
   const Length length = frame.size() - sizeof(Length);
   std::memcpy(frame.data(), &length, sizeof length);
   for (std::string_view left = frame; !left.empty();) {
@@ -52,7 +53,7 @@ std::optional<Message> Channel::take() {
     return std::nullopt;
   }
   Message message;
-  decode_json(Json::from_cbor(std::string_view(pending_).substr(sizeof length, length)), message);
+  Unpacker(std::string_view(pending_).substr(sizeof length, length)).unpack(message);
   pending_.erase(0, sizeof length + length);
   return message;
 }

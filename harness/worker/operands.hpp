@@ -25,6 +25,9 @@ class CaseInputs final : public Inputs {
   void read(int input, std::span<const std::int64_t> indices, std::int64_t* values) const override {
     sources_[input].read(indices, values);
   }
+  bool read_at_once(int input, const Box& box, double* values) const override {
+    return sources_[input].read_plain(box, values);
+  }
 
  private:
   std::vector<ValueSource> sources_;

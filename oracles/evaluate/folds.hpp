@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "oracles/numbers/tile.hpp"
+#include "oracles/numbers/vector_math.hpp"
 
 namespace ulpfuzz {
 
@@ -59,7 +60,9 @@ ULPFUZZ_VECTOR_CLONES void fold_rows(Term term, TileShape shape, T* out, Combine
         lanes[lane] = combine(lanes[lane], term(i + lane));
       }
     }
+#pragma GCC unroll 4
     for (int half = fold_lanes / 2; half > 0; half /= 2) {
+#pragma omp simd
       for (int lane = 0; lane < half; ++lane) {
         lanes[lane] = combine(lanes[lane], lanes[lane + half]);
       }
@@ -121,6 +124,104 @@ Tile<T> scan(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combin
     }
     state[row] = running;
   }
+  return result;
+}
+
+/// The same for sums of `function` of the tile's elements, in any order within a line.
+template <class T, class Function>
+Tile<T> running_sums(Tile<T>& state, Function function, const Tile<T>& tile,
+                     const TileShape& shape) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (shape.columns > 1) {
+      Tile<T> result(tile.size());
+      walk(shape, [last = state.data(), in = tile.data(), out = result.data(), function](
+                      int line, int i) { out[i] = last[line] += function(in[i]); });
+      return result;
+    }
+    if (const VectorMath* math = vector_math(); math && shape.steps >= detail::fold_lanes) {
+      Tile<T> result = elementwise(function, tile);
+      for (int row = 0; row < shape.outers; ++row) {
+        double* const sums = &result[std::int64_t{row} * shape.steps];
+        math->add_up(state[row], sums, shape.steps);
+        state[row] = sums[shape.steps - 1];
+      }
+      return result;
+    }
+  }
+  return scan(state, elementwise(function, tile), shape, std::plus<T>());
+}
+
+/// The same where `function` gives 0 or 1, and mostly 1.
+template <class T, class Function>
+Tile<T> running_counts(Tile<T>& state, Function function, const Tile<T>& tile,
+                       const TileShape& shape) {
+  if (shape.lines() > 1 || any_of(tile, [function](const T& v) { return function(v) == 0; })) {
+    return running_sums(state, function, tile, shape);
+  }
+  Tile<T> result(tile.size());
+  each<T>(tile.size(),
+          [out = result.data(), start = state[0]](int i) { out[i] = start + (i + 1); });
+  state[0] += tile.size();
+  return result;
+}
+
+/// For `over_lines`: a tile with one value a line.
+template <class T>
+struct OfLine {
+  const Tile<T>& values;
+};
+
+template <class T>
+OfLine<T> of_line(const Tile<T>& values) {
+  return {values};
+}
+
+namespace detail {
+
+template <class T>
+auto getter(const Tile<T>& tile) {
+  return [in = tile.data()](int /*line*/, int i) { return in[i]; };
+}
+
+template <class T>
+auto getter(const OfLine<T>& tile) {
+  return [in = tile.values.data()](int line, int /*i*/) { return in[line]; };
+}
+
+template <class Body>
+ULPFUZZ_VECTOR_CLONES void walk_rows_in_any_order(const TileShape shape, Body body) {
+  for (int row = 0; row < shape.outers; ++row) {
+    const int first = row * shape.steps;
+#pragma omp simd
+    for (int step = 0; step < shape.steps; ++step) {
+      body(row, first + step);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// `elementwise`, where some of the others are `of_line`. That saves spreading them into tiles,
+/// which would crowd the first-level cache.
+template <class Function, class T, class... Others>
+Tile<T> over_lines(const TileShape& shape, Function function, const Tile<T>& first,
+                   const Others&... others) {
+  Tile<T> result(first.size());
+  const auto run = [&](auto... get) {
+    const auto body = [=, out = result.data()](int line, int i) {
+      out[i] = function(get(line, i)...);
+    };
+    if constexpr (!has_vectors<T>) {
+      for (int i = 0; i < first.size(); ++i) {
+        body(i / shape.columns / shape.steps * shape.columns + i % shape.columns, i);
+      }
+    } else if (shape.columns == 1) {
+      detail::walk_rows_in_any_order(shape, body);
+    } else {
+      walk(shape, body);
+    }
+  };
+  run(detail::getter(first), detail::getter(others)...);
   return result;
 }
 

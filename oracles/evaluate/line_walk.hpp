@@ -30,6 +30,8 @@ class LineWalk {
     }
     if (geometry_.has_own_terms) {
       reader_.remember_inputs();
+    } else if (kind_ == LineKind::normalisation && geometry_.outer > 1) {
+      reader_.remember_inputs(std::min<std::int64_t>(plan_.length(), 1 << 20));  // The weights.
     }
     const auto terms = static_cast<double>(geometry_.outer * geometry_.inner) * plan_.length();
     const std::vector<std::int64_t> slabs = sample_of(
@@ -78,13 +80,14 @@ class LineWalk {
   }
 
   [[nodiscard]] TilePlace place_of(const Block& tile) const {
-    return {
-        tile.shape(), plan_.lines_of(tile), tile.steps,
-        geometry_.has_own_terms ? Indices() : indices_of(plan_.elements_of(tile), geometry_.order)};
+    return {tile.shape(),
+            plan_.lines_of(tile),
+            tile.steps,
+            {plan_.elements_of(tile), &geometry_.order}};
   }
 
   [[nodiscard]] Tile<Real> read(const TilePlace& place) const {
-    return geometry_.has_own_terms ? Tile<Real>() : reader_.values(0, place.indices);
+    return geometry_.has_own_terms ? Tile<Real>() : reader_.values(0, place.piece);
   }
 
   [[nodiscard]] Box outputs_of(const Block& block) const {

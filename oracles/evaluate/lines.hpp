@@ -20,10 +20,13 @@ enum class LineKind {
 struct TilePlace : TileShape {
   Range all_lines;
   Range all_steps;
-  Indices indices;  ///< In the first input; empty for an op that works out its own terms.
+  Piece piece;  ///< Of the first input, unless the op works out its own terms.
 
   /// Each element's position along its line.
   [[nodiscard]] Indices positions() const;
+
+  /// The same, as a piece of an input that has one element for each step. For rows alone.
+  [[nodiscard]] Piece of_each_row() const { return {{all_steps.first, steps, outers, 0}}; }
 };
 
 /// What an op knows of the part of some lines that it has seen. States merge, which is how a

@@ -23,13 +23,12 @@ Reader<Real>::Reader(const Problem& problem)
 }
 
 template <class Real>
-void Reader<Real>::remember_inputs() {
-  constexpr std::int64_t most = 1 << 20;
+void Reader<Real>::remember_inputs(std::int64_t most_elements) {
   constexpr std::int64_t piece = 1 << 14;
   std::vector<std::vector<double>> tables(test().inputs.size());
   for (int input = 0; input < std::ssize(tables); ++input) {
     const std::int64_t count = element_count(test().inputs[input].shape);
-    tables[input].resize(count <= most ? count : 0);
+    tables[input].resize(count <= most_elements ? count : 0);
     problem_.executor.for_each(divide_up(std::ssize(tables[input]), piece), [&](auto task, int) {
       const Range range{task * piece, std::min(piece, count - task * piece)};
       std::ranges::copy(stored(input, indices_of(range)).span(), &tables[input][range.first]);
@@ -68,6 +67,29 @@ Tile<Real> Reader<Real>::values(int input, const Indices& indices) const {
   } else {
     return converted<Real>(stored(input, indices));
   }
+}
+
+template <class Real>
+bool Reader<Real>::read_at_once(int input, const Box& box, double* values) const {
+  if (remembered_.empty() || remembered_[input].empty()) {
+    return !problem_.flush_inputs && problem_.inputs.read_at_once(input, box, values);
+  }
+  for (std::int64_t run = 0; run < box.runs; ++run) {
+    std::copy_n(&remembered_[input][box.first + run * box.pitch], box.length,
+                values + run * box.length);
+  }
+  return true;
+}
+
+template <class Real>
+Tile<Real> Reader<Real>::values(int input, const Piece& piece) const {
+  const bool is_mapped = piece.map != nullptr && !piece.map->is_identity();
+  if (!std::is_integral_v<Real> && !is_mapped && !is_integer(test().inputs[input].dtype)) {
+    if (Tile<double> tile(piece.box.count()); read_at_once(input, piece.box, tile.data())) {
+      return converted<Real>(std::move(tile));
+    }
+  }
+  return values(input, is_mapped ? indices_of(piece.box, *piece.map) : indices_of(piece.box));
 }
 
 template <class Real>

@@ -32,6 +32,12 @@ inline Indices indices_of(const Range& range, const IndexMap& map = {}) {
   return indices_of(Box{range.first, range.count}, map);
 }
 
+/// The elements of an input at the indices of a box, or at those that `map` takes them to.
+struct Piece {
+  Box box;
+  const IndexMap* map = nullptr;
+};
+
 /// Tasks this large keep all cores busy on middling cases, and the overhead low on large ones.
 std::int64_t task_elements(std::int64_t elements);
 
@@ -45,21 +51,24 @@ class Reader {
 
   /// In an integer tier, floats come as keys that are ordered as they are, with NaN on top.
   [[nodiscard]] Tile<Real> values(int input, const Indices& indices) const;
+  [[nodiscard]] Tile<Real> values(int input, const Piece& piece) const;
   [[nodiscard]] Tile<double> stored(int input, const Indices& indices) const;
   [[nodiscard]] Indices integers(int input, const Indices& indices) const;
 
   /// The elements of an input that broadcast to a range of the first output.
   [[nodiscard]] Tile<Real> broadcast(int input, const Range& range) const {
-    return values(input, indices_of(range, broadcasts_[input]));
+    return values(input, Piece{{range.first, range.count}, &broadcasts_[input]});
   }
 
   /// The index, in the first input, of the labelled element of each of some rows.
   [[nodiscard]] Indices labelled(int labels, const Indices& rows) const;
 
   /// Works out the small inputs once, for a formula that reads them again and again.
-  void remember_inputs();
+  void remember_inputs(std::int64_t most_elements = 1 << 20);
 
  private:
+  bool read_at_once(int input, const Box& box, double* values) const;
+
   const Problem& problem_;
   FloatFormat compute_;
   std::vector<IndexMap> broadcasts_;

@@ -61,18 +61,27 @@ class Screen final : public ScreenBase<Real> {
   using ScreenBase<Real>::ScreenBase;
 
   void take(const Box& box, const Expected<Real>& expected) override {
-    const Tile<std::uint64_t> bits = this->window_.bits(box);
-    const bool poisoned = holds_distinct_poison(bits);
-    if (poisoned && !any_of(bits, [&](std::uint64_t word) { return word != bits[0]; })) {
-      take_unwritten(box, bits[0], expected);
-      return;
+    const Tile<double> got = this->window_.values(box);
+    // Poison is a NaN, so the bits are not needed until the sieve stops at something.
+    Tile<std::uint64_t> bits;
+    bool examine_all = !expected.excused.empty();
+    const auto load_bits = [&] {
+      if (bits.empty()) {
+        bits = this->window_.bits(box);
+        examine_all = examine_all || holds_distinct_poison(bits);
+      }
+    };
+    if (is_nan(got[0]) || box.first == 0 || examine_all) {
+      load_bits();
+      if (holds_distinct_poison(bits) &&
+          !any_of(bits, [&](std::uint64_t word) { return word != bits[0]; })) {
+        take_unwritten(box, bits[0], expected);
+        return;
+      }
     }
-    const Tile<double> got = decoded(bits);
-    const Sieve sieve(rule(), got, expected);
-    const int size = bits.size();
-    const bool examine_all = !expected.excused.empty() || poisoned;
 
     Tally& tally = this->tally_;
+    const int size = got.size();
     tally.counts.checked += size;
     if (box.first == 0) {
       tally.first = suspect(box, 0, bits[0], truth_at<Real>(expected, 0, rule().compute()), {});
@@ -80,14 +89,21 @@ class Screen final : public ScreenBase<Real> {
     if (this->output_ == 0) {
       for_each_surveyed(box, this->elements_, [&](int i) { survey(box, i, got[i], expected); });
     }
+    Sieve sieve(rule(), got, expected);
     std::array<std::int64_t, longest_stretch> retained;
     for (int at = 0, count = 0; at < size; at += count) {
       count = std::min(stretch_, size - at);
       stretch_ = std::min(2 * stretch_, longest_stretch);
-      const Sifted sifted = sieve.sift(at, count, tally.records.errors, retained.data());
-      tally.counts.weak += sifted.weak;
-      tally.largest_exact = std::max(tally.largest_exact, sifted.largest_exact);
-      for (int i = 0; i < count && (examine_all || sifted.retained > 0); ++i) {
+      std::optional<Sifted> sifted =
+          skims_ && !examine_all ? sieve.skim(at, count, tally.records.errors) : std::nullopt;
+      if (!sifted) {
+        load_bits();
+        sifted = sieve.sift(at, count, tally.records.errors, retained.data());
+        skims_ = sifted->retained + sifted->special <= 1;
+      }
+      tally.counts.weak += sifted->weak;
+      tally.largest_exact = std::max(tally.largest_exact, sifted->largest_exact);
+      for (int i = 0; i < count && (examine_all || sifted->retained > 0); ++i) {
         if (examine_all || retained[i] != 0) {
           examine(box, at + i, bits[at + i], got[at + i], expected);
         }
@@ -100,19 +116,9 @@ class Screen final : public ScreenBase<Real> {
 
   /// Records rise only between stretches, and fastest at the start, so the first ones are short.
   int stretch_ = 16;
+  bool skims_ = false;  ///< The last stretch makes it likely that the next is clear.
 
   [[nodiscard]] const Rule& rule() const { return this->rule_; }
-
-  [[nodiscard]] Tile<double> decoded(const Tile<std::uint64_t>& bits) const {
-    Tile<double> got(bits.size());
-    if (this->dtype_ == Dtype::f64) {
-      std::memcpy(got.data(), bits.data(), bits.size() * sizeof(double));
-    } else {
-      vector_loop(bits.size(), [format = rule().output(), in = bits.data(), out = got.data()](
-                                   int i) { out[i] = narrow::decode(format, in[i]); });
-    }
-    return got;
-  }
 
   [[nodiscard]] bool holds_distinct_poison(const Tile<std::uint64_t>& bits) const {
     return this->poison_ && has_distinct_poison(this->dtype_) &&

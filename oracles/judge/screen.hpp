@@ -24,7 +24,8 @@ Truth<To> truth_at(const Expected<Real>& expected, int i, const FloatFormat& com
   truth.narrow_scale = or_else(expected.narrow_scale, truth.scale);
   truth.carried = or_else(expected.carried, 1);
   truth.alternative = or_else(expected.alternative, truth.exact);
-  truth.terms = static_cast<double>(or_else(expected.terms, 1));
+  truth.terms = static_cast<double>(expected.terms.size() == 1 ? static_cast<To>(expected.terms[0])
+                                                               : or_else(expected.terms, 1));
   return truth;
 }
 

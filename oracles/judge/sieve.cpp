@@ -58,6 +58,52 @@ ULPFUZZ_VECTOR_CLONES Sifted sift_finite(const Rule rule, const Sieve::Arrays in
   return {count - cleared, weak, from_bits(largest)};
 }
 
+/// `sift_finite<true>` for the usual stretch, in which nothing is retained: it stores nothing, and
+/// checks ranges only on the maxima. Elements get the least units of their tile, and are counted as
+/// weak only if it is the same with the most.
+template <bool units_vary>
+ULPFUZZ_VECTOR_CLONES std::optional<Sifted> skim_finite(const Rule& rule, const Sieve::Arrays in,
+                                                        double zero_scale, Sieve::Bounds units,
+                                                        const Errors records, int count) {
+  const double tiny = rule.compute().smallest_normal();
+  const double least_normal = rule.output().smallest_normal();
+  const double epsilon = rule.output().epsilon();
+  const double roundoff = rule.compute().roundoff();
+  const double least_noise = units.least * roundoff;
+  const double most_noise = units.most * roundoff;
+  const double share = smaller(records.budget_used, 1);
+  const double rounding = rule.budget().ulps * epsilon;
+  std::int64_t cleared = 0;
+  std::int64_t weak = 0;
+  std::int64_t weak_at_most = 0;
+  std::uint64_t largest = 0;
+  std::uint64_t largest_scale = 0;
+  for (int i = 0; i < count; ++i) {
+    const double size = std::abs(in.exact[i]);
+    const double error = std::abs(in.got[i] - in.exact[i]);
+    const double floored = in.scale[i] < tiny ? tiny : in.scale[i];
+    const double scale = in.scale[i] == 0 ? zero_scale : floored;
+    const double base = size < least_normal ? least_normal : size;
+    const double below = binade_of(size * (1 - Rule::binade_doubt));
+    const double binade = below < least_normal ? least_normal : below;
+    const double noise = least_noise * scale;
+
+    double limit = share * (rounding * binade + noise);
+    limit = smaller(limit, records.ulp * epsilon * binade);
+    limit = smaller(limit, records.rel * base);
+    limit = smaller(limit, records.abs);
+    limit = smaller(limit, epsilon / 2 * binade + records.units_used * roundoff * floored);
+    cleared += is(error <= limit);
+    weak += is(noise > base);
+    weak_at_most += units_vary ? is(most_noise * scale > base) : 0;
+    largest = std::max(largest, bits_of(size));
+    largest_scale = std::max(largest_scale, bits_of(floored));
+  }
+  const bool is_calm = cleared == count && largest <= bits_of(rule.output().largest) &&
+                       largest_scale < f64_infinity && (!units_vary || weak == weak_at_most);
+  return is_calm ? std::optional(Sifted{0, weak, from_bits(largest)}) : std::nullopt;
+}
+
 /// Clears the elements that are rightly NaN or infinite, and gives how many are still retained.
 ULPFUZZ_VECTOR_CLONES std::int64_t sift_specials(const Rule& rule, const Sieve::Arrays in,
                                                  int count, std::int64_t* retained) {
@@ -75,13 +121,28 @@ ULPFUZZ_VECTOR_CLONES std::int64_t sift_specials(const Rule& rule, const Sieve::
   return left;
 }
 
-/// `Rule::units` of every element.
-Tile<double> units_of(const Rule& rule, const Tile<double>& terms, int size) {
-  const double common = terms.empty() ? 1 : terms[0];
-  const Budget& budget = rule.budget();
-  if (budget.growth == Growth::none || !any_of(terms, [=](double n) { return n != common; })) {
-    return {size, rule.units(common)};
+/// Of counts, which are ordered as their bits are.
+ULPFUZZ_VECTOR_CLONES Sieve::Bounds bounds_of(const Tile<double>& terms) {
+  std::uint64_t least = f64_infinity;
+  std::uint64_t most = 0;
+  for (const double count : terms.span()) {
+    least = std::min(least, bits_of(std::abs(count)));
+    most = std::max(most, bits_of(std::abs(count)));
   }
+  return {from_bits(least), from_bits(most)};
+}
+
+/// Without the margin, an element that only ties would be retained.
+Errors bars_of(Errors records) {
+  for (const auto measure : error_measures) {
+    records.*measure *= 1 + 0x1p-48;
+  }
+  return records;
+}
+
+/// `Rule::units` of every element, under a budget that grows.
+Tile<double> units_of(const Rule& rule, const Tile<double>& terms) {
+  const Budget& budget = rule.budget();
   const auto units = [slack = budget.slack](auto growth, const Tile<double>& argument) {
     return elementwise([=](double n) { return smaller(slack + growth(n), Rule::most_units); },
                        argument);
@@ -124,8 +185,8 @@ Tile<double> rounded(const Tile<long double>& tile) {
 }  // namespace
 
 Sieve::Sieve(const Rule& rule, const Tile<double>& got, const Expected<double>& expected)
-    : rule_(rule), plain_(rule.is_plain()) {
-  point_at(got, expected);
+    : rule_(rule), expected_(expected), plain_(rule.is_plain()) {
+  point_at(got);
 }
 
 Sieve::Sieve(const Rule& rule, const Tile<double>& got, const Expected<long double>& expected)
@@ -136,6 +197,7 @@ Sieve::Sieve(const Rule& rule, const Tile<double>& got, const Expected<long doub
                .carried = rounded(expected.carried),
                .narrow_scale = rounded(expected.narrow_scale),
                .exact_at_zero_scale = expected.exact_at_zero_scale},
+      expected_(rounded_),
       residue_(got.size()) {
   // Near the bottom of double's range, residues and limits would be rounded themselves.
   constexpr double least_resolved = 0x1p-900;
@@ -147,39 +209,60 @@ Sieve::Sieve(const Rule& rule, const Tile<double>& got, const Expected<long doub
       residue_[i] = exact == 0 && got[i] == 0 && expected.exact[i] == 0 ? 0 : from_bits(f64_nan);
     }
   }
-  point_at(got, rounded_);
+  point_at(got);
 }
 
-void Sieve::point_at(const Tile<double>& got, const Expected<double>& expected) {
-  const int size = got.size();
-  units_ = units_of(rule_, expected.terms, size);
-  arrays_ = {.got = got.data(), .exact = expected.exact.data(), .units = units_.data()};
-  arrays_.scale = or_filled(expected.scale, size, 0);
-  // The plain loop reads neither of these.
-  arrays_.residue = plain_ ? arrays_.exact : or_filled(residue_, size, 0);
-  arrays_.carried = plain_ ? arrays_.exact : or_filled(expected.carried, size, 1);
-  arrays_.narrow_scale =
-      expected.narrow_scale.empty() ? arrays_.scale : expected.narrow_scale.data();
-  const bool floors = !expected.scale.empty() && !expected.exact_at_zero_scale;
+void Sieve::point_at(const Tile<double>& got) {
+  arrays_ = {.got = got.data(), .exact = expected_.exact.data()};
+  arrays_.scale = or_filled(expected_.scale, 0);
+  const bool floors = !expected_.scale.empty() && !expected_.exact_at_zero_scale;
   zero_scale_ = floors ? rule_.compute().smallest_normal() : 0;
+  const bool grows = !expected_.terms.empty() && rule_.budget().growth != Growth::none;
+  const auto [least, most] = grows ? bounds_of(expected_.terms) : Bounds{1, 1};
+  unit_bounds_.least = rule_.units(least);
+  unit_bounds_.most = most == least ? unit_bounds_.least : rule_.units(most);
 }
 
-const double* Sieve::or_filled(const Tile<double>& tile, int size, double value) {
-  return tile.empty() ? defaults_.emplace_back(size, value).data() : tile.data();
+void Sieve::point_at_the_rest() {
+  units_ = unit_bounds_.least == unit_bounds_.most
+               ? Tile<double>(expected_.exact.size(), unit_bounds_.least)
+               : units_of(rule_, expected_.terms);
+  arrays_.units = units_.data();
+  // The plain loop reads neither of these.
+  arrays_.residue = plain_ ? arrays_.exact : or_filled(residue_, 0);
+  arrays_.carried = plain_ ? arrays_.exact : or_filled(expected_.carried, 1);
+  arrays_.narrow_scale =
+      expected_.narrow_scale.empty() ? arrays_.scale : expected_.narrow_scale.data();
 }
 
-Sifted Sieve::sift(int first, int count, const Errors& records, std::int64_t* retained) const {
-  Errors bars = records;
-  for (const auto measure : error_measures) {
-    bars.*measure *= 1 + 0x1p-48;  // or an element that only ties would be retained
+const double* Sieve::or_filled(const Tile<double>& tile, double value) {
+  return tile.empty() ? defaults_.emplace_back(expected_.exact.size(), value).data() : tile.data();
+}
+
+std::optional<Sifted> Sieve::skim(int first, int count, const Errors& records) const {
+  if (!plain_ || rule_.budget().signed_zeros) {
+    return std::nullopt;
   }
+  const Arrays in = {
+      .got = arrays_.got + first, .exact = arrays_.exact + first, .scale = arrays_.scale + first};
+  return unit_bounds_.least == unit_bounds_.most
+             ? skim_finite<false>(rule_, in, zero_scale_, unit_bounds_, bars_of(records), count)
+             : skim_finite<true>(rule_, in, zero_scale_, unit_bounds_, bars_of(records), count);
+}
+
+Sifted Sieve::sift(int first, int count, const Errors& records, std::int64_t* retained) {
+  if (units_.empty()) {
+    point_at_the_rest();
+  }
+  const Errors bars = bars_of(records);
   const Arrays in = {arrays_.got + first,         arrays_.exact + first,   arrays_.residue + first,
                      arrays_.scale + first,       arrays_.carried + first, arrays_.units + first,
                      arrays_.narrow_scale + first};
   Sifted sifted = plain_ ? sift_finite<true>(rule_, in, zero_scale_, bars, count, retained)
                          : sift_finite<false>(rule_, in, zero_scale_, bars, count, retained);
   if (sifted.retained > 0) {
-    sifted.retained = sift_specials(rule_, in, count, retained);
+    sifted.special = sifted.retained - sift_specials(rule_, in, count, retained);
+    sifted.retained -= sifted.special;
   }
   return sifted;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "oracles/formula.hpp"
@@ -14,6 +15,7 @@ struct Sifted {
   std::int64_t retained = 0;
   std::int64_t weak = 0;
   double largest_exact = 0;
+  std::int64_t special = 0;  ///< Cleared for being rightly NaN or infinite.
 };
 
 /// Works in double whatever the screen's type, and refers to the tiles that it is made from.
@@ -22,8 +24,11 @@ class Sieve {
   Sieve(const Rule& rule, const Tile<double>& got, const Expected<double>& expected);
   Sieve(const Rule& rule, const Tile<double>& got, const Expected<long double>& expected);
 
+  /// What `sift` would give, if it can tell at less cost that all are finite and none is retained.
+  [[nodiscard]] std::optional<Sifted> skim(int first, int count, const Errors& records) const;
+
   /// Sets `retained[i]` for element `first + i`, unless it is right and beats none of the records.
-  Sifted sift(int first, int count, const Errors& records, std::int64_t* retained) const;
+  Sifted sift(int first, int count, const Errors& records, std::int64_t* retained);
 
   struct Arrays {
     const double* got;
@@ -35,18 +40,26 @@ class Sieve {
     const double* narrow_scale;
   };
 
+  struct Bounds {
+    double least;
+    double most;
+  };
+
  private:
-  void point_at(const Tile<double>& got, const Expected<double>& expected);
+  void point_at(const Tile<double>& got);
+  void point_at_the_rest();
 
   /// The tile's data or, if it is empty, an array of `value`.
-  const double* or_filled(const Tile<double>& tile, int size, double value);
+  const double* or_filled(const Tile<double>& tile, double value);
 
   const Rule& rule_;
   Expected<double> rounded_;
+  const Expected<double>& expected_;
   Tile<double> residue_;
   Tile<double> units_;
   std::vector<Tile<double>> defaults_;
   Arrays arrays_{};
+  Bounds unit_bounds_{};
   double zero_scale_ = 0;  ///< What a scale of 0 stands for: 0, or the floor.
   bool plain_ = false;
 };

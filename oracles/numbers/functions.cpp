@@ -2,13 +2,12 @@
 
 #include <cmath>
 
+#include "oracles/numbers/erfc.hpp"
 #include "oracles/numbers/real.hpp"
 #include "oracles/numbers/vector_math.hpp"
 
 namespace ulpfuzz {
-namespace {
 
-/// Null where the C library has to serve.
 const VectorMath* vector_math() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f")) {
@@ -20,6 +19,8 @@ const VectorMath* vector_math() {
 #endif
   return nullptr;
 }
+
+namespace {
 
 template <class Real>
 Real scalar(Function function, Real x) {
@@ -77,6 +78,9 @@ template <class Real>
 Tile<Real> function_of(Function function, const Tile<Real>& x) {
   Tile<Real> result(x.size());
   if constexpr (std::is_same_v<Real, double>) {
+    if (function == Function::erfc) {
+      return screen_erfc(x);
+    }
     if (const VectorMath* math = vector_math()) {
       math->unary[static_cast<int>(function)](x.data(), result.data(), x.size());
       return result;

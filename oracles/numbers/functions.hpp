@@ -1,4 +1,4 @@
-// The elementary functions of whole tiles: SLEEF for double, the C library for Extended, and MPFR
+// The elementary functions of whole tiles: vectors for double, the C library for Extended, and MPFR
 // for Multi. All follow C's rules for special values.
 #pragma once
 

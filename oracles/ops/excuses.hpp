@@ -25,8 +25,12 @@ void excuse(Expected<Real>& result, Predicate holds, const Tiles&... tiles) {
 /// `size` bounds what the method holds on the way to each element.
 template <class Real>
 void excuse_overflow(Expected<Real>& result, const Tile<Real>& size, const FloatFormat& compute) {
-  excuse(
-      result, [limit = Real(overflow_limit(compute))](Real one) { return !(one <= limit); }, size);
+  const auto is_over = [limit = Real(overflow_limit(compute))](Real one) {
+    return !(one <= limit);
+  };
+  if (any_of(size, is_over)) {
+    excuse(result, is_over, size);
+  }
 }
 
 }  // namespace ulpfuzz

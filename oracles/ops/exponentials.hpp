@@ -34,7 +34,8 @@ class Exponentials : public LineState<Real> {
 
   void absorb(const Tile<Real>& x, const TilePlace& shape) override {
     Summary tile(shape.lines());
-    fold_into(tile.top, x, shape, Largest<Real>());
+    // A NaN shows in the sums, which saves looking for one here.
+    fold_into(tile.top, x, shape, [](const Real& a, const Real& b) { return b > a ? b : a; });
     measure(tile.top, x, shape);
     const auto off_top = [](Real s, Real weight) { return s == 0 ? Real(0) : weight; };
     const auto on_top = [](Real s) { return Real(s == 0 ? 1 : 0); };
@@ -44,6 +45,8 @@ class Exponentials : public LineState<Real> {
     tile.rest.high = elementwise([](Real below, Real ties) { return Real(below + (ties - 1)); },
                                  sum_of_lines(shape, off_top, shift_, weight_),
                                  sum_of_lines(shape, on_top, shift_));
+    tile.top = elementwise([](Real top, Real rest) { return is_nan(rest) ? rest : top; }, tile.top,
+                           tile.rest.high);
     tile.moment = sum_of_lines(shape, moment, shift_, weight_);
     tile.live = sum_of_lines(shape, liveness, x);
     if (is_fresh_) {
@@ -71,7 +74,7 @@ class Exponentials : public LineState<Real> {
 
   /// Sets `shift_` and `weight_` for a tile.
   void measure(const Tile<Real>& top, const Tile<Real>& x, const TileShape& shape) {
-    shift_ = shifts(spread(top, shape), x);
+    shift_ = over_lines(shape, [](Real v, Real m) { return shifted(m, v); }, x, of_line(top));
     weight_ = function_of(Function::exp, shift_);
   }
 
@@ -93,6 +96,10 @@ class Exponentials : public LineState<Real> {
           return magnitude(m) == infinity && v < infinity ? Real(limit) : exact;
         },
         result.exact, top, x);
+  }
+
+  [[nodiscard]] Tile<Real> live_terms(const TileShape& shape) const {
+    return shape.lines() == 1 ? copy_of(lines_.live) : spread(lines_.live, shape);
   }
 
   [[nodiscard]] bool has_infinite_top() const {

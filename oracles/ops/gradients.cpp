@@ -44,7 +44,7 @@ class SoftmaxGradient final : public LineState<Real> {
       : reader_(reader), total_(lines.count), mass_(lines.count, 0), live_(lines.count, 0) {}
 
   void absorb(const Tile<Real>& y, const TilePlace& shape) override {
-    dy_ = reader_.values(1, shape.indices);
+    dy_ = reader_.values(1, shape.piece);
     const Tile<Real> terms = elementwise(std::multiplies<Real>(), y, dy_);
     const Real tiny = reader_.compute().smallest_normal();
     total_.add(sum_of_lines(shape, std::identity(), terms));
@@ -61,7 +61,7 @@ class SoftmaxGradient final : public LineState<Real> {
 
   Expected<Real> emit(const Tile<Real>& y, const TilePlace& shape, bool whole) override {
     if (!whole) {
-      dy_ = reader_.values(1, shape.indices);
+      dy_ = reader_.values(1, shape.piece);
     }
     const Tile<Real> size = elementwise([](Real d, Real mass) { return Real(magnitude(d) + mass); },
                                         dy_, spread(mass_, shape));

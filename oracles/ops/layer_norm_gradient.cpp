@@ -124,15 +124,15 @@ class InputGradient final : public LineState<Real> {
     };
     excuse_range(result,
                  elementwise(size, spread(weighed_.size, shape), inner, own.r,
-                             reader_.values(weight, shape.positions())),
+                             reader_.values(weight, shape.of_each_row())),
                  reader_.compute());
     return result;
   }
 
  private:
   [[nodiscard]] Tile<Real> upstream(const TilePlace& shape) const {
-    return elementwise(std::multiplies<Real>(), reader_.values(dy, shape.indices),
-                       reader_.values(weight, shape.positions()));
+    return elementwise(std::multiplies<Real>(), reader_.values(dy, shape.piece),
+                       reader_.values(weight, shape.of_each_row()));
   }
 
   [[nodiscard]] Normalised<Real> normalised(const Tile<Real>& x, const TileShape& shape) const {
@@ -163,7 +163,7 @@ class WeightGradient final : public LineState<Real> {
   void absorb(const Tile<Real>& x, const TilePlace& shape) override {
     const Real tiny = reader_.compute().smallest_normal();
     const Indices rows = shape.positions();
-    weighed_.absorb(reader_.values(dy, shape.indices),
+    weighed_.absorb(reader_.values(dy, shape.piece),
                     {x, reader_.values(mean, rows), reader_.values(rstd, rows), tiny}, shape, tiny);
   }
 
@@ -191,7 +191,7 @@ class BiasGradient final : public Sums<Real> {
       : Sums<Real>(reader, columns), reader_(reader) {}
 
   void absorb(const Tile<Real>& /*x*/, const TilePlace& shape) override {
-    Sums<Real>::absorb(reader_.values(dy, shape.indices), shape);
+    Sums<Real>::absorb(reader_.values(dy, shape.piece), shape);
   }
 
  private:

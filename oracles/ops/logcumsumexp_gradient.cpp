@@ -22,8 +22,8 @@ class LogCumSumExpGradient final : public LineState<Real> {
   }
 
   Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
-    const Tile<Real> y = reader_.values(1, shape.indices);
-    const Tile<Real> dy = reader_.values(2, shape.indices);
+    const Tile<Real> y = reader_.values(1, shape.piece);
+    const Tile<Real> dy = reader_.values(2, shape.piece);
     const Tile<Real> level =
         elementwise([](Real v, Real d) { return d == 0 ? Real(-infinity) : Real(-v); }, y, dy);
     const Tile<Real> log_dy =

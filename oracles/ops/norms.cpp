@@ -83,22 +83,24 @@ class Moments : public LineState<Real> {
   }
 
   /// An infinite element makes rstd 0, or NaN in a running mean of the squares.
-  static void allow_nan(Expected<Real>& result, const Tile<Real>& rstd) {
+  static void allow_nan(Expected<Real>& result, const Tile<Real>& rstd, const TileShape& shape) {
     if (any_of(rstd, [](const Real& r) { return r == 0; })) {
       result.alternative =
           elementwise([](Real exact, Real r) { return r == 0 ? Real(not_a_number) : exact; },
-                      result.exact, rstd);
+                      result.exact, spread(rstd, shape));
     }
   }
 
   /// The weight may be multiplied by either of the other two factors first.
   void excuse_products(Expected<Real>& result, const TileShape& shape, const Tile<Real>& w,
                        const Tile<Real>& x, const Tile<Real>& rstd) const {
-    const auto size = [](Real line, Real scale, Real g, Real v, Real r) {
-      return Real(line + (centred ? scale : Real(0)) + magnitude(g) * (magnitude(v) + r));
+    const auto size = [](Real scale, Real g, Real v, Real line, Real m, Real r) {
+      const Real span = centred ? Real(magnitude(v) + magnitude(m)) : magnitude(v);
+      return Real(line + (centred ? scale : Real(0)) + magnitude(g) * (span + r));
     };
     excuse_overflow(result,
-                    elementwise(size, spread(largest_partial(), shape), result.scale, w, x, rstd),
+                    over_lines(shape, size, result.scale, w, x, of_line(largest_partial()),
+                               of_line(mean()), of_line(rstd)),
                     compute_);
   }
 
@@ -164,7 +166,7 @@ class SavedRstd final : public Moments<Real, centred> {
     };
     Expected<Real> result = this->of_lines(
         this->rstd(), elementwise(scale, this->largest_rstd(), this->variance_scale()));
-    this->allow_nan(result, result.exact);
+    this->allow_nan(result, result.exact, {result.exact.size()});
     return result;
   }
 };
@@ -181,28 +183,24 @@ class LayerNorm final : public Moments<Real, true> {
 
   Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     const Real tiny = this->compute_.smallest_normal();
-    const Indices positions = shape.positions();
-    const Tile<Real> w = this->reader_.values(weight, positions);
-    const Tile<Real> b = this->reader_.values(bias, positions);
-    const Tile<Real> rstd = spread(this->rstd(), shape);
-    const Tile<Real> z = elementwise([](Real v, Real mean, Real r) { return Real((v - mean) * r); },
-                                     x, spread(this->mean(), shape), rstd);
-    const auto scale_of_z = [tiny](Real v, Real normal, Real r, Real a) {
-      const Real k = (a + tiny) * r;
-      return Real(magnitude(v) * r + k + magnitude(normal) * (1 + k) + tiny);
+    const Tile<Real> w = this->reader_.values(weight, shape.of_each_row());
+    const Tile<Real> b = this->reader_.values(bias, shape.of_each_row());
+    const Tile<Real> mean = this->mean();
+    const Tile<Real> rstd = this->rstd();
+    const auto exact = [](Real v, Real g, Real c, Real m, Real r) {
+      return Real((v - m) * r * g + c);
     };
-    Expected<Real> result{
-        elementwise([](Real normal, Real g, Real c) { return Real(normal * g + c); }, z, w, b),
-        elementwise([](Real s, Real g, Real c) { return Real(s * magnitude(g) + magnitude(c)); },
-                    elementwise(scale_of_z, x, z, spread(this->largest_rstd(), shape),
-                                spread(this->mean_size(), shape)),
-                    w, b),
-        {x.size(), Real(this->count_)},
-        elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
-    const Tile<Real> span =
-        elementwise([](Real v, Real mean) { return Real(magnitude(v) + magnitude(mean)); }, x,
-                    spread(this->mean(), shape));
-    this->excuse_products(result, shape, w, span, rstd);
+    const auto scale = [tiny](Real v, Real g, Real c, Real m, Real r, Real most_r, Real size) {
+      const Real k = (size + tiny) * most_r;
+      const Real of_z = magnitude(v) * most_r + k + magnitude(Real((v - m) * r)) * (1 + k) + tiny;
+      return Real(of_z * magnitude(g) + magnitude(c));
+    };
+    Expected<Real> result{over_lines(shape, exact, x, w, b, of_line(mean), of_line(rstd)),
+                          over_lines(shape, scale, x, w, b, of_line(mean), of_line(rstd),
+                                     of_line(this->largest_rstd()), of_line(this->mean_size())),
+                          {1, Real(this->count_)},
+                          elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
+    this->excuse_products(result, shape, w, x, rstd);
     return result;
   }
 };
@@ -214,17 +212,17 @@ class RmsNorm final : public Moments<Real, false> {
 
   Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     const Real tiny = this->compute_.smallest_normal();
-    const Tile<Real> w = this->reader_.values(weight, shape.positions());
-    const Tile<Real> rstd = spread(this->rstd(), shape);
-    Expected<Real> result{
-        elementwise([](Real v, Real r, Real g) { return Real(v * r * g); }, x, rstd, w)};
-    result.scale =
-        elementwise([tiny](Real exact, Real g,
-                           Real r) { return Real(magnitude(exact) + tiny * (magnitude(g) + r)); },
-                    result.exact, w, rstd);
-    result.terms = {x.size(), Real(this->count_)};
+    const Tile<Real> w = this->reader_.values(weight, shape.of_each_row());
+    const Tile<Real> rstd = this->rstd();
+    const auto scale = [tiny](Real exact, Real g, Real r) {
+      return Real(magnitude(exact) + tiny * (magnitude(g) + r));
+    };
+    Expected<Real> result{over_lines(
+        shape, [](Real v, Real r, Real g) { return Real(v * r * g); }, x, of_line(rstd), w)};
+    result.scale = over_lines(shape, scale, result.exact, w, of_line(rstd));
+    result.terms = {1, Real(this->count_)};
     result.carried = elementwise([](Real g) { return Real(1 + magnitude(g)); }, w);
-    this->allow_nan(result, rstd);
+    this->allow_nan(result, rstd, shape);
     this->excuse_products(result, shape, w, x, rstd);
     return result;
   }

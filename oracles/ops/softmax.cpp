@@ -23,9 +23,9 @@ class Softmax final : public Exponentials<Real> {
       return exact == 0 ? exact : Real(exact * (1 - shift + mean));
     };
     Expected<Real> result{
-        elementwise(std::multiplies<Real>(), this->weight_, spread(share, shape))};
-    result.scale = elementwise(scale, result.exact, this->shift_, spread(mean_depth, shape));
-    result.terms = spread(lines.live, shape);
+        over_lines(shape, std::multiplies<Real>(), this->weight_, of_line(share))};
+    result.scale = over_lines(shape, scale, result.exact, this->shift_, of_line(mean_depth));
+    result.terms = this->live_terms(shape);
     if (this->has_infinite_top()) {
       this->allow_limit(result, spread(lines.top, shape), x, 0);
     }
@@ -43,7 +43,7 @@ class LogSoftmax final : public Exponentials<Real> {
     Expected<Real> result{elementwise([](Real v, Real m, Real log) { return Real((v - m) - log); },
                                       x, top, spread(this->log_of_sum(), shape))};
     result.scale = logarithm_scale(result.exact, top);
-    result.terms = spread(this->lines_.live, shape);
+    result.terms = this->live_terms(shape);
     if (this->has_infinite_top()) {
       this->allow_limit(result, top, x, -infinity);
     }
@@ -106,7 +106,7 @@ class LogCumSumExp final : public Exponentials<Real> {
     const Tile<Real> top = elementwise(Largest<Real>(), before, x);
     Expected<Real> result{elementwise(std::plus<Real>(), top, function_of(Function::log1p, rest))};
     result.scale = logarithm_scale(result.exact, top);
-    result.terms = scan(lines.live, elementwise(liveness, x), shape, std::plus<Real>());
+    result.terms = running_counts(lines.live, liveness, x, shape);
     allow_nan_for_infinity(result, top);
     return result;
   }

@@ -77,6 +77,19 @@ TEST(Budgets, GrowWithTheLiveTerms) {
   EXPECT_EQ(allowed(Growth::linear), 3 + 128);
 }
 
+TEST(Budgets, HoldEveryElementOfALongClearStretch) {
+  constexpr int size = 5000;
+  Arrays arrays("cumsum f16 5000", {std::vector<double>(size, 0.3)});
+  const std::vector<double> exact = arrays.exact_values();
+  for (const int place : {1023, 1024, 3333, size - 1}) {
+    std::vector<double> got = exact;
+    got[place] *= 1.002;
+    EXPECT_EQ(arrays.judged(got).first_wrong, place);
+    arrays.bits[place] = Arrays::f16_poison;
+    EXPECT_EQ(outcome(arrays.judged_bits()), "unwritten");
+  }
+}
+
 TEST(Budgets, HoldToTheirCaps) {
   const std::vector<double> got = {3 + 0x4p-22};
   EXPECT_EQ(outcome("add f32 1", {{1}, {2}}, got), "pass");
