@@ -49,6 +49,9 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   CLI::App* const run = command(Command::run, "run", "Fuzz targets");
   run->add_option("TARGET", options.arguments, "Globs, such as 'softmax/*' (default: all loaded)");
+  run->add_flag("--resume", options.resume,
+                "Go on with the run in --out that was stopped or killed. Alone, it takes that "
+                "run's options");
   Declarations(*run, options).loading().keeping().importing().sharding().fuzzing();
 
   CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");

@@ -77,6 +77,7 @@ struct Options {
   std::optional<std::filesystem::path> corpus;
   std::vector<std::filesystem::path> cases_from;
   std::optional<Shard> shard;
+  bool resume = false;
   std::optional<std::filesystem::path> baseline;
 
   std::vector<std::string> case_lines;

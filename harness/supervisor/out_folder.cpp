@@ -25,24 +25,48 @@ OutFolder::OutFolder(std::filesystem::path path) : path_(std::move(path)) {
   }
 }
 
+std::optional<RunRecord> OutFolder::held_run() const {
+  for (const auto& [read, file] :
+       {std::pair(&read_report, json()), std::pair(&fold_journal, journal())}) {
+    try {
+      return read(file).run;
+    } catch (const UsageError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
 void OutFolder::set_aside_run(Console& console) const {
+  const std::optional<RunRecord> run = held_run();
+  if (run && (run->mode == "run" || run->mode == "gate" || run->mode == "merge")) {
+    shelve(console);
+  }
+}
+
+void OutFolder::set_aside_incomplete_run(Console& console) const {
+  const std::optional<RunRecord> run = held_run();
+  if (run && run->mode == "run" && !run->complete) {
+    shelve(console);
+  }
+}
+
+void OutFolder::shelve(Console& console) const {
+  make_folder(shelf());
   try {
-    const std::string mode = read_report(json()).run.mode;
-    if (mode != "run" && mode != "gate" && mode != "merge") {
-      return;
+    for (const std::filesystem::path& file : {json(), html(), junit(), summary(), journal()}) {
+      if (std::filesystem::exists(file)) {
+        std::filesystem::rename(file, shelf() / file.filename());
+      } else {
+        std::filesystem::remove(shelf() / file.filename());
+      }
     }
-  } catch (const UsageError&) {
-    return;
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw UsageError(fmt::format(
+        "cannot move the last run's files to {}: {}; choose a folder that can be written",
+        shelf().string(), error.code().message()));
   }
-  const std::filesystem::path shelf = path_ / "last-run";
-  make_folder(shelf);
-  for (const std::filesystem::path& file : {json(), html(), junit(), summary(), journal()}) {
-    std::filesystem::remove(shelf / file.filename());
-    if (std::filesystem::exists(file)) {
-      std::filesystem::rename(file, shelf / file.filename());
-    }
-  }
-  console.print(fmt::format("The last run's report is now in {}\n", shelf.string()));
+  console.print(fmt::format("The last run's report is now in {}\n", shelf().string()));
 }
 
 void OutFolder::write(const Report& report) const {
@@ -59,9 +83,15 @@ void OutFolder::render(const Report& report) const {
   }
 }
 
-Report OutFolder::publish() const {
-  Report report = fold_journal(journal());
-  write(report);
+Report OutFolder::publish(Report report, Console& console) const {
+  try {
+    write(report);
+  } catch (const std::runtime_error& error) {
+    console.warn(error.what());
+    report.notices.push_back({.level = Level::no_verdict,
+                              .kind = std::string(not_written),
+                              .text = "the reports could not be written"});
+  }
   return report;
 }
 

@@ -1,29 +1,24 @@
 #include "harness/supervisor/recorder.hpp"
 
-#include <ctime>
+#include <algorithm>
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
 
+#include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/origin.hpp"
+#include "harness/supervisor/run_record.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 constexpr std::int64_t most_listed_cases = 5000;
+constexpr double longest_unflushed_seconds = 60;
 
 bool is_campaign(const Rig& rig) {
   return rig.options().command == Command::run || rig.options().command == Command::gate;
-}
-
-Journal fresh_journal(const Rig& rig, const OutFolder& folder) {
-  if (rig.options().command != Command::run) {
-    folder.set_aside_run(rig.console());
-  }
-  return Journal(folder.journal());
 }
 
 /// One cause can show as several symptoms. A known failure and one past what its entry expects are
@@ -37,39 +32,31 @@ std::string fault_id(const Subject& subject, Symptom symptom, Cause cause,
   return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
 }
 
-RunRecord describe_run(const Rig& rig, std::uint64_t seed) {
-  const DeviceInfo& device = rig.roster().device;
-  RunRecord run{.mode = std::string(name_of(rig.options().command)),
-                .command = shell_command(rig.options().words),
-                .seed = seed,
-                .device = device.id,
-                .device_name = device.name,
-                .wave_width = rig.wave_width(),
-                .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
-                .timeout_seconds = rig.timeout_seconds(),
-                .compile_timeout_seconds = rig.runner().settings().compile_timeout_seconds,
-                .plugins = rig.plugins(),
-                .compile = rig.options().compile,
-                .unfenced = rig.options().unfenced,
-                .config = rig.config().path,
-                .versions = device.versions,
-                .peak_bytes_per_second = device.peak_bytes_per_second,
-                .jobs = device.jobs,
-                .builds = rig.builds(),
-                .shard = rig.options().shard};
-  run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
-  return run;
-}
-
 }  // namespace
 
 Recorder::Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed)
+    : Recorder(rig, OutFolder(folder), describe_run(rig, seed)) {
+  folder_.set_aside_run(rig.console());
+  begin();
+}
+
+Recorder::Recorder(const Rig& rig, OutFolder folder, RunRecord run)
     : rig_(rig),
-      folder_(folder),
-      journal_(fresh_journal(rig, folder_)),
-      run_(describe_run(rig, seed)) {
+      folder_(std::move(folder)),
+      journal_(folder_.journal(),
+               [&rig](const std::string& why) {
+                 rig.console().warn(why);
+                 interrupt_run();
+               }),
+      run_(std::move(run)),
+      started_(after(Clock::now(), -run_.seconds)) {
   journal_.append(run_);
-  folder_.publish();
+}
+
+void Recorder::begin() {
+  flush();
+  journal_.open();
+  folder_.write(journal_.fold());
 }
 
 Result& Recorder::result_of(const Subject& subject) {
@@ -121,15 +108,28 @@ void Recorder::count_planned(const Subject& subject, bool large, const Case& tes
     changed_results_.insert(&result);
   }
   if (rig_.options().command == Command::gate) {
-    tried_.insert(hash_text(result.target + line));
+    if (const auto watched = watched_.find(hash_text(result.target + line));
+        watched != watched_.end()) {
+      watched->second = true;
+    }
     if (verdict.outcome == Outcome::pass && suite.cases <= most_listed_cases) {
       unlisted_[&suite].push_back({line, verdict.errors.units_used});
     }
   }
 }
 
+void Recorder::watch_for(const Report& baseline) {
+  for (const Result& result : baseline.results) {
+    for (const Suite* suite : {&result.suite, &result.large_suite}) {
+      for (const PassedCase& passed : suite->passed) {
+        watched_.emplace(hash_text(result.target + passed.line), false);
+      }
+    }
+  }
+}
+
 bool Recorder::has_tried(const std::string& target, const std::string& line) const {
-  return tried_.contains(hash_text(target + line));
+  return watched_.at(hash_text(target + line));
 }
 
 bool Recorder::has_fired(const KnownEntry& entry) const {
@@ -153,8 +153,8 @@ void Recorder::count(const Subject& subject, const Case& test, const Verdict& ve
     ++cases_;
     std::erase(result.untried_variants, test.variant);
   }
-  // The interval grows with the run, so the journal grows only with the logarithm of its length.
-  if (seconds_since(flushed_) > std::max(1.0, seconds_since(started_) / 20)) {
+  if (seconds_since(flushed_) >
+      std::clamp(seconds_since(started_) / 20, 1.0, longest_unflushed_seconds)) {
     flush();
   }
 }
@@ -187,6 +187,11 @@ const Finding& Recorder::blame(const Subject& subject, const Case& test, const V
     finding.error_map = failure.error_map;
     finding.error_map_case = line;
   }
+  // A shard's own failure may be in a finding that another shard's came to first.
+  note_recurrence(finding, line);
+  if (owner == Owner::this_run) {
+    note_recurrence(finding, finding.first_case);
+  }
   if (is_new) {
     show(id, line, failure);
   }
@@ -205,7 +210,7 @@ void Recorder::withdraw(const std::string& id, Owner owner) {
   Finding& finding = findings_.at(id);
   --finding.count;
   of_other_shards_[id] -= owner == Owner::another_shard ? 1 : 0;
-  write(finding);
+  write(id);
   if (finding.count == 0) {
     changed_findings_.erase(&finding);
     findings_.erase(id);
@@ -226,20 +231,26 @@ void Recorder::show(const std::string& id, const std::string& line, const Verdic
   finding.passing_case = diagnosis.passing_case;
   finding.precision_bits = diagnosis.bits;
   finding.error_growth = diagnosis.growth;
-  write(finding);
+  write(id);
 }
 
-void Recorder::write(Finding finding) {
-  finding.count -= of_other_shards_[finding.id];
+void Recorder::write(const std::string& id) {
+  const auto carried = std::ranges::find(carried_, id, &Finding::id);
+  if (carried != carried_.end() && !has_own(id)) {
+    journal_.append(*carried);
+    return;
+  }
+  Finding finding = findings_.at(id);
+  finding.count -= of_other_shards_[id];
   journal_.append(finding);
 }
 
 void Recorder::flush() {
   for (const Result* result : std::exchange(changed_results_, {})) {
-    journal_.append(*result);
+    journal_.append(with_carried(*result));
   }
   for (const Finding* finding : std::exchange(changed_findings_, {})) {
-    write(*finding);
+    write(finding->id);
   }
   flushed_ = Clock::now();
 }
@@ -255,11 +266,12 @@ Report Recorder::snapshot() {
     }
   }
   flush();
-  return fold_journal(folder_.journal());
+  return journal_.fold();
 }
 
 Report Recorder::finish(bool complete) {
   for (auto& [key, result] : results_) {
+    drop_recurred(result);
     if (result.add_closing_skips()) {
       changed_results_.insert(&result);
     }
@@ -268,7 +280,14 @@ Report Recorder::finish(bool complete) {
   run_.complete = complete;
   run_.seconds = seconds_since(started_);
   journal_.append(run_);
-  return folder_.publish();
+  try {
+    if (!journal_.is_open()) {
+      journal_.open();  // There may be room again, or for the current lines alone.
+    }
+  } catch (const std::runtime_error&) {
+    rig_.console().warn(folder_.journal().string() + " ends where the writing failed");
+  }
+  return folder_.publish(journal_.fold(), rig_.console());
 }
 
 }  // namespace ulpfuzz

@@ -14,10 +14,27 @@ namespace ulpfuzz {
 /// does not count them.
 enum class Owner { this_run, another_shard };
 
+/// What a recorder knows of one subject.
+struct Tally {
+  Result result;
+  std::vector<Finding> findings;
+  std::map<std::string, std::int64_t> of_other_shards;
+  std::vector<Finding> carried;
+  std::vector<Finding> recurred;
+};
+
+/// If the journal cannot be written, it warns and interrupts the run, and goes on in memory.
 class Recorder {
  public:
-  /// Replaces the reports with incomplete ones at once, so that a run that dies leaves no old pass.
+  /// Sets the folder's run aside, and begins.
   Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed);
+
+  /// Leaves the folder as it is until `begin`. The run's `seconds` have passed already.
+  Recorder(const Rig& rig, OutFolder folder, RunRecord run);
+
+  /// Replaces the journal, and the reports with incomplete ones, so that a run that dies leaves no
+  /// old pass.
+  void begin();
 
   /// Makes the subject part of the report, whether or not a case of it runs.
   const Result& enrol(const Subject& subject);
@@ -73,7 +90,12 @@ class Recorder {
 
   [[nodiscard]] const RunRecord& run() const { return run_; }
 
-  /// Whether a gate has counted the case as planned.
+  [[nodiscard]] Journal& journal() { return journal_; }
+
+  /// From now on, notes which of the cases that passed there are counted as planned.
+  void watch_for(const Report& baseline);
+
+  /// Whether a case that is watched for has been.
   [[nodiscard]] bool has_tried(const std::string& target, const std::string& line) const;
 
   /// Whether the entry covers a finding.
@@ -85,25 +107,44 @@ class Recorder {
   /// Writes the reports.
   Report finish(bool complete);
 
+  // Going on from a checkpoint: recorder_resume.cpp.
+
+  /// `is_settled` says that none of the subject's failures waits for its diagnosis.
+  [[nodiscard]] Tally save(const Subject& subject, bool is_settled);
+  void restore(const Subject& subject, const Tally& tally);
+
+  /// Takes the findings that an earlier run's journal ended with, once the tallies are restored.
+  void carry(const std::vector<Finding>& findings);
+
+  /// Says that a failure is counted in a finding.
+  void note_recurrence(const Finding& finding, const std::string& line);
+
  private:
   Result& result_of(const Subject& subject);
 
-  void write(Finding finding);
+  /// Whether the report shows a finding with this id that is not merely carried.
+  [[nodiscard]] bool has_own(const std::string& id) const;
+  [[nodiscard]] Result with_carried(Result result) const;
+  void drop_recurred(const Result& result);
+
+  void write(const std::string& id);
   void flush();
 
   const Rig& rig_;
   OutFolder folder_;
   Journal journal_;
   RunRecord run_;
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point flushed_ = started_;
+  Clock::time_point started_;
+  Clock::time_point flushed_ = Clock::now();
   std::int64_t cases_ = 0;
   std::map<std::pair<std::string, Dtype>, Result> results_;
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
   std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
   std::map<const Suite*, std::vector<PassedCase>> unlisted_;
-  std::set<std::uint64_t> tried_;
+  std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been tried.
+  std::vector<Finding> carried_;           ///< Found before a resume, and since then not again.
+  std::vector<Finding> recurred_;  ///< The same, but their first case is being diagnosed again.
   std::set<const Result*> changed_results_;
   std::set<const Finding*> changed_findings_;
 };

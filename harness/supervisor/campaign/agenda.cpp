@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -13,6 +16,15 @@ constexpr std::int64_t least_gate_cases = 300;
 /// Past 2^32, and on both sides of 2^31. The rest of the ladder is only probed.
 constexpr std::int64_t gate_large_cases = 3;
 constexpr std::int64_t ladder_rungs = 13;
+
+std::string digest_of(const Imported& imported, const Roster& roster) {
+  std::string lines;
+  for (const StoredCase& stored : imported.cases) {
+    lines +=
+        stored.target + to_line(stored.test, find_signature(roster.signatures, stored.test.op));
+  }
+  return fmt::format("{:016x}", hash_text(lines));
+}
 
 }  // namespace
 
@@ -56,6 +68,12 @@ Agenda agenda_of(const Rig& rig, std::uint64_t seed) {
     rig.console().warn("--cases has no effect, since --cases-from runs all of its cases");
   }
   return agenda;
+}
+
+PlanRecord plan_of(const Rig& rig, const Agenda& agenda, const Imported& imported) {
+  return {agenda.cases, agenda.seconds, std::string(name_of(agenda.large)),
+          agenda.is_planned ? "" : digest_of(imported, rig.roster()),
+          rig.options().corpus.has_value()};
 }
 
 std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line) {

@@ -1,6 +1,7 @@
 // What a campaign is to run, and what bounds it.
 #pragma once
 
+#include "harness/supervisor/imports/imports.hpp"
 #include "harness/supervisor/rig.hpp"
 
 namespace ulpfuzz {
@@ -31,6 +32,8 @@ struct Agenda {
 
 /// That of the command line.
 Agenda agenda_of(const Rig& rig, std::uint64_t seed);
+
+PlanRecord plan_of(const Rig& rig, const Agenda& agenda, const Imported& imported);
 
 /// A line from a report, unless the subject can no longer take it.
 std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line);

@@ -18,15 +18,6 @@ constexpr std::array<double, 5> weights = {1, 2, 2, 2, 0.5};
 constexpr double kept_for_diagnosis = 0.15;
 constexpr int most_out_of_time = 3;
 
-std::string digest_of(const Imported& imported, const Roster& roster) {
-  std::string lines;
-  for (const StoredCase& stored : imported.cases) {
-    lines +=
-        stored.target + to_line(stored.test, find_signature(roster.signatures, stored.test.op));
-  }
-  return fmt::format("{:016x}", hash_text(lines));
-}
-
 }  // namespace
 
 Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
@@ -43,7 +34,9 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
       recorder.record_skip(subject, *skip);
       continue;
     }
-    Track track{subject, Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
+    Track track{{},
+                subject,
+                Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
                 &shares_[subject.target]};
     std::vector<Dtype> order = large_case_order(*subject.target);
     std::erase_if(order, [&](Dtype dtype) { return !rig.wants(dtype); });
@@ -60,9 +53,7 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
 }
 
 void Campaign::run(const std::vector<StoredCase>& corpus, const Imported& imported) {
-  recorder_.record(PlanRecord{agenda_.cases, agenda_.seconds, std::string(name_of(agenda_.large)),
-                              agenda_.is_planned ? "" : digest_of(imported, rig_.roster()),
-                              rig_.options().corpus.has_value()});
+  recorder_.record(plan_of(rig_, agenda_, imported));
   for (const Unmapped& entry : imported.unmapped) {
     recorder_.record(entry);
   }
@@ -93,8 +84,10 @@ void Campaign::run_plan() {
     spent_.at(*work) += seconds_since(start);
     if (track != nullptr) {
       track->share->seconds.at(*work) += seconds_since(start);
+      track->is_saved = false;
       diagnose_in_order(*track);
     }
+    save_if_due();
   }
 }
 

@@ -8,6 +8,7 @@
 #include "generators/cases/hunt.hpp"
 #include "generators/cases/plan.hpp"
 #include "harness/supervisor/campaign/agenda.hpp"
+#include "harness/supervisor/campaign/checkpoint.hpp"
 #include "harness/supervisor/corpus.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/imports/imports.hpp"
@@ -36,6 +37,9 @@ class Campaign {
     std::string reason;
   };
 
+  /// Before `run`, takes up where an earlier one's checkpoints were. Throws UsageError.
+  void go_on_from(const SavedRun& saved);
+
   /// Runs the corpus's cases of its subjects, the imported ones, and then the plan. Both have to
   /// outlive it.
   void run(const std::vector<StoredCase>& corpus, const Imported& imported);
@@ -48,15 +52,8 @@ class Campaign {
  private:
   enum Work : std::size_t { ordinary, large, probing, diagnosis, hunting };
 
-  /// In the order in which a stepwise campaign takes a subject's cases.
-  enum class Source { corpus, imported, ordinary, large, other };
-
-  struct Place {
-    Source source = Source::other;
-    std::int64_t index = 0;
-
-    auto operator<=>(const Place&) const = default;
-  };
+  using Source = Position::Source;
+  using Place = Position::Place;
 
   /// What a target has had, in all its dtypes.
   struct Share {
@@ -64,25 +61,17 @@ class Campaign {
     bool has_failed = false;
   };
 
-  struct Track {
+  struct Track : Position {
     Subject subject;
     Plan plan;
     Share* share;
-    Quota quota;
-    Quota next;  ///< The index of its next case of each kind.
     std::array<std::vector<const StoredCase*>, 2> stored;  ///< Of the corpus, and imported.
-    std::int64_t ordinary_cases = 0;
-    double ordinary_seconds = 0;
-    int hangs = 0;
-    int large_skips_in_a_row = 0;
     std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
     std::int64_t turns = 1;
     std::uint64_t lot = 0;     ///< Breaks ties, so that short runs differ in whom they reach.
     std::optional<Hunt> hunt;  ///< Only in a timed run.
-    std::int64_t hunted = 0;
-    double hunt_seconds = 0;
     std::vector<std::pair<Place, Failure>> undiagnosed;  ///< Only in a stepwise run.
-    Place followed = {Source::corpus};  ///< Other shards' cases before it have been tried.
+    bool is_saved = true;  ///< Its last checkpoint, or having none, says all there is to say.
   };
 
   // Choosing: campaign.cpp.
@@ -114,6 +103,11 @@ class Campaign {
   void diagnose_in_order(Track& track);
   void follow_other_shards(Track& track, Place end);
 
+  // Checkpoints: resuming.cpp.
+  void restore(Track& track, const Checkpoint& checkpoint);
+  void save_if_due();
+  void save_changed();
+
   Rig& rig_;
   Recorder& recorder_;
   Agenda agenda_;
@@ -123,6 +117,7 @@ class Campaign {
   std::vector<Unrun> unrun_;
   Clock::time_point started_;
   Clock::time_point deadline_ = no_deadline;
+  Clock::time_point next_save_;
   std::array<double, 5> spent_ = {};
   int out_of_time_in_a_row_ = 0;
   std::string doing_;

@@ -29,7 +29,7 @@ std::optional<Verdict> Campaign::why_too_large(const Case& test, Source source) 
 void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
   const bool is_corpus = source == Source::corpus;
   const std::string name = is_corpus ? "the corpus" : "--cases-from";
-  std::int64_t replayed = 0;
+  const auto progress = is_corpus ? &Position::corpus : &Position::imported;
   std::vector<const StoredCase*> strays;
   const auto leave = [&](const StoredCase& stored, const Verdict& skip) {
     const std::string reason = fmt::format("{}: {}", skip.reason, skip.detail);
@@ -57,7 +57,8 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
     auto& own = track->stored.at(static_cast<std::size_t>(source));
     const Place place{source, std::ssize(own)};
     own.push_back(&stored);
-    if (first_own(*track, place) != place.index || was_interrupted()) {
+    if (place.index < (*track.*progress).next || first_own(*track, place) != place.index ||
+        was_interrupted()) {
       continue;
     }
     doing_ = stored.place;
@@ -69,12 +70,19 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
     }
     if (verdict) {
       take(*track, place, stored.test, *verdict);
-      replayed += verdict->outcome == Outcome::skipped ? 0 : 1;
+      (*track.*progress).ran += verdict->outcome == Outcome::skipped ? 0 : 1;
     }
     if (verdict && verdict->outcome == Outcome::skipped) {
       leave(stored, *verdict);
     }
+    (*track.*progress).next = place.index + 1;
+    track->is_saved = false;
     diagnose_in_order(*track);
+    save_if_due();
+  }
+  std::int64_t replayed = 0;
+  for (const Track& track : tracks_) {
+    replayed += (track.*progress).ran;
   }
   if (!cases.empty()) {
     rig_.console().print(
@@ -117,8 +125,11 @@ void Campaign::run_those_of(const Report& baseline) {
 void Campaign::start_hunt(Track& track) {
   const TargetInfo& target = *track.subject.target;
   if (!agenda_.is_stepwise() && agenda_.is_planned) {
+    // One that is resumed must not draw the same mutations again.
+    const std::uint64_t seed =
+        agenda_.seed + agenda_.shard.index + track.hunted * agenda_.shard.count;
     // Below the sizes that need pacing.
-    track.hunt.emplace(target, *track.subject.signature, agenda_.seed + agenda_.shard.index,
+    track.hunt.emplace(target, *track.subject.signature, seed,
                        target.wave_width == 0 ? 1 << 18 : 1 << 15);
   }
 }

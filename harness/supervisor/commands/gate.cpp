@@ -77,6 +77,9 @@ int gate_command(const Options& given, Console& console) {
   const Agenda agenda = gate_agenda(rig, baseline);
 
   Recorder recorder(rig, options.out, agenda.seed);
+  if (baseline) {
+    recorder.watch_for(*baseline);
+  }
   console.print(rig.device_text() +
                 fmt::format("Gating {} target(s) with --seed {}\n", targets.size(), agenda.seed));
   Campaign campaign(rig, recorder, subjects, agenda, Clock::now());

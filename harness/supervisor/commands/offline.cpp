@@ -64,7 +64,7 @@ int merge_command(const Options& options, Console& console) {
                                  options.out.string()));
   }
   folder.set_aside_run(console);
-  folder.write(report);
+  report = folder.publish(std::move(report), console);
   console.print(summary_text(report) + "\n");
   return conclude(report, folder, console);
 }

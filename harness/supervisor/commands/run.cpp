@@ -6,38 +6,112 @@
 
 #include "harness/supervisor/campaign/campaign.hpp"
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/resume.hpp"
+#include "harness/supervisor/run_record.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
+namespace {
 
-int run_command(const Options& options, Console& console) {
+int wrap_up(const Report& report, const Corpus& corpus, const OutFolder& folder, Console& console) {
+  console.print("\n" + summary_text(report) + "\n");
+  corpus.keep(report.findings);
+  return conclude(report, folder, console);
+}
+
+/// It may have been killed between its journal's last line and its reports.
+int conclude_again(const SavedRun& saved, const Corpus& corpus, const OutFolder& folder,
+                   Console& console) {
+  console.print(fmt::format("The run in {} is complete already\n", saved.journal.string()));
+  if (saved.journal != folder.journal()) {
+    std::filesystem::rename(saved.journal, folder.journal());
+  }
+  return wrap_up(folder.publish(fold_journal(folder.journal()), console), corpus, folder, console);
+}
+
+std::string opening_text(const Rig& rig, std::size_t targets, const Recorder& recorder,
+                         bool is_resumed) {
+  const RunRecord& run = recorder.run();
+  return rig.device_text() +
+         fmt::format(
+             "Fuzzing {} target(s) with --seed {}{}\n", targets, run.seed,
+             run.shard ? fmt::format(" --shard {}/{}", run.shard->index, run.shard->count) : "") +
+         (is_resumed ? fmt::format("Resumed after {} case(s) and {:.1f} s\n",
+                                   spell_count(recorder.cases()), run.seconds)
+                     : "");
+}
+
+/// `folder` is held already if it was looked into for a run to resume.
+int fuzz(const Options& options, std::optional<OutFolder> folder,
+         const std::optional<SavedRun>& saved, Console& console) {
   if (options.shard && !options.seed && options.cases_from.empty()) {
     throw UsageError("--shard needs --seed, so that all shards split the same cases");
   }
-  const Clock::time_point started = Clock::now();
+  const Clock::time_point launched = Clock::now();
   Rig rig(options, console);
   const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
   const std::vector<Subject> subjects = subjects_of(rig, targets);
   const Corpus corpus(rig);
   const Imported imported = import_cases(rig, targets);
-  const std::uint64_t seed =
-      options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0);
+  const Agenda agenda = agenda_of(
+      rig, options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0));
+  RunRecord run = describe_run(rig, agenda.seed);
+  run.plan = plan_of(rig, agenda, imported);
+  const Terms terms = terms_of(rig, run, subjects, corpus.cases());
 
-  Recorder recorder(rig, options.out, seed);
-  const std::string shard =
-      options.shard ? fmt::format(" --shard {}/{}", options.shard->index, options.shard->count)
-                    : "";
-  console.print(rig.device_text() + fmt::format("Fuzzing {} target(s) with --seed {}{}\n",
-                                                targets.size(), seed, shard));
   // Compiling or importing a plugin must not leave the run without time for it.
   const double most_for_loading = options.seconds.value_or(default_run_seconds) / 4;
-  Campaign campaign(rig, recorder, subjects, agenda_of(rig, seed),
-                    std::max(started, after(Clock::now(), -most_for_loading)));
-  const Report report =
-      record_work(recorder, console, [&] { campaign.run(corpus.cases(), imported); });
-  console.print("\n" + summary_text(report) + "\n");
-  corpus.keep(report.findings);
-  return conclude(report, recorder.folder(), console);
+  Clock::time_point started = std::max(launched, after(Clock::now(), -most_for_loading));
+  if (saved) {
+    check_terms(*saved, terms);
+    if (saved->report.run.complete) {
+      return conclude_again(*saved, corpus, *folder, console);
+    }
+    run.command = saved->report.run.command;
+    run.started = saved->report.run.started;
+    run.seconds = saved->seconds();
+    started = after(Clock::now(), -run.seconds);
+  }
+  const std::vector<StoredCase> stored =
+      saved ? corpus_as_it_was(*saved->terms, terms, corpus.cases()) : corpus.cases();
+
+  Recorder recorder(rig, folder ? std::move(*folder) : OutFolder(options.out), run);
+  append(recorder.journal(), saved ? *saved->terms : terms);
+  Campaign campaign(rig, recorder, subjects, agenda, started);
+  if (saved) {
+    campaign.go_on_from(*saved);
+    for (const Notice& notice : notices_to_resume(*saved, run)) {
+      recorder.record(notice);
+    }
+  } else {
+    recorder.folder().set_aside_incomplete_run(console);
+  }
+  recorder.begin();
+  console.print(opening_text(rig, targets.size(), recorder, saved.has_value()));
+  const Report report = record_work(recorder, console, [&] { campaign.run(stored, imported); });
+  const int code = wrap_up(report, corpus, recorder.folder(), console);
+  if (!report.run.complete) {
+    console.print(fmt::format(
+        "To go on: {}\n",
+        shell_command({options.words.front(), "run", "--resume", "--out", options.out.string()})));
+  }
+  return code;
+}
+
+}  // namespace
+
+int run_command(const Options& options, Console& console) {
+  if (!options.resume) {
+    return fuzz(options, std::nullopt, std::nullopt, console);
+  }
+  OutFolder folder(options.out);
+  const std::optional<SavedRun> saved = find_saved_run(folder);
+  if (!saved) {
+    console.print(
+        fmt::format("{} has no run to resume, so this one starts afresh\n", options.out.string()));
+  }
+  return fuzz(saved ? options_to_resume(options, *saved) : options, std::move(folder), saved,
+              console);
 }
 
 }  // namespace ulpfuzz

@@ -17,6 +17,8 @@ namespace {
 
 /// How long past the deadline the last failures may take to be sorted.
 constexpr std::chrono::seconds grace(2);
+/// An ordinary case can be big, and a large case's pilot small, so either queue can fill unasked.
+constexpr std::size_t most_waiting = 64;
 
 /// What can be told of a failure without an experiment.
 std::string kind_of(Lab& lab, const Failure& failure) {
@@ -75,8 +77,10 @@ bool Triage::is_behind(const Subject& subject, bool big) const {
   // failure.
   for (auto file = files_.lower_bound({subject.target->name, Dtype{}});
        file != files_.end() && file->first.first == subject.target->name; ++file) {
+    const auto& queues = file->second.queues;
     if ((big || file->first.second == subject.dtype) &&
-        !file->second.queues.at(big ? 1 : 0).jobs.empty()) {
+        (!queues.at(big ? 1 : 0).jobs.empty() ||
+         queues.at(big ? 0 : 1).jobs.size() >= most_waiting)) {
       return true;
     }
   }
@@ -195,7 +199,12 @@ const Finding& Triage::settle(File& file, Job& job, Cause cause) {
       recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause, job.owner);
   const bool is_new = finding.count == 1;
   if (!job.counted_in.empty()) {
+    const bool ends_it = recorder_.finding(job.counted_in).count == 1;
     recorder_.withdraw(job.counted_in, job.owner);
+    // Whoever has only the log must not take the id that it printed for lost.
+    if ((ends_it || is_new) && (!job.investigation || file.explained.contains(finding.id))) {
+      rig_.console().print(job.counted_in + " is " + finding_text(finding));
+    }
   } else if (is_new && !job.investigation) {
     rig_.console().print("Finding " + finding_text(finding));
   }

@@ -15,6 +15,37 @@ namespace ulpfuzz {
 /// Gives a rig like the one given but for waves of 32, which it makes at the first call; or null.
 std::function<Rig*()> narrow_rig_for(const Rig& rig);
 
+/// What a triage knows of one subject. Experiments that are under way are not kept.
+struct TriageNotes {
+  struct Fault {
+    Cause cause = Cause::unknown;
+    std::int64_t size = 0;
+  };
+
+  struct Seen {
+    Symptom symptom = Symptom::inaccurate;
+    Cause cause = Cause::unknown;
+  };
+
+  struct Precedent {
+    std::string kind;
+    Cause cause = Cause::unknown;
+    std::int64_t seen = 0;
+  };
+
+  struct Waiting {
+    std::string line;
+    Verdict verdict;
+    std::string counted_in;
+  };
+
+  std::vector<Fault> faults;
+  std::vector<Seen> symptoms;
+  std::vector<Precedent> precedents;
+  std::vector<std::string> explained;
+  std::vector<Waiting> waiting;
+};
+
 class Triage {
  public:
   /// `stepwise` is for its labs.
@@ -38,6 +69,11 @@ class Triage {
 
   /// Counts the failures that are left when the time is up.
   void finish();
+
+  // Going on from a checkpoint: triage_notes.cpp.
+  [[nodiscard]] TriageNotes save(const Subject& subject) const;
+  /// Throws UsageError for a case that cannot be read.
+  void restore(const Subject& subject, const TriageNotes& notes);
 
  private:
   struct Job {

@@ -1,0 +1,113 @@
+#include "harness/supervisor/campaign/terms.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "harness/supervisor/origin.hpp"
+#include "reports/fields.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr const char* none = "none";
+
+std::string digest_of(const std::vector<KnownEntry>& entries) {
+  std::string text;
+  for (const KnownEntry& entry : entries) {
+    text += dump_json(Json::array({entry.scope.glob, encode_json(entry.scope.dtypes),
+                                   encode_json(entry.symptom), encode_json(entry.cause),
+                                   entry.case_glob, encode_json(entry.max_ulp), entry.reason}));
+  }
+  return entries.empty() ? none : digest_of_text(text);
+}
+
+/// As it reads after a stay in the journal, which holds only UTF-8.
+std::string as_stored(const std::string& text) {
+  return Json::parse(dump_json(text)).get<std::string>();
+}
+
+}  // namespace
+
+Terms terms_of(const Rig& rig, const RunRecord& run, const std::vector<Subject>& subjects,
+               const std::vector<StoredCase>& corpus) {
+  const PlanRecord& plan = run.plan.value();
+  Terms terms;
+  terms.settings = {
+      {"--seed", std::to_string(run.seed)},
+      {"--cases", plan.cases ? std::to_string(*plan.cases) : none},
+      {"--time", plan.seconds ? fmt::format("{}s", *plan.seconds) : none},
+      {"--large", plan.large},
+      {"--cases-from", plan.cases_from.empty() ? none : plan.cases_from},
+      {"--corpus", plan.corpus ? "given" : none},
+      {"--shard", run.shard ? fmt::format("{}/{}", run.shard->index, run.shard->count) : none},
+      {"--device", std::string(rig.roster().device.kind())},
+      {"--wave", std::to_string(run.wave_width)},
+      {"--timeout", fmt::format("{}s", run.timeout_seconds)},
+      {"--unfenced", run.unfenced ? "given" : none},
+      {"the [[known]] entries", digest_of(rig.config().known)},
+      {"the version of ulpfuzz", ULPFUZZ_VERSION}};
+  for (const auto& [plugin, digest] : run.builds) {
+    terms.settings["the build of plugin " + as_stored(plugin)] = digest;
+  }
+  for (const Subject& subject : subjects) {
+    terms.budgets[fmt::format("{} {}", as_stored(subject.target->name), name_of(subject.dtype))] =
+        digest_of_text(dump_json(encode_json(subject.budget)));
+  }
+  for (const StoredCase& stored : corpus) {
+    terms.corpus.push_back(digest_of_text(
+        stored.target +
+        to_line(stored.test, find_signature(rig.roster().signatures, stored.test.op))));
+  }
+  return terms;
+}
+
+std::vector<std::string> differences(const Terms& old, const Terms& now) {
+  std::vector<std::string> lines;
+  std::map<std::string, std::string> both = old.settings;
+  both.insert(now.settings.begin(), now.settings.end());
+  for (const auto& entry : both) {
+    const std::string& name = entry.first;
+    const auto value = [&](const Terms& terms) {
+      return terms.settings.contains(name) ? terms.settings.at(name) : none;
+    };
+    if (value(old) != value(now)) {
+      lines.push_back(fmt::format("{}: was {}, and is {}", name, value(old), value(now)));
+    }
+  }
+  const std::set<std::string> stored(now.corpus.begin(), now.corpus.end());
+  if (const auto lost = std::ranges::count_if(
+          old.corpus, [&](const std::string& digest) { return !stored.contains(digest); });
+      lost > 0) {
+    lines.push_back(fmt::format("the corpus: {} of its cases are gone", lost));
+  }
+  for (const auto& [subject, budget] : old.budgets) {
+    if (!now.budgets.contains(subject)) {
+      lines.push_back(subject + ": was selected, and is not");
+    } else if (now.budgets.at(subject) != budget) {
+      lines.push_back(subject + ": has another budget");
+    }
+  }
+  for (const auto& [subject, budget] : now.budgets) {
+    if (!old.budgets.contains(subject)) {
+      lines.push_back(subject + ": is selected, and was not");
+    }
+  }
+  return lines;
+}
+
+std::vector<StoredCase> corpus_as_it_was(const Terms& old, const Terms& now,
+                                         const std::vector<StoredCase>& corpus) {
+  std::map<std::string_view, const StoredCase*> by_digest;
+  for (std::size_t i = 0; i < corpus.size(); ++i) {
+    by_digest[now.corpus.at(i)] = &corpus[i];
+  }
+  std::vector<StoredCase> cases;
+  for (const std::string& digest : old.corpus) {
+    cases.push_back(*by_digest.at(digest));
+  }
+  return cases;
+}
+
+}  // namespace ulpfuzz
