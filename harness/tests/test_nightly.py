@@ -78,6 +78,14 @@ def test_a_shard_that_dies_is_not_made_up_for_by_an_earlier_night(project):
     assert project.report("ulpfuzz-out/last-run")["results"][0]["cases"] == 6
 
 
+def test_a_night_is_resumed_with_its_seed_and_its_shards(project):
+    words = "maximum/sound --cases 6 --resume"
+    nightly(project, words, 3, BROKEN_GPU="GPU-b")
+    seed = project.report()["run"]["seed"]
+    assert nightly(project, words, 0).count("is complete already") == 2
+    assert (project.report()["run"]["seed"], project.result()["cases"]) == (seed, 6)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [("--tim 1s", "did you mean '--time'"), ("--seed", "needs a value"), ("--shard=0/2", "leave")],
