@@ -86,7 +86,7 @@ def test_cases_that_do_not_run_are_named(cpu):
     store(cpu, "", "b.cases")
     output = run(cpu, "maximum/sound", 0)
     assert "b.cases is empty" in output
-    assert "a.cases:2: skipped, outside the target's domain" in output
+    assert "a.cases:2: skipped for maximum/sound, outside the target's domain" in output
     assert "not loaded, such as exp/gone at corpus/a.cases:3" in output
 
 

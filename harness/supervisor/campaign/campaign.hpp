@@ -72,6 +72,10 @@ class Campaign {
     std::optional<Hunt> hunt;  ///< Only in a timed run.
     std::vector<std::pair<Place, Failure>> undiagnosed;  ///< Only in a stepwise run.
     bool is_saved = true;  ///< Its last checkpoint, or having none, says all there is to say.
+
+    [[nodiscard]] const StoredCase& stored_at(Place place) const {
+      return *stored.at(static_cast<std::size_t>(place.source)).at(place.index);
+    }
   };
 
   // Choosing: campaign.cpp.
@@ -91,9 +95,15 @@ class Campaign {
   void take(Track& track, Place place, const Case& test, const Verdict& verdict);
   void announce(const Track& track, const Case& test);
 
-  // The corpus, imported cases, a baseline's and the hunt: unplanned.cpp.
+  // The corpus and imported cases: stored.cpp.
   void run_stored(const std::vector<StoredCase>& cases, Source source);
+  void run_stored_batch(Track& track, const std::vector<Place>& places);
+  /// No verdict means that the deadline or an interrupt came first.
+  void take_stored(Track& track, Place place, std::optional<Verdict> verdict);
+  void leave(const StoredCase& stored, Source source, const Verdict& skip);
   [[nodiscard]] std::optional<Verdict> why_too_large(const Case& test, Source source) const;
+
+  // The hunt: unplanned.cpp.
   Track* next_hunted();
   void start_hunt(Track& track);
   void hunt(Track& track);

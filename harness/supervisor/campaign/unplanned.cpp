@@ -1,11 +1,10 @@
-// The cases of a run that are not in its plan: those of the corpus, of files and of the hunt.
+// The cases of a run that are not in its plan: those of a baseline, and of the hunt.
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "harness/supervisor/campaign/campaign.hpp"
 #include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/pacing.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -16,85 +15,6 @@ constexpr std::int64_t hunted_batch = 4;
 constexpr std::int64_t head_start = 16;
 
 }  // namespace
-
-// A case that was stored on purpose runs on the cpu device too, unless it is told not to.
-std::optional<Verdict> Campaign::why_too_large(const Case& test, Source source) const {
-  const Large choice = source == Source::corpus ? rig_.options().large : agenda_.large;
-  if (choice != Large::off || largest_operand(test) < large_elements) {
-    return std::nullopt;
-  }
-  return Verdict::skip("a large case", "large cases are off; --large on runs it");
-}
-
-void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
-  const bool is_corpus = source == Source::corpus;
-  const std::string name = is_corpus ? "the corpus" : "--cases-from";
-  const auto progress = is_corpus ? &Position::corpus : &Position::imported;
-  std::vector<const StoredCase*> strays;
-  const auto leave = [&](const StoredCase& stored, const Verdict& skip) {
-    const std::string reason = fmt::format("{}: {}", skip.reason, skip.detail);
-    rig_.console().warn(fmt::format("{}: skipped for {}, {}", stored.place, stored.target, reason));
-    if (is_corpus) {
-      unrun_.push_back({&stored, reason});
-    }
-  };
-  const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
-  for (const StoredCase& stored : cases) {
-    const auto track = std::ranges::find_if(tracks_, [&](const Track& one) {
-      return one.subject.target->name == stored.target && one.subject.dtype == stored.test.dtype();
-    });
-    if (track == tracks_.end()) {
-      const auto target = std::ranges::find(selected, stored.target, &TargetInfo::name);
-      if (target != selected.end() && rig_.wants(stored.test.dtype())) {
-        leave(stored, rig_.wrong_device(**target).value_or(Verdict::skip(
-                          std::string(outside_the_domain), "it does not take that dtype")));
-      } else if (std::ranges::count(rig_.roster().targets, stored.target, &TargetInfo::name) == 0) {
-        strays.push_back(&stored);
-        unrun_.push_back({&stored, "its target is not loaded"});
-      }
-      continue;
-    }
-    auto& own = track->stored.at(static_cast<std::size_t>(source));
-    const Place place{source, std::ssize(own)};
-    own.push_back(&stored);
-    if (place.index < (*track.*progress).next || first_own(*track, place) != place.index ||
-        was_interrupted()) {
-      continue;
-    }
-    doing_ = stored.place;
-    std::optional<Verdict> verdict = why_too_large(stored.test, source);
-    verdict = verdict ? verdict
-                      : attempt(*track, place, recorder_.order_for(track->subject), stored.test);
-    if (!verdict && !was_interrupted()) {
-      verdict = Verdict::skip("the time ran out in " + name, "give the run more --time");
-    }
-    if (verdict) {
-      take(*track, place, stored.test, *verdict);
-      (*track.*progress).ran += verdict->outcome == Outcome::skipped ? 0 : 1;
-    }
-    if (verdict && verdict->outcome == Outcome::skipped) {
-      leave(stored, *verdict);
-    }
-    (*track.*progress).next = place.index + 1;
-    track->is_saved = false;
-    diagnose_in_order(*track);
-    save_if_due();
-  }
-  std::int64_t replayed = 0;
-  for (const Track& track : tracks_) {
-    replayed += (track.*progress).ran;
-  }
-  if (!cases.empty()) {
-    rig_.console().print(
-        is_corpus ? fmt::format("Replayed {} of the corpus's {} case(s)\n", replayed, cases.size())
-                  : fmt::format("Ran {} of {} imported case(s)\n", replayed, cases.size()));
-  }
-  if (!strays.empty()) {
-    rig_.console().warn(
-        fmt::format("{} case(s) of the corpus are of targets that are not loaded, such as {} at {}",
-                    strays.size(), strays.front()->target, strays.front()->place));
-  }
-}
 
 void Campaign::run_those_of(const Report& baseline) {
   for (Track& track : tracks_) {
