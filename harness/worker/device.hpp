@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -53,6 +54,9 @@ class Device {
 
   [[nodiscard]] virtual DeviceInfo info() const = 0;
   [[nodiscard]] virtual Limits limits() const = 0;
+
+  /// What no process has taken, of memory that is not the host's.
+  [[nodiscard]] virtual std::optional<std::int64_t> free_bytes() const { return std::nullopt; }
 
   /// The unit of mapping, in bytes.
   [[nodiscard]] virtual std::int64_t granule() const = 0;

@@ -92,6 +92,16 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] Limits limits() const override { return limits_of(ordinal_); }
 
+  [[nodiscard]] std::optional<std::int64_t> free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    if (cudaMemGetInfo(&free, &total) != cudaSuccess) {
+      cudaGetLastError();
+      return std::nullopt;
+    }
+    return static_cast<std::int64_t>(free);
+  }
+
   [[nodiscard]] std::int64_t granule() const override { return granule_; }
   std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_); }
 
