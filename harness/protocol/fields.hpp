@@ -148,12 +148,20 @@ void fields(auto field, Batch& batch) {
   field("profile", batch.order.profile);
   field("cases", batch.cases);
   field("race", batch.race);
+  field("weigh", batch.weigh);
+}
+
+void fields(auto field, Footprint& footprint) {
+  field("host", footprint.host);
+  field("device_free", footprint.device_free);
 }
 
 void fields(auto field, Reply& reply) {
   field("verdict", reply.verdict);
   field("retiring", reply.retiring);
   field("usage_error", reply.usage_error);
+  field("footprint", reply.footprint);
+  field("short_of_memory", reply.short_of_memory);
   field("measurements", reply.measurements);
   field("calibration", reply.calibration);
 }

@@ -37,6 +37,20 @@ std::optional<std::string> Flight::place_of_fault() const {
   return std::nullopt;
 }
 
+bool Flight::was_starved(std::int64_t limit) const {
+  // A case at the limit has a ninth of it to spare, so it is not starved by its own size.
+  const std::int64_t least_spare = std::min(std::int64_t{256} << 20, limit / 20);
+  std::int64_t spare = device_free;
+  if (spare == 0) {
+    return false;
+  }
+  const int count = std::clamp<int>(buffer_count, 0, static_cast<int>(buffers.size()));
+  for (int i = 0; i < count; ++i) {
+    spare -= buffers.at(i).bytes;
+  }
+  return spare < least_spare;
+}
+
 void Unmap::operator()(Flight* flight) const { munmap(flight, sizeof(Flight)); }
 
 std::unique_ptr<Flight, Unmap> map_flight(int descriptor) {

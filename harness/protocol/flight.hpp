@@ -38,6 +38,10 @@ struct Flight {
   std::atomic<int> entrant;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;
+  /// Set by the supervisor, to end the batch once the case under way has its verdict.
+  std::atomic<bool> pausing;
+  /// What a GPU had free when the worker last looked, and at least 1; 0 on any other device.
+  std::atomic<std::int64_t> device_free;
   /// Of a segmentation fault.
   std::atomic<std::int64_t> fault_address;
   std::atomic<int> buffer_count;
@@ -47,6 +51,10 @@ struct Flight {
 
   /// Where the fault lies, if it is in a buffer's fence: "16 bytes past the end of out".
   [[nodiscard]] std::optional<std::string> place_of_fault() const;
+
+  /// Whether others had left the GPU next to nothing beside the call's buffers. Libraries then fail
+  /// in ways that do not name the cause. `limit` is what a case may take.
+  [[nodiscard]] bool was_starved(std::int64_t limit) const;
 };
 
 struct Unmap {

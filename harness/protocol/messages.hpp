@@ -90,12 +90,23 @@ struct Batch {
   Order order;
   std::vector<std::string> cases;
   std::optional<Race> race;  ///< Instead of the cases.
+  bool weigh = false;        ///< Instead of either, one reply with a whole footprint.
+};
+
+/// The memory in use between two cases, in bytes. Each is read only as often as costs next to
+/// nothing.
+struct Footprint {
+  std::optional<std::int64_t> host;         ///< The worker's resident memory that is of no file.
+  std::optional<std::int64_t> device_free;  ///< Of a GPU, which other processes use too.
 };
 
 struct Reply {
   std::optional<Verdict> verdict;  ///< None if the case was cancelled; the batch then ends.
   bool retiring = false;           ///< The worker is of no further use, and exits.
   std::string usage_error;         ///< Such as a dump folder that cannot be written.
+  std::optional<Footprint> footprint;
+  /// The verdict may be no more than a sign that memory which the case may use was not free.
+  bool short_of_memory = false;
 
   // Of a race, which has a verdict only if that ended it.
   std::vector<Measurement> measurements;  ///< One for each entrant.

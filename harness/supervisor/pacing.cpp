@@ -99,6 +99,10 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   if (const std::int64_t room = runner.roster().device.memory; storage_bytes(test) > room) {
     return {Verdict::too_large(storage_bytes(test), room)};
   }
+  // With its workspace and what a framework allocates, such a case may need all that there is.
+  if (storage_bytes(test) > runner.roster().device.memory / 2) {
+    runner.clear_device();
+  }
   const Signature& signature = *subject.signature;
   const std::int64_t elements = effort_of(test, signature);
   Order unconfirmed = order;

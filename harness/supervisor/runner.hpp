@@ -7,6 +7,7 @@
 
 #include "harness/supervisor/options.hpp"
 #include "harness/supervisor/worker_process.hpp"
+#include "reports/notices.hpp"
 
 namespace ulpfuzz {
 
@@ -16,6 +17,9 @@ inline Clock::time_point after(Clock::time_point start, double seconds) {
   return start +
          std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
 }
+
+class Conduct;
+class Courier;
 
 class Runner {
  public:
@@ -31,18 +35,18 @@ class Runner {
 
   /// Starts a worker. Throws UsageError or Unavailable.
   explicit Runner(Settings settings);
+  Runner(Runner&& other) noexcept;
+  Runner& operator=(Runner&& other) noexcept;
+  ~Runner();
 
-  [[nodiscard]] const Roster& roster() const { return roster_; }
-  [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] double timeout_seconds() const { return settings_.timeout_seconds; }
+  [[nodiscard]] const Roster& roster() const;
+  [[nodiscard]] const Settings& settings() const;
+  [[nodiscard]] double timeout_seconds() const { return settings().timeout_seconds; }
 
-  void set_timeouts(double seconds, double compile_seconds) {
-    settings_.timeout_seconds = seconds;
-    settings_.compile_timeout_seconds = compile_seconds;
-  }
+  void set_timeouts(double seconds, double compile_seconds);
 
   /// Is called several times a second while a worker is busy.
-  void on_tick(std::function<void()> tick) { tick_ = std::move(tick); }
+  void on_tick(std::function<void()> tick);
 
   /// Gives each case a verdict, in order, unless the deadline or an interrupt comes first. A case
   /// that kills the worker or hangs it gets a verdict too, and a new worker takes the rest.
@@ -55,20 +59,18 @@ class Runner {
   /// The reply is empty if the deadline or an interrupt came first.
   Reply race(const Race& race, Clock::time_point deadline);
 
+  /// Leaves the device to the worker on duty: ends the spare, and waits for those that were killed.
+  void clear_device();
+
+  /// What has been seen of targets and the device besides verdicts. The list only grows.
+  [[nodiscard]] const std::vector<Notice>& notices() const;
+
+  /// For a run that ends now: that it has no verdict, if no worker can start any more.
+  [[nodiscard]] std::optional<Notice> closing_notice() const;
+
  private:
-  Roster start_worker();
-  [[noreturn]] void fail_to_start(WorkerProcess& worker, bool timed_out) const;
-  [[nodiscard]] std::optional<Verdict> hang(double seconds_in_call, bool may_compile) const;
-
-  void send(const Batch& batch);
-  /// Empty if the work was cancelled. The worker may be gone afterwards.
-  Reply await_reply(Clock::time_point deadline);
-  Verdict post_mortem();
-
-  Settings settings_;
-  std::unique_ptr<WorkerProcess> worker_;
-  Roster roster_;
-  std::function<void()> tick_ = [] {};
+  std::unique_ptr<Courier> courier_;
+  std::unique_ptr<Conduct> conduct_;
 };
 
 }  // namespace ulpfuzz

@@ -23,21 +23,31 @@
 namespace ulpfuzz {
 namespace {
 
-constexpr int wait_milliseconds = 50;
 constexpr std::size_t kept_output = 16000;
+/// A terminal is slow, and the target waits for it.
+constexpr std::int64_t echoed_output = 256 << 10;
+constexpr int lifeline_descriptor = flight_descriptor + 1;
 
 /// Moves a descriptor clear of the numbers that the worker expects its own at.
 Descriptor raised(int number) {
   const Descriptor original(number);
-  Descriptor copy(number < 0 ? -1 : fcntl(number, F_DUPFD_CLOEXEC, flight_descriptor + 1));
+  Descriptor copy(number < 0 ? -1 : fcntl(number, F_DUPFD_CLOEXEC, lifeline_descriptor + 1));
   if (copy.get() < 0) {
     throw Unavailable("cannot connect to a worker: " + last_error());
   }
   return copy;
 }
 
+/// Has the kernel kill a process group when the other end of this pipe closes, as it does however
+/// the supervisor dies. Unlike a parent-death signal, that reaches what the worker has forked.
+void tie_lifeline(int read_end, pid_t group) {
+  fcntl(read_end, F_SETOWN, -group);
+  fcntl(read_end, F_SETSIG, SIGKILL);
+  fcntl(read_end, F_SETFL, O_ASYNC);
+}
+
 /// In a process group of its own, so that Ctrl-C reaches only the supervisor.
-pid_t spawn_worker(Words command, int socket, int flight, int output) {
+pid_t spawn_worker(Words command, int socket, int flight, int output, int lifeline) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -45,6 +55,7 @@ pid_t spawn_worker(Words command, int socket, int flight, int output) {
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&actions, socket, channel_descriptor);
   posix_spawn_file_actions_adddup2(&actions, flight, flight_descriptor);
+  posix_spawn_file_actions_adddup2(&actions, lifeline, lifeline_descriptor);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -93,15 +104,19 @@ WorkerProcess::WorkerProcess(bool with_python, bool echo)
                                     : Words{home_folder() / "lib" / "ulpfuzz-worker"};
   std::array<int, 2> sockets = {-1, -1};
   std::array<int, 2> pipes = {-1, -1};
+  std::array<int, 2> lifeline = {-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||
-      pipe2(pipes.data(), O_CLOEXEC) != 0) {
+      pipe2(pipes.data(), O_CLOEXEC) != 0 || pipe2(lifeline.data(), O_CLOEXEC) != 0) {
     throw Unavailable("cannot connect to a worker: " + last_error());
   }
   channel_ = Channel(Descriptor(sockets[0]));
   output_pipe_ = Descriptor(pipes[0]);
   fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
-  process_ =
-      spawn_worker(command, raised(sockets[1]).get(), flight_file_.get(), raised(pipes[1]).get());
+  lifeline_ = Descriptor(lifeline[1]);
+  const Descriptor tied_end = raised(lifeline[0]);
+  process_ = spawn_worker(command, raised(sockets[1]).get(), flight_file_.get(),
+                          raised(pipes[1]).get(), tied_end.get());
+  tie_lifeline(tied_end.get(), process_);
 }
 
 bool WorkerProcess::read_output() {
@@ -113,37 +128,70 @@ bool WorkerProcess::read_output() {
   if (count <= 0) {
     return false;
   }
-  if (echo_) {
+  if (echo_ && printed_ < echoed_output) {
     std::fwrite(block.data(), 1, count, stderr);
+    if (printed_ + count >= echoed_output) {
+      std::fputs("\nulpfuzz: the rest of what the target prints is not shown\n", stderr);
+    }
   }
-  output_.append(block.data(), count);
-  output_.erase(0, output_.size() - std::min(output_.size(), kept_output));
+  printed_ += count;
+  const std::size_t kept = std::min<std::size_t>(count, kept_output);
+  output_.erase(0, output_.size() - std::min(output_.size(), kept_output - kept));
+  output_.append(block.data() + count - kept, kept);
   return true;
 }
 
-bool WorkerProcess::wait() {
+// Bounded, since a thread or a child of the target may print without end.
+void WorkerProcess::drain_output() {
+  constexpr int most_blocks = 16;
+  for (int block = 0; block < most_blocks && read_output(); ++block) {
+  }
+}
+
+void WorkerProcess::forget_output() {
+  output_.clear();
+  printed_ = 0;
+}
+
+bool WorkerProcess::wait(int milliseconds) {
   std::array<pollfd, 2> watched = {
       {{channel_.descriptor(), POLLIN, 0}, {output_pipe_.get(), POLLIN, 0}}};
-  poll(watched.data(), watched.size(), wait_milliseconds);
+  poll(watched.data(), watched.size(), milliseconds);
   if (watched[1].revents != 0) {
     read_output();
+  }
+  // What it has forked may keep the channel open after its death. It may have spoken last thing.
+  if (watched[0].revents == 0 && has_gone() && poll(watched.data(), 1, 0) == 0) {
+    return false;
   }
   return watched[0].revents == 0 || channel_.pull();
 }
 
-void WorkerProcess::interrupt() const { kill(-process_, SIGINT); }
+void WorkerProcess::interrupt() const { ::kill(-process_, SIGINT); }
+
+// A process that is already on its way out keeps its own status.
+void WorkerProcess::kill() const {
+  if (!status_) {
+    ::kill(-process_, SIGKILL);
+    ::kill(process_, SIGKILL);  // It may have left its group.
+  }
+}
+
+// It is not reaped here, so that its number cannot pass to another process before `stop`.
+bool WorkerProcess::has_gone() const {
+  siginfo_t info{};
+  return status_ || waitid(P_PID, process_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
 
 int WorkerProcess::stop() {
   if (!status_) {
-    // A process that is already on its way out keeps its own status.
-    kill(-process_, SIGKILL);
+    kill();
     int status = 0;
     while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
     }
     status_ = status;
-    constexpr int most_blocks = 16;
-    for (int block = 0; block < most_blocks && read_output(); ++block) {
-    }
+    drain_output();
   }
   return *status_;
 }

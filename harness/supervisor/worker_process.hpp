@@ -11,6 +11,7 @@
 
 namespace ulpfuzz {
 
+/// The worker and what it starts form a process group, which ends with this object or this process.
 class WorkerProcess {
  public:
   /// With `echo`, what the worker prints goes to standard error; either way its end is kept.
@@ -22,17 +23,27 @@ class WorkerProcess {
   [[nodiscard]] Channel& channel() { return channel_; }
   [[nodiscard]] Flight& flight() { return *flight_; }
 
-  /// Waits briefly for bytes on the channel. False once the worker has gone.
-  bool wait();
+  /// Waits briefly for bytes on the channel, and takes in what the worker prints. False once the
+  /// worker has gone.
+  bool wait(int milliseconds = 50);
 
   /// As Ctrl-C would, which lets Python remove its lock files and say where it was.
   void interrupt() const;
 
-  /// Kills it and what it started, if they still run, and gives the status from `waitpid`.
+  /// Kills it and what it started. Its memory is not free until it has gone.
+  void kill() const;
+  [[nodiscard]] bool has_gone() const;
+
+  /// Kills, waits, and gives the status from `waitpid`.
   int stop();
 
+  /// Takes in what it has printed so far.
+  void drain_output();
+
   [[nodiscard]] const std::string& last_output() const { return output_; }
-  void forget_output() { output_.clear(); }
+  /// The bytes since `forget_output`.
+  [[nodiscard]] std::int64_t printed() const { return printed_; }
+  void forget_output();
 
  private:
   bool read_output();
@@ -42,7 +53,9 @@ class WorkerProcess {
   std::unique_ptr<Flight, Unmap> flight_;
   Channel channel_{Descriptor()};
   Descriptor output_pipe_;
+  Descriptor lifeline_;
   std::string output_;
+  std::int64_t printed_ = 0;
   pid_t process_ = 0;
   std::optional<int> status_;
 };

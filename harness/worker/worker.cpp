@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/channel.hpp"
+#include "harness/worker/scales.hpp"
 #include "harness/worker/thread_pool.hpp"
 #include "harness/worker/timing/calibration.hpp"
 #include "harness/worker/timing/race.hpp"
@@ -42,6 +44,10 @@ void note_fault_addresses(Flight& flight) {
 
 void prepare_process() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // No signal comes for a supervisor that has died already, and its setup can still be read.
+  if (pollfd peer{channel_descriptor, 0, 0}; poll(&peer, 1, 0) > 0) {
+    _exit(0);
+  }
   const rlimit no_core_files{0, 0};  // They would be as large as the tensors.
   setrlimit(RLIMIT_CORE, &no_core_files);
   fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
@@ -72,20 +78,26 @@ class Worker {
     for (const LoadedTarget& target : plugins_.targets) {
       roster_.targets.push_back(target.info);
     }
+    scales_.emplace(*device_, flight);
   }
 
   [[nodiscard]] const Roster& roster() const { return roster_; }
 
   /// False once the worker is of no further use.
   bool serve(Batch batch, Channel& channel) {
+    if (batch.weigh) {
+      return channel.send(Reply{.footprint = scales_->weigh()});
+    }
     if (batch.race) {
-      const Reply reply = answer(*batch.race);
+      Reply reply = answer(*batch.race);
+      reply.footprint = reply.retiring ? std::nullopt : scales_->glance();
       std::fflush(stdout);
       return channel.send(reply) && !reply.retiring;
     }
     std::int64_t largest_map = 0;
     for (const std::string& line : batch.cases) {
-      Reply reply = answer(batch.order, line);
+      Reply reply = flight_.pausing ? Reply{} : answer(batch.order, line);
+      reply.footprint = reply.retiring ? std::nullopt : scales_->glance();
       // Of passing cases, only the largest one's map is kept, and sending one takes time.
       if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
         ErrorMap& map = reply.verdict->error_map;
@@ -150,8 +162,26 @@ class Worker {
       const LoadedTarget& target = target_named(order.target);
       const Case test = with_optional_outputs(parse_case(line, roster_.signatures), target.info,
                                               find_signature(roster_.signatures, target.info.op));
-      return run_trial(workbench(), target, test, order);
+      Reply reply = run_trial(workbench(), target, test, order);
+      reply.short_of_memory = is_short_of_memory(reply, test, target.info);
+      return reply;
     });
+  }
+
+  bool is_short_of_memory(const Reply& reply, const Case& test, const TargetInfo& target) {
+    if (!reply.verdict || reply.verdict->outcome == Outcome::pass) {
+      return false;
+    }
+    if (reply.verdict->outcome == Outcome::skipped) {
+      return reply.verdict->reason == no_room &&
+             arena_->bytes_for(test, target.domain.alignment) <= arena_->limit();
+    }
+    if (reply.verdict->symptom == Symptom::error) {
+      scales_->free_on_device();
+    } else if (!reply.retiring) {
+      return false;
+    }
+    return flight_.was_starved(arena_->limit());
   }
 
   Reply answer(const Race& race) {
@@ -176,6 +206,10 @@ class Worker {
       return {};
     } catch (const UsageError& error) {
       return {.retiring = true, .usage_error = error.what()};
+    } catch (const std::bad_alloc&) {
+      return {.verdict = Verdict::skip(std::string(no_room), "the worker itself ran out of it"),
+              .retiring = true,
+              .short_of_memory = true};
     } catch (const std::exception& error) {
       return {Verdict::skip(std::string(own_fault), error.what()), true};
     }
@@ -185,6 +219,7 @@ class Worker {
   ThreadPool pool_;
   std::unique_ptr<Device> device_;
   std::optional<Arena> arena_;
+  std::optional<Scales> scales_;
   Plugins plugins_;
   Roster roster_;
   std::unordered_set<std::uint64_t> compiled_forms_;

@@ -1,0 +1,155 @@
+#include "harness/supervisor/crew.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include <ulpfuzz/errors.hpp>
+
+#include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/shortage.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A run with no end in time gives up after an outage of this many timeouts.
+constexpr double most_timeouts = 60;
+constexpr double first_pause_seconds = 0.05;
+constexpr double longest_pause_seconds = 5;
+
+}  // namespace
+
+bool pause_for(double seconds, Clock::time_point deadline) {
+  const Clock::time_point end = std::min(after(Clock::now(), seconds), deadline);
+  while (Clock::now() < end && !was_interrupted()) {
+    std::this_thread::sleep_until(std::min(end, after(Clock::now(), 0.05)));
+  }
+  return Clock::now() < deadline && !was_interrupted();
+}
+
+Crew::Crew(Runner::Settings settings) : settings_(std::move(settings)) {
+  Recruit first(settings_);
+  enlist(first);
+  roster_ = first.roster();
+  // Later workers must not choose otherwise.
+  settings_.setup.device = roster_.device.id;
+  settings_.setup.max_memory = roster_.device.memory;
+}
+
+void Crew::enlist(Recruit& recruit) {
+  worker_ = recruit.enlist(settings_.compile_timeout_seconds);
+  ++generation_;
+  outage_.reset();
+}
+
+bool Crew::staff(Clock::time_point deadline, const std::function<void()>& tick) {
+  std::erase_if(leaving_, [](const auto& worker) { return worker->has_gone(); });
+  if (worker_) {
+    start_spare();
+    return true;
+  }
+  if (!outage_ && try_to_start()) {
+    return true;
+  }
+  // The device may take only one process, or have room for only one.
+  clear_device();
+  const double timeout = settings_.timeout_seconds;
+  do {
+    tick();
+    const double pause = std::ldexp(first_pause_seconds, std::min(outage_->tries - 1, 10));
+    if (!pause_for(std::min({pause, timeout / 4, longest_pause_seconds}), deadline)) {
+      return false;
+    }
+    if (try_to_start()) {
+      return true;
+    }
+  } while (seconds_since(outage_->since) < timeout);
+  if (deadline == no_deadline && seconds_since(outage_->since) > most_timeouts * timeout) {
+    throw Unavailable(fmt::format("no worker could start for {:.0f} s: {}",
+                                  seconds_since(outage_->since), outage_->why));
+  }
+  return false;
+}
+
+bool Crew::try_to_start() {
+  const bool was_spare = spare_ != nullptr;
+  std::string why;
+  try {
+    const std::unique_ptr<Recruit> recruit =
+        was_spare ? std::move(spare_) : std::make_unique<Recruit>(settings_);
+    // Imports run side by side. Contexts do not: making one would hold up the first case.
+    if (std::ranges::any_of(settings_.setup.plugins, needs_python)) {
+      start_spare();
+    }
+    enlist(*recruit);
+    return true;
+  } catch (const Unavailable& error) {
+    why = error.what();
+  } catch (const UsageError& error) {
+    // The plugins have loaded before, but perhaps not beside another worker.
+    if (!keeps_spare_ && !tells_of_no_memory(error.what())) {
+      throw;
+    }
+    why = error.what();
+  }
+  outage_ =
+      outage_ ? Outage{outage_->since, why, outage_->tries + 1} : Outage{Clock::now(), why, 1};
+  return false;
+}
+
+void Crew::start_spare() {
+  if (keeps_spare_ && !spare_) {
+    try {
+      spare_ = std::make_unique<Recruit>(settings_);
+    } catch (const Unavailable&) {
+      keeps_spare_ = false;
+    }
+  }
+}
+
+void Crew::tend() {
+  if (spare_) {
+    spare_->tend();
+  }
+}
+
+void Crew::dismiss() { worker_.reset(); }
+
+void Crew::lose() {
+  dismiss();
+  keeps_spare_ = true;
+}
+
+void Crew::let_go() {
+  const Flight& flight = worker_->flight();
+  std::int64_t bytes = 0;
+  for (int i = 0; i < std::clamp<int>(flight.buffer_count, 0, flight.buffers.size()); ++i) {
+    bytes += flight.buffers.at(i).bytes;
+  }
+  // What a large case holds may be needed by the next.
+  if (bytes < roster_.device.memory / 8) {
+    leaving_.resize(std::min<std::size_t>(leaving_.size(), 1));
+    worker_->kill();
+    leaving_.insert(leaving_.begin(), std::move(worker_));
+  }
+  lose();
+}
+
+void Crew::clear_device() {
+  keeps_spare_ = false;
+  spare_.reset();
+  leaving_.clear();
+}
+
+void Crew::settle() {
+  tend();
+  if (!spare_ || !spare_->is_idle()) {
+    clear_device();
+  }
+  leaving_.clear();
+}
+
+}  // namespace ulpfuzz

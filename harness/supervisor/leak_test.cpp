@@ -1,0 +1,124 @@
+#include "harness/supervisor/leak_test.hpp"
+
+#include <algorithm>
+
+namespace ulpfuzz {
+namespace {
+
+/// Smaller changes are lost in the kernel's counting of pages.
+constexpr std::int64_t step_bytes = std::int64_t{1} << 20;
+
+class LeakTest {
+ public:
+  LeakTest(Courier& courier, const Order& order, const std::string& line, Memory memory,
+           Clock::time_point deadline)
+      : courier_(courier),
+        order_{.target = order.target, .budget = order.budget, .judge = false},
+        line_(line),
+        memory_(memory),
+        deadline_(deadline) {}
+
+  std::optional<std::int64_t> run(double patience_seconds) {
+    if (memory_ == Memory::device) {
+      courier_.crew().settle();
+    }
+    // The first run may map buffers that a case in between had given back.
+    const std::optional<std::int64_t> start = repeat(1) ? weigh() : std::nullopt;
+    if (!start) {
+      return std::nullopt;
+    }
+    const Clock::time_point started = Clock::now();
+    std::int64_t level = *start;
+    for (int steps = 0; !is_enough(steps, level - *start, seconds_since(started)); ++steps) {
+      const std::optional<std::int64_t> higher = climb(level, patience_seconds);
+      if (!higher) {
+        return std::nullopt;
+      }
+      level = *higher;
+    }
+    if (memory_ == Memory::device && !is_own(*start, level, seconds_since(started))) {
+      return std::nullopt;
+    }
+    return (level - *start) / (runs_ - 1);
+  }
+
+ private:
+  /// A garbage collector or an allocator may let memory grow for a while, but not by much.
+  static bool is_enough(int steps, std::int64_t bytes, double seconds) {
+    return (steps >= 8 && (bytes >= 64 * step_bytes || seconds >= 1)) ||
+           (steps >= 3 && bytes >= 512 * step_bytes);
+  }
+
+  /// Repeats the case until memory is a step above `level`.
+  std::optional<std::int64_t> climb(std::int64_t level, double patience_seconds) {
+    constexpr int largest_batch = 256;
+    const Clock::time_point started = Clock::now();
+    for (int tries = 0; tries < 2 || seconds_since(started) < patience_seconds; ++tries) {
+      const std::optional<std::int64_t> now = repeat(batch_) ? weigh() : std::nullopt;
+      if (!now || *now < level - step_bytes) {
+        break;
+      }
+      if (*now >= level + step_bytes) {
+        return now;
+      }
+      batch_ = std::min(2 * batch_, largest_batch);
+    }
+    return std::nullopt;
+  }
+
+  /// What another process takes from a GPU goes on growing while the worker rests, and does not
+  /// come back with a new worker.
+  bool is_own(std::int64_t start, std::int64_t level, double seconds) {
+    const std::optional<std::int64_t> rested =
+        pause_for(std::max(seconds, 0.1), deadline_) ? weigh() : std::nullopt;
+    if (!rested || *rested - level > (level - start) / 4) {
+      return false;
+    }
+    courier_.crew().dismiss();
+    const std::optional<std::int64_t> fresh = weigh();
+    return fresh && *fresh <= start;
+  }
+
+  bool repeat(int times) {
+    bool passed =
+        courier_.send({order_, std::vector<std::string>(std::size_t(times), line_)}, deadline_);
+    while (courier_.is_busy()) {
+      const Reply reply = courier_.await_reply(deadline_);
+      passed = passed && reply.verdict && !reply.retiring && !reply.short_of_memory;
+    }
+    runs_ += times;
+    return passed;
+  }
+
+  std::optional<std::int64_t> weigh() {
+    const std::optional<Footprint> footprint = courier_.send({.weigh = true}, deadline_)
+                                                   ? courier_.await_reply(deadline_).footprint
+                                                   : std::nullopt;
+    return footprint ? level_of(*footprint, memory_) : std::nullopt;
+  }
+
+  Courier& courier_;
+  Order order_;
+  const std::string& line_;
+  Memory memory_;
+  Clock::time_point deadline_;
+  int batch_ = 1;
+  std::int64_t runs_ = 0;
+};
+
+}  // namespace
+
+std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory) {
+  if (memory == Memory::host) {
+    return footprint.host;
+  }
+  return footprint.device_free ? std::optional(-*footprint.device_free) : std::nullopt;
+}
+
+std::optional<std::int64_t> test_for_leak(Courier& courier, const Order& order,
+                                          const std::string& line, Memory memory,
+                                          double patience_seconds, Clock::time_point deadline) {
+  return LeakTest(courier, order, line, memory, deadline).run(patience_seconds);
+}
+
+}  // namespace ulpfuzz

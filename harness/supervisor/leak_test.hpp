@@ -1,0 +1,20 @@
+// Tells a leak from other growth. Caches, compiled kernels and libraries that load late all grow
+// with new cases, but only a leak grows each time that the same case runs.
+#pragma once
+
+#include "harness/supervisor/courier.hpp"
+
+namespace ulpfuzz {
+
+enum class Memory : std::size_t { host, device };
+
+/// A figure that rises as more is in use, if the footprint has it.
+std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory);
+
+/// Gives the bytes that are lost each time that the case runs, if any are. It is cleared once it
+/// has run for `patience_seconds` with no growth. The worker may be another afterwards, or gone.
+std::optional<std::int64_t> test_for_leak(Courier& courier, const Order& order,
+                                          const std::string& line, Memory memory,
+                                          double patience_seconds, Clock::time_point deadline);
+
+}  // namespace ulpfuzz

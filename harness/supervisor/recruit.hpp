@@ -1,0 +1,42 @@
+// A worker from its start until it has greeted.
+#pragma once
+
+#include <memory>
+
+#include "harness/supervisor/runner.hpp"
+
+namespace ulpfuzz {
+
+class Recruit {
+ public:
+  /// Returns at once, while the worker opens the device and loads the plugins.
+  explicit Recruit(const Runner::Settings& settings);
+  Recruit(const Recruit&) = delete;
+  Recruit& operator=(const Recruit&) = delete;
+  ~Recruit();
+
+  /// Takes in what it has said and printed, so that it does not wait to be heard.
+  void tend();
+
+  /// Whether it has greeted, and so does nothing more until it gets work.
+  [[nodiscard]] bool is_idle() const { return greeting_.has_value(); }
+
+  /// Waits for the greeting, and hands the worker over. Throws UsageError or Unavailable.
+  std::unique_ptr<WorkerProcess> enlist(double compile_timeout_seconds);
+
+  /// Once it is enlisted.
+  [[nodiscard]] const Roster& roster() const { return greeting_.value().roster; }
+
+ private:
+  std::string where_it_was();
+  [[noreturn]] void fail(bool timed_out);
+
+  std::vector<std::string> plugins_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::optional<Greeting> greeting_;
+};
+
+/// The text, and then the end of what a worker printed.
+std::string with_output(std::string text, std::string_view output, std::size_t longest = 1500);
+
+}  // namespace ulpfuzz
