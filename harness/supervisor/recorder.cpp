@@ -252,6 +252,9 @@ void Recorder::flush() {
   for (const Finding* finding : std::exchange(changed_findings_, {})) {
     write(finding->id);
   }
+  while (noticed_ < rig_.runner().notices().size()) {
+    record(rig_.runner().notices()[noticed_++]);
+  }
   flushed_ = Clock::now();
 }
 
@@ -277,6 +280,9 @@ Report Recorder::finish(bool complete) {
     }
   }
   flush();
+  if (const std::optional<Notice> notice = rig_.runner().closing_notice()) {
+    record(*notice);
+  }
   run_.complete = complete;
   run_.seconds = seconds_since(started_);
   journal_.append(run_);

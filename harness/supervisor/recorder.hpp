@@ -137,6 +137,7 @@ class Recorder {
   Clock::time_point started_;
   Clock::time_point flushed_ = Clock::now();
   std::int64_t cases_ = 0;
+  std::size_t noticed_ = 0;  ///< How many of the runner's notices are in the journal.
   std::map<std::pair<std::string, Dtype>, Result> results_;
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.

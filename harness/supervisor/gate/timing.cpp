@@ -32,6 +32,7 @@ class Timer {
     if (baseline && is_same_device(baseline->run, recorder.run())) {
       earlier_ = baseline->benchmarks;
     }
+    rig.runner().clear_device();
     const Reply reply = runner_.race({}, no_deadline);
     if (reply.verdict) {
       throw Unavailable("a copy could not be timed: " + reply.verdict->detail);
@@ -140,6 +141,7 @@ class Timer {
     const Subject& subject = starter.subject;
     Case test = starter.test;
     test.variant.clear();
+    rig_.runner().clear_device();
     const Reply reply = runner_.race(
         {to_line(test, *subject.signature),
          {{subject.target->name, starter.test.variant, subject.budget, !has_failed(subject)}},
