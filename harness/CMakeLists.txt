@@ -47,6 +47,7 @@ ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
 if(ULPFUZZ_TESTS)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests")
   ulpfuzz_add_plugin(misbehaving tests/plugins/misbehaving.cu DEVICES cuda cpu NO_TEST)
+  ulpfuzz_add_plugin(greedy tests/plugins/greedy.cu DEVICES cuda cpu NO_TEST)
   ulpfuzz_add_plugin(textbook tests/plugins/textbook.cpp NO_TEST)
   ulpfuzz_add_plugin(tiny tests/plugins/tiny.cpp NO_TEST)
   # Tests compile these two as users do. They are here for the warnings and the linter.
