@@ -64,3 +64,21 @@ if(ULPFUZZ_WERROR)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
   "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+
+# For ci/sanitize. Plugins are left as they are: some are faulty on purpose, and host builds of
+# kernels wrap their integers and poison their own thread-local storage.
+set(ULPFUZZ_SANITIZE "" CACHE STRING "What -fsanitize gets, such as address,undefined or thread")
+if(ULPFUZZ_SANITIZE)
+  set(type "$<TARGET_PROPERTY:TYPE>")
+  set(is_checked "$<NOT:$<STREQUAL:${type},MODULE_LIBRARY>>")
+  set(flags -fsanitize=${ULPFUZZ_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1
+    -UNDEBUG -D_GLIBCXX_ASSERTIONS "$<$<NOT:$<STREQUAL:${type},EXECUTABLE>>:-O1>")
+  # One vector width checks the same source as three, and builds in a fraction of the time.
+  list(APPEND flags "-Dtarget_clones(...)=")
+  # As a library's, these flags come after a target's own level of optimisation.
+  add_library(ulpfuzz_sanitize INTERFACE IMPORTED)
+  target_compile_options(ulpfuzz_sanitize INTERFACE
+    "$<$<AND:${is_checked},$<COMPILE_LANGUAGE:CXX>>:${flags}>")
+  target_link_options(ulpfuzz_sanitize INTERFACE "$<${is_checked}:-fsanitize=${ULPFUZZ_SANITIZE}>")
+  link_libraries(ulpfuzz_sanitize)
+endif()

@@ -13,6 +13,9 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <fmt/format.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <ulpfuzz/shape.hpp>
 
@@ -27,6 +30,18 @@ namespace context = boost::context;
 constexpr std::size_t stack_bytes = std::size_t{128} << 10;
 constexpr int most_block_threads = 1024;
 constexpr int widest_wave = 64;
+
+/// AddressSanitizer is not told of switches, so it cannot clean up after a fiber that is unwound.
+struct FiberStack : context::protected_fixedsize_stack {
+  FiberStack() : context::protected_fixedsize_stack(stack_bytes) {}
+
+#ifdef __SANITIZE_ADDRESS__
+  void deallocate(context::stack_context& stack) noexcept {
+    __asan_unpoison_memory_region(static_cast<char*>(stack.sp) - stack.size, stack.size);
+    context::protected_fixedsize_stack::deallocate(stack);
+  }
+#endif
+};
 
 std::int64_t volume(const std::uint32_t* size) { return std::int64_t{size[0]} * size[1] * size[2]; }
 
@@ -176,7 +191,7 @@ class BlockRunner : private ulpfuzz_thread {
 
   context::fiber idle_fiber() {
     if (idle_.empty()) {
-      return {std::allocator_arg, context::protected_fixedsize_stack(stack_bytes),
+      return {std::allocator_arg, FiberStack(),
               [this](context::fiber&& from) -> context::fiber { serve(std::move(from)); }};
     }
     context::fiber fiber = std::move(idle_.back());
