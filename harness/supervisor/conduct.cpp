@@ -133,7 +133,7 @@ void Conduct::try_suspect(const Order& order, Account& account, Memory memory,
   const double patience_seconds = 0.25 * (1 << std::min(account.clearings, 3));
   for (const std::string& line : account.lines) {
     if (const auto bytes =
-            test_for_leak(courier_, order, line, memory, patience_seconds, deadline)) {
+            check_for_leak(courier_, order, line, memory, patience_seconds, deadline)) {
       const bool on_host = memory == Memory::host;
       note(
           {.kind = on_host ? "leak" : "device_leak",

@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "harness/supervisor/leak_test.hpp"
+#include "harness/supervisor/leak_check.hpp"
 #include "harness/supervisor/shortage.hpp"
 
 namespace ulpfuzz {

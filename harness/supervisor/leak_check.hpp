@@ -13,8 +13,8 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory);
 
 /// Gives the bytes that are lost each time that the case runs, if any are. It is cleared once it
 /// has run for `patience_seconds` with no growth. The worker may be another afterwards, or gone.
-std::optional<std::int64_t> test_for_leak(Courier& courier, const Order& order,
-                                          const std::string& line, Memory memory,
-                                          double patience_seconds, Clock::time_point deadline);
+std::optional<std::int64_t> check_for_leak(Courier& courier, const Order& order,
+                                           const std::string& line, Memory memory,
+                                           double patience_seconds, Clock::time_point deadline);
 
 }  // namespace ulpfuzz

@@ -1,4 +1,4 @@
-#include "harness/supervisor/leak_test.hpp"
+#include "harness/supervisor/leak_check.hpp"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@ namespace {
 /// Smaller changes are lost in the kernel's counting of pages.
 constexpr std::int64_t step_bytes = std::int64_t{1} << 20;
 
-class LeakTest {
+class LeakCheck {
  public:
-  LeakTest(Courier& courier, const Order& order, const std::string& line, Memory memory,
-           Clock::time_point deadline)
+  LeakCheck(Courier& courier, const Order& order, const std::string& line, Memory memory,
+            Clock::time_point deadline)
       : courier_(courier),
         order_{.target = order.target, .budget = order.budget, .judge = false},
         line_(line),
@@ -115,10 +115,10 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory) 
   return footprint.device_free ? std::optional(-*footprint.device_free) : std::nullopt;
 }
 
-std::optional<std::int64_t> test_for_leak(Courier& courier, const Order& order,
-                                          const std::string& line, Memory memory,
-                                          double patience_seconds, Clock::time_point deadline) {
-  return LeakTest(courier, order, line, memory, deadline).run(patience_seconds);
+std::optional<std::int64_t> check_for_leak(Courier& courier, const Order& order,
+                                           const std::string& line, Memory memory,
+                                           double patience_seconds, Clock::time_point deadline) {
+  return LeakCheck(courier, order, line, memory, deadline).run(patience_seconds);
 }
 
 }  // namespace ulpfuzz
