@@ -147,7 +147,14 @@ Reply Courier::post_mortem() {
   const std::string fate =
       with_output("the process " + describe_status(status), worker.last_output());
   Reply reply{.retiring = true, .entrant = flight.entrant};
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+  // A job scheduler signals the worker too, and perhaps first.
+  if (was_interrupted()) {
+    crew_.dismiss();
+    return {};
+  }
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) {
+    reply.verdict = Verdict::skip("the worker was stopped", "it was sent SIGTERM");
+  } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     reply.verdict = Verdict::skip("the worker was killed",
                                   "the system does that when memory runs out; lower --max-memory");
   } else if (flight.called_at == 0) {

@@ -8,7 +8,6 @@
 
 #include "generators/cases/reshape.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
-#include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/pacing.hpp"
 
 namespace ulpfuzz {
@@ -131,11 +130,6 @@ std::optional<Verdict> Campaign::run_paced(Track& track, Place place, const Case
 }
 
 void Campaign::take(Track& track, Place place, const Case& test, const Verdict& verdict) {
-  // A job scheduler signals the worker too, which is no crash of the target.
-  if (was_interrupted() && (verdict.reason == own_fault || (verdict.outcome == Outcome::fail &&
-                                                            verdict.symptom == Symptom::crash))) {
-    return;
-  }
   if (track.hunt) {
     track.hunt->offer(test, verdict);
   }
