@@ -43,6 +43,10 @@ target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)
 
 ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
 
+# ci/fuzz_parsers builds this with clang. It is here for the linter.
+add_library(fuzz_parsers OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_link_libraries(fuzz_parsers PRIVATE ulpfuzz_supervisor ulpfuzz_oracles)
+
 # The plugins that the tests of the whole program load.
 if(ULPFUZZ_TESTS)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests")

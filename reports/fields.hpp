@@ -1,6 +1,7 @@
 // The keys of report.json and the journal. They are part of the format: add, but never rename.
 #pragma once
 
+#include "reports/decoded.hpp"
 #include "reports/json.hpp"
 #include "reports/records.hpp"
 

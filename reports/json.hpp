@@ -3,14 +3,17 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <nlohmann/json.hpp>
 
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -54,26 +57,68 @@ Json encode_json(const T& value) {
   }
 }
 
+/// Its message starts with the way to the value, such as `results[3].dtype`.
+class JsonValueError : public UsageError {
+ public:
+  using UsageError::UsageError;
+
+  /// Throws the error again, as of one level further out. `step` is a key or `[index]`.
+  [[noreturn]] static void pass_on(const std::string& step, const UsageError& error) {
+    const std::string message = error.what();
+    const bool has_way = dynamic_cast<const JsonValueError*>(&error) != nullptr;
+    throw JsonValueError(step + (has_way ? (message.starts_with('[') ? "" : ".") : ": ") + message);
+  }
+};
+
+inline void expect_json(bool right, std::string_view kind, const Json& json) {
+  if (!right) {
+    throw UsageError("expected " + std::string(kind) + ", found " +
+                     (json.is_number() ? json.dump() : json.type_name()));
+  }
+}
+
+/// Other tools may write 12 as 12.0. Past 2^53 they have then lost digits, so that is refused.
+template <class Integer>
+Integer integer_in(const Json& json) {
+  const auto checked = [&](auto number) {
+    expect_json(std::in_range<Integer>(number), "a whole number within its range", json);
+    return static_cast<Integer>(number);
+  };
+  if (json.is_number_unsigned()) {
+    return checked(json.get<std::uint64_t>());
+  }
+  if (json.is_number_integer()) {
+    return checked(json.get<std::int64_t>());
+  }
+  const double number = json.is_number() ? json.get<double>() : NAN;
+  expect_json(number == std::floor(number) && std::abs(number) <= 0x1p53, "a whole number", json);
+  return checked(static_cast<std::int64_t>(number));
+}
+
 /// Unknown keys are ignored and missing ones keep their defaults, so that files of other releases
-/// open. Throws UsageError, naming the key, for a value of the wrong kind.
+/// open. A struct may have a `check_decoded` for what its members' types do not say. Throws
+/// UsageError, naming the way to a value of the wrong kind.
 template <class T>
 void decode_json(const Json& json, T& value) {
-  const auto expect = [&](bool right, std::string_view kind) {
-    if (!right) {
-      throw UsageError("expected " + std::string(kind) + ", found " + json.type_name());
-    }
-  };
   if constexpr (std::is_floating_point_v<T>) {
-    expect(json.is_number() || json.is_string(), "a number");
+    expect_json(json.is_number() || json.is_string(), "a number", json);
     value = json.is_string() ? parse_number(json.get<std::string>()) : json.get<T>();
+  } else if constexpr (std::is_same_v<T, bool>) {
+    expect_json(json.is_boolean(), "true or false", json);
+    value = json.get<bool>();
+  } else if constexpr (std::is_integral_v<T>) {
+    value = integer_in<T>(json);
+  } else if constexpr (std::is_same_v<T, Dtype>) {
+    expect_json(json.is_string(), "a dtype", json);
+    value = parse_dtype(json.get_ref<const std::string&>());
   } else if constexpr (std::is_enum_v<T>) {
-    expect(json.is_string(), "a name");
-    value = parse_name<T>("name", json.get<std::string>());
+    expect_json(json.is_string(), "a name", json);
+    value = parse_name<T>("name", trimmed(json.get_ref<const std::string&>()));
   } else if constexpr (is_json_scalar<T> || is_instance<T, std::map>) {
     try {
       json.get_to(value);
     } catch (const Json::exception&) {
-      expect(false, std::is_arithmetic_v<T> ? "a number or a flag" : "text");
+      expect_json(false, is_json_scalar<T> ? "text" : "an object of texts", json);
     }
   } else if constexpr (is_instance<T, std::optional>) {
     value.reset();
@@ -81,13 +126,17 @@ void decode_json(const Json& json, T& value) {
       decode_json(json, value.emplace());
     }
   } else if constexpr (is_instance<T, std::vector>) {
-    expect(json.is_array(), "an array");
+    expect_json(json.is_array(), "an array", json);
     value.clear();
-    for (const Json& item : json) {
-      decode_json(item, value.emplace_back());
+    try {
+      for (const Json& item : json) {
+        decode_json(item, value.emplace_back());
+      }
+    } catch (const UsageError& error) {
+      JsonValueError::pass_on("[" + std::to_string(value.size() - 1) + "]", error);
     }
   } else {
-    expect(json.is_object(), "an object");
+    expect_json(json.is_object(), "an object", json);
     fields(
         [&](const char* name, auto& member) {
           try {
@@ -95,10 +144,13 @@ void decode_json(const Json& json, T& value) {
               decode_json(*found, member);
             }
           } catch (const UsageError& error) {
-            throw UsageError(std::string(name) + ": " + error.what());
+            JsonValueError::pass_on(name, error);
           }
         },
         value);
+    if constexpr (requires { check_decoded(value); }) {
+      check_decoded(value);
+    }
   }
 }
 

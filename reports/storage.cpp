@@ -2,21 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/input.hpp>
+
 #include "reports/fields.hpp"
 #include "reports/versioned.hpp"
 
 namespace ulpfuzz {
 
 void read_versioned(std::string_view text, const std::string& place, const UseJson& use) {
-  constexpr int deepest_nesting = 32;
-  const auto within_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > deepest_nesting) {
-      throw UsageError("it is nested more deeply than any report");
-    }
-    return true;
-  };
+  check_json_nesting(text, place);
   try {
-    const Json json = Json::parse(text, within_depth);
+    const Json json = Json::parse(text);
     if (!json.is_object() || !json.contains("format")) {
       throw UsageError("it has no \"format\"; give a file that ulpfuzz wrote");
     }
@@ -43,7 +39,7 @@ std::filesystem::path report_in(const std::filesystem::path& path) {
 
 Report read_report(const std::filesystem::path& path) {
   Report report;
-  read_versioned(read_file(path, most_stored_bytes), path.string(), [&](const Json& json) {
+  read_versioned(read_text(path, most_stored_bytes), path.string(), [&](const Json& json) {
     if (!json.contains("findings")) {
       throw UsageError("it has no \"findings\"; give a report.json that ulpfuzz wrote");
     }

@@ -2,21 +2,24 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include <ulpfuzz/files.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/config.hpp"
+#include "harness/supervisor/config_text.hpp"
 #include "harness/supervisor/shell.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 constexpr std::int64_t largest_file = std::int64_t{1} << 20;
+constexpr std::int64_t most_cases = std::int64_t{1} << 40;
 
 /// An error whose message already has its place.
 class PlacedError : public UsageError {
@@ -70,6 +73,9 @@ std::string text_of(const Node& node) {
   return node.as_string()->get();
 }
 
+/// Blanks around a name make no difference.
+std::string name_in(const Node& node) { return std::string(trimmed(text_of(node))); }
+
 /// One text, or a list of them.
 std::vector<std::string> texts_of(const Node& node) {
   if (!node.is_array()) {
@@ -97,22 +103,39 @@ bool flag_of(const Node& node) {
 
 /// Whether the node says `on`, where `off` is the other choice.
 bool choice_of(const Node& node, const std::string& off, const std::string& on) {
-  const std::string word = lower_case(text_of(node));
+  const std::string word = lower_case(name_in(node));
   if (word != off && word != on) {
     throw UsageError(unknown_name("choice", word, {off, on}));
   }
   return word == on;
 }
 
+/// `f16` for `half` and the like. Any other word stays as it is.
+std::string with_short_dtype(const std::string& word) {
+  try {
+    return word.find_first_of("=*?[") == word.npos ? std::string(name_of(parse_dtype(word))) : word;
+  } catch (const UsageError&) {
+    return word;
+  }
+}
+
 Narrow narrow_of(const Node& node) {
-  const std::string word = lower_case(text_of(node));
-  const bool is_dtype = word != "tf32" && word != "output";
-  return parse_name<Narrow>("narrow format", is_dtype ? name_of(parse_dtype(word)) : word);
+  return parse_name<Narrow>("narrow format", with_short_dtype(name_in(node)));
+}
+
+/// In the spelling of the lines that it is held against.
+std::string case_glob_of(const Node& node) {
+  std::string glob;
+  for (const std::string& word : case_words(text_of(node))) {
+    const std::size_t key = word.find("dtype=") == std::string::npos ? 0 : word.find('=') + 1;
+    glob += (glob.empty() ? "" : " ") + word.substr(0, key) + with_short_dtype(word.substr(key));
+  }
+  return glob;
 }
 
 Readers scope_readers(Scope& scope, const Node& entry) {
   scope.place = place_of(entry.source());
-  return {{"target", [&](const Node& node) { scope.glob = text_of(node); }},
+  return {{"target", [&](const Node& node) { scope.glob = name_in(node); }},
           {"dtype", [&](const Node& node) {
              for (const std::string& text : texts_of(node)) {
                std::ranges::transform(split(text, ","), std::back_inserter(scope.dtypes),
@@ -138,7 +161,7 @@ BudgetEntry read_budget(const Node& table) {
   key("ulps", &Budget::ulps, amount);
   key("slack", &Budget::slack, amount);
   key("growth", &Budget::growth,
-      [](const Node& node) { return parse_name<Growth>("growth", text_of(node)); });
+      [](const Node& node) { return parse_name<Growth>("growth", name_in(node)); });
   key("steps", &Budget::steps, amount);
   key("narrow", &Budget::narrow, narrow_of);
   key("max_ulp", &Budget::max_ulp, cap);
@@ -158,9 +181,9 @@ KnownEntry read_known(const Node& table) {
   Readers readers = scope_readers(entry.scope, table);
   readers.insert({
       {"symptom",
-       [&](const Node& n) { entry.symptom = parse_name<Symptom>("symptom", text_of(n)); }},
-      {"cause", [&](const Node& n) { entry.cause = parse_name<Cause>("cause", text_of(n)); }},
-      {"case", [&](const Node& n) { entry.case_glob = text_of(n); }},
+       [&](const Node& n) { entry.symptom = parse_name<Symptom>("symptom", name_in(n)); }},
+      {"cause", [&](const Node& n) { entry.cause = parse_name<Cause>("cause", name_in(n)); }},
+      {"case", [&](const Node& n) { entry.case_glob = case_glob_of(n); }},
       {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
       {"reason", [&](const Node& n) { entry.reason = text_of(n); }},
   });
@@ -197,11 +220,16 @@ CompileFlags read_compile(const Node& table, const std::filesystem::path& folder
   return flags;
 }
 
-std::int64_t count_of(const Node& node, std::int64_t least = 0) {
-  const std::optional<std::int64_t> count =
-      node.is_number() ? node.value<std::int64_t>() : std::nullopt;
+std::int64_t count_of(const Node& node, std::int64_t least = 0,
+                      std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
+  // The library would convert a float of any size.
+  const bool fits = node.is_integer() || std::abs(node.value_or(0x1p63)) < 0x1p63;
+  const std::optional<std::int64_t> count = fits ? node.value<std::int64_t>() : std::nullopt;
   if (!count || *count < least) {
     throw UsageError(fmt::format("expected a whole number of {} or more, without quotes", least));
+  }
+  if (*count > most) {
+    throw UsageError(fmt::format("{} is too many; the most is {}", *count, most));
   }
   return *count;
 }
@@ -215,7 +243,7 @@ GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
        {"min_cases", [&](const Node& n) { gate.min_cases = count_of(n); }},
        {"min_largest_case", [&](const Node& n) { gate.min_largest_case = count_of(n); }},
        {"seed", [&](const Node& n) { gate.seed = count_of(n); }},
-       {"cases", [&](const Node& n) { gate.cases = count_of(n, 1); }},
+       {"cases", [&](const Node& n) { gate.cases = count_of(n, 1, most_cases); }},
        {"corpus", [&](const Node& n) { gate.corpus = folder / text_of(n); }},
        {"timings", [&](const Node& n) { gate.timings = flag_of(n); }},
        {"error_margin", [&](const Node& n) { gate.margins.error = amount_of(n, true); }},
@@ -224,8 +252,13 @@ GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
 }
 
 toml::table parse_file(const std::filesystem::path& path) {
+  const std::string text = screened_toml(read_text(path, largest_file), path);
+  // Bad syntax shows first in ASCII, since it can make toml++ take a string's letters for tokens.
+  std::string ascii = text;
+  std::ranges::replace_if(ascii, [](unsigned char byte) { return byte > 0x7F; }, '?');
   try {
-    return toml::parse(read_file(path, largest_file), path.string());
+    std::ignore = toml::parse(ascii, path.string());
+    return toml::parse(text, path.string());
   } catch (const toml::parse_error& error) {
     refuse(error.source(), fmt::format("this is not TOML: {}", error.description()));
   }

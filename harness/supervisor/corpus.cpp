@@ -9,7 +9,11 @@
 #include <sys/file.h>
 
 #include <ulpfuzz/files.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
+
+#include "harness/supervisor/corpus_file.hpp"
+#include "harness/supervisor/target_names.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -17,83 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view ending = ".cases";
-constexpr std::string_view blanks = " \t\r";
 constexpr std::int64_t largest_file = std::int64_t{64} << 20;
-
-/// Takes the first word off a line.
-std::string_view next_word(std::string_view& line) {
-  line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
-  const std::string_view word = line.substr(0, line.find_first_of(blanks));
-  line.remove_prefix(word.size());
-  return word;
-}
-
-void check_format(std::string_view line) {
-  const std::string keyword = lower_case(next_word(line));
-  const std::string_view number = next_word(line);
-  if (keyword != "format" || number.empty() || !next_word(line).empty()) {
-    throw UsageError(fmt::format("put the line 'format {}' before the first case", corpus_format));
-  }
-  if (parse_integer(number) != corpus_format) {
-    throw UsageError(fmt::format("this ulpfuzz reads format {}, not {}; use a newer one",
-                                 corpus_format, number));
-  }
-}
-
-StoredCase parse_entry(std::string_view line, const Roster& roster) {
-  const std::string target(next_word(line));
-  const std::size_t slash = target.find('/');
-  if (slash == std::string::npos || slash + 1 == target.size()) {
-    throw UsageError("write a target and then a case, as in: exp/mine exp f32 1 values=[88]");
-  }
-  Case test = parse_case(line, roster.signatures);
-  if (test.op != target.substr(0, slash)) {
-    throw UsageError(fmt::format("the case is of {}, but the target is {}; change one of them",
-                                 test.op, target));
-  }
-  const auto loaded = std::ranges::find(roster.targets, target, &TargetInfo::name);
-  if (test.variant.empty() && loaded != roster.targets.end() && !loaded->variants.empty()) {
-    test.variant = loaded->variants.front();
-  }
-  return {target, std::move(test)};
-}
-
-struct CorpusFile {
-  std::string text;
-  bool has_format = false;
-  std::vector<StoredCase> cases;
-};
-
-CorpusFile read_corpus_file(const fs::path& path, const Roster& roster) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  CorpusFile file{read_file(path, largest_file)};
-  std::string text = file.text.substr(file.text.starts_with(byte_order_mark) ? 3 : 0);
-  if (text.find('\n') == std::string::npos) {
-    std::ranges::replace(text, '\r', '\n');  // or a first comment would hide every case
-  }
-  int number = 0;
-  for (std::string_view line : split(text, "\n")) {
-    const std::string place = fmt::format("{}:{}", path.string(), ++number);
-    if (line.find('\0') != std::string_view::npos) {
-      throw UsageError(place + ": this has a NUL byte, as UTF-16 does; save it as UTF-8 text");
-    }
-    line = line.substr(0, line.find('#'));
-    std::string_view rest = line;
-    const std::string first = lower_case(next_word(rest));
-    try {
-      // Files that were joined repeat the format.
-      if (first == "format" || (!first.empty() && !file.has_format)) {
-        check_format(line);
-        file.has_format = true;
-      } else if (!first.empty()) {
-        file.cases.emplace_back(parse_entry(line, roster)).place = place;
-      }
-    } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}: {}", place, error.what()));
-    }
-  }
-  return file;
-}
 
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::vector<fs::path> files;
@@ -126,28 +54,37 @@ std::string file_name_of(const std::string& target) {
   return name + std::string(ending);
 }
 
-std::string entry_of(const StoredCase& stored, const Roster& roster) {
-  return stored.target + " " +
-         to_line(stored.test, find_signature(roster.signatures, stored.test.op));
+/// That of the first line. Where a file's lines end in CR alone, an LF would join them all.
+std::string_view line_end_of(std::string_view bytes) {
+  const std::size_t end = bytes.find_first_of("\r\n");
+  if (end == std::string_view::npos || bytes[end] == '\n') {
+    return "\n";
+  }
+  return bytes.find("\r\n") == std::string_view::npos ? "\r" : "\r\n";
 }
 
 /// Gives false if the file has the entry already.
 bool append_entry(const fs::path& path, const Finding& finding, const Roster& roster) {
-  CorpusFile file = exists(path) ? read_corpus_file(path, roster) : CorpusFile{};
+  std::string bytes = exists(path) ? read_file(path, largest_file) : "";
+  const auto parse = [&] { return parse_corpus(plain_text(bytes, path), path, roster); };
+  const CorpusFile file = parse();
   const std::string entry = finding.target + " " + finding.shrunk_case;
-  parse_entry(entry, roster);  // What could not be read back would stop every later run.
-  if (std::ranges::any_of(file.cases, [&](const StoredCase& stored) {
-        return entry_of(stored, roster) == entry;
-      })) {
+  if (std::ranges::any_of(
+          file.cases, [&](const StoredCase& stored) { return line_of(stored, roster) == entry; })) {
     return false;
   }
-  const std::string_view newline = file.text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  file.text += file.text.empty() || file.text.ends_with('\n') ? "" : newline;
-  file.text += file.has_format ? "" : fmt::format("format {}{}", corpus_format, newline);
+  const std::string_view newline = line_end_of(bytes);
+  bytes += bytes.empty() || bytes.ends_with('\n') || bytes.ends_with(newline) ? "" : newline;
+  bytes += file.has_format ? "" : fmt::format("format {}{}", corpus_format, newline);
   const std::string cause =
       finding.cause == Cause::unknown ? "" : fmt::format(", {}", name_of(finding.cause));
-  file.text += fmt::format("{}  # {}{}{}", entry, name_of(finding.symptom), cause, newline);
-  replace_file(path, file.text);
+  bytes += fmt::format("{}  # {}{}{}", entry, name_of(finding.symptom), cause, newline);
+  // What could not be read back would stop every later run.
+  if (parse().cases.size() != file.cases.size() + 1 || std::ssize(bytes) > largest_file) {
+    throw UsageError(path.string() +
+                     " is full, or mixes line ends; move its lines to another file");
+  }
+  replace_file(path, bytes);
   return true;
 }
 
@@ -159,13 +96,20 @@ Corpus::Corpus(const Rig& rig, std::optional<fs::path> folder)
     return;
   }
   std::set<std::string> seen;
+  std::set<std::string> targets;
   for (const fs::path& path : files_in(*folder_)) {
-    CorpusFile file = read_corpus_file(path, rig.roster());
+    CorpusFile file = parse_corpus(read_text(path, largest_file), path, rig.roster());
     if (!file.has_format) {
       rig.console().warn(path.string() + " is empty; restore it, or remove it");
     }
     for (StoredCase& stored : file.cases) {
-      if (seen.insert(entry_of(stored, rig.roster())).second) {
+      if (targets.insert(stored.target).second) {
+        if (const auto meant = target_mistyped_as(stored.target, rig.roster().targets)) {
+          rig.console().warn(fmt::format("{}: {} is not loaded; did you mean '{}'?", stored.place,
+                                         stored.target, *meant));
+        }
+      }
+      if (seen.insert(line_of(stored, rig.roster())).second) {
         cases_.push_back(std::move(stored));
       }
     }
@@ -179,7 +123,7 @@ void Corpus::keep(const std::vector<Finding>& findings) const {
   const fs::path& folder = *folder_;
   std::set<std::string> stored;
   for (const StoredCase& one : cases_) {
-    stored.insert(entry_of(one, rig_.roster()));
+    stored.insert(line_of(one, rig_.roster()));
   }
   for (const Finding& finding : findings) {
     // Stored cases run first, so a fault that one of them shows has it as its first case.

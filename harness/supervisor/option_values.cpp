@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/options.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 double parse_quantity(std::string_view text, const std::map<std::string, double>& units,
                       double least, double most, std::string_view examples) {
-  std::string lowered = lower_case(text);
+  std::string lowered = lower_case(trimmed(text));
   std::erase(lowered, ' ');
   const std::size_t end = std::min(lowered.find_first_not_of("0123456789."), lowered.size());
   const auto unit = units.find(lowered.substr(end));
@@ -21,7 +22,7 @@ double parse_quantity(std::string_view text, const std::map<std::string, double>
                         std::ranges::count(lowered, '.') <= 1;
   const double amount = readable ? parse_number(lowered.substr(0, end)) * unit->second : 0;
   if (amount < least || amount > most) {
-    throw UsageError(fmt::format("'{}' is not {}", text, examples));
+    throw UsageError(fmt::format("'{}' is not {}", shortened(text), examples));
   }
   return amount;
 }
@@ -55,7 +56,7 @@ std::int64_t parse_count(std::string_view text, std::int64_t most) {
 }
 
 std::string parse_device(std::string_view text) {
-  std::string name = lower_case(text);
+  std::string name = lower_case(trimmed(text));
   const bool numbered = name.starts_with("cuda:") && name.size() > 5 && name.size() < 9 &&
                         name.find_first_not_of("0123456789", 5) == std::string::npos;
   if (!numbered && name != "auto" && name != "cpu" && name != "cuda") {

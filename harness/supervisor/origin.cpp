@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "reports/storage.hpp"
@@ -48,12 +49,13 @@ std::string origin_of(const RunRecord& run) {
 }
 
 std::string parse_origin(const std::string& text) {
+  std::string origin = lower_case(trimmed(text));
   // A later release may add digits.
-  if (text.size() < digits * facet_names.size() ||
-      text.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (origin.size() < digits * facet_names.size() ||
+      origin.find_first_not_of("0123456789abcdef") != std::string::npos) {
     throw UsageError("this is not what a finding's command had; copy it whole, or leave it out");
   }
-  return text;
+  return origin;
 }
 
 std::optional<RunRecord> find_run(const std::string& origin, const fs::path& out) {

@@ -10,6 +10,7 @@
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/home.hpp"
 #include "harness/supervisor/origin.hpp"
+#include "harness/supervisor/target_names.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -147,7 +148,9 @@ void Rig::check_scope(const Scope& scope) const {
       throw UsageError(fmt::format("{}: target: {}", scope.place, error.what()));
     }
   }
-  console_.warn(fmt::format("{}: no loaded target matches '{}'", scope.place, scope.glob));
+  const std::optional<std::string> meant = target_mistyped_as(scope.glob, roster().targets);
+  console_.warn(fmt::format("{}: no loaded target matches '{}'{}", scope.place, scope.glob,
+                            meant ? fmt::format("; did you mean '{}'?", *meant) : ""));
 }
 
 std::vector<const TargetInfo*> Rig::select(const std::vector<std::string>& globs) const {
@@ -163,7 +166,7 @@ std::vector<const TargetInfo*> Rig::select(const std::vector<std::string>& globs
   for (const std::string& glob : globs) {
     if (std::ranges::none_of(names,
                              [&](const std::string& name) { return glob_names(glob, name); })) {
-      throw UsageError(unknown_name("target", glob, names) +
+      throw UsageError(unknown_name("target", glob, names_like(glob, roster().targets)) +
                        "\n'ulpfuzz list' shows the loaded targets, and --plugin loads others.");
     }
   }

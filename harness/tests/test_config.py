@@ -52,13 +52,53 @@ def test_a_known_finding_fails_no_run_and_hides_nothing_worse(cpu):
     assert cpu.report()["findings"][0]["id"] != known["id"]
 
 
-@pytest.mark.parametrize("windows", [False, True])
-def test_the_sample_opens_however_it_was_saved(cpu, windows):
-    text = (ROOT / "examples/ulpfuzz.toml").read_text()
-    saved = "\ufeff" + text.replace("\n", "\r\n") if windows else text
-    (cpu.folder / "ulpfuzz.toml").write_bytes(saved.encode())
+SAMPLE = (ROOT / "examples/ulpfuzz.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SAMPLE,
+        "\ufeff" + SAMPLE.replace("\n", "\r\n").replace("[[", "\ufeff[["),
+        "# Mine\r" + SAMPLE.replace("\n", "\r"),
+        SAMPLE.replace(" = ", "\xa0=\t").replace('"f16"', '" BFloat16 , HALF "'),
+        SAMPLE.replace('"softmax/*"', '" softmax/* "').replace('"log"', "' Log '"),
+        SAMPLE + f"case = '''é [[{'.' * 99}''''  # don't {'[' * 99}",
+    ],
+    ids=["plain", "joined", "cr", "blanks", "names", "strings"],
+)
+def test_the_sample_opens_however_it_was_saved(cpu, text):
+    (cpu.folder / "ulpfuzz.toml").write_bytes(text.encode())
     cpu("replay softmax/wave 'softmax f16 8x8'", 0)
     assert cpu.result()["budget"]["max_ulp"] == 1
+
+
+def test_a_known_case_is_matched_in_any_spelling(cpu):
+    cpu.configure("""
+        plugins = ["specimens"]
+        [[known]]
+        target = "cumsum"
+        symptom = "inaccurate"
+        case = "CumSum  Float16 2100 * values = constant( 1 ) *"
+        reason = \"""\\
+            Ожидаемо, \\\\é 早\"""
+    """)
+    cpu(STALLED.format(2100), 0)
+    assert cpu.finding()["known"] == "Ожидаемо, \\é 早"
+    cpu(STALLED.format(2101), 1)
+
+
+def test_a_target_that_is_not_loaded_draws_a_warning_with_the_near_miss(cpu):
+    globs = ["softmax/wav", "softmax/torch", "*/Wave", "softmax/wave"]
+    cpu.configure("".join(f'[[budget]]\ntarget = "{glob}"\n' for glob in globs))
+    assert [line for line in cpu("list exp", 0).splitlines() if "ulpfuzz.toml" in line] == [
+        f"ulpfuzz: ulpfuzz.toml:{place}: no loaded target matches {rest}"
+        for place, rest in [
+            (1, "'softmax/wav'; did you mean 'softmax/wave'?"),
+            (3, "'softmax/torch'"),
+            (5, "'*/Wave'; did you mean '*/wave'?"),
+        ]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +117,18 @@ def test_the_sample_opens_however_it_was_saved(cpu, windows):
         ("[gate]\nmin_case = 1", "did you mean 'min_cases'"),
         ('plugin = ["builtin"]', "did you mean 'plugins'"),
         ("\n\nulps 1", ":3: this is not TOML"),
+        ("\n[gate]\ndevice = \u201ccpu\u201d", ":3: this is not TOML: only ASCII"),
+        ("\né = 1", ":2: this is not TOML: only ASCII"),
+        ("plugins = [-'é']", ":1: this is not TOML"),
+        ("[" + "a." * 400_000 + "a]", ":1: this is nested more deeply than 16"),
+        ("\n" + '"a".' * 200_000 + "a = 1", ":2: this is nested more deeply than 16"),
+        ("plugins = " + "[" * 17, ":1: this is nested more deeply than 16"),
+        ("[gate]\nmin_cases = 1e300", ":2: min_cases: expected a whole number"),
+        ("[gate]\ncases = 9223372036854775807", ":2: cases: 9223372036854775807 is too many"),
+        ('[[budget]]\ntarget = "*"\nnarrow = "outptu"', "did you mean 'output'"),
+        ("[\0g\0", ":1: this has a NUL byte, as UTF-16 does"),
     ],
+    ids=lambda value: repr(value[:30]),
 )
 def test_a_bad_file_names_the_line_and_the_cure(cpu, text, message):
     cpu.configure(text)

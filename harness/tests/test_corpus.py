@@ -40,7 +40,8 @@ def test_a_finding_is_kept_once_and_replayed_first(cpu):
         "\ufeff" + SAMPLE.replace("\n", "\r\n"),
         SAMPLE.replace("\n", "\r"),
         SAMPLE.replace(" ", "\t").replace("\n", " \n\n  ").strip(),
-        SAMPLE + SAMPLE,
+        SAMPLE + "\ufeff" + SAMPLE,
+        SAMPLE.replace(" ", "\xa0").replace("f32", "Float32").replace("3x5", "3 x 5"),
     ],
 )
 def test_format_1_is_read_however_it_was_saved(cpu, text):
@@ -53,13 +54,15 @@ def test_format_1_is_read_however_it_was_saved(cpu, text):
     assert list((cpu.folder / "corpus").rglob("*.cases")) == [path]
 
 
-def test_what_a_file_holds_stays_as_it_is(cpu):
-    text = f"\ufeffformat 1\r\n# Mine\r\n{CASE}".encode()
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_what_a_file_holds_stays_as_it_is(cpu, end):
+    text = f"\ufeff# Mine{end}format 1{end}{CASE}".encode()
     path = store(cpu, text)
     run(cpu, "maximum/skips_last", 1, cases=10)
-    added = path.read_bytes().removeprefix(text + b"\r\n")
+    added = path.read_bytes().removeprefix(text + end.encode())
     assert added.startswith(b"maximum/skips_last maximum f32 ")
-    assert added.endswith(b"\r\n")
+    assert added.endswith(end.encode())
+    assert "Replayed 2 of" in run(cpu, "maximum/skips_last maximum/sound", 1)
 
 
 @pytest.mark.parametrize(
@@ -84,8 +87,10 @@ def test_a_bad_file_is_named_and_left_alone(cpu, text, message):
 def test_cases_that_do_not_run_are_named(cpu):
     store(cpu, f"format 1\n{CASE}x100000\nexp/gone exp f32 1\n", "a.cases")
     store(cpu, "", "b.cases")
+    store(cpu, "format 1\nmaximum/suond maximum f32 1\n", "c.cases")
     output = run(cpu, "maximum/sound", 0)
     assert "b.cases is empty" in output
+    assert "c.cases:2: maximum/suond is not loaded; did you mean 'maximum/sound'?" in output
     assert "a.cases:2: skipped for maximum/sound, outside the target's domain" in output
     assert "not loaded, such as exp/gone at corpus/a.cases:3" in output
 

@@ -139,7 +139,7 @@ def test_configurations_follow_the_benchmark_and_are_placed_by_line(cpu):
         config("reduce", (3, -1), axis=None, keepdim=False),
         config("cumsum", (3, 2), axis=0, exclusive=True),
         config("layer_norm", (2, 3, 4), epsilon=0.25),
-        config("activation", (5,), "float16"),
+        config(" activation ", (5,), "Float16 "),
         config("softmax", (5,)) | {"note": 'a "},{" within a string'},
     ]
     text = json.dumps(configs, indent=2)
@@ -176,21 +176,29 @@ format 1
 exp f32 7  # for all
 
 exp/vector exp f32 100
-exp/absent exp f32 3
+exp/vectr exp f32 3
 paddle.exp(Tensor([20],"float32"), )  # a call
 exp f32 7
 """
 
 
 @pytest.mark.parametrize(
-    "text", [LINES, "\ufeff" + LINES.replace("\n", " \r\n\t"), LINES.replace("\n", "\r")]
+    "text",
+    [
+        LINES,
+        "\ufeff" + LINES.replace("\n", " \r\n\t"),
+        LINES.replace("\n", "\r"),
+        LINES.replace(" ", "\xa0 ").replace("f32", "FP32").replace("float32", "Float32"),
+    ],
 )
 def test_lines_of_each_kind_are_read_however_they_were_saved(cpu, text):
     (cpu.folder / "cases").write_bytes(text.encode())
     cpu("run exp/vector exp/fast --dtype f32 --cases-from cases", 0)
     elements = {one["target"]: one["elements"] for one in cpu.report()["results"]}
     assert elements == {"exp/vector": 127, "exp/fast": 27}
-    assert unmapped(cpu) == [("cases:6", "exp/absent is not among the selected targets")]
+    assert unmapped(cpu) == [
+        ("cases:6", "exp/vectr is not among the selected targets; did you mean 'exp/vector'?")
+    ]
 
 
 def test_a_target_gets_its_own_mix_and_each_variant(cpu):
@@ -228,7 +236,7 @@ def test_a_mix_that_a_call_implies_is_not_swapped_for_the_targets(cpu):
         (b"format 2\n", "cases:1: this ulpfuzz reads format 1"),
         (b'[{"op": "exp",\n"param_info": {},\n}]', "cases:3: this is not valid JSON"),
         (b'[{"op": "exp", "param_info": {}},\n\n 7]', "cases:3: this is no entry of"),
-        (b"[" * 10**4 + b"]" * 10**4, "cases:1: this is no entry of"),
+        (b"[\n" * 10**4 + b"]" * 10**4, "cases:33: this is nested more deeply than 32"),
         ("exp f32 3".encode("utf-16"), "save it as UTF-8"),
         (b"# nothing\n", "cases holds no case"),
         (b"[ ]", "cases holds no case"),

@@ -88,7 +88,7 @@ def test_a_stored_report_still_validates_and_replays(cpu):
         ("", "is not JSON"),
         ("[]", 'no "format"'),
         ('{"format": 2}', "use a newer one"),
-        ('{"format": 1, "findings": [{"case": 3}]}', "findings: case: expected text"),
+        ('{"format": 1, "findings": [{"case": 3}]}', "findings[0].case: expected text"),
         ("[" * 100000, "nested more deeply"),
     ],
     ids=["empty", "array", "newer", "mistyped", "deep"],

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -17,17 +18,6 @@ void require(bool holds, const AttributeSignature& rule, std::string_view form) 
   if (!holds) {
     throw UsageError(fmt::format("{} must be {}", rule.name, form));
   }
-}
-
-Shape integers_of(std::string_view text) {
-  const bool bracketed = text.size() > 2 && ((text.starts_with('(') && text.ends_with(')')) ||
-                                             (text.starts_with('[') && text.ends_with(']')));
-  Shape numbers;
-  for (const std::string_view part :
-       split(bracketed ? text.substr(1, text.size() - 2) : text, ",")) {
-    numbers.push_back(parse_integer(part));
-  }
-  return numbers;
 }
 
 bool all_between(const Shape& numbers, std::int64_t low, std::int64_t high) {
@@ -84,19 +74,19 @@ Attribute parse_attribute(const AttributeSignature& rule, std::string_view text)
       numbers = {text == "1" || text == "true" ? 1 : 0};
       break;
     case AttributeKind::groups:
-      numbers = integers_of(text);
+      numbers = parse_integer_list(text);
       require(numbers.size() == 1 && all_between(numbers, 1, largest_integer), rule,
               "a whole number from 1 to 2^40");
       break;
     case AttributeKind::permutation:
-      numbers = integers_of(text);
+      numbers = parse_integer_list(text);
       for (std::int64_t& axis : numbers) {
         axis += axis < 0 ? std::ssize(numbers) : 0;
       }
       break;
     default:
       const std::int64_t least = rule.kind == AttributeKind::padding ? 0 : 1;
-      numbers = integers_of(text);
+      numbers = parse_integer_list(text);
       require(
           !numbers.empty() && numbers.size() <= 2 && all_between(numbers, least, largest_integer),
           rule, fmt::format("one number from {} to 2^40, or two for height and width", least));

@@ -6,33 +6,11 @@
 
 #include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {
-
-/// The words of a line, in lower case. Spaces beside punctuation do not part words.
-std::vector<std::string> words_of(std::string_view line) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  constexpr std::string_view joins_next = "=,:([";
-  constexpr std::string_view joins_previous = "=,:()]";
-  line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-  std::vector<std::string> words;
-  bool gap = true;
-  for (const char letter : lower_case(line)) {
-    if (letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n') {
-      gap = true;
-      continue;
-    }
-    if (words.empty() || (gap && joins_next.find(words.back().back()) == std::string_view::npos &&
-                          joins_previous.find(letter) == std::string_view::npos)) {
-      words.emplace_back();
-    }
-    words.back() += letter;
-    gap = false;
-  }
-  return words;
-}
 
 Shape parse_integers(std::string_view text, std::string_view separator) {
   Shape numbers;
@@ -49,7 +27,13 @@ Shape parse_shape(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789x") != std::string_view::npos) {
     throw UsageError("this is no shape; write one like 64x128, or scalar for rank 0");
   }
-  return parse_integers(text, "x");
+  // Before anything computes with it.
+  if (const auto rank = std::ranges::count(text, 'x') + 1; rank > max_rank) {
+    throw UsageError(fmt::format("a shape has rank {}; the most is {}", rank, max_rank));
+  }
+  Shape shape = parse_integers(text, "x");
+  contiguous_strides(shape);
+  return shape;
 }
 
 void parse_pattern(std::string_view text, Values& values) {
@@ -179,8 +163,7 @@ class CaseReader {
   }
 
   void read_axes(std::string_view value) {
-    const bool bracketed = value.size() > 2 && (value.starts_with('(') || value.starts_with('['));
-    test_.axes = parse_integers(bracketed ? value.substr(1, value.size() - 2) : value, ",");
+    test_.axes = parse_integer_list(value);
     for (std::int64_t& axis : test_.axes) {
       axis += axis < 0 ? rank_of(shapes_.front()) : 0;
     }
@@ -215,11 +198,11 @@ class CaseReader {
     } else if (key == "at") {
       operand.values.at = parse_patches(value);
     } else if (key == "order") {
-      operand.layout.order = parse_integers(value, ",");
+      operand.layout.order = parse_integer_list(value);
     } else if (key == "step") {
-      operand.layout.step = parse_integers(value, ",");
+      operand.layout.step = parse_integer_list(value);
     } else if (key == "pad") {
-      operand.layout.pad = parse_integers(value, ",");
+      operand.layout.pad = parse_integer_list(value);
     } else if (key == "offset") {
       operand.layout.offset = parse_integer(value);
     } else {
@@ -242,7 +225,7 @@ class CaseReader {
 
 Case parse_case(std::string_view line, const std::vector<Signature>& signatures) {
   constexpr std::size_t longest_shown = 60;
-  const std::vector<std::string> words = words_of(line);
+  const std::vector<std::string> words = case_words(line);
   if (words.size() < 3) {
     throw UsageError(
         "a case is an op, a dtype and a shape, in quotes: \"softmax f16 64x1024 axis=1\"");
@@ -258,7 +241,7 @@ Case parse_case(std::string_view line, const std::vector<Signature>& signatures)
     return reader.finish();
   } catch (const UsageError& error) {
     const std::string place =
-        word < words.size() ? fmt::format(" at '{}'", words[word].substr(0, longest_shown)) : "";
+        word < words.size() ? fmt::format(" at '{}'", shortened(words[word], longest_shown)) : "";
     throw UsageError(fmt::format("bad case{}: {}", place, error.what()));
   }
 }

@@ -2,28 +2,21 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t replace = diagonal + (letter == b[j] ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replace, row[j] + 1, row[j + 1] + 1}));
-    }
-  }
-  return row.back();
+/// Takes a leading `+` off a whole number.
+std::string_view digits_of(std::string_view word) {
+  word = trimmed(word);
+  return word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0);
 }
 
 template <class Number, class... Format>
@@ -84,16 +77,17 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string unknown_name(std::string_view kind, std::string_view word,
                          const std::vector<std::string>& valid) {
-  constexpr std::size_t longest_shown = 80;
   constexpr std::size_t most_listed = 14;
-  word = word.substr(0, longest_shown);
-  std::string message = fmt::format("unknown {} '{}'", kind, word);
+  const std::string shown = shortened(word);
+  std::string message = fmt::format("unknown {} '{}'", kind, shown);
   if (valid.empty()) {
     return message;
   }
-  const std::string lowered = lower_case(word);
-  const auto distance = [&](const std::string& name) { return edit_distance(lowered, name); };
-  message += fmt::format("; did you mean '{}'?", *std::ranges::min_element(valid, {}, distance));
+  std::vector<std::size_t> distances(valid.size());
+  std::ranges::transform(valid, distances.begin(),
+                         [&](const std::string& name) { return edit_distance(shown, name); });
+  message += fmt::format("; did you mean '{}'?",
+                         valid[std::ranges::min_element(distances) - distances.begin()]);
   if (valid.size() > 1 && valid.size() <= most_listed) {
     message += fmt::format(" The choices are {}", fmt::join(valid, ", "));
   }
@@ -101,33 +95,45 @@ std::string unknown_name(std::string_view kind, std::string_view word,
 }
 
 Dtype parse_dtype(std::string_view word) {
-  const std::string lowered = lower_case(word.substr(word.rfind('.') + 1));
+  const std::string lowered = lower_case(shortened(trimmed(word.substr(word.rfind('.') + 1))));
+  constexpr auto names = names_of(Dtype{});
+  if (const auto* const own = std::ranges::find(names, lowered); own != names.end()) {
+    return static_cast<Dtype>(own - names.begin());
+  }
   for (const auto& [alias, dtype] : dtype_aliases) {
     if (alias == lowered) {
       return dtype;
     }
   }
-  return parse_name<Dtype>("dtype", lowered);
+  // `flaot16` is nearest to an alias, and far from every short name.
+  std::vector<std::string> spellings(names.begin(), names.end());
+  for (const auto& alias : dtype_aliases) {
+    spellings.emplace_back(alias.first);
+  }
+  throw UsageError(fmt::format("{} The choices are {}", unknown_name("dtype", lowered, spellings),
+                               fmt::join(names, ", ")));
 }
 
 std::int64_t parse_integer(std::string_view word) {
   std::int64_t value = 0;
-  if (!read_whole(word, value)) {
-    throw UsageError(fmt::format("'{}' is not a whole number that fits in 64 bits", word));
+  if (!read_whole(digits_of(word), value)) {
+    throw UsageError(
+        fmt::format("'{}' is not a whole number that fits in 64 bits", shortened(word)));
   }
   return value;
 }
 
 std::uint64_t parse_seed(std::string_view word) {
   std::uint64_t value = 0;
-  if (!read_whole(word, value)) {
-    throw UsageError(fmt::format("'{}' is no seed; use a whole number from 0 to 2^64 - 1", word));
+  if (!read_whole(digits_of(word), value)) {
+    throw UsageError(
+        fmt::format("'{}' is no seed; use a whole number from 0 to 2^64 - 1", shortened(word)));
   }
   return value;
 }
 
 double parse_number(std::string_view word) {
-  std::string_view digits = word;
+  std::string_view digits = trimmed(word);
   const bool negative = digits.starts_with('-');
   if (negative || digits.starts_with('+')) {
     digits.remove_prefix(1);
@@ -139,7 +145,7 @@ double parse_number(std::string_view word) {
   if (digits.starts_with('-') || !read_whole(digits, value, format)) {
     throw UsageError(fmt::format(
         "'{}' is not a number within the range of f64; write it like 1.5, 2e-3, 0x1p-24 or -inf",
-        word));
+        shortened(word)));
   }
   return negative ? -value : value;
 }

@@ -1,7 +1,11 @@
+#include <bit>
+#include <random>
+
 #include <gmock/gmock.h>
 
 #include <ulpfuzz/case.hpp>
 #include <ulpfuzz/index_map.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/target.hpp>
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
@@ -22,26 +26,95 @@ std::string reprint(const std::string& line) {
   return to_line(test, find_signature(sample_signatures(), test.op));
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long lines are in two parts.
+const std::vector<std::string> printed_lines = {
+    "cumsum f16 1700971x100 axis=0 values=uniform(-0.5,0.5) seed=7",
+    "softmax f32 1x3 axis=1 values=[0,-inf,0x1p-24] seed=0",
+    "exp f64 scalar values=constant(-0) seed=18446744073709551615",
+    "sum i8 2x3x4 axis=0,2 values=bits along=0..2:5,-1:7 at=23:1 out.dtype=i64 seed=1",
+    "add bf16 4x1,3 a.values=wide(-9,9,0) a.step=-2,0 b.values=choice(nan,1) b.offset=3 "
+    "out.order=1,0 out.pad=5,0 seed=2",
+    "exp f32 8 values=normal(0,1) x.step=2 inplace=x seed=0",
+    "cross_entropy f16 5x7 x.values=cancelling(8,1) labels.dtype=i32 labels.values=indices "
+    "seed=3",
+    "layer_norm f16 4x8 eps=1e-06 x.values=bits weight.dtype=f32 weight.values=bits seed=0",
+    "conv2d f32 1x4x5x5,6x2x3x1 stride=2,1 padding=1,0 dilation=1,1 groups=2 x.values=bits "
+    "weight.values=bits seed=0",
+    "attention f16 1x4x5x8,1x2x7x8 causal=1 scale=0.5 q.values=bits k.values=bits "
+    "v.values=bits seed=0",
+    "gather f32 3x4,9 axis=0 x.values=bits indices.dtype=i32 indices.values=indices seed=0",
+};
+// NOLINTEND(bugprone-suspicious-missing-comma)
+
 TEST(CaseLine, PrintsWhatItRead) {
-  for (const std::string line : {
-           "cumsum f16 1700971x100 axis=0 values=uniform(-0.5,0.5) seed=7",
-           "softmax f32 1x3 axis=1 values=[0,-inf,0x1p-24] seed=0",
-           "exp f64 scalar values=constant(-0) seed=18446744073709551615",
-           "sum i8 2x3x4 axis=0,2 values=bits along=0..2:5,-1:7 at=23:1 out.dtype=i64 seed=1",
-           "add bf16 4x1,3 a.values=wide(-9,9,0) a.step=-2,0 b.values=choice(nan,1) b.offset=3 "
-           "out.order=1,0 out.pad=5,0 seed=2",
-           "exp f32 8 values=normal(0,1) x.step=2 inplace=x seed=0",
-           "cross_entropy f16 5x7 x.values=cancelling(8,1) labels.dtype=i32 labels.values=indices "
-           "seed=3",
-           "layer_norm f16 4x8 eps=1e-06 x.values=bits weight.dtype=f32 weight.values=bits seed=0",
-           "conv2d f32 1x4x5x5,6x2x3x1 stride=2,1 padding=1,0 dilation=1,1 groups=2 x.values=bits "
-           "weight.values=bits seed=0",
-           "attention f16 1x4x5x8,1x2x7x8 causal=1 scale=0.5 q.values=bits k.values=bits "
-           "v.values=bits seed=0",
-           "gather f32 3x4,9 axis=0 x.values=bits indices.dtype=i32 indices.values=indices seed=0",
-       }) {
+  for (const std::string& line : printed_lines) {
     EXPECT_EQ(reprint(line), line);
   }
+}
+
+TEST(CaseLine, MeansTheSameInAnySpacingAndLetterCase) {
+  const std::array<std::string, 6> blanks = {" ", "  ", "\t", "\r\n", "\xC2\xA0", " \f"};
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 500; ++i) {
+    const std::string& line = printed_lines[i % printed_lines.size()];
+    const auto blank_or_none = [&] { return random() % 2 == 0 ? blanks.at(random() % 6) : ""; };
+    std::string typed;
+    int word = 0;
+    for (const char letter : line) {
+      word += letter == ' ' ? 1 : 0;
+      const bool parts = std::string_view(" =,:()[]").find(letter) != std::string_view::npos ||
+                         (word == 2 && letter == 'x');
+      typed += parts ? blank_or_none() : "";
+      typed += static_cast<char>(random() % 2 == 0 ? std::toupper(letter) : letter);
+      typed += parts ? blank_or_none() : "";
+    }
+    ASSERT_EQ(reprint(typed), line) << typed;
+  }
+}
+
+TEST(CaseLine, WithOtherNumbersIsRefusedOrPrintsALineOfTheSameCase) {
+  const auto numbers = split("0 1 2 3 -1 -0 16777216 281474976710656 9223372036854775807 nan", " ");
+  std::mt19937_64 random(2);
+  int accepted = 0;
+  for (int i = 0; i < 4000; ++i) {
+    std::string line = printed_lines[i % printed_lines.size()];
+    for (int edits = 1 + i % 2; edits > 0; --edits) {
+      const std::size_t at = line.find_first_of("0123456789", random() % line.size());
+      line.replace(std::min(at, line.size()), 1, numbers[random() % numbers.size()]);
+    }
+    std::optional<Case> first;
+    try {
+      first = parse(line);
+    } catch (const UsageError&) {
+      continue;
+    }
+    ++accepted;
+    const Case again = parse(reprint(line));
+    ASSERT_EQ(reprint(reprint(line)), reprint(line)) << line;
+    ASSERT_EQ(again.attributes, first->attributes) << line;
+    ASSERT_EQ(again.outputs[0].shape, first->outputs[0].shape) << line;
+    ASSERT_EQ(storage_bytes(again), storage_bytes(*first)) << line;
+  }
+  EXPECT_GT(accepted, 500);
+}
+
+TEST(Numbers, AreSpeltSoThatTheyReadBackBitForBit) {
+  std::mt19937_64 random(3);
+  for (int i = 0; i < 20000; ++i) {
+    // Few bits, or a small exponent, give the short spellings and the subnormals.
+    const std::uint64_t bits = random() >> (i % 3 == 0 ? i % 64 : 0) << (i % 5 == 0 ? i % 52 : 0);
+    if (const auto value = std::bit_cast<double>(bits); !std::isnan(value)) {
+      ASSERT_EQ(std::bit_cast<std::uint64_t>(parse_number(spell_number(value))), bits) << value;
+    }
+  }
+}
+
+TEST(PlainText, KeepsEachLineAndItsNumber) {
+  const std::string mark(byte_order_mark);
+  EXPECT_EQ(plain_text(mark + "a\r\n\r\n" + mark + "b\r\r\nc", "f"), "a\n\nb\nc");
+  EXPECT_EQ(plain_text("a\r\rb\rc\r\n", "f"), "a\n\nb\nc\n");
+  EXPECT_EQ(plain_text("a\r b\nc\n", "f"), "a\r b\nc\n");
+  EXPECT_EQ(shortened("a\xC3\xA9\xC3\xA9", 4), "a\xC3\xA9...");
 }
 
 TEST(CaseLine, FillsInDefaultsAndShapesThatFollow) {
@@ -78,6 +151,8 @@ TEST(CaseLine, ReadsAnySpacingCaseAndAlias) {
   EXPECT_EQ(
       reprint("\xEF\xBB\xBF  Sum\tFloat16  2X3 AXIS = (1, 0)  values = Uniform( -1 , +1 )\r\n"),
       "sum f16 2x3 axis=0,1 values=uniform(-1,1) seed=0");
+  EXPECT_EQ(reprint("sum f32 4 x3 axis=(0,) x = +1 along=0 .. 1:2 order=[1, 0] seed=+7"),
+            "sum f32 4x3 axis=0 values=constant(1) along=0..1:2 x.order=1,0 seed=7");
   EXPECT_EQ(parse_dtype("HALF"), Dtype::f16);
   EXPECT_EQ(parse_dtype("torch.float8_e4m3fn"), Dtype::f8e4m3);
 }
@@ -86,6 +161,11 @@ TEST(CaseLine, RefusesWithThePlaceAndTheCure) {
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"sofmax f32 3", "did you mean 'softmax'"},
       {"exp f17 3", "at 'f17'"},
+      {"exp flaot16 3", "did you mean 'float16'? The choices are f64, f32"},
+      {"lgo f32 3", "did you mean 'log'"},
+      {"sum f32 2x3 axis=(0,12", "not a whole number"},
+      {"exp f32 3 seed=" + std::string(9999, '9'), "99...' is no seed"},
+      {"max_pool2d f32 1x1x4x9223372036854775807 padding=1", "at '1x1x4x9"},
       {"exp f32", "an op, a dtype and a shape"},
       {"exp f32 3x-1", "no shape"},
       {"exp f32 3x", "not a whole number"},

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <ulpfuzz/errors.hpp>
+
 #include "reports/journal.hpp"
 
 namespace ulpfuzz {
@@ -45,6 +47,32 @@ TEST(Conclusions, NeverPassByNotRunning) {
 
   report.findings.emplace_back();
   EXPECT_EQ(conclusion_of(report), Conclusion::failed);
+}
+
+TEST(Formats, AnOddValueIsRefusedByItsKeyOrKeptAsItIs) {
+  using nlohmann::json;
+  const json stored = json::parse(read_file(format_1 / "report.json", 1 << 20));
+  const json leaves = stored.flatten();
+  const json odd = json::parse(R"([-1, 1.5, 7.0, 1e300, 4294967328, 18446744073709551615, true])");
+  const std::filesystem::path path = testing::TempDir() + "odd_value.json";
+  std::size_t turn = 0;
+  int refused = 0;
+  for (const auto& leaf : leaves.items()) {
+    const json::json_pointer way(leaf.key());
+    json edited = stored;
+    edited[way] = odd[turn++ % odd.size()];
+    OutputFile(path).append(edited.dump());
+    try {
+      EXPECT_EQ(json::parse(report_json(read_report(path)))[way], edited[way]) << way;
+    } catch (const UsageError& error) {
+      const bool is_item = stored[way.parent_pointer()].is_array();
+      const bool is_version = leaf.key().starts_with("/run/versions/");
+      EXPECT_THAT(error.what(),
+                  HasSubstr((is_item || is_version ? way.parent_pointer() : way).back()));
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 50);
 }
 
 }  // namespace

@@ -202,8 +202,15 @@ std::vector<Replay> prepare_all(const Rig& rig, const std::vector<Request>& requ
   const Options& options = rig.options();
   std::vector<Replay> replays;
   for (const Request& request : requests) {
-    if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
-      replays.push_back(std::move(replay));
+    try {
+      if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
+        replays.push_back(std::move(replay));
+      }
+    } catch (const UsageError& error) {
+      const std::string place =
+          options.report ? fmt::format("{}: finding {}: ", options.report->string(), request.id)
+                         : "";
+      throw UsageError(place + error.what());
     }
   }
   if (!options.emit.empty() && replays.size() > 1) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/input.hpp>
 
 #include "harness/supervisor/imports/entries.hpp"
 
@@ -14,13 +15,9 @@ namespace {
 using Json = nlohmann::json;
 using Kind = Literal::Kind;
 
-/// An entry has four levels. Printing JSON recurses, so far deeper nesting is refused.
-constexpr int deepest = 32;
-
 struct Source {
   std::int64_t line;
   std::string text;  ///< Without the blanks between tokens.
-  bool too_deep = false;
 };
 
 /// The elements of a valid JSON list, whose lines the library does not keep.
@@ -48,7 +45,6 @@ std::vector<Source> sources_of(std::string_view text, bool is_list) {
       }
       in_string = letter == '"';
       depth += letter == '[' || letter == '{' ? 1 : (letter == ']' || letter == '}' ? -1 : 0);
-      sources.back().too_deep = sources.back().too_deep || depth > deepest;
     }
     sources.back().text += letter;
   }
@@ -67,7 +63,7 @@ std::string python_of(const Json& parameter, const std::string& key) {
   if (value->is_null()) {
     return "None";
   }
-  return value->is_string() ? value->get<std::string>() : value->dump();
+  return value->is_string() ? std::string(trimmed(value->get<std::string>())) : value->dump();
 }
 
 Literal argument_of(const Json& parameter) {
@@ -91,12 +87,12 @@ Literal argument_of(const Json& parameter) {
 
 Entry entry_of(const Json& config, const Source& source, const std::string& file) {
   Entry entry{file + ":" + std::to_string(source.line), source.text};
-  if (source.too_deep || !config.contains("op") || !config["op"].is_string() ||
-      !config.contains("param_info") || !config["param_info"].is_object()) {
+  if (!config.contains("op") || !config["op"].is_string() || !config.contains("param_info") ||
+      !config["param_info"].is_object()) {
     throw UsageError(entry.place + R"(: this is no entry of PaddlePaddle/benchmark; write one as )"
                                    R"({"op": "softmax", "param_info": {...}})");
   }
-  PaddleCall call{.function = config["op"].get<std::string>(), .is_benchmark = true};
+  PaddleCall call{.function = python_of(config, "op"), .is_benchmark = true};
   for (const auto& [name, parameter] : config["param_info"].items()) {
     try {
       call.arguments.push_back(argument_of(parameter));
@@ -120,6 +116,7 @@ Entry entry_of(const Json& config, const Source& source, const std::string& file
 }  // namespace
 
 std::vector<Entry> parse_benchmark(std::string_view text, const std::string& file) {
+  check_json_nesting(text, file);
   Json json;
   try {
     json = Json::parse(text);

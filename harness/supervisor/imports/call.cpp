@@ -1,9 +1,9 @@
 #include "harness/supervisor/imports/call.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/input.hpp>
 
 namespace ulpfuzz {
 namespace {
@@ -105,7 +105,9 @@ class Reader {
   }
 
   char peek() {
-    at_ = std::min(text_.find_first_not_of(" \t", at_), text_.size());
+    while (const std::size_t size = leading_blank(text_.substr(at_))) {
+      at_ += size;
+    }
     return at_ < text_.size() ? text_[at_] : '\0';
   }
 
@@ -118,7 +120,11 @@ class Reader {
   std::string_view word() {
     peek();
     const std::size_t begin = at_;
-    at_ = std::min(text_.find_first_of(" \t()[],='\"#", at_), text_.size());
+    constexpr std::string_view punctuation = "()[],='\"#";
+    while (at_ < text_.size() && leading_blank(text_.substr(at_)) == 0 &&
+           punctuation.find(text_[at_]) == std::string_view::npos) {
+      ++at_;
+    }
     return text_.substr(begin, at_ - begin);
   }
 

@@ -3,22 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
-#include "harness/supervisor/corpus.hpp"
+#include "harness/supervisor/corpus_file.hpp"
 
 namespace ulpfuzz {
 namespace {
-
-constexpr std::string_view blanks = " \t\r\n";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-std::string_view trimmed(std::string_view text) {
-  // Files that were joined have a mark before each part.
-  text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 Entry call_entry(const std::string& place, std::string_view line) {
   Entry entry{place, std::string(line)};
@@ -35,12 +26,14 @@ std::optional<Entry> entry_of(const std::string& place, std::string_view line) {
     return call_entry(place, line);
   }
   line = trimmed(line.substr(0, line.find('#')));
-  const std::string_view first = line.substr(0, line.find_first_of(blanks));
-  const std::string rest(trimmed(line.substr(first.size())));
+  std::string_view after_first = line;
+  const std::string_view first = next_word(after_first);
+  const std::string rest(trimmed(after_first));
   if (lower_case(first) == "format") {
-    if (rest != std::to_string(corpus_format)) {
-      throw UsageError(place + ": this ulpfuzz reads format " + std::to_string(corpus_format) +
-                       ", not '" + rest + "'; use a newer one");
+    try {
+      check_format_line(line);
+    } catch (const UsageError& error) {
+      throw UsageError(place + ": " + error.what());
     }
     return std::nullopt;
   }
@@ -57,18 +50,12 @@ std::optional<Entry> entry_of(const std::string& place, std::string_view line) {
 }  // namespace
 
 std::vector<Entry> parse_entries(std::string_view text, const std::string& file) {
-  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
-    throw UsageError(file + ":" +
-                     std::to_string(1 + std::ranges::count(text.substr(0, nul), '\n')) +
-                     ": this has a NUL byte, as UTF-16 does; save it as UTF-8 text");
-  }
   if (trimmed(text).find_first_of("[{") == 0) {
     return parse_benchmark(text, file);
   }
   std::vector<Entry> entries;
   int number = 0;
-  const char* const newline = text.find('\n') == std::string_view::npos ? "\r" : "\n";
-  for (const std::string_view line : split(text, newline)) {
+  for (const std::string_view line : split(text, "\n")) {
     if (auto entry = entry_of(file + ":" + std::to_string(++number), trimmed(line))) {
       entries.push_back(std::move(*entry));
     }

@@ -16,7 +16,8 @@ struct Entry {
   std::string flaw = {};  ///< Why a call could not be read.
 };
 
-/// Any of the formats. `file` only names places. Throws UsageError, with the place.
+/// Any of the formats, as `plain_text` gives it. `file` only names places. Throws UsageError, with
+/// the place.
 std::vector<Entry> parse_entries(std::string_view text, const std::string& file);
 
 /// The JSON of PaddlePaddle/benchmark, in the same way.

@@ -1,20 +1,17 @@
 #include "harness/supervisor/imports/fitting.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/input.hpp>
 
 namespace ulpfuzz {
 
 std::string with_dtype(const std::string& line, Dtype dtype) {
-  std::istringstream words(line);
-  std::string op;
-  std::string replaced;
-  std::string rest;
-  words >> op >> replaced;
-  std::getline(words, rest, '\0');
-  return op + " " + std::string(name_of(dtype)) + rest;
+  std::string_view rest = line;
+  const std::string op(next_word(rest));
+  next_word(rest);
+  return op + " " + std::string(name_of(dtype)) + std::string(rest);
 }
 
 Case in_own_mix(Case test, const TargetInfo& target) {

@@ -4,11 +4,13 @@
 #include <set>
 
 #include <ulpfuzz/files.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/imports/entries.hpp"
 #include "harness/supervisor/imports/fitting.hpp"
 #include "harness/supervisor/imports/paddle.hpp"
+#include "harness/supervisor/target_names.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -21,10 +23,6 @@ struct Reading {
   Case test;
   bool names_mix;  ///< If not, it may take a target's.
 };
-
-std::string shortened(const std::string& text) {
-  return text.size() > longest_shown ? text.substr(0, longest_shown) + "..." : text;
-}
 
 /// Each once, unless the case names one. A stored case that names none means the first.
 std::vector<std::string> variants_for(const Entry& entry, const Case& test,
@@ -126,8 +124,10 @@ class Importer {
       }
     }
     if (!has_target) {
+      const auto meant = target_mistyped_as(entry.target, rig_.roster().targets);
       list(entry, entry.target.empty() ? "no selected target is of " + ops
-                                       : entry.target + " is not among the selected targets");
+                                       : entry.target + " is not among the selected targets" +
+                                             (meant ? "; did you mean '" + *meant + "'?" : ""));
     } else if (!is_taken) {
       list(entry, "no selected target of " + ops + " takes " + dtype +
                       (first.variant.empty() ? "" : " with the variant " + first.variant));
@@ -159,7 +159,8 @@ class Importer {
 
   void list(const Entry& entry, const std::string& reason) {
     const std::string target = entry.target.empty() ? "" : entry.target + " ";
-    imported_.unmapped.push_back({entry.place, shortened(target + entry.text), shortened(reason)});
+    imported_.unmapped.push_back({entry.place, shortened(target + entry.text, longest_shown),
+                                  shortened(reason, longest_shown)});
   }
 
   const Rig& rig_;
@@ -174,7 +175,7 @@ class Importer {
 Imported import_cases(const Rig& rig, const std::vector<const TargetInfo*>& selected) {
   Importer importer(rig, selected);
   for (const std::filesystem::path& path : rig.options().cases_from) {
-    const std::vector<Entry> entries = parse_entries(read_file(path, largest_file), path.string());
+    const std::vector<Entry> entries = parse_entries(read_text(path, largest_file), path.string());
     if (entries.empty()) {
       throw UsageError(path.string() + " holds no case; check that it is the file you meant");
     }
