@@ -6,6 +6,7 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(ulpfuzz VERSION ${version} LANGUAGES C CXX)
 
 option(ULPFUZZ_WERROR "Treat warnings as errors" OFF)
+option(ULPFUZZ_UNITS "Compile some folders as one unit each, which shortens a clean build" ON)
 option(BUILD_TESTING "Build the tests, if GoogleTest is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

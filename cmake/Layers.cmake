@@ -14,6 +14,26 @@ macro(ulpfuzz_glob variable)
   file(GLOB ${variable} CONFIGURE_DEPENDS ${ARGN})
 endmacro()
 
+# Compiles the C++ sources of each of the target's folders as one unit, but for those named. Most of
+# a small file's time goes on its headers, for the compiler and for clang-tidy. Names in the unnamed
+# namespaces of one folder must then differ.
+function(ulpfuzz_build_in_units target)
+  if(NOT ULPFUZZ_UNITS)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(name MATCHES "\\.cpp$" AND NOT name IN_LIST ARGN)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # Builds the folder's tests/*_test.cpp into one program that links the given libraries.
 function(ulpfuzz_add_tests target)
   if(ULPFUZZ_TESTS)

@@ -14,6 +14,7 @@ add_library(ulpfuzz_worker_parts STATIC ${sources})
 target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_values ulpfuzz_oracles
   Boost::context CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp)
 
 add_library(ulpfuzz_worker SHARED worker/worker.cpp)
 target_link_libraries(ulpfuzz_worker PUBLIC ulpfuzz_api PRIVATE ulpfuzz_worker_parts)
@@ -37,6 +38,7 @@ target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases
 target_include_directories(ulpfuzz_supervisor SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 target_compile_definitions(ulpfuzz_supervisor PUBLIC ULPFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpfuzz_supervisor PRIVATE -O1)
+ulpfuzz_build_in_units(ulpfuzz_supervisor config_read.cpp options.cpp)
 
 add_executable(ulpfuzz supervisor/main.cpp)
 target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)

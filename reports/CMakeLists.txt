@@ -9,6 +9,7 @@ ulpfuzz_glob(sources *.cpp html/*.cpp markup/*.cpp)
 add_library(ulpfuzz_reports STATIC ${sources} ${page_assets})
 target_link_libraries(ulpfuzz_reports PUBLIC ulpfuzz_vocabulary nlohmann_json::nlohmann_json)
 target_compile_options(ulpfuzz_reports PRIVATE -O2)
+ulpfuzz_build_in_units(ulpfuzz_reports assets.cpp)
 ulpfuzz_expose_folder(ulpfuzz_reports)
 
 ulpfuzz_add_tests(reports_tests ulpfuzz_reports)

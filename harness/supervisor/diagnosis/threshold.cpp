@@ -12,8 +12,6 @@
 namespace ulpfuzz {
 namespace {
 
-constexpr std::int64_t one = 1;
-
 /// Cases that differ in one number, from 1 up to that of the failing case.
 struct Series {
   std::function<Case(std::int64_t)> at;
@@ -80,7 +78,7 @@ std::vector<std::int64_t> edges_of(const Series& series, const Verdict& failure)
   }
   const int width = bytes_of(series.at(1).dtype());
   for (const std::int64_t limit :
-       {one << 31, one << 32, (one << 31) / width, (one << 32) / width, one << 30}) {
+       {1LL << 31, 1LL << 32, (1LL << 31) / width, (1LL << 32) / width, 1LL << 30}) {
     edges.push_back(last_within(series, limit, largest_span));
   }
   for (std::int64_t blocks = 65535; blocks < series.top && series.top < 1 << 26; blocks *= 2) {
@@ -119,7 +117,7 @@ class Bisection {
 
   /// A count that wraps past 2^32 only leaves elements out, where one past 2^31 faults.
   bool faults_below_the_top() {
-    const std::int64_t n = last_within(series_, 3 * (one << 30), largest_span);
+    const std::int64_t n = last_within(series_, 3 * (1LL << 30), largest_span);
     return n > 0 && n < high_ && shows_unjudged(series_.at(n)) && try_member(n, false, 0);
   }
 
