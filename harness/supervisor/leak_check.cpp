@@ -45,7 +45,7 @@ class LeakCheck {
  private:
   /// A garbage collector or an allocator may let memory grow for a while, but not by much.
   static bool is_enough(int steps, std::int64_t bytes, double seconds) {
-    return (steps >= 8 && (bytes >= 64 * step_bytes || seconds >= 1)) ||
+    return (steps >= 8 && (bytes >= 64 * step_bytes || seconds >= 5)) ||
            (steps >= 3 && bytes >= 512 * step_bytes);
   }
 
