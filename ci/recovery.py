@@ -28,7 +28,8 @@ def steps_of(rest_seconds: float) -> list[tuple[str, str, str]]:
 
 def measure(program: Path, device: str, rest_seconds: float) -> list[tuple[str, float]]:
     plugin = program.parent / "lib" / "tests" / f"misbehaving.{device}.so"
-    replay = [program, "replay", "--device", device, "--plugin", "builtin", "--plugin", plugin]
+    replay = [str(program), "replay", "--device", device]
+    replay += ["--plugin", "builtin", "--plugin", str(plugin)]
     steps = steps_of(rest_seconds)
     with tempfile.TemporaryDirectory() as folder:
         # A replay of a report takes the cases of several targets in turn, in one supervisor.

@@ -1,5 +1,6 @@
 // Targets that compute rightly but take what is not theirs: memory, the output, the device.
 // Each start of a worker, and some calls, add a line to the file `events` in the current folder.
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -59,7 +60,7 @@ const int start_number = number_this_start();
 __global__ void maximum(const float* a, const float* b, float* out, std::int64_t count) {
   const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i < count) {
-    out[i] = a[i] > b[i] || a[i] != a[i] ? a[i] : b[i];
+    out[i] = a[i] > b[i] || std::isnan(a[i]) ? a[i] : b[i];
   }
 }
 
