@@ -22,6 +22,7 @@
 #include "oracles/catalogue.hpp"
 #include "reports/fitting.hpp"
 #include "reports/html.hpp"
+#include "reports/journal.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
 #include "reports/merge.hpp"

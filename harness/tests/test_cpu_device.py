@@ -1,6 +1,7 @@
 """The same kernels with no GPU, at both wave widths."""
 
 import json
+import shutil
 import subprocess
 
 import numpy as np
@@ -68,6 +69,15 @@ def test_the_oracle_alone_gives_what_a_gpu_kernel_should(cpu):
     assert "exact out = 44, 44," in output
     assert np.load(cpu.folder / "out_exact.npy").tolist() == [44] * 20
     assert not (cpu.folder / "out.npy").exists()
+
+
+def test_what_cannot_fit_is_refused_before_the_oracle_starts(cpu):
+    assert "limit is 1.00 TiB" in cpu(f"replay exp/vector exp f64 {2**48} --oracle-only", 3)
+    broadcast = f"add f16 {2**19}x1,1x{2**19} --oracle-only --dump dump"
+    if shutil.disk_usage(cpu.folder).free > 2**41:
+        pytest.skip("this disk has room for the dump")
+    assert "the dump needs at least 2.00 TiB" in cpu(f"replay add/vector {broadcast}", 2)
+    assert not list((cpu.folder / "dump").iterdir())
 
 
 @pytest.mark.gpu

@@ -4,11 +4,14 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/errors.hpp>
 #include <ulpfuzz/files.hpp>
+#include <ulpfuzz/text.hpp>
 
 #include "oracles/judge.hpp"
 
@@ -76,11 +79,34 @@ void dump_operand(const fs::path& folder, const Operand& operand, Executor& exec
   });
 }
 
+/// Files of an earlier dump count as room, since they are replaced.
+void require_room(const fs::path& folder, const Case& test) {
+  std::error_code error;
+  const std::uintmax_t free = fs::space(folder, error).available;
+  std::int64_t needed = 0;
+  const auto add = [&](const std::string& name, std::int64_t bytes) {
+    const std::uintmax_t old = fs::file_size(folder / (name + ".npy"), error);
+    needed += bytes - (error ? 0 : static_cast<std::int64_t>(old));
+  };
+  for (const Operand& input : test.inputs) {
+    add(input.name, element_count(input.shape) * bytes_of(input.dtype));
+  }
+  for (const Operand& output : test.outputs) {
+    add(output.name + "_exact", element_count(output.shape) * bytes_of(Dtype::f64));
+  }
+  if (std::cmp_greater(needed, free)) {
+    throw UsageError(fmt::format(
+        "the dump needs at least {}, and {} has {} free; dump a smaller case", spell_bytes(needed),
+        folder.string(), spell_bytes(static_cast<std::int64_t>(free))));
+  }
+}
+
 }  // namespace
 
 void dump_problem(const fs::path& folder, const Problem& problem, const CaseInputs& inputs) {
   make_folder(folder);
   const Case& test = problem.test;
+  require_room(folder, test);
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     dump_operand(folder, test.inputs[i], problem.executor, [&](Range range, int, auto write) {
       std::vector<std::int64_t> indices(range.count);

@@ -32,7 +32,7 @@ class Trial {
   }
 
   Verdict run() {
-    if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : admit()) {
+    if (std::optional<Verdict> refusal = admit()) {
       return *refusal;
     }
     if (!order_.dump.empty()) {
@@ -86,10 +86,13 @@ class Trial {
  private:
   std::optional<Verdict> admit() {
     const std::int64_t bytes = bench_.arena.bytes_for(test_, target_.domain.alignment);
-    if (bytes > bench_.arena.limit()) {
-      return Verdict::too_large(bytes, bench_.arena.limit());
+    // The oracle alone needs no room, but would take hours over a case that no device holds.
+    const std::int64_t limit =
+        std::max(bench_.arena.limit(), order_.oracle_only ? std::int64_t{1} << 40 : 0);
+    if (bytes > limit) {
+      return Verdict::too_large(bytes, limit);
     }
-    return invocation_.offer();
+    return order_.oracle_only ? std::nullopt : invocation_.offer();
   }
 
   /// Gives a verdict if the call itself went wrong.
