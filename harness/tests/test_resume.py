@@ -182,7 +182,7 @@ def test_a_run_that_moves_to_another_machine_says_so(cpu):
         ("checkpoints", 'of ulpfuzz":"', 'of ulpfuzz":"0', "the version of ulpfuzz: was 0"),
         ("checkpoints", '"--device":"cpu"', '"--device":"cuda"', "was cuda, and is cpu"),
         ("checkpoints", '"followed_index":', '"followed_index":-1', "checkpoint is damaged"),
-        ("checkpoints", '"hangs":0', '"hangs":"no"', "position: hangs: expected a number"),
+        ("checkpoints", '"hangs":0', '"hangs":"no"', "position.hangs: expected a whole number"),
         ("checkpoints", '"mode":"run"', '"mode":"gate"', "is of a gate"),
         ("journal", "", "", "kept no checkpoints"),
     ],

@@ -88,7 +88,7 @@ def test_it_passes_the_sound_and_fails_with_the_shrunk_case(cpu):
     assert "case: exp f32 33 values=constant(1) seed=0" in output
     assert "subprocess.run" not in output
     assert cpu.report("kept")["run"]["complete"]
-    assert "Fails, inaccurate" in cpu.shell(
+    assert "Fails again, inaccurate" in cpu.shell(
         "unset ULPFUZZ_PYTHON; " + re.search("replay: (.*)", output)[1], 1
     )
 

@@ -46,7 +46,7 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     alone = "unset ULPFUZZ_PYTHON PYTHONPATH; "
     assert "a built-in case: passed" in cpu.shell(alone + "env/bin/ulpfuzz doctor", 0)
     cpu.shell(alone + "env/bin/python -m ulpfuzz run --plugin mine.py --cases 9 --device cpu", 1)
-    assert "Fails, inaccurate" in cpu.shell(alone + cpu.finding()["replay"], 1)
+    assert "Fails again, inaccurate" in cpu.shell(alone + cpu.finding()["replay"], 1)
     check = "import ulpfuzz, mine; ulpfuzz.check(mine.mine, device='cpu')"
     assert "CheckFailed: add/mine u8" in cpu.shell(f'{alone}env/bin/python -c "{check}"', 1)
     cpu.shell(alone + "env/bin/ulpfuzz init && env/bin/ulpfuzz run --cases 9 --device cpu", 0)
