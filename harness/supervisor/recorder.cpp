@@ -253,7 +253,13 @@ void Recorder::flush() {
     write(finding->id);
   }
   while (noticed_ < rig_.runner().notices().size()) {
-    record(rig_.runner().notices()[noticed_++]);
+    // A run that was resumed may have given it before.
+    const Notice& notice = rig_.runner().notices()[noticed_++];
+    if (std::ranges::none_of(journal_.fold().notices, [&](const Notice& given) {
+          return given.kind == notice.kind && given.target == notice.target;
+        })) {
+      record(notice);
+    }
   }
   flushed_ = Clock::now();
 }
