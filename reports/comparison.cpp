@@ -152,7 +152,9 @@ std::vector<FindingChange> compare_findings(const Report& old, const Report& now
   for (const Finding* finding : absent) {
     changes.push_back(fate_of_absent(*finding, old, now));
   }
-  std::ranges::stable_sort(changes, {}, &FindingChange::fate);
+  std::ranges::sort(changes, {}, [](const FindingChange& one) {
+    return std::tie(one.fate, one.target, one.dtype, one.id);
+  });
   return changes;
 }
 

@@ -172,10 +172,10 @@ Report merge_shards(const std::vector<Part>& parts) {
   // In the order of the shards, so that the order of the files makes no difference.
   std::vector<const Part*> order;
   std::ranges::transform(parts, std::back_inserter(order), [](const Part& part) { return &part; });
-  std::ranges::stable_sort(order, {}, [](const Part* part) {
+  std::ranges::sort(order, {}, [](const Part* part) {
     return part->report
-               ? std::pair(part->report->run.complete ? 0 : 1, shard_of(*part->report).index)
-               : std::pair(2, 0);
+               ? std::tuple(part->report->run.complete ? 0 : 1, shard_of(*part->report).index, part)
+               : std::tuple(2, 0, part);
   });
   Merger merger(order.empty() ? nullptr : order.front());
   for (const Part* part : order) {
