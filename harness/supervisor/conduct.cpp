@@ -77,7 +77,8 @@ void Conduct::charge(const std::string& target, const std::string& line, const R
   gauge.leaked += account.leaks ? rise : 0;
   account.bytes += rise;
   ++account.rises;
-  if (!target.empty() && reply.verdict && reply.verdict->target_seconds < longest_call_seconds) {
+  if (!target.empty() && reply.verdict && reply.verdict->outcome == Outcome::pass &&
+      reply.verdict->target_seconds < longest_call_seconds) {
     std::erase(account.lines, line);
     account.lines.push_front(line);
     account.lines.resize(std::min(account.lines.size(), kept_lines));
@@ -132,8 +133,17 @@ void Conduct::try_suspect(const Order& order, Account& account, Memory memory,
   // A slow leak needs longer to show.
   const double patience_seconds = 0.25 * (1 << std::min(account.clearings, 3));
   for (const std::string& line : account.lines) {
-    if (const auto bytes =
-            check_for_leak(courier_, order, line, memory, patience_seconds, deadline)) {
+    const auto [bytes, failure] =
+        check_for_leak(courier_, order, line, memory, patience_seconds, deadline);
+    if (failure) {
+      note({.level = Level::failure,
+            .kind = "fails_when_repeated",
+            .target = order.target,
+            .text = fmt::format("{} passed '{}', and failed when that was repeated: {}: {}",
+                                order.target, line, name_of(failure->symptom), failure->detail)});
+      break;
+    }
+    if (bytes) {
       const bool on_host = memory == Memory::host;
       note(
           {.kind = on_host ? "leak" : "device_leak",

@@ -74,6 +74,15 @@ bool Crew::staff(Clock::time_point deadline, const std::function<void()>& tick) 
   return false;
 }
 
+bool Crew::try_once_more() {
+  clear_device();
+  try {
+    return try_to_start();
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
 bool Crew::try_to_start() {
   const bool was_spare = spare_ != nullptr;
   std::string why;

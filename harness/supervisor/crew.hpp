@@ -34,6 +34,9 @@ class Crew {
   /// timeout of the outage's start. Without a deadline, throws Unavailable in the end.
   bool staff(Clock::time_point deadline, const std::function<void()>& tick);
 
+  /// Ends an outage, if a worker can start now with no other on the device.
+  bool try_once_more();
+
   /// If one is to be kept, and there is none.
   void start_spare();
 

@@ -42,6 +42,8 @@ class LeakCheck {
     return (level - *start) / (runs_ - 1);
   }
 
+  [[nodiscard]] const std::optional<Verdict>& failure() const { return failure_; }
+
  private:
   /// A garbage collector or an allocator may let memory grow for a while, but not by much.
   static bool is_enough(int steps, std::int64_t bytes, double seconds) {
@@ -84,7 +86,11 @@ class LeakCheck {
         courier_.send({order_, std::vector<std::string>(std::size_t(times), line_)}, deadline_);
     while (courier_.is_busy()) {
       const Reply reply = courier_.await_reply(deadline_);
-      passed = passed && reply.verdict && !reply.retiring && !reply.short_of_memory;
+      if (!failure_ && reply.verdict && reply.verdict->outcome == Outcome::fail &&
+          !reply.short_of_memory) {
+        failure_ = reply.verdict;
+      }
+      passed = passed && reply.verdict && !reply.retiring && !reply.short_of_memory && !failure_;
     }
     runs_ += times;
     return passed;
@@ -102,6 +108,7 @@ class LeakCheck {
   const std::string& line_;
   Memory memory_;
   Clock::time_point deadline_;
+  std::optional<Verdict> failure_;
   int batch_ = 1;
   std::int64_t runs_ = 0;
 };
@@ -115,10 +122,11 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory) 
   return footprint.device_free ? std::optional(-*footprint.device_free) : std::nullopt;
 }
 
-std::optional<std::int64_t> check_for_leak(Courier& courier, const Order& order,
-                                           const std::string& line, Memory memory,
-                                           double patience_seconds, Clock::time_point deadline) {
-  return LeakCheck(courier, order, line, memory, deadline).run(patience_seconds);
+Repeats check_for_leak(Courier& courier, const Order& order, const std::string& line, Memory memory,
+                       double patience_seconds, Clock::time_point deadline) {
+  LeakCheck check(courier, order, line, memory, deadline);
+  const std::optional<std::int64_t> lost_bytes = check.run(patience_seconds);
+  return {lost_bytes, check.failure()};
 }
 
 }  // namespace ulpfuzz

@@ -11,10 +11,14 @@ enum class Memory : std::size_t { host, device };
 /// A figure that rises as more is in use, if the footprint has it.
 std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory);
 
-/// Gives the bytes that are lost each time that the case runs, if any are. It is cleared once it
-/// has run for `patience_seconds` with no growth. The worker may be another afterwards, or gone.
-std::optional<std::int64_t> check_for_leak(Courier& courier, const Order& order,
-                                           const std::string& line, Memory memory,
-                                           double patience_seconds, Clock::time_point deadline);
+struct Repeats {
+  std::optional<std::int64_t> lost_bytes;  ///< Each time that the case runs, if any are.
+  std::optional<Verdict> failure;          ///< The first, unless it was for want of memory.
+};
+
+/// The case is cleared once it has run for `patience_seconds` with no growth. The worker may be
+/// another afterwards, or gone.
+Repeats check_for_leak(Courier& courier, const Order& order, const std::string& line, Memory memory,
+                       double patience_seconds, Clock::time_point deadline);
 
 }  // namespace ulpfuzz

@@ -245,6 +245,19 @@ void Recorder::write(const std::string& id) {
   journal_.append(finding);
 }
 
+void Recorder::adopt(Notice notice) {
+  // In a gate, nothing passes by not running.
+  if (rig_.options().command == Command::gate &&
+      (notice.kind == "short_of_memory" || notice.kind == "outage")) {
+    notice.level = Level::no_verdict;
+  }
+  if (std::ranges::none_of(journal_.fold().notices, [&](const Notice& given) {
+        return given.kind == notice.kind && given.target == notice.target;
+      })) {
+    record(notice);
+  }
+}
+
 void Recorder::flush() {
   for (const Result* result : std::exchange(changed_results_, {})) {
     journal_.append(with_carried(*result));
@@ -253,13 +266,7 @@ void Recorder::flush() {
     write(finding->id);
   }
   while (noticed_ < rig_.runner().notices().size()) {
-    // A run that was resumed may have given it before.
-    const Notice& notice = rig_.runner().notices()[noticed_++];
-    if (std::ranges::none_of(journal_.fold().notices, [&](const Notice& given) {
-          return given.kind == notice.kind && given.target == notice.target;
-        })) {
-      record(notice);
-    }
+    adopt(rig_.runner().notices()[noticed_++]);
   }
   flushed_ = Clock::now();
 }
@@ -287,7 +294,7 @@ Report Recorder::finish(bool complete) {
   }
   flush();
   if (const std::optional<Notice> notice = rig_.runner().closing_notice()) {
-    record(*notice);
+    adopt(*notice);
   }
   run_.complete = complete;
   run_.seconds = seconds_since(started_);

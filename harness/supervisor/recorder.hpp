@@ -59,6 +59,8 @@ class Recorder {
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
   void record(const Unmapped& entry) { journal_.append(entry); }
   void record(const Notice& notice) { journal_.append(notice); }
+  /// For a runner's notice, which a run gives once, however often it is resumed.
+  void adopt(Notice notice);
   void record(const Comparison& comparison) { journal_.append(comparison); }
   void record(const PlanRecord& plan);
 

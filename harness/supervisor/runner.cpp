@@ -1,5 +1,7 @@
 #include "harness/supervisor/runner.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "harness/supervisor/conduct.hpp"
@@ -18,6 +20,28 @@ Verdict skip_in_outage(const Crew::Outage& outage, Conduct& conduct) {
   conduct.note(
       {.kind = "outage", .text = "cases were skipped while no worker could start: " + outage.why});
   return Verdict::skip("no worker could start", outage.why);
+}
+
+/// The reply's verdict, with a failure for want of memory made a skip. A size that has overflowed
+/// is refused in the same words, so that never happens in silence.
+Verdict settled(Reply reply, const std::string& target, const std::string& line, Conduct& conduct) {
+  Verdict& verdict = reply.verdict.value();
+  if (!reply.short_of_memory || verdict.outcome != Outcome::fail) {
+    return std::move(verdict);
+  }
+  conduct.note(
+      {.kind = "short_of_memory",
+       .target = target,
+       .text = fmt::format("{} failed twice on '{}' in a way that want of memory explains, "
+                           "so that is a skip; if there was room, it is a fault: {}",
+                           target, line, verdict.detail.substr(0, verdict.detail.find('\n')))});
+  return Verdict::skip(std::string(no_room), "memory was short when it failed: " + verdict.detail);
+}
+
+/// Whether a race has a failure that would be settled as a skip.
+bool has_doubtful_failure(const Reply& reply) {
+  return (reply.short_of_memory && reply.verdict && reply.verdict->outcome == Outcome::fail) ||
+         std::ranges::any_of(reply.measurements, is_for_want_of_memory, &Measurement::verdict);
 }
 
 }  // namespace
@@ -69,7 +93,8 @@ void Runner::run(const Order& order, std::span<const std::string> cases, Clock::
       if (conduct_->observe(order.target, cases[next], reply)) {
         courier_->pause();
       }
-      goes_on = on_verdict(next++, settled(std::move(reply)));
+      goes_on = on_verdict(next, settled(std::move(reply), order.target, cases[next], *conduct_));
+      ++next;
     }
     if (courier_->is_busy()) {
       crew.dismiss();
@@ -89,23 +114,37 @@ std::optional<Verdict> Runner::run_one(const Order& order, const std::string& li
 }
 
 Reply Runner::race(const Race& race, Clock::time_point deadline) {
-  if (is_over(deadline)) {
-    return {};
+  Reply reply;
+  for (const bool is_retry : {false, true}) {
+    if (is_retry) {
+      courier_->crew().dismiss();
+      pause_for(retry_pause_seconds, deadline);
+    }
+    if (is_over(deadline)) {
+      return {};
+    }
+    clear_device();
+    if (!courier_->send({.race = race}, deadline)) {
+      return is_over(deadline) ? Reply{}
+                               : Reply{skip_in_outage(*courier_->crew().outage(), *conduct_)};
+    }
+    reply = courier_->await_reply(deadline);
+    if (!has_doubtful_failure(reply)) {
+      break;
+    }
   }
-  clear_device();
-  if (!courier_->send({.race = race}, deadline)) {
-    return is_over(deadline) ? Reply{}
-                             : Reply{skip_in_outage(*courier_->crew().outage(), *conduct_)};
-  }
-  Reply reply = courier_->await_reply(deadline);
   conduct_->observe("", race.line, reply);
   conduct_->review({}, 1, deadline);
+  const auto target_of = [&](std::size_t place) {
+    return place < race.entrants.size() ? race.entrants[place].target : "a benchmark";
+  };
   if (reply.verdict) {
-    reply.verdict = settled(reply);
+    reply.verdict = settled(reply, target_of(reply.entrant - 1), race.line, *conduct_);
   }
-  for (Measurement& measurement : reply.measurements) {
-    measurement.verdict = settled({.verdict = measurement.verdict,
-                                   .short_of_memory = is_for_want_of_memory(measurement.verdict)});
+  for (std::size_t i = 0; i < reply.measurements.size(); ++i) {
+    Verdict& verdict = reply.measurements[i].verdict;
+    verdict = settled({.verdict = verdict, .short_of_memory = is_for_want_of_memory(verdict)},
+                      target_of(i), race.line, *conduct_);
   }
   return reply;
 }
@@ -115,9 +154,8 @@ void Runner::clear_device() { courier_->crew().clear_device(); }
 const std::vector<Notice>& Runner::notices() const { return conduct_->notices(); }
 
 std::optional<Notice> Runner::closing_notice() const {
-  // One or two tries may fail only because the last worker had not yet gone.
   const std::optional<Crew::Outage>& outage = courier_->crew().outage();
-  if (!outage || outage->tries < 3) {
+  if (!outage || was_interrupted() || courier_->crew().try_once_more()) {
     return std::nullopt;
   }
   return Notice{.level = Level::no_verdict,

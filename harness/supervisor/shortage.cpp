@@ -26,15 +26,6 @@ bool is_for_want_of_memory(const Verdict& verdict) {
          tells_of_no_memory(std::string_view(verdict.detail).substr(0, verdict.detail.find('\n')));
 }
 
-Verdict settled(Reply reply) {
-  Verdict& verdict = reply.verdict.value();
-  if (reply.short_of_memory && verdict.outcome == Outcome::fail) {
-    return Verdict::skip(std::string(no_room),
-                         "memory was short when it failed: " + verdict.detail);
-  }
-  return std::move(verdict);
-}
-
 bool Retries::grants(const std::string& target, const Reply& reply) {
   // An earlier target may have damaged the worker.
   bool granted = reply.retiring && reply.verdict->reason == own_fault;

@@ -16,9 +16,6 @@ bool tells_of_no_memory(std::string_view text);
 /// Whether it is an error of the target whose message says so.
 bool is_for_want_of_memory(const Verdict& verdict);
 
-/// The reply's verdict, with a failure for want of memory made a skip.
-Verdict settled(Reply reply);
-
 /// Which cases get a second try in a new worker. The old one may have held the memory itself.
 class Retries {
  public:

@@ -172,6 +172,24 @@ def test_a_case_past_the_limit_gets_no_second_try(cpu):
 def test_a_failed_allocation_is_a_skip_however_the_target_tells_of_it(cpu, target):
     cpu(f"replay maximum/{target} {CASE} {cpu.plugin('greedy')}", 3)
     assert "memory was short" in skips(cpu)[NO_ROOM]["detail"]
+    words = f"maximum/sound maximum/{target} --cases 2 --seed 1 {cpu.plugin('greedy')}"
+    assert "if there was room, it is a fault" in cpu(f"run {words}", 0)
+    cpu(f"gate {words}", 3)
+    assert ("short_of_memory", f"maximum/{target}") in notices(cpu)
+
+
+def test_a_failure_while_timing_gets_a_second_try_and_no_silent_skip(cpu):
+    cpu(f"bench maximum/says_it_is_short --case {CASE} {cpu.plugin('greedy')}", 3)
+    assert len(processes(cpu, "start")) == 2
+    (cpu.folder / "events").unlink()
+    cpu(f"gate maximum/short_when_timed --cases 2 {cpu.plugin('greedy')}", 3)
+    assert notices(cpu) == [("short_of_memory", "maximum/short_when_timed")]
+
+
+def test_a_failure_in_the_test_for_a_leak_is_kept(cpu):
+    output = cpu(f"run maximum/tires {cases_from(cpu, *range(1, 120))}", 1)
+    assert notices(cpu) == [("fails_when_repeated", "maximum/tires")]
+    assert "failed when that was repeated: error" in output
 
 
 @pytest.mark.parametrize("target", ["aborts_later", "reads_out_of_bounds"])
@@ -199,6 +217,12 @@ def test_a_run_that_never_gets_the_device_back_is_no_pass(cpu):
     cpu.configure('[[known]]\ntarget = "maximum/crashes"\nsymptom = "crash"\nreason = "meant"\n')
     output = cpu(f"run {targets} {cases_from(cpu, 4, 3, 5, 6, 7)}", 3, REFUSED_STARTS="1000")
     assert "no worker could start for" in output
+    assert ("device_lost", "") in notices(cpu)
+
+
+def test_an_outage_that_the_end_of_the_run_cuts_short_is_no_pass(cpu):
+    words = f"run maximum/chats maximum/short_at_first --time 0.3 {cpu.plugin('greedy')}"
+    cpu(words, 3, REFUSED_STARTS="1000")
     assert ("device_lost", "") in notices(cpu)
 
 

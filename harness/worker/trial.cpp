@@ -52,8 +52,10 @@ class Trial {
     }
 
     if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
-      return trouble->outcome == Outcome::skipped && first.outcome == Outcome::fail ? first
-                                                                                    : *trouble;
+      // An error may yet be taken for want of memory, which must not hide a wrong result.
+      const bool is_slight =
+          trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
+      return is_slight && first.outcome == Outcome::fail ? first : *trouble;
     }
     const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
     const bool goes_on =

@@ -56,9 +56,19 @@ class Timer {
       }
       keep(alone);
     }
+    keep_notices();
   }
 
  private:
+  void keep_notices() {
+    for (const Notice& notice : runner_.notices()) {
+      recorder_.adopt(notice);
+    }
+    if (const std::optional<Notice> notice = runner_.closing_notice()) {
+      recorder_.adopt(*notice);
+    }
+  }
+
   [[nodiscard]] std::optional<Starter> starter_for(const Benchmark& old) const {
     const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
     const auto target = std::ranges::find(selected, old.target, &TargetInfo::name);
@@ -96,6 +106,7 @@ class Timer {
     std::optional<Benchmark> best =
         passes_once(starter) ? measure(starter, sample_seconds) : std::nullopt;
     for (int attempt = 1; attempt < most_attempts && best && is_slower(*best); ++attempt) {
+      keep_notices();
       runner_ = Runner(for_timing(rig_));
       const std::optional<Benchmark> again = measure(starter, sample_seconds * (1 << attempt));
       best = again && again->seconds.median < best->seconds.median ? again : best;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <unistd.h>
@@ -139,6 +140,19 @@ const Target targets[] = {
            [](std::int64_t count) {
              if (count % 2 == 1) {
                hold(2 * mebibyte, 900 * mebibyte);
+             }
+           }),
+    target("tires",
+           [](std::int64_t count) {
+             static std::int64_t last_count = 0;
+             static int calls = 0;
+             calls = std::exchange(last_count, count) == count ? calls + 1 : 0;
+             hold(2 * mebibyte, calls < 12 ? 900 * mebibyte : 0);
+           }),
+    target("short_when_timed",
+           [](std::int64_t) {
+             if (start_number > 1) {
+               throw std::runtime_error("gemm: CUBLAS_STATUS_ALLOC_FAILED");
              }
            }),
     target("caches", fill_cache),
