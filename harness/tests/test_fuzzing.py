@@ -1,6 +1,7 @@
 """Sound kernels pass, and planted faults are found with no hint."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -30,6 +31,17 @@ def test_built_in_kernels_pass_their_own_budgets(either):
     assert len({r["dtype"] for r in results}) == 10
     sampled = {r["target"].split("/")[0] for r in results if r["elements_unsampled"]}
     assert sampled <= {"matmul", "conv2d", "attention"}
+
+
+@pytest.mark.gpu
+def test_without_cublas_and_cudnn_the_rest_still_runs(gpu):
+    for name in ("libcublas.so.12", "libcublas.so.13", "libcudnn.so.8", "libcudnn.so.9"):
+        gpu.write(f"broken/{name}", "")  # The loader stops at the first file of that name.
+    path = f"{gpu.folder}/broken:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    words = "run matmul conv2d --dtype f32 --cases 3 --seed 1 --large off"
+    assert "LD_LIBRARY_PATH" in gpu(words, 0, LD_LIBRARY_PATH=path)
+    verdicts = {("/cu" in r["target"], r["verdict"]) for r in gpu.report()["results"]}
+    assert verdicts == {(True, "skipped"), (False, "pass")}
 
 
 def test_other_sound_methods_pass_the_default_budget(cpu):
