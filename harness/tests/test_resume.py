@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -40,6 +42,7 @@ def broken_off(cpu, words, moment, **environment):
         capture_output=True,
         text=True,
         check=False,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # In case of nohup.
     )
     assert not cpu.report()["run"]["complete"], done.stdout + done.stderr
     return done
@@ -95,6 +98,12 @@ def test_a_signal_to_the_whole_job_is_no_crash(cpu, stop):
     assert (done.returncode, cpu.report()["findings"]) == (3, [])
     cpu.shell(re.search("To go on: (.*)", done.stdout)[1], 0)
     assert cpu.result()["cases"] == 20
+
+
+def test_under_nohup_a_hangup_stops_nothing(cpu):
+    command = shlex.join(cpu.command(f"run sqrt/sound {SABOTEUR} --cases 20"))
+    cpu.shell(f"nohup {command}", 0, SIGNAL_AT="HUP 9")
+    assert (cpu.report()["run"]["complete"], cpu.result()["cases"]) == (True, 20)
 
 
 def test_a_finding_that_does_not_come_again_stays(cpu):
