@@ -5,6 +5,13 @@ set_source_files_properties(numbers/erfc.cpp PROPERTIES COMPILE_OPTIONS -ffp-con
 target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_vocabulary Boost::headers MPFR GMP SLEEF)
 ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
 
+ulpfuzz_glob(sources traced/*.cpp traced/run/*.cpp)
+add_library(ulpfuzz_traced OBJECT ${sources})
+target_link_libraries(ulpfuzz_traced PRIVATE ulpfuzz_vocabulary Boost::headers MPFR GMP)
+ulpfuzz_expose_folder(ulpfuzz_traced)
+ulpfuzz_build_in_units(ulpfuzz_traced)
+target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:ulpfuzz_traced>)
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(instructions avx2 avx512f)
     set(target ulpfuzz_${instructions})

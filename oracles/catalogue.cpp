@@ -15,6 +15,15 @@ std::map<std::string, Op, std::less<>>& catalogue() {
   return ops;
 }
 
+/// Among the outputs, and then the optional ones.
+std::size_t place_of(const Signature& signature, const Operand& output) {
+  const auto among = [&](const std::vector<OperandSignature>& rules) -> std::size_t {
+    return std::ranges::find(rules, output.name, &OperandSignature::name) - rules.begin();
+  };
+  const std::size_t place = among(signature.outputs);
+  return place < signature.outputs.size() ? place : place + among(signature.optional_outputs);
+}
+
 }  // namespace
 
 Op::Op(Signature own, Oracle oracle) : signature(std::move(own)), oracles{std::move(oracle)} {
@@ -33,20 +42,23 @@ Op&& Op::with_sources(FindSources sources) && {
 }
 
 const Oracle& Op::oracle(const Operand& output) const {
-  const auto& optional = signature.optional_outputs;
-  const auto found = std::ranges::find(optional, output.name, &OperandSignature::name);
-  return oracles[found == optional.end() ? 0 : 1 + (found - optional.begin())];
+  return oracles.at(place_of(signature, output));
 }
 
 const OperandSignature& Op::rule(const Operand& output) const {
-  const auto& optional = signature.optional_outputs;
-  const auto found = std::ranges::find(optional, output.name, &OperandSignature::name);
-  return found == optional.end() ? signature.outputs.front() : *found;
+  const std::size_t place = place_of(signature, output);
+  const std::size_t required = signature.outputs.size();
+  return place < required ? signature.outputs[place] : signature.optional_outputs[place - required];
+}
+
+bool enter_op(Op op) {
+  const std::string name = op.signature.name;
+  return catalogue().emplace(name, std::move(op)).second;
 }
 
 Registration::Registration(std::initializer_list<Op> ops) {
   for (const Op& op : ops) {
-    catalogue().emplace(op.signature.name, op);
+    enter_op(op);
   }
 }
 

@@ -13,6 +13,8 @@ namespace ulpfuzz {
 
 /// In `Expected::excused`: only if the budget has roundings to a narrow format.
 inline constexpr int excused_under_steps = -1;
+/// In `Expected::excused`: under any budget, since the exact value is not known there.
+inline constexpr int excused_always = -2;
 
 /// What a tile of an output should be. Integer formulas give only `exact`, modulo 2^64.
 template <class Real>

@@ -55,13 +55,16 @@ struct Op {
   [[nodiscard]] const OperandSignature& rule(const Operand& output) const;
 
   Signature signature;
-  std::vector<Oracle> oracles;  ///< Of the output, and then of the optional ones.
+  std::vector<Oracle> oracles;  ///< Of the outputs, and then of the optional ones.
 };
 
 /// Each file in ops/ has one of these at namespace scope, which enters its ops in the catalogue.
 struct Registration {
   Registration(std::initializer_list<Op> ops);
 };
+
+/// False if the catalogue has an op of that name.
+bool enter_op(Op op);
 
 const Op& find_op(std::string_view name);
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include <ulpfuzz/box.hpp>
+#include <ulpfuzz/budget.hpp>
 #include <ulpfuzz/case.hpp>
 #include <ulpfuzz/executor.hpp>
 
@@ -47,6 +48,7 @@ struct Problem {
   Executor& executor;
   bool flush_inputs = false;  ///< Read subnormal inputs as zero.
   bool may_sample = true;     ///< Leave out elements, if their oracle costs far more than they do.
+  Budget budget = {};         ///< It tells which steps of a traced formula could go either way.
 };
 
 }  // namespace ulpfuzz

@@ -48,7 +48,8 @@ void draw_attribute(Draw& draw, Attribute& attribute, AttributeKind kind, bool m
           draw_pair(draw, [&] { return draw.weighted<std::int64_t>({{7, 1}, {2, 2}, {1, 3}}); });
       break;
     case AttributeKind::groups:
-      break;  // It goes with the shapes.
+    case AttributeKind::number:
+      break;  // The one goes with the shapes, and the other has choices.
     case AttributeKind::permutation:
       for (std::int64_t i = std::ssize(numbers) - 1; i > 0 && numbers.size() > 2; --i) {
         std::swap(numbers[i], numbers[draw.between(0, i)]);
@@ -76,7 +77,11 @@ void fix_attributes(Case& test, const TargetInfo& target, const Signature& signa
 void draw_attributes(Draw& draw, Case& test, const TargetInfo& target, const Signature& signature,
                      bool modest) {
   for (std::size_t i = 0; i < test.attributes.size(); ++i) {
-    draw_attribute(draw, test.attributes[i], signature.attributes[i].kind, modest);
+    if (const AttributeSignature& rule = signature.attributes[i]; rule.choices.empty()) {
+      draw_attribute(draw, test.attributes[i], rule.kind, modest);
+    } else {
+      test.attributes[i].real = draw.one_of(rule.choices);
+    }
   }
   fix_attributes(test, target, signature);
 

@@ -26,7 +26,7 @@ class Sketch {
     const int least = std::max(named_rank(leading), 1);
     const int rank = broadcasts(leading) ? draw_rank(draw, least + spare, signature, target.domain)
                                          : named_rank(leading);
-    base_ = default_case(signature, dtype, Shape(rank, 1));
+    base_ = default_case(signature, dtype, uniform_shape(leading, rank, 1));
     base_.axes = draw_axes(draw, rank, signature, target.domain);
     draw_attributes(draw, base_, target, signature, modest);
     extents = extents_of(base_, signature);
@@ -58,7 +58,7 @@ class Sketch {
   }
 
   [[nodiscard]] bool may_be_empty(std::int64_t place) const {
-    return !signature_.needs_terms || place == common_rank_ ||
+    return !signature_.needs_terms || (place == common_rank_ && !signature_.from_formula) ||
            (broadcasts_at(place) && std::ranges::count(base_.axes, place) == 0);
   }
 
@@ -114,10 +114,13 @@ class Sketch {
     const std::int64_t multiple = target_.domain.multiple_of;
     for_each_operand(test, signature_, [&](const Operand& operand, const OperandSignature& rule) {
       const bool counts = broadcasts(rule) || &rule == &leading_rule(signature_);
-      if (rule.shape == ShapeRule::free && counts && operand.shape.back() % multiple != 0) {
-        const Shape places = places_of(test, signature_, rule, rank_of(operand.shape));
-        set_extent(test, signature_, static_cast<int>(places.back()),
-                   divide_up(operand.shape.back(), multiple) * multiple);
+      if (rule.shape != ShapeRule::free || !counts || operand.shape.back() % multiple == 0) {
+        return;
+      }
+      if (const auto place = places_of(test, signature_, rule, rank_of(operand.shape)).back();
+          place >= 0) {
+        set_extent(test, signature_, static_cast<int>(place),
+                   divide_up(extents_of(test, signature_)[place], multiple) * multiple);
       }
     });
   }
@@ -224,7 +227,7 @@ Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signat
 
   Case test = sketch.built();
   const bool batched = signature.inputs.size() > 1 && broadcasts(signature.inputs[1]) &&
-                       signature.inputs[1].shape == ShapeRule::free;
+                       signature.inputs[1].shape == ShapeRule::free && !signature.from_formula;
   if (batched && !domain.same_shapes_only && draw.percent(45)) {
     broadcast_batches(draw, test, signature, domain);
   }

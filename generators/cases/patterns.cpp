@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <ulpfuzz/attributes.hpp>
+#include <ulpfuzz/dimensions.hpp>
 
 #include "generators/cases/line_patterns.hpp"
 
@@ -21,6 +22,20 @@ Values draw_labels(Draw& draw, std::int64_t classes, bool sharp) {
                                 {sharp ? 0 : 1, {Pattern::constant, {0}}},
                                 {1, {Pattern::constant, {last}}},
                                 {1, {Pattern::choice, {0, last}}}});
+}
+
+/// Random, nearly all of one kind, or with a part of each line set as padding would be.
+Values draw_mask(Draw& draw, std::int64_t length, bool sharp) {
+  const std::int64_t edge = draw.between(0, std::max(length - 1, std::int64_t{0}));
+  const auto common = static_cast<double>(draw.between(0, 1));
+  const auto rare = static_cast<double>(std::max(length / 3, one));
+  const int whole = sharp ? 0 : 1;
+  const int parts = length > 0 ? whole : 0;
+  return draw.weighted<Values>(
+      {{4, {Pattern::integers, {0, 1}}},
+       {whole, {Pattern::constant, {common}}},
+       {2 * whole, {Pattern::sparse, {rare, 1 - common, 1 - common, common}}},
+       {2 * parts, {Pattern::constant, {common}, {{edge, -1, 1 - common}}}}});
 }
 
 Values draw_input(Draw& draw, const Case& test, const Operand& input, Content content,
@@ -94,6 +109,12 @@ void draw_joint_values(Draw& draw, Case& test, const Signature& signature, bool 
     // A variance near eps shows an eps in the wrong place.
     test.inputs[0].values = {Pattern::normal,
                              {0, std::sqrt(eps->real) * draw.one_of({0.25, 1.0, 4.0})}};
+    for (std::size_t i = 1; i < test.inputs.size() && signature.from_formula; ++i) {
+      if (corresponds_to_output(signature.inputs[i], signature) &&
+          signature.inputs[i].content == Content::real) {
+        test.inputs[i].values = test.inputs[0].values;  // Such as a residual.
+      }
+    }
   }
 }
 
@@ -103,13 +124,16 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
   const bool is_joint = signature.combination >= Combination::products;
   // With several inputs, one of them would nearly always be extreme, and hide the rest.
   const bool has_many =
-      is_joint || (signature.combination == Combination::moments && test.inputs.size() > 1);
+      is_joint || (test.inputs.size() > 1 &&
+                   (signature.combination == Combination::moments || signature.from_formula));
   for (int i = 0; i < std::ssize(test.inputs); ++i) {
     Operand& input = test.inputs[i];
     const Content content = signature.inputs[i].content;
     const bool combines = i == signature.combined_input && !is_joint;
     if (content == Content::index) {
       input.values = draw_labels(draw, line_length(test, test.inputs.front()), sharp);
+    } else if (content == Content::mask) {
+      input.values = draw_mask(draw, line_length(test, input), sharp);
     } else if (has_many && !combines && draw.percent(test.inputs.size() > 2 ? 65 : 45)) {
       input.values = plain_magnitudes(draw, input.dtype, content);
     } else {

@@ -79,6 +79,12 @@ int term_place(const Case& test, const Signature& signature) {
   if (!test.axes.empty()) {
     return static_cast<int>(test.axes.back());
   }
+  if (signature.from_formula) {
+    const std::size_t letter = letters_of(signature).find(signature.summed);
+    return signature.summed.empty()
+               ? -1
+               : rank_of(common_shape(test, signature)) + static_cast<int>(letter);
+  }
   const bool attends = signature.combination == Combination::attention;
   if (!attends && signature.combination != Combination::products) {
     return -1;
@@ -205,7 +211,7 @@ Case with_magnitudes_halved(Case test, int halvings) {
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others) {
   const bool attends = signature.combination == Combination::attention;
   for (int i = 0; i < std::ssize(test.inputs); ++i) {
-    if (signature.inputs[i].content != Content::index) {
+    if (!is_discrete(signature.inputs[i].content)) {
       test.inputs[i].values = i == (attends ? 2 : signature.combined_input) ? terms : others;
     }
   }

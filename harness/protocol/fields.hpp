@@ -12,11 +12,13 @@ void fields(auto field, OperandSignature& operand) {
   field("content", operand.content);
   field("dimensions", operand.dimensions);
   field("dtype_of", operand.dtype_of);
+  field("factors", operand.factors);
 }
 
 void fields(auto field, AttributeSignature& attribute) {
   field("name", attribute.name);
   field("kind", attribute.kind);
+  field("choices", attribute.choices);
 }
 
 void fields(auto field, Signature& signature) {
@@ -34,6 +36,9 @@ void fields(auto field, Signature& signature) {
   field("converts", signature.converts);
   field("steps", signature.steps);
   field("typical", signature.typical);
+  field("from_formula", signature.from_formula);
+  field("dimension_names", signature.dimension_names);
+  field("summed", signature.summed);
 }
 
 void fields(auto field, Domain& domain) {

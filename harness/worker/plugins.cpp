@@ -4,6 +4,7 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
+#include <cstddef>
 #include <filesystem>
 #include <set>
 
@@ -14,6 +15,7 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
+#include "oracles/catalogue.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -230,41 +232,75 @@ void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const s
   }
 }
 
-}  // namespace
+/// Gives how many there are. A plugin's struct may end before its ops.
+int define_ops_of(const ulpfuzz_plugin& plugin) {
+  if (plugin.size < offsetof(ulpfuzz_plugin, op_count)) {
+    throw UsageError("a ulpfuzz_plugin is null or too small; set its `size`");
+  }
+  const int count = plugin.size < sizeof plugin ? 0 : plugin.op_count;
+  for (int i = 0; i < count; ++i) {
+    define_op(plugin.ops == nullptr || plugin.ops[i] == nullptr ? "" : plugin.ops[i]);
+  }
+  return count;
+}
 
-Plugins load_plugins(const Setup& setup, const std::string& device,
-                     const std::vector<Signature>& signatures, const OpenPython& open_python,
-                     Flight& flight) {
-  Plugins plugins;
-  std::set<const ulpfuzz_plugin*> seen;
-  for (const std::string& name : setup.plugins) {
-    ++flight.loading;
+struct Opened {
+  const ulpfuzz_plugin* plugin = nullptr;
+  std::fenv_t mode = {};
+};
+
+/// Calls `visit(name, its place)` for each plugin, and names the plugin in any error.
+template <class Visit>
+void for_each_plugin(const Setup& setup, Flight& flight, Visit visit) {
+  for (int i = 0; i < std::ssize(setup.plugins); ++i) {
+    flight.loading = i + 1;
     try {
-      const ulpfuzz_plugin& plugin = sized(
-          needs_python(name) ? &open_python(name) : &open_plugin(path_of(name, setup, device)),
-          "plugin");
-      std::fenv_t mode;
-      std::fegetenv(&mode);
-      std::fesetenv(FE_DFL_ENV);
-      if (plugin.target_count < 1) {
-        throw UsageError("it has no target; define a ulpfuzz::Target at namespace scope");
-      }
-      if (!seen.insert(&plugin).second) {
-        continue;
-      }
-      for (int i = 0; i < plugin.target_count; ++i) {
-        const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
-        LoadedTarget target{read_target(entry, signatures), &entry, mode};
-        target.info.plugin = name;
-        add_target(plugins.targets, std::move(target), device, setup.wave_width);
-      }
-      if (plugin.versions != nullptr && *plugin.versions != '\0') {
-        plugins.versions[name] = plugin.versions;
-      }
+      visit(setup.plugins[i], i);
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("plugin {}: {}", name, error.what()));
+      throw UsageError(fmt::format("plugin {}: {}", setup.plugins[i], error.what()));
     }
   }
+}
+
+}  // namespace
+
+Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPython& open_python,
+                     Flight& flight) {
+  // Libraries come first, since a Python target needs its op as soon as it is imported.
+  std::vector<Opened> opened(setup.plugins.size());
+  for (const bool is_python : {false, true}) {
+    for_each_plugin(setup, flight, [&](const std::string& name, int i) {
+      if (needs_python(name) != is_python) {
+        return;
+      }
+      const ulpfuzz_plugin& plugin =
+          is_python ? open_python(name) : open_plugin(path_of(name, setup, device));
+      opened[i].plugin = &plugin;
+      std::fegetenv(&opened[i].mode);
+      std::fesetenv(FE_DFL_ENV);
+      if (define_ops_of(plugin) < 1 && plugin.target_count < 1 && !is_python) {
+        throw UsageError("it has no target; define a ulpfuzz::Target at namespace scope");
+      }
+    });
+  }
+  const std::vector<Signature> signatures = op_signatures();
+  Plugins plugins;
+  std::set<const ulpfuzz_plugin*> seen;
+  for_each_plugin(setup, flight, [&](const std::string& name, int number) {
+    const ulpfuzz_plugin& plugin = *opened[number].plugin;
+    if (!seen.insert(&plugin).second) {
+      return;
+    }
+    for (int i = 0; i < plugin.target_count; ++i) {
+      const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
+      LoadedTarget target{read_target(entry, signatures), &entry, opened[number].mode};
+      target.info.plugin = name;
+      add_target(plugins.targets, std::move(target), device, setup.wave_width);
+    }
+    if (plugin.versions != nullptr && *plugin.versions != '\0') {
+      plugins.versions[name] = plugin.versions;
+    }
+  });
   flight.loading = 0;
   std::ranges::sort(plugins.targets, {},
                     [](const LoadedTarget& target) { return target.info.name; });

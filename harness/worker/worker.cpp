@@ -54,6 +54,11 @@ void prepare_process() {
   setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
+std::vector<Signature> define_ops(const std::vector<std::string>& texts) {
+  std::ranges::for_each(texts, define_op);
+  return op_signatures();
+}
+
 class Worker {
  public:
   Worker(const Setup& setup, const PythonLoader& load_python, Flight& flight)
@@ -65,13 +70,13 @@ class Worker {
       device.name += fmt::format(", emulating {}-wide waves", setup.wave_width);
     }
     arena_.emplace(*device_, device.memory);
-    roster_.signatures = op_signatures();
     // Never freed: a framework's threads may release memory even after loading has failed.
     heap_for_frameworks = new Heap(*device_);
     const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
-      return load_python({name, device.id, device_->stream(), !setup.unfenced, roster_.signatures});
+      return load_python({name, device.id, device_->stream(), !setup.unfenced, define_ops});
     };
-    plugins_ = load_plugins(setup, device.kind(), roster_.signatures, open_python, flight);
+    plugins_ = load_plugins(setup, device.kind(), open_python, flight);
+    roster_.signatures = op_signatures();
     device.versions.merge(plugins_.versions);
     device.jobs = pool_.threads();
     device.peak_bytes_per_second = device_->limits().bytes_per_second;

@@ -17,7 +17,8 @@ struct PythonRequest {
   std::string device;  ///< `cpu` or `cuda:N`
   void* stream;
   bool fenced;  ///< Whether frameworks are to allocate through `allocate_for_framework`.
-  const std::vector<Signature>& signatures;
+  /// Defines ops from the texts of their formulas, and gives all the ops. Throws UsageError.
+  std::vector<Signature> (*define_ops)(const std::vector<std::string>& texts);
 };
 
 /// Gives a plugin that lasts until the process ends. Throws UsageError.

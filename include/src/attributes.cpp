@@ -34,7 +34,8 @@ const Attribute* find_named(const Case& test, std::string_view name) {
 Attribute default_attribute(const AttributeSignature& rule, const Shape& shape) {
   switch (rule.kind) {
     case AttributeKind::epsilon:
-      return {rule.name, {}, 1e-5};
+    case AttributeKind::number:
+      return {rule.name, {}, rule.choices.empty() ? 1e-5 : rule.choices.front()};
     case AttributeKind::scale:
       return {rule.name, {}, 1 / std::sqrt(static_cast<double>(std::max(shape.back(), 1L)))};
     case AttributeKind::flag_off:
@@ -67,6 +68,10 @@ Attribute parse_attribute(const AttributeSignature& rule, std::string_view text)
       attribute.real = parse_number(text);
       require(attribute.real >= 0x1p-100 && attribute.real <= 0x1p100, rule,
               "a number from 2^-100 to 2^100");
+      break;
+    case AttributeKind::number:
+      attribute.real = parse_number(text);
+      require(std::isfinite(attribute.real), rule, "a finite number");
       break;
     case AttributeKind::flag_off:
     case AttributeKind::flag_on:

@@ -20,16 +20,27 @@ Dtype default_dtype(const OperandSignature& operand, const Case& test) {
   if (operand.content == Content::index) {
     return Dtype::i64;
   }
+  if (operand.content == Content::mask) {
+    return Dtype::u8;
+  }
   if (operand.dtype_of == "compute") {
     return test.dtype() == Dtype::f64 ? Dtype::f64 : Dtype::f32;
   }
   const auto model = std::ranges::find(test.inputs, operand.dtype_of, &Operand::name);
-  return model == test.inputs.end() ? test.dtype() : model->dtype;
+  if (model != test.inputs.end()) {
+    return model->dtype;
+  }
+  const auto named =
+      std::ranges::find(all_dtypes, operand.dtype_of, [](Dtype dtype) { return name_of(dtype); });
+  return named == all_dtypes.end() ? test.dtype() : *named;
 }
 
 Values default_values(const OperandSignature& operand, Dtype dtype) {
   if (operand.content == Content::index) {
     return {Pattern::indices, {}};
+  }
+  if (operand.content == Content::mask) {
+    return {Pattern::integers, {0, 1}};
   }
   if (is_integer(dtype)) {
     return {Pattern::bits, {}};
@@ -64,8 +75,8 @@ Case default_case(const Signature& signature, Dtype dtype, const Shape& shape) {
 }
 
 Shape smallest_shape(const Signature& signature) {
-  Shape shape(std::max(named_rank(leading_rule(signature)), 1), 2);
-  return shape;
+  const OperandSignature& leading = leading_rule(signature);
+  return uniform_shape(leading, std::max(named_rank(leading), 1), 2);
 }
 
 bool is_variant_name(std::string_view name) {

@@ -170,13 +170,13 @@ class CaseReader {
     std::ranges::sort(test_.axes);
   }
 
-  /// A plain `values` serves every input but indices and those with values of their own.
+  /// A plain `values` serves every input but indices, masks and those with values of their own.
   void read_shared_values(std::string_view value) {
     for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
       Operand& input = test_.inputs[i];
       Values unused;
       const bool own =
-          signature_.inputs[i].content == Content::index || seen_.contains(input.name + ".values");
+          is_discrete(signature_.inputs[i].content) || seen_.contains(input.name + ".values");
       parse_pattern(value, own ? unused : input.values);
     }
   }

@@ -37,15 +37,18 @@ std::string spell_patch(const Patch& patch) {
                                    : fmt::format("{}..{}:{}", patch.first, patch.last, value);
 }
 
-/// The free shapes, without those at the end that equal the first.
+/// The shapes up to the last free one, without those at the end that go without saying.
 std::string spell_shapes(const Case& test, const Signature& signature) {
   std::vector<Shape> shapes;
+  std::size_t count = 0;
   for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
-    if (rule.shape == ShapeRule::free) {
+    if (rule.shape == ShapeRule::free || !shapes.empty()) {
       shapes.push_back(operand.shape);
+      count = rule.shape == ShapeRule::free ? shapes.size() : count;
     }
   });
-  while (shapes.size() > 1 && shapes.back() == shapes.front()) {
+  shapes.resize(count);
+  while (shapes.size() > 1 && shapes.back() == shapes.front() && !signature.from_formula) {
     shapes.pop_back();
   }
   return joined(shapes, [](const Shape& shape) { return to_string(shape); });

@@ -201,6 +201,11 @@ void validate_dtype(const Case& test, const Operand& operand, Content content) {
             name_of(operand.dtype));
     return;
   }
+  if (content == Content::mask) {
+    require(operand.dtype == Dtype::u8 || operand.dtype == Dtype::i8,
+            "{} is a mask and cannot be {}; use u8 or i8", operand.name, name_of(operand.dtype));
+    return;
+  }
   require(is_integer(operand.dtype) == is_integer(test.dtype()),
           "{} is {} in a case of {}; integers and floats do not mix", operand.name,
           name_of(operand.dtype), name_of(test.dtype()));

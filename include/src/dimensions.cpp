@@ -12,28 +12,51 @@
 namespace ulpfuzz {
 namespace {
 
-/// Calls `visit(operand, letter, extent)` for each named axis of the free operands.
+constexpr char constant_letter = '1';
+
+/// Calls `visit(operand, letter, extent, factor)` for each named axis of the free operands.
 template <class AnyCase, class Visit>
 void for_each_named(AnyCase& test, const Signature& signature, Visit visit) {
   for_each_operand(test, signature, [&](auto& operand, const OperandSignature& rule) {
     for (int back = named_rank(rule); back > 0 && rule.shape == ShapeRule::free; --back) {
-      visit(operand, rule.dimensions.end()[-back], operand.shape.end()[-back]);
+      visit(operand, rule.dimensions.end()[-back], operand.shape.end()[-back],
+            factor_of(rule, back));
     }
   });
 }
 
 /// Of the first operand that has the letter.
 std::int64_t extent_named(const Case& test, const Signature& signature, char wanted) {
-  std::int64_t found = -1;
-  for_each_named(test, signature, [&](const Operand&, char letter, std::int64_t extent) {
-    found = found < 0 && letter == wanted ? extent : found;
+  std::int64_t found = wanted == constant_letter ? 1 : -1;
+  for_each_named(test, signature, [&](const Operand&, char letter, auto extent, auto factor) {
+    found = found < 0 && letter == wanted ? extent / factor : found;
   });
   return found;
 }
 
 void set_named(Case& test, const Signature& signature, char wanted, std::int64_t value) {
-  for_each_named(test, signature, [&](const Operand&, char letter, std::int64_t& extent) {
-    extent = letter == wanted ? value : extent;
+  for_each_named(test, signature, [&](const Operand&, char letter, auto& extent, auto factor) {
+    extent = letter == wanted ? checked_product(value, factor) : extent;
+  });
+}
+
+std::string name_of_axis(const Signature& signature, char letter, std::int64_t factor) {
+  if (letter == constant_letter) {
+    return std::to_string(factor);
+  }
+  const std::vector<std::string>& names = signature.dimension_names;
+  const std::string name = names.empty() ? std::string{letter} : names.at(letter - 'a');
+  return factor == 1 ? name : fmt::format("{}*{}", factor, name);
+}
+
+void validate_formula_shapes(const Case& test, const Signature& signature) {
+  const Shape common = common_shape(test, signature);
+  for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
+    if (rule.shape == ShapeRule::free && broadcasts(rule) &&
+        Shape(operand.shape.begin(), operand.shape.end() - named_rank(rule)) != common) {
+      throw UsageError(fmt::format("the leading axes of {} must be {}, as in the other operands",
+                                   operand.name, to_string(common)));
+    }
   });
 }
 
@@ -127,12 +150,29 @@ const OperandSignature& leading_rule(const Signature& signature) {
   return output.shape == ShapeRule::free ? output : signature.inputs.front();
 }
 
+Shape uniform_shape(const OperandSignature& rule, int rank, std::int64_t extent) {
+  Shape shape(rank, extent);
+  for (int back = std::min(named_rank(rule), rank); back > 0; --back) {
+    const bool is_constant = rule.dimensions.end()[-back] == constant_letter;
+    shape.end()[-back] = (is_constant ? 1 : extent) * factor_of(rule, back);
+  }
+  return shape;
+}
+
+std::vector<std::string> axis_names(const Signature& signature, const OperandSignature& rule) {
+  std::vector<std::string> names(broadcasts(rule) ? 1 : 0, "*");
+  for (int back = named_rank(rule); back > 0; --back) {
+    names.push_back(name_of_axis(signature, rule.dimensions.end()[-back], factor_of(rule, back)));
+  }
+  return names;
+}
+
 std::string letters_of(const Signature& signature) {
   std::string letters;
   for (const auto* rules : {&signature.inputs, &signature.outputs}) {
     for (const OperandSignature& rule : *rules) {
       for (const char letter : rule.dimensions) {
-        if (rule.shape == ShapeRule::free && letter != '*' &&
+        if (rule.shape == ShapeRule::free && letter != '*' && letter != constant_letter &&
             letters.find(letter) == letters.npos) {
           letters += letter;
         }
@@ -152,7 +192,8 @@ Shape common_shape(const Case& test, const Signature& signature) {
     if (spare < 0 || (spare > 0 && !broadcasts(rule))) {
       throw UsageError(fmt::format("{} of {} needs {}{} axes ({}), but has {}", operand.name,
                                    test.op, broadcasts(rule) ? "at least " : "", named_rank(rule),
-                                   fmt::join(rule.dimensions, " "), rank_of(operand.shape)));
+                                   fmt::join(axis_names(signature, rule), " "),
+                                   rank_of(operand.shape)));
     }
     common = broadcast(common, {operand.shape.begin(), operand.shape.begin() + spare});
   });
@@ -194,7 +235,12 @@ Shape derived_shape(const Case& test, const Signature& signature, const OperandS
   const Shape extents = extents_of(test, signature);
   Shape shape = places_of(test, signature, rule, 0);
   for (int axis = 0; axis < rank_of(shape); ++axis) {
-    shape[axis] = shape[axis] < 0 ? window_of(test).at(axis - 2).places() : extents[shape[axis]];
+    const bool counts_windows = shape[axis] < 0 && rule.shape == ShapeRule::windowed;
+    shape[axis] = counts_windows ? window_of(test).at(axis - 2).places()
+                                 : (shape[axis] < 0 ? 1 : extents[shape[axis]]);
+  }
+  for (int back = rank_of(rule.factors); back > 0; --back) {
+    shape.end()[-back] = checked_product(shape.end()[-back], factor_of(rule, back));
   }
   return shape;
 }
@@ -211,18 +257,29 @@ void derive_shapes(Case& test, const Signature& signature) {
 }
 
 Shape implied_shape(const Case& test, const Signature& signature, const OperandSignature& rule) {
-  const std::string& known = signature.inputs.front().dimensions;
+  const OperandSignature& leading = signature.inputs.front();
+  const std::string& known = leading.dimensions;
   const Shape& first = test.inputs.front().shape;
   Shape shape = first;
-  if (!broadcasts(rule)) {
+  if (!broadcasts(rule) || signature.from_formula) {
     shape.resize(std::max(rank_of(first), named_rank(rule)), 1);
     shape.erase(shape.begin(), shape.end() - named_rank(rule));
   }
+  if (broadcasts(rule) && signature.from_formula) {
+    const int spare = std::max(rank_of(first) - named_rank(leading), 0);
+    shape.insert(shape.begin(), first.begin(), first.begin() + spare);
+  }
   for (int back = std::min(named_rank(rule), rank_of(shape)); back > 0; --back) {
-    const std::size_t place = known.find(rule.dimensions.end()[-back]);
-    if (place != std::string::npos && known.size() - place <= first.size()) {
-      shape.end()[-back] = first[first.size() - (known.size() - place)];
+    const char letter = rule.dimensions.end()[-back];
+    const std::size_t place = known.find(letter);
+    const int known_back = static_cast<int>(known.size() - place);
+    std::int64_t& extent = shape.end()[-back];
+    if (letter == constant_letter) {
+      extent = 1;
+    } else if (place != std::string::npos && known_back <= rank_of(first)) {
+      extent = first.end()[-known_back] / factor_of(leading, known_back);
     }
+    extent = checked_product(extent, factor_of(rule, back));
   }
   return shape;
 }
@@ -255,17 +312,29 @@ void set_extent(Case& test, const Signature& signature, int place, std::int64_t 
 
 void validate_dimensions(const Case& test, const Signature& signature) {
   const std::string letters = letters_of(signature);
-  for_each_named(test, signature, [&](const Operand& operand, char letter, std::int64_t extent) {
-    if (const std::int64_t first = extent_named(test, signature, letter); extent != first) {
-      throw UsageError(
-          fmt::format("the dimension {} is {} in {}, but {} before it; make them equal", letter,
-                      extent, operand.name, first));
-    }
-    if (extent == 0 && signature.needs_terms && letter != letters.front()) {
-      throw UsageError(fmt::format("{} has no value where the dimension {} of {} is 0", test.op,
-                                   letter, operand.name));
-    }
-  });
+  for_each_named(
+      test, signature, [&](const Operand& operand, char letter, auto extent, auto factor) {
+        const std::int64_t first = extent_named(test, signature, letter);
+        const auto name = [&] { return name_of_axis(signature, letter, factor); };
+        if (extent % factor != 0 || (letter == constant_letter && extent != factor)) {
+          throw UsageError(fmt::format("the axis {} of {} is {}; make it {}{}", name(),
+                                       operand.name, extent,
+                                       letter == constant_letter ? "" : "a multiple of ", factor));
+        }
+        if (extent / factor != first) {
+          throw UsageError(
+              fmt::format("the dimension {} is {} in {}, but {} before it; make them equal", name(),
+                          extent, operand.name, checked_product(first, factor)));
+        }
+        if (extent == 0 && signature.needs_terms &&
+            (signature.from_formula || letter != letters[0])) {
+          throw UsageError(fmt::format("{} has no value where the dimension {} of {} is 0", test.op,
+                                       name(), operand.name));
+        }
+      });
+  if (signature.from_formula) {
+    validate_formula_shapes(test, signature);
+  }
   if (signature.combination == Combination::attention && test.inputs.front().shape.back() > 1024) {
     throw UsageError("the head size is the last extent, and can be at most 1024");
   }

@@ -215,6 +215,9 @@ typedef struct ulpfuzz_plugin {
   int32_t target_count;
   const ulpfuzz_target* const* targets;
   const char* versions; /* Of the libraries under test, for reports. May be null. */
+  /* Ops of its own, each a traced formula in the text that docs/formulas.md gives. */
+  int32_t op_count;
+  const char* const* ops;
 } ulpfuzz_plugin;
 
 /* A plugin exports one function of this type, named ulpfuzz_describe_plugin. All that it points

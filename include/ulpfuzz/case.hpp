@@ -47,7 +47,7 @@ struct Case {
 /// if the shape has the wrong rank.
 Case default_case(const Signature& signature, Dtype dtype, const Shape& shape);
 
-/// Extents of 2, with as few axes as the op takes.
+/// Dimensions of 2, with as few axes as the op takes.
 Shape smallest_shape(const Signature& signature);
 
 /// Needs the case's first input, and any that the operand's `dtype_of` names.

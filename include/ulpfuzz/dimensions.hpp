@@ -27,10 +27,22 @@ inline int named_rank(const OperandSignature& rule) {
   return static_cast<int>(rule.dimensions.size()) - (broadcasts(rule) ? 1 : 0);
 }
 
+/// How many times its dimension the named axis is that lies `back` from the end, counted from 1.
+inline std::int64_t factor_of(const OperandSignature& rule, int back) {
+  return rule.factors.empty() ? 1 : rule.factors.end()[-back];
+}
+
+/// The shape of this rank in which every dimension is `extent`.
+Shape uniform_shape(const OperandSignature& rule, int rank, std::int64_t extent);
+
+/// An operand's axes as its op names them: `*`, `n`, `2*half`.
+std::vector<std::string> axis_names(const Signature& signature, const OperandSignature& rule);
+
 /// Others can have the output's shape by chance, but are no place for it.
 inline bool corresponds_to_output(const OperandSignature& input, const Signature& signature) {
   return (input.shape == ShapeRule::free || input.shape == ShapeRule::broadcast) &&
-         input.dimensions == signature.outputs.front().dimensions;
+         input.dimensions == signature.outputs.front().dimensions &&
+         input.factors == signature.outputs.front().factors;
 }
 
 /// The named dimensions of the free operands, each once, in the order in which they appear.
@@ -42,7 +54,8 @@ Shape common_shape(const Case& test, const Signature& signature);
 /// The common shape, and then an extent for each of `letters_of`.
 Shape extents_of(const Case& test, const Signature& signature);
 
-/// For each axis of an operand of this rank, its place in `extents_of`; -1 if it counts windows.
+/// For each axis of an operand of this rank, its place in `extents_of`; -1 if it counts windows
+/// or never changes.
 Shape places_of(const Case& test, const Signature& signature, const OperandSignature& rule,
                 int rank);
 

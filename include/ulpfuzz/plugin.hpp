@@ -33,6 +33,7 @@ namespace detail {
 
 struct Registry {
   std::vector<const ulpfuzz_target*> targets;
+  std::vector<const char*> ops;
   std::string versions;
   ulpfuzz_plugin plugin{};
 };
@@ -246,8 +247,12 @@ __ubsan_handle_type_mismatch_v1_abort(void* check, void* address) {
 extern "C" __attribute__((visibility("default"), used)) inline const ulpfuzz_plugin*
 ulpfuzz_describe_plugin() {
   ulpfuzz::detail::Registry& registry = ulpfuzz::detail::registry();
-  registry.plugin = {ULPFUZZ_ABI_VERSION, sizeof(ulpfuzz_plugin),
-                     static_cast<std::int32_t>(registry.targets.size()), registry.targets.data(),
-                     registry.versions.c_str()};
+  registry.plugin = {.abi_version = ULPFUZZ_ABI_VERSION,
+                     .size = sizeof(ulpfuzz_plugin),
+                     .target_count = static_cast<std::int32_t>(registry.targets.size()),
+                     .targets = registry.targets.data(),
+                     .versions = registry.versions.c_str(),
+                     .op_count = static_cast<std::int32_t>(registry.ops.size()),
+                     .ops = registry.ops.data()};
   return &registry.plugin;
 }

@@ -30,10 +30,16 @@ enum class Content : std::int32_t {
   positive,     ///< Any value is valid, but negative ones only give NaN.
   probability,  ///< In [0, 1].
   index,        ///< A position along the op's axis.
+  mask,         ///< Bytes, which are true unless they are 0.
 };
 
-constexpr std::array<std::string_view, 4> names_of(Content /*tag*/) {
-  return {"real", "positive", "probability", "index"};
+constexpr std::array<std::string_view, 5> names_of(Content /*tag*/) {
+  return {"real", "positive", "probability", "index", "mask"};
+}
+
+/// Whether an operand holds integers in a case of any dtype.
+constexpr bool is_discrete(Content content) {
+  return content == Content::index || content == Content::mask;
 }
 
 enum class AxisRule : std::int32_t { none, last, one, several };
@@ -69,16 +75,24 @@ enum class AttributeKind : std::int32_t {
   dilation,
   groups,       ///< How many times the grouped dimension goes into its namesake.
   permutation,  ///< By default, the axes in reverse.
+  number,       ///< Any finite real number.
 };
 
-constexpr std::array<std::string_view, 10> names_of(AttributeKind /*tag*/) {
-  return {"epsilon", "scale",   "flag_off", "flag_on", "kernel",
-          "stride",  "padding", "dilation", "groups",  "permutation"};
+constexpr std::array<std::string_view, 11> names_of(AttributeKind /*tag*/) {
+  return {"epsilon", "scale",    "flag_off", "flag_on",     "kernel", "stride",
+          "padding", "dilation", "groups",   "permutation", "number"};
+}
+
+constexpr bool is_real(AttributeKind kind) {
+  return kind == AttributeKind::epsilon || kind == AttributeKind::scale ||
+         kind == AttributeKind::number;
 }
 
 struct AttributeSignature {
   std::string name;
   AttributeKind kind = AttributeKind::epsilon;
+  /// The values to try in place of the kind's own. The first is the default.
+  std::vector<double> choices = {};
 };
 
 struct OperandSignature {
@@ -87,9 +101,12 @@ struct OperandSignature {
   Content content = Content::real;
   /// A letter for each named axis, after a `*` for any number of axes that broadcast. Those make
   /// up the case's common shape. A capital is a grouped dimension, which divides its namesake.
+  /// `1` is a dimension that is always 1.
   std::string dimensions = "*";
-  /// Whose dtype it has by default: the case's if empty, `compute`, or an input's name.
+  /// Whose dtype it has by default: the case's if empty, `compute`, an input's name, or a dtype's.
   std::string dtype_of = {};
+  /// For each named axis, how many times its dimension it is. Empty: once.
+  std::vector<std::int64_t> factors = {};
 };
 
 struct Signature {
@@ -109,6 +126,10 @@ struct Signature {
   bool converts = false;              ///< The output may have any dtype.
   double steps = 0;                   ///< The default of `Budget::steps`.
   std::string typical = "1024x1024";  ///< What follows the dtype in a case from a real model.
+  /// A plugin defined it. Its `*` axes are the same in every operand, and no named one is empty.
+  bool from_formula = false;
+  std::vector<std::string> dimension_names = {};  ///< Of `a`, `b` and so on, if not the letters.
+  std::string summed = {};  ///< The letter that counts an element's terms, in an op from a formula.
 };
 
 /// Throws UsageError, naming the nearest op, if there is none called `name`.

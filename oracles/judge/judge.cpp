@@ -134,11 +134,12 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
 }  // namespace
 
 Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs) {
-  Verdict verdict = judge_once(problem, standard, outputs);
+  Problem posed = problem;
+  posed.budget = standard.budget;
+  Verdict verdict = judge_once(posed, standard, outputs);
   if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
-    Problem flushed = problem;
-    flushed.flush_inputs = true;
-    if (Verdict second = judge_once(flushed, standard, outputs); second.outcome == Outcome::pass) {
+    posed.flush_inputs = true;
+    if (Verdict second = judge_once(posed, standard, outputs); second.outcome == Outcome::pass) {
       return second;
     }
   }

@@ -165,7 +165,7 @@ class Screen final : public ScreenBase<Real> {
     }
     const Real mark = expected.excused.empty() ? 0 : expected.excused[i];
     const bool excused = mark == excused_under_steps ? rule().budget().steps > 0 : mark != 0;
-    if (excused && !rule().budget().full_range) {
+    if (excused && (!rule().budget().full_range || mark == excused_always)) {
       ++tally.counts.excused;
       --tally.counts.checked;
       return;

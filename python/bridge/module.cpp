@@ -1,6 +1,7 @@
 // ulpfuzz._bridge: makes a Python process a worker. _bridge.pyi describes it.
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <ulpfuzz/errors.hpp>
 
@@ -29,7 +30,8 @@ nb::dict described(const std::vector<Signature>& signatures) {
     }
     nb::list sequences;
     for (const AttributeSignature& rule : op.attributes) {
-      if (rule.kind >= AttributeKind::kernel && rule.kind != AttributeKind::groups) {
+      if (rule.kind >= AttributeKind::kernel && rule.kind != AttributeKind::groups &&
+          !is_real(rule.kind)) {
         sequences.append(rule.name);
       }
     }
@@ -51,9 +53,16 @@ void serve(const nb::callable& load) {
   serve_supervisor([&load](const PythonRequest& request) -> const ulpfuzz_plugin& {
     const nb::gil_scoped_acquire lock;
     worker_place = place_of(request.device);
+    const auto define = [&request](const std::vector<std::string>& texts) -> nb::object {
+      try {
+        return described(request.define_ops(texts));
+      } catch (const UsageError& error) {
+        return nb::str(error.what());
+      }
+    };
     const nb::object answer =
         load(request.plugin, request.device, reinterpret_cast<std::uintptr_t>(request.stream),
-             request.fenced, described(request.signatures));
+             request.fenced, nb::cpp_function(define));
     if (nb::isinstance<nb::str>(answer)) {
       throw UsageError(nb::cast<std::string>(answer));
     }

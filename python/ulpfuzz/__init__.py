@@ -5,10 +5,25 @@ def mine(x, axis):
     return my_extension.softmax(x, axis)
 
 `ulpfuzz run --plugin FILE.py` fuzzes the targets in a file, and `ulpfuzz.check` one in a test.
+`@ulpfuzz.op` defines an op of your own by its formula.
 """
 
+from ulpfuzz import formula
 from ulpfuzz._check import CheckFailed, NoVerdict, UsageError, check
 from ulpfuzz._declare import Declined, target
+from ulpfuzz._op import op
 from ulpfuzz._setting import stream
+from ulpfuzz._trace import FormulaError
 
-__all__ = ["CheckFailed", "Declined", "NoVerdict", "UsageError", "check", "stream", "target"]
+__all__ = [
+    "CheckFailed",
+    "Declined",
+    "FormulaError",
+    "NoVerdict",
+    "UsageError",
+    "check",
+    "formula",
+    "op",
+    "stream",
+    "target",
+]

@@ -28,8 +28,11 @@ class Operand:
     def __dlpack__(self, **options: Any) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-def serve(load: Callable[[str, str, int, bool, dict[str, Any]], object]) -> NoReturn:
-    """Serves the supervisor. `load` gives a `Plugin`, or the text of a usage error."""
+def serve(load: Callable[[str, str, int, bool, Any], object]) -> NoReturn:
+    """Serves the supervisor. `load` gives a `Plugin`, or the text of a usage error.
+
+    Its last argument defines ops from their texts, and gives all the ops or a usage error's text.
+    """
 
 def allocate(size: int) -> int:
     """Device memory that is poisoned and fenced during a call. Raises MemoryError."""

@@ -60,7 +60,20 @@ class Declaration:
     module_file: Path | None  # Importing it declares the target. None if a test did.
 
 
+@dataclass(frozen=True)
+class DefinedOp:
+    """What `@ulpfuzz.op` gives. Calling it calls the function, so one formula can use another."""
+
+    name: str
+    text: str
+    function: Callable[..., Any]
+
+    def __call__(self, *arguments: object, **keywords: object) -> Any:
+        return self.function(*arguments, **keywords)
+
+
 declared: list[Declaration] = []
+defined: list[DefinedOp] = []
 
 
 def one_of(kind: str, word: object, valid: Collection[str]) -> str:
@@ -140,7 +153,7 @@ def _importing_file(frame: FrameType | None) -> Path | None:
 
 
 def target(
-    op: str,
+    op: str | DefinedOp,
     *,
     framework: str,
     dtypes: object = None,
@@ -159,8 +172,9 @@ def target(
     """Declares a function as the target `op/name`, and leaves the function as it is.
 
     Args:
-        op: One that `ulpfuzz list` shows. The function gets its inputs in that order, and its
-            attributes by keyword. It returns the result, or fills its parameter `out`.
+        op: One that `ulpfuzz list` shows, or what `@ulpfuzz.op` gave. The function gets its
+            inputs in order, and its attributes by keyword. It returns the result, or fills its
+            parameter `out`.
         framework: Whose tensors it takes: torch, cupy, jax, numpy, or dlpack for any other.
         dtypes: Of the first input; the other operands follow it. By default f32.
         name: By default the function's.
@@ -182,6 +196,7 @@ def target(
             same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
             several_axes, alignment).
     """
+    op = op.name if isinstance(op, DefinedOp) else op
     _require("op", op, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
     _require("max_shapes", max_shapes, int, "a whole number")
     _require("optional_outputs", optional_outputs, (list, tuple), "a list of names")

@@ -4,11 +4,13 @@ import importlib
 import importlib.util
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ulpfuzz import _declare, _setting
+from ulpfuzz._trace import FormulaError
 from ulpfuzz._trouble import traceback_of
 
 try:
@@ -23,6 +25,8 @@ from ulpfuzz import _frameworks
 from ulpfuzz._caller import Caller, Op
 
 _ADAPTERS = Path(__file__).parent / "adapters"
+
+Define = Callable[[list[str]], dict[str, Any] | str]
 
 
 @dataclass
@@ -63,7 +67,7 @@ class Loader:
         self._folder = Path.cwd()  # A plugin may change it.
 
     def __call__(
-        self, name: str, device: str, stream: int, fenced: bool, ops: dict[str, Any]
+        self, name: str, device: str, stream: int, fenced: bool, define: Define
     ) -> Plugin | str:
         if _setting.current is None:
             _setting.current = _setting.Setting(device, stream, fenced)
@@ -78,9 +82,16 @@ class Loader:
                 import_file(path)
             else:
                 importlib.import_module(f"ulpfuzz.adapters.{name}")
+        except FormulaError as error:
+            return str(error)
         except BaseException as error:
             return f"importing it in {sys.executable} fails with {traceback_of(error)}"
         declarations = _declare.declared[first:]
+        if not declarations and not _declare.defined:
+            return "importing it declares no target; put @ulpfuzz.target on a top-level function"
+        ops = define([op.text for op in _declare.defined])
+        if isinstance(ops, str):
+            return ops
         plugin = _plugin_of(declarations, ops, _setting.current)
         if isinstance(plugin, Plugin):
             for file in (path, *(one.module_file or path for one in declarations)):
@@ -91,8 +102,6 @@ class Loader:
 def _plugin_of(
     declarations: list[_declare.Declaration], ops: dict[str, Any], setting: _setting.Setting
 ) -> Plugin | str:
-    if not declarations:
-        return "importing it declares no target; put @ulpfuzz.target on a top-level function"
     callers = []
     libraries = {"triton"}
     for declaration in declarations:

@@ -29,7 +29,8 @@ std::string op_text(const Signature& signature) {
   for (const auto* rules : {&signature.inputs, &signature.outputs}) {
     for (const OperandSignature& rule : *rules) {
       if (named_rank(rule) > 0) {
-        notes.push_back(fmt::format("{}[{}]", rule.name, fmt::join(rule.dimensions, ",")));
+        notes.push_back(
+            fmt::format("{}[{}]", rule.name, fmt::join(axis_names(signature, rule), ",")));
       }
     }
   }

@@ -51,7 +51,7 @@ std::string attributes_of(const Fault& fault) {
     const Attribute& attribute = fault.test.attributes[i];
     const AttributeKind kind = signature.attributes[i].kind;
     std::string value = tuple_of(attribute.integers);
-    if (kind == AttributeKind::epsilon || kind == AttributeKind::scale) {
+    if (is_real(kind)) {
       value = real_literal(attribute.real);
     } else if (kind == AttributeKind::flag_off || kind == AttributeKind::flag_on) {
       value = attribute.integers.front() == 0 ? "False" : "True";

@@ -1,0 +1,322 @@
+// A step's error is the larger of what it inherits and what it adds, not their sum: the budget's
+// slack pays for the number of roundings, as it does in the built-in ops.
+#include "oracles/traced/run/bounds.hpp"
+
+#include <cmath>
+
+namespace ulpfuzz::traced {
+namespace {
+
+/// The error of a value of which nothing can be said.
+template <class Bound>
+constexpr Bound unknown = infinity;
+
+template <class Bound>
+bool is_known(Bound error) {
+  return error < unknown<Bound>;
+}
+
+template <class Bound>
+class Bounds {
+ public:
+  Bounds(const Node& node, const Step& step, const Precision& precision,
+         std::span<const Estimate<Bound>> operands, const Estimate<Bound>& result, int count)
+      : node_(node),
+        step_(step),
+        precision_(precision),
+        operands_(operands),
+        result_(result),
+        errors_(count),
+        tiny_(precision.tiny),
+        likely_(precision.likely),
+        most_(precision.allowed(static_cast<double>(step.most_terms))) {}
+
+  Tile<Bound> take(const Tile<Bound>& terms) {
+    if (node_.kind == Kind::function) {
+      of_function();
+    } else if (node_.kind == Kind::add || node_.kind == Kind::product) {
+      node_.kind == Kind::add ? of_sum() : of_product();
+      drop_where_exact();
+    } else if (node_.kind == Kind::power) {
+      of_power();
+    } else if (node_.kind == Kind::round) {
+      of_rounding(terms);
+    } else {
+      of_choice();
+    }
+    if (node_.kind <= Kind::power && is_near_the_edge()) {
+      for (int i = 0; i < errors_.size(); ++i) {
+        errors_[i] = at_the_edge(i);
+      }
+    }
+    return std::move(errors_);
+  }
+
+ private:
+  /// `rule` takes the result, and then each operand's value and error.
+  template <class Rule>
+  void unary(Rule rule) {
+    each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value, a = operands_[0]](
+                                    int i) { out[i] = rule(v[i], a.value[i], a.error[i]); });
+  }
+
+  template <class Rule>
+  void binary(Rule rule) {
+    each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value, a = operands_[0],
+                                 b = operands_[1]](int i) {
+      out[i] = rule(v[i], a.value[i], a.error[i], b.value[i], b.error[i]);
+    });
+  }
+
+  template <class Rule>
+  void ternary(Rule rule) {
+    each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value, a = operands_[0],
+                                 b = operands_[1], c = operands_[2]](int i) {
+      out[i] = rule(v[i], a.value[i], a.error[i], b.value[i], b.error[i], c.value[i], c.error[i]);
+    });
+  }
+
+  void of_function() {
+    const Bound tiny = tiny_;
+    const Bound likely = likely_;
+    // `slope` is the derivative, which changes fast within `gap` of a pole or the domain's end.
+    const auto near_a_pole = [=](Bound v, Bound e, Bound slope, Bound gap) {
+      const Bound own = v == 0 ? 0 : at_least(magnitude(v), tiny);
+      const Bound error = at_least(e == 0 ? 0 : e * magnitude(slope), own);
+      return 2 * likely * e > magnitude(gap) ? unknown<Bound> : error;
+    };
+    // Far out, all of these are flat, however wrong their argument.
+    const auto is_steep = [=, far = -std::log(tiny) + 40](Bound outwards, Bound e) {
+      return likely * e > Bound(0.5) && outwards - likely * e < far;
+    };
+    switch (node_.function) {
+      case Unary::negative:
+      case Unary::abs:
+        return unary([](Bound, Bound, Bound e) { return e; });
+      case Unary::reciprocal:
+        return unary([=](Bound v, Bound a, Bound e) { return near_a_pole(v, e, v * v, a); });
+      case Unary::sqrt:
+      case Unary::rsqrt:
+        return unary([=](Bound v, Bound a, Bound e) { return near_a_pole(v, e, v / (2 * a), a); });
+      case Unary::log:
+      case Unary::log1p:
+        return unary(
+            [=, shift = Bound(node_.function == Unary::log1p ? 1 : 0)](Bound v, Bound a, Bound e) {
+              return near_a_pole(v, e, 1 / (a + shift), a + shift);
+            });
+      case Unary::exp:
+      case Unary::expm1:
+        // Forms that scale or shift the argument first round it, even if it was exact.
+        return unary(
+            [=, shift = Bound(node_.function == Unary::expm1 ? 1 : 0)](Bound v, Bound a, Bound e) {
+              const Bound error =
+                  at_least((v + shift) * at_least(e, magnitude(a)), at_least(magnitude(v), tiny));
+              return is_steep(-a, e) ? unknown<Bound> : error;
+            });
+      case Unary::sigmoid:
+        // 1 / (1 + exp(-a)) gives 0 once exp overflows, an error of up to T.
+        return unary([=, edge = std::ceil(std::log(tiny))](Bound v, Bound a, Bound e) {
+          const Bound own = v + (a < edge ? tiny / likely : 0);
+          const Bound error = at_least(v * (1 - v) * at_least(e, magnitude(a)), own);
+          return is_steep(magnitude(a), e) ? unknown<Bound> : error;
+        });
+      case Unary::sin:
+      case Unary::cos:
+        return unary([](Bound v, Bound, Bound e) { return at_least(e, magnitude(v)); });
+      default:
+        // Above the slopes of tanh, erf and the normal distribution. The usual forms of the last
+        // add 1 to erf, so its error is absolute.
+        return unary([=, least = node_.function == Unary::normal_cdf ? 1 : tiny](Bound v, Bound a,
+                                                                                 Bound e) {
+          const Bound nearest = at_least<Bound>(magnitude(a) - likely * e, 0);
+          return at_least(e * Bound(1.2) / (1 + nearest * nearest), at_least(magnitude(v), least));
+        });
+    }
+  }
+
+  void of_sum() {
+    binary([regroups = node_.may_regroup](Bound v, Bound a, Bound ea, Bound b, Bound eb) {
+      return at_least(ea + eb, regroups ? magnitude(a) + magnitude(b) : magnitude(v));
+    });
+  }
+
+  // The second-order term is all there is where both factors cancel to 0, as in a variance.
+  void of_product() {
+    const auto carried = [most = most_](Bound a, Bound ea, Bound b, Bound eb) {
+      return magnitude(a) * eb + magnitude(b) * ea + most * ea * eb;
+    };
+    const Bound tiny = tiny_;
+    if (operands_.size() == 2) {
+      binary([=](Bound v, Bound a, Bound ea, Bound b, Bound eb) {
+        return at_least(carried(a, ea, b, eb), v == 0 ? 0 : at_least(magnitude(v), tiny));
+      });
+      return;
+    }
+    ternary([=](Bound v, Bound a, Bound ea, Bound b, Bound eb, Bound c, Bound ec) {
+      // Any two of them may be multiplied first, and underflow.
+      const Bound underflow = tiny * (1 + magnitude(a) + magnitude(b) + magnitude(c));
+      return at_least(carried(a * b, carried(a, ea, b, eb), c, ec),
+                      v == 0 ? 0 : at_least(magnitude(v), underflow));
+    });
+  }
+
+  void drop_where_exact() {
+    if (!node_.may_be_exact || node_.may_regroup || operands_.size() > 2 ||
+        precision_.rule.budget().steps > 0) {
+      return;
+    }
+    const auto drop = [&](auto fits) {
+      each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value,
+                                   ea = operands_[0].error, eb = operands_[1].error](int i) {
+        out[i] = fits(v[i]) == v[i] && ea[i] + eb[i] == 0 ? 0 : out[i];
+      });
+    };
+    if (precision_.compute.width == 64) {
+      drop([](Bound v) { return static_cast<double>(v); });
+    } else {
+      drop([](Bound v) { return static_cast<float>(v); });
+    }
+  }
+
+  void of_power() {
+    binary([tiny = tiny_, likely = likely_](Bound v, Bound a, Bound ea, Bound b, Bound eb) {
+      const Bound logarithm = a == 0 ? 0 : magnitude(std::log(magnitude(a)));
+      const Bound relative = (ea == 0 ? 0 : ea * magnitude(b / a)) + eb * logarithm;
+      const bool is_wild = 2 * likely * ea > magnitude(a) || 2 * likely * relative > 1 ||
+                           (a <= 0 && eb > 0 && (b == std::floor(b)));
+      const Bound own = at_least<Bound>(magnitude(b) * logarithm, 1);
+      return is_wild ? unknown<Bound> : at_least(magnitude(v) * at_least(relative, own), tiny);
+    });
+  }
+
+  /// A kernel rounds its own value, which may lie across a tie from the exact one.
+  void of_rounding(const Tile<Bound>& terms) {
+    const FloatFormat format = format_of(step_.dtype.value_or(Dtype::f64));
+    const Estimate<Bound>& a = operands_[0];
+    Bound unit = 0;
+    for (int i = 0; i < errors_.size(); ++i) {
+      if (i == 0 || (terms.size() > 1 && terms[i] != terms[i - 1])) {
+        unit = precision_.allowed(static_cast<double>(terms[i]));
+      }
+      const Bound v = result_.value[i];
+      const Bound low = rounded_to(format, a.value[i] - unit * a.error[i]);
+      const Bound high = rounded_to(format, a.value[i] + unit * a.error[i]);
+      const Bound jump = low == high || is_nan(v) ? 0 : std::max(high - v, v - low);
+      // Conversions to fp8 differ in what they overflow to.
+      const bool is_lost = !is_known(a.error[i]) || (format.width == 8 && std::isinf(v));
+      errors_[i] = is_lost ? unknown<Bound> : jump / unit * (1 + 0x1p-8);
+    }
+  }
+
+  void of_choice() {
+    const Bound likely = likely_;
+    const Bound least = precision_.least;
+    if (node_.kind == Kind::maximum) {
+      binary([=](Bound v, Bound a, Bound ea, Bound b, Bound eb) {
+        const Bound error =
+            at_least(ea - (a == v ? 0 : (v - a) / likely), eb - (b == v ? 0 : (v - b) / likely));
+        return !is_known(ea + eb) ? unknown<Bound> : (is_nan(v) ? 0 : error);
+      });
+    } else if (node_.kind == Kind::where) {
+      ternary([=, most = most_](Bound, Bound c, Bound ec, Bound a, Bound ea, Bound b, Bound eb) {
+        const Bound either = ea + eb + (a == b ? 0 : magnitude(a - b) / least);
+        const bool is_open = ec > 0 && most * ec >= magnitude(c);
+        return !is_known(ec) ? unknown<Bound> : (is_open ? either : (c != 0 ? ea : eb));
+      });
+    } else {
+      binary([=, most = most_](Bound, Bound a, Bound ea, Bound b, Bound eb) {
+        const bool is_open = ea + eb > 0 && most * (ea + eb) >= magnitude(a - b);
+        return !is_known(ea + eb) ? unknown<Bound> : (is_open ? (1 + 0x1p-8) / least : 0);
+      });
+    }
+  }
+
+  [[nodiscard]] bool is_near_the_edge() const {
+    double products = 1;
+    double most = result_.reach;
+    for (const Estimate<Bound>& operand : operands_) {
+      products *= std::max(operand.reach, 1.0);
+      most = std::max(most, operand.reach);
+    }
+    return !((operands_.size() == 3 ? products : 0) + most < precision_.compute.largest / 2);
+  }
+
+  /// Finite, but perhaps infinite in a kernel.
+  [[nodiscard]] bool overflows(Bound value, Bound error) const {
+    return is_finite(value) && magnitude(value) + likely_ * error > precision_.compute.largest;
+  }
+
+  /// Whether the result is as good if an operand that `overflows` is infinite instead.
+  [[nodiscard]] bool survives(int operand, int i) const {
+    const Bound a = operands_[operand].value[i];
+    const Bound v = result_.value[i];
+    const bool passes_it_on = std::isinf(v) || overflows(v, errors_[i]);
+    if (node_.kind == Kind::add) {
+      return passes_it_on && ((operand == 1 ? node_.number * a : a) < 0) == (v < 0);
+    }
+    if (node_.kind != Kind::function) {
+      return passes_it_on && node_.kind == Kind::product;
+    }
+    return node_.function <= Unary::abs || node_.function >= Unary::tanh ||
+           node_.function == Unary::exp || node_.function == Unary::expm1;
+  }
+
+  /// The rules above hold for finite values within the compute type's range.
+  [[nodiscard]] Bound at_the_edge(int i) const {
+    const Bound v = result_.value[i];
+    const Bound pole = node_.kind == Kind::function && node_.function == Unary::log1p ? -1 : 0;
+    const bool has_pole =
+        node_.kind != Kind::add && (node_.kind != Kind::function || node_.function > Unary::abs);
+    const int count = static_cast<int>(operands_.size());
+    bool is_lost = false;
+    bool has_infinity = false;
+    for (int k = 0; k < count; ++k) {
+      const Bound a = operands_[k].value[i];
+      const Bound e = operands_[k].error[i];
+      if (is_nan(a) && is_nan(v) && is_known(e)) {
+        return 0;
+      }
+      const Bound pair = count == 3 ? a * operands_[(k + 1) % 3].value[i] : 0;
+      is_lost = is_lost || !is_known(e) || (overflows(a, e) && !survives(k, i)) ||
+                (overflows(pair, magnitude(pair)) && !overflows(v, 0) && !std::isinf(v)) ||
+                (!is_finite(v) && has_pole && 2 * likely_ * e > magnitude(a - pole));
+      has_infinity = has_infinity || std::isinf(a);
+    }
+    // inf - inf and 0 * inf have no value, and sound kernels guard them in many ways.
+    if (is_lost || (is_nan(v) && has_infinity)) {
+      return unknown<Bound>;
+    }
+    if (!is_finite(v)) {
+      return 0;
+    }
+    return has_infinity ? magnitude(v) : errors_[i];
+  }
+
+  const Node& node_;
+  const Step& step_;
+  const Precision& precision_;
+  std::span<const Estimate<Bound>> operands_;
+  Estimate<Bound> result_;
+  Tile<Bound> errors_;
+  Bound tiny_;
+  Bound likely_;
+  Bound most_;
+};
+
+}  // namespace
+
+template <class Bound>
+Tile<Bound> errors_of(const Node& node, const Step& step, const Precision& precision,
+                      std::span<const Estimate<Bound>> operands, const Estimate<Bound>& result,
+                      const Tile<Bound>& terms, int count) {
+  return Bounds<Bound>(node, step, precision, operands, result, count).take(terms);
+}
+
+template Tile<double> errors_of(const Node&, const Step&, const Precision&,
+                                std::span<const Estimate<double>>, const Estimate<double>&,
+                                const Tile<double>&, int);
+template Tile<Extended> errors_of(const Node&, const Step&, const Precision&,
+                                  std::span<const Estimate<Extended>>, const Estimate<Extended>&,
+                                  const Tile<Extended>&, int);
+
+}  // namespace ulpfuzz::traced

@@ -1,0 +1,55 @@
+// Carries a first-order error bound through a pointwise step. docs/formulas.md gives the rules.
+#pragma once
+
+#include <span>
+
+#include "oracles/judge/rule.hpp"
+#include "oracles/traced/run/block.hpp"
+#include "oracles/traced/run/schedule.hpp"
+
+namespace ulpfuzz::traced {
+
+/// What a kernel computes in, and how far off its budget lets it be.
+struct Precision {
+  explicit Precision(const Rule& own)
+      : rule(own),
+        compute(own.compute()),
+        tiny(compute.smallest_normal()),
+        likely(16 * compute.roundoff()),
+        least(allowed(1)) {}
+
+  /// The error that is allowed for each unit of `Block::error`.
+  [[nodiscard]] double allowed(double terms) const {
+    return std::max(rule.units(terms), 0.5) * compute.roundoff();
+  }
+
+  Rule rule;
+  FloatFormat compute;
+  double tiny;
+  double likely;  ///< The error that tells whether a first-order bound holds, for each unit.
+  double least;   ///< A jump over this is an error that any number of terms allows.
+};
+
+/// An operand or a result, with its values in the type of its errors.
+template <class Bound>
+struct Estimate {
+  const Bound* value = nullptr;
+  const Bound* error = nullptr;
+  double reach = 0;
+};
+
+/// The errors of `count` results of any pointwise kind. `terms` has one for all, or one for each.
+template <class Bound>
+Tile<Bound> errors_of(const Node& node, const Step& step, const Precision& precision,
+                      std::span<const Estimate<Bound>> operands, const Estimate<Bound>& result,
+                      const Tile<Bound>& terms, int count);
+
+/// As a cast does it, but to infinity in any format.
+template <class Bound>
+Bound rounded_to(const FloatFormat& format, Bound value) {
+  FloatFormat unsaturated = format;
+  unsaturated.has_infinity = true;
+  return round_to(unsaturated, static_cast<double>(value));
+}
+
+}  // namespace ulpfuzz::traced
