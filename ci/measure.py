@@ -1,6 +1,6 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 ci/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps]...
+Usage: python3 ci/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps|fused]...
 """
 
 import json
@@ -128,8 +128,15 @@ def sweeps(program: str) -> bool:
     return all(met)
 
 
+def fused(program: str) -> bool:
+    plugin = Path(__file__).parent.parent / "examples/fused/fused_triton.py"
+    words = f"replay add_rms_norm/triton 'add_rms_norm f16 524289x4096' --plugin '{plugin}'"
+    runs = [announce(program, words) for _ in range(3)]
+    return all(done.code == 0 and done.seconds < 10 and done.peak_mib < 1024 for done in runs)
+
+
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, alive, sound, adapters, sweeps)
+    every = (softmax, selftest, alive, sound, adapters, sweeps, fused)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

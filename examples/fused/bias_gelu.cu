@@ -9,10 +9,10 @@ namespace {
 
 namespace f = ulpfuzz::formula;
 
-const f::Op op("bias_gelu", "gelu(x + bias)", [] {
+const f::Op op("bias_gelu", "gelu_tanh(x + bias)", [] {
   const f::Array x = f::input("x", "... n");
   const f::Array bias = f::input("bias", "n");
-  f::output("out", gelu(x + bias));
+  f::output("out", gelu_tanh(x + bias));
 });
 
 // With `narrow_sum` it adds in the storage type, as half-precision arithmetic would.
@@ -24,7 +24,7 @@ __global__ void bias_gelu(const T* x, const T* bias, T* out, std::int64_t size,
        i += stride) {
     const float sum = static_cast<float>(x[i]) + static_cast<float>(bias[i % width]);
     const float y = narrow_sum ? static_cast<float>(T(sum)) : sum;
-    out[i] = T(0.5F * y * (1 + erff(y * 0.70710678F)));
+    out[i] = T(0.5F * y * (1 + tanhf(0.79788456F * (y + 0.044715F * y * y * y))));
   }
 }
 

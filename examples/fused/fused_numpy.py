@@ -68,19 +68,21 @@ def faulty_finite_mask(x: Tensor, mask: Tensor, scale: float) -> Tensor:
     return softmax_with(-10_000, x, mask, scale)
 
 
+def gelu_with(factor: float, x: Tensor, bias: Tensor) -> Tensor:
+    y = wide(x) + wide(bias)
+    inner = np.float32(factor) * (y + np.float32(0.044715) * y * y * y)
+    return (y / 2 * (1 + np.tanh(inner))).astype(x.dtype)
+
+
 @ulpfuzz.target(fused_ops.bias_gelu, framework="numpy", dtypes=DTYPES, name="numpy")
 def bias_gelu(x: Tensor, bias: Tensor) -> Tensor:
-    y = wide(x) + wide(bias)
-    erf = np.vectorize(math.erf, otypes=[np.float32])(y * np.float32(0.5**0.5))
-    return (y / 2 * (1 + erf)).astype(x.dtype)
+    return gelu_with(math.sqrt(2 / math.pi), x, bias)
 
 
 @ulpfuzz.target(fused_ops.bias_gelu, framework="numpy", dtypes=DTYPES)
-def faulty_tanh(x: Tensor, bias: Tensor) -> Tensor:
-    """The approximation by tanh is another function, up to 0.0005 away."""
-    y = wide(x) + wide(bias)
-    inner = np.float32(math.sqrt(2 / math.pi)) * (y + np.float32(0.044715) * y * y * y)
-    return (y / 2 * (1 + np.tanh(inner))).astype(x.dtype)
+def faulty_short_constant(x: Tensor, bias: Tensor) -> Tensor:
+    """sqrt(2 / pi) was copied with four digits."""
+    return gelu_with(0.7979, x, bias)
 
 
 def quantised_through(dtype: type, x: Tensor) -> tuple[Tensor, Tensor]:

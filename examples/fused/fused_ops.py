@@ -3,7 +3,7 @@
 import numpy as np
 
 import ulpfuzz
-from ulpfuzz.formula import Array, gelu, rsqrt, softmax
+from ulpfuzz.formula import Array, gelu_tanh, rsqrt, softmax
 
 
 @ulpfuzz.op(x="... n", residual="... n", weight="n", eps=[1e-5, 1e-6])
@@ -30,8 +30,8 @@ def masked_softmax(x: Array, mask: Array, scale: Array) -> Array:
 
 @ulpfuzz.op(x="... n", bias="n")
 def bias_gelu(x: Array, bias: Array) -> Array:
-    """gelu(x + bias)"""
-    return gelu(x + bias)
+    """gelu_tanh(x + bias)"""
+    return gelu_tanh(x + bias)
 
 
 @ulpfuzz.op(x="... n")

@@ -20,6 +20,7 @@
 #include "harness/supervisor/imports/paddle.hpp"
 #include "harness/supervisor/origin.hpp"
 #include "oracles/catalogue.hpp"
+#include "oracles/traced/graph.hpp"
 #include "reports/fitting.hpp"
 #include "reports/html.hpp"
 #include "reports/journal.hpp"
@@ -219,6 +220,17 @@ void fuzz_options(std::string_view bytes) {
   check(shell_words, shell_command);
 }
 
+void fuzz_formula(std::string_view text) {
+  const auto signature =
+      unless_refused([&] { return traced::signature_of(traced::read_graph(text)); });
+  if (!signature) {
+    return;
+  }
+  const std::string line =
+      to_line(default_case(*signature, Dtype::f32, smallest_shape(*signature)), *signature);
+  expect_same(line, to_line(parse_case(line, {*signature}), *signature));
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
@@ -227,6 +239,7 @@ Target chosen_target() {
       {"config", [](std::string_view bytes) { check_file(bytes, describe_config); }},
       {"corpus", [](std::string_view bytes) { check_file(bytes, describe_corpus); }},
       {"imports", [](std::string_view bytes) { check_file(bytes, describe_imports); }},
+      {"formula", fuzz_formula},
       {"report", fuzz_report},
       {"options", fuzz_options}};
   return targets.at(environment_variable("ULPFUZZ_PARSER"));

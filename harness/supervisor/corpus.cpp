@@ -113,6 +113,12 @@ Corpus::Corpus(const Rig& rig, std::optional<fs::path> folder)
         cases_.push_back(std::move(stored));
       }
     }
+    unread_.insert(unread_.end(), file.unread.begin(), file.unread.end());
+  }
+  if (!unread_.empty()) {
+    rig.console().warn(fmt::format(
+        "{} case(s) of the corpus are of ops that no loaded plugin defines, such as {} at {}",
+        unread_.size(), shortened(unread_.front().target), unread_.front().place));
   }
 }
 

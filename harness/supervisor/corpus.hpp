@@ -25,6 +25,9 @@ class Corpus {
   /// In the order of the files' names, and each once.
   [[nodiscard]] const std::vector<StoredCase>& cases() const { return cases_; }
 
+  /// Those of ops that no loaded plugin defines. Each has only its target and its place.
+  [[nodiscard]] const std::vector<StoredCase>& unread() const { return unread_; }
+
   /// Appends the shrunk case of each finding that no stored case led to. It changes and removes
   /// nothing. A file that cannot be written is only warned of, since the verdict stands.
   void keep(const std::vector<Finding>& findings) const;
@@ -33,6 +36,7 @@ class Corpus {
   const Rig& rig_;
   std::optional<std::filesystem::path> folder_;
   std::vector<StoredCase> cases_;
+  std::vector<StoredCase> unread_;
 };
 
 }  // namespace ulpfuzz

@@ -8,6 +8,19 @@
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
+namespace {
+
+/// Another plugin may define an op by a formula. A near miss of a known op is a slip, though.
+bool is_of_another_plugin(std::string_view line, const Roster& roster) {
+  const std::string_view target = next_word(line);
+  const std::string op = lower_case(next_word(line));
+  return target.starts_with(op + "/") && op.size() <= 64 &&
+         std::ranges::none_of(roster.signatures, [&](const Signature& known) {
+           return edit_distance(op, known.name) <= (known.from_formula ? 0U : 2U);
+         });
+}
+
+}  // namespace
 
 void check_format_line(std::string_view line) {
   const std::string keyword = lower_case(next_word(line));
@@ -61,6 +74,9 @@ CorpusFile parse_corpus(std::string_view text, const std::string& file, const Ro
       if (first == "format" || !corpus.has_format) {
         check_format_line(line);
         corpus.has_format = true;
+      } else if (is_of_another_plugin(line, roster)) {
+        corpus.unread.push_back(
+            {.target = std::string(next_word(line)), .test = {}, .place = place});
       } else {
         corpus.cases.emplace_back(parse_stored_case(line, roster)).place = place;
       }

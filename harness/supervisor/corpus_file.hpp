@@ -12,6 +12,7 @@ namespace ulpfuzz {
 struct CorpusFile {
   bool has_format = false;
   std::vector<StoredCase> cases;
+  std::vector<StoredCase> unread;  ///< Of ops that are not loaded. Each has a target and a place.
 };
 
 /// Throws UsageError unless the line is `format` and a number that this release reads.

@@ -134,14 +134,18 @@ Runner Rig::start_runner() {
   return runner;
 }
 
-// An entry may be for a plugin that this run does not load, but its op has to exist.
+// An entry may be for a plugin that this run does not load. Its op has to exist, unless a plugin of
+// the same file, which may define it, was left out.
 void Rig::check_scope(const Scope& scope) const {
   const auto named = [&](const TargetInfo& target) { return glob_names(scope.glob, target.name); };
   if (std::ranges::any_of(roster().targets, named)) {
     return;
   }
+  const bool has_every_op = std::ranges::all_of(config_.plugins, [&](const std::string& one) {
+    return std::ranges::count(plugins_, one) > 0;
+  });
   if (const std::string op = scope.glob.substr(0, scope.glob.find('/'));
-      op.find_first_of("*?[") == std::string::npos) {
+      has_every_op && op.find_first_of("*?[") == std::string::npos) {
     try {
       find_signature(roster().signatures, op);
     } catch (const UsageError& error) {

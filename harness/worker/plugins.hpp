@@ -31,8 +31,7 @@ struct Plugins {
 using OpenPython = std::function<const ulpfuzz_plugin&(const std::string& name)>;
 
 /// Bundled plugins are loaded in their build for `device`. Libraries stay loaded, and their ops
-/// enter the catalogue. Throws
-/// UsageError, naming the plugin and the target.
+/// enter the catalogue. Throws UsageError, naming the plugin and the target.
 Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPython& open_python,
                      Flight& flight);
 

@@ -16,10 +16,13 @@
 
 namespace ulpfuzz {
 
-/// Each op, and each optional output as `op.output`.
+/// Each built-in op, and each optional output as `op.output`.
 inline std::vector<std::string> all_output_names() {
   std::vector<std::string> names;
   for (const Signature& signature : op_signatures()) {
+    if (signature.from_formula) {
+      continue;
+    }
     names.push_back(signature.name);
     for (const OperandSignature& output : signature.optional_outputs) {
       names.push_back(signature.name + "." + output.name);

@@ -12,6 +12,7 @@
 #include "arrays.hpp"
 #include "oracles/evaluate/line_plan.hpp"
 #include "oracles/judge/screen.hpp"
+#include "traced_samples.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -242,6 +243,19 @@ TEST_P(EachOutput, ScreensHoldHoweverTheWorkIsCut) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Tiers, EachOutput, testing::ValuesIn(all_output_names()), as_identifier);
+
+class Traced : public EachOutput {};
+
+TEST_P(Traced, ScreensHoldHoweverTheWorkIsCut) {
+  for (const std::string& geometry : traced_samples().at(GetParam()).geometries) {
+    for (int round = 0;
+         round < (geometry == traced_samples().at(GetParam()).geometries[0] ? 30 : 1); ++round) {
+      check_screens(geometry, 6);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiers, Traced, testing::ValuesIn(define_traced_samples()), as_identifier);
 
 }  // namespace
 }  // namespace ulpfuzz

@@ -1,6 +1,4 @@
 // Reads the text that a tracer writes: one step a line. docs/formulas.md lists them.
-#include <cctype>
-#include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -9,25 +7,16 @@
 #include <ulpfuzz/text.hpp>
 
 #include "oracles/traced/compose.hpp"
+#include "oracles/traced/declarations.hpp"
 
 namespace ulpfuzz::traced {
 namespace {
-
-/// Case lines are read in lower case.
-std::string checked_name(std::string_view kind, std::string_view word) {
-  if (word.empty() || word.size() > 64 || std::isdigit(static_cast<unsigned char>(word[0])) != 0 ||
-      word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string_view::npos) {
-    throw UsageError(fmt::format("'{}' cannot name {}; use lower-case letters, digits and _",
-                                 shortened(word), kind));
-  }
-  return std::string(word);
-}
 
 class GraphReader {
  public:
   Graph read(std::string_view text) {
     for (const std::string_view line : split(text, "\n")) {
-      rest_ = line;
+      words_ = {line};
       try {
         read_line();
       } catch (const UsageError& error) {
@@ -43,37 +32,39 @@ class GraphReader {
 
  private:
   void read_line() {
-    const std::string_view verb = next_word(rest_);
+    const std::string_view verb = next_word(words_.rest);
     if (verb == "at" || verb == "about") {
-      (verb == "at" ? place_ : graph_.about) = trimmed(rest_);
+      (verb == "at" ? place_ : graph_.about) = trimmed(words_.rest);
       return;
     }
     if (verb == "op") {
-      graph_.name = shortened(word());
+      graph_.name = shortened(words_.next());
       graph_.place = place_;
       checked_name("an op", graph_.name);
     } else if (verb == "output") {
-      read_output();
+      const std::string_view name = words_.next();
+      declarations_.output(name, operand(), place_);
     } else if (!verb.empty()) {
       values_.push_back(read_step(verb));
     }
-    if (has_more()) {
-      throw UsageError(fmt::format("{} does not take '{}'", verb, shortened(trimmed(rest_))));
+    if (words_.has_more()) {
+      throw UsageError(fmt::format("{} does not take '{}'", verb, shortened(trimmed(words_.rest))));
     }
   }
 
   int read_step(std::string_view verb) {
     if (verb == "input" || verb == "attribute") {
-      return verb == "input" ? read_input() : read_attribute();
+      return verb == "input" ? declarations_.input(words_, place_)
+                             : declarations_.attribute(words_);
     }
     if (verb == "constant") {
-      return builder_.constant(parse_number(word()));
+      return builder_.constant(parse_number(words_.next()));
     }
     if (verb == "arange") {
       return builder_.positions(size());
     }
     if (verb == "einsum") {
-      const std::string_view subscripts = word();
+      const std::string_view subscripts = words_.next();
       return einsum(builder_, subscripts, operands());
     }
     if (verb == "concatenate" || verb == "stack") {
@@ -90,13 +81,14 @@ class GraphReader {
       return *moved;
     }
     if (verb == "astype") {
-      return builder_.pointwise({.kind = Kind::round, .operands = {x}, .dtype_of = dtype()});
+      return builder_.pointwise(
+          {.kind = Kind::round, .operands = {x}, .dtype_of = declarations_.dtype(words_.next())});
     }
     if (verb == "where") {
       return builder_.pointwise({.kind = Kind::where, .operands = {x, operand(), operand()}});
     }
-    const std::optional<int> step =
-        has_more() ? binary_step(builder_, verb, x, operand()) : unary_step(builder_, verb, x);
+    const std::optional<int> step = words_.has_more() ? binary_step(builder_, verb, x, operand())
+                                                      : unary_step(builder_, verb, x);
     if (!step) {
       throw UsageError(
           fmt::format("{} cannot be traced; docs/formulas.md lists what can", shortened(verb)));
@@ -109,7 +101,7 @@ class GraphReader {
       return builder_.size(Extent(builder_[x].extents[axis_of(x)]));
     }
     if (verb == "expand_dims") {
-      return builder_.with_new_axis(x, axis_in(word(), x, 1));
+      return builder_.with_new_axis(x, axis_in(words_.next(), x, 1));
     }
     if (verb == "swapaxes") {
       std::vector<int> sources(builder_[x].rank());
@@ -122,7 +114,7 @@ class GraphReader {
       const int axis = axis_of(x);
       const std::optional<Extent> start = bound();
       const std::optional<Extent> stop = bound();
-      return sliced(builder_, x, axis, start, stop, parse_integer(word()));
+      return sliced(builder_, x, axis, start, stop, parse_integer(words_.next()));
     }
     if (verb == "take") {
       const int axis = axis_of(x);
@@ -133,7 +125,7 @@ class GraphReader {
     }
     if (verb == "split_last") {
       axis_in("-1", x);
-      return builder_.split(x, positive(word()));
+      return builder_.split(x, fixed_length(words_.next()));
     }
     if (verb == "merge_last") {
       axis_in("-2", x);
@@ -143,7 +135,7 @@ class GraphReader {
   }
 
   int read_reduction(std::string_view verb, int x) {
-    const std::string_view named = word();
+    const std::string_view named = words_.next();
     Axes axes(named == "all" ? builder_[x].rank() : 0);
     std::iota(axes.begin(), axes.end(), 0);
     for (const std::string_view one : split(named == "all" ? "" : named, ",")) {
@@ -153,7 +145,7 @@ class GraphReader {
     if (std::ranges::adjacent_find(axes) != axes.end()) {
       throw UsageError("an axis is named twice");
     }
-    const bool keeps_axes = word() == "keep";
+    const bool keeps_axes = words_.next() == "keep";
     int result = reduction_step(builder_, verb, x, axes);
     for (auto axis = axes.rbegin(); axis != axes.rend() && !keeps_axes; ++axis) {
       result = builder_.without_axis(result, *axis);
@@ -162,7 +154,7 @@ class GraphReader {
   }
 
   int read_join(bool stacks) {
-    const std::string_view named = word();
+    const std::string_view named = words_.next();
     const std::vector<int> parts = operands();
     int result = -1;
     for (int part : parts) {
@@ -171,116 +163,6 @@ class GraphReader {
       result = result < 0 ? part : builder_.join(result, part, axis_in(named, result));
     }
     return result;
-  }
-
-  /// Its axes, and then any of: what it holds, and its dtype.
-  int read_input() {
-    Declared input{.name = own_name(), .place = place_};
-    Node node{.kind = Kind::input, .index = static_cast<int>(graph_.inputs.size())};
-    const std::vector<std::string_view> parts = split(rest_, ":");
-    rest_ = parts.empty() ? "" : parts.front();
-    while (has_more()) {
-      node.extents.push_back(extent_named(word(), node.extents.empty()));
-    }
-    rest_ = parts.size() > 1 ? parts[1] : "";
-    while (has_more()) {
-      std::string_view ahead = rest_;
-      if (const auto next = next_word(ahead);
-          next == "positive" || next == "probability" || next == "mask") {
-        input.content = parse_name<Content>("content", word());
-      } else {
-        input.dtype_of = dtype();
-      }
-    }
-    if (parts.size() > 2 ||
-        (graph_.inputs.empty() && (input.content == Content::mask || !input.dtype_of.empty()))) {
-      throw UsageError(parts.size() > 2 ? "write an operand as \"... n\" or \"... n: positive f32\""
-                                        : "the first input has the case's dtype; put a mask or an "
-                                          "input with a dtype of its own after it");
-    }
-    node.is_whole = input.content == Content::mask;
-    input.node = builder_.append(std::move(node));
-    return graph_.inputs.emplace_back(std::move(input)).node;
-  }
-
-  Extent extent_named(std::string_view text, bool is_first) {
-    if (text == "...") {
-      return Extent::of(is_first ? leading_symbol : trailing_symbol);
-    }
-    if (text.find_first_not_of("0123456789") == std::string_view::npos) {
-      return Extent::constant(positive(text));
-    }
-    const std::size_t star = text.find('*');
-    const bool is_multiple = star != std::string_view::npos;
-    const std::string name =
-        checked_name("a dimension", lower_case(is_multiple ? text.substr(star + 1) : text));
-    std::vector<std::string>& known = graph_.dimensions;
-    const std::int64_t number = std::ranges::find(known, name) - known.begin();
-    if (number == most_dimensions) {
-      throw UsageError(fmt::format("an op can have at most {} dimensions", most_dimensions));
-    }
-    if (number == std::ssize(known)) {
-      known.push_back(name);
-    }
-    return Extent::of(first_named_symbol + static_cast<int>(number),
-                      is_multiple ? positive(text.substr(0, star)) : 1);
-  }
-
-  int read_attribute() {
-    AttributeSignature attribute{own_name(), AttributeKind::number};
-    do {
-      attribute.choices.push_back(parse_number(word()));
-      if (!std::isfinite(attribute.choices.back())) {
-        throw UsageError(fmt::format("{} needs finite values", attribute.name));
-      }
-    } while (has_more());
-    // Cases then include variances near it.
-    if ((attribute.name == "eps" || attribute.name == "epsilon") &&
-        std::ranges::all_of(attribute.choices, [](double e) { return e >= 0x1p-100 && e <= 1; })) {
-      attribute.kind = AttributeKind::epsilon;
-    }
-    graph_.attributes.push_back(std::move(attribute));
-    return builder_.append(
-        {.kind = Kind::attribute, .index = static_cast<int>(graph_.attributes.size()) - 1});
-  }
-
-  void read_output() {
-    Declared output{.name = own_name(), .node = operand(), .place = place_};
-    int last = output.node;
-    while (builder_[last].kind >= Kind::arrange) {
-      last = builder_[last].operands[0];
-    }
-    output.dtype_of = builder_[last].dtype_of;
-    graph_.outputs.push_back(std::move(output));
-  }
-
-  /// Of an operand or an attribute, which a case line and a target's parameters share.
-  std::string own_name() {
-    constexpr std::array<std::string_view, 13> keys = {
-        "axis", "seed",  "inplace", "variant", "dtype",  "values", "along",
-        "at",   "order", "step",    "pad",     "offset", "compute"};
-    const std::string name = checked_name("an operand or an attribute", word());
-    const auto dtypes = names_of(Dtype{});
-    if (std::ranges::count(keys, name) + std::ranges::count(dtypes, name) > 0) {
-      throw UsageError(fmt::format("{} has a meaning in case lines; choose another name", name));
-    }
-    if (std::ranges::count(names_, name) > 0) {
-      throw UsageError(fmt::format("{} is named twice; choose another name for one", name));
-    }
-    return names_.emplace_back(name);
-  }
-
-  /// As `OperandSignature::dtype_of` has it.
-  std::string dtype() {
-    const std::string_view name = word();
-    if (const auto model = std::ranges::find(graph_.inputs, name, &Declared::name);
-        model != graph_.inputs.end() && model->content != Content::mask) {
-      return model == graph_.inputs.begin() ? "" : model->name;
-    }
-    if (name != "compute" && is_integer(parse_dtype(name))) {
-      throw UsageError(fmt::format("{} holds integers; a formula has only floats and masks", name));
-    }
-    return std::string(name == "compute" ? name : name_of(parse_dtype(name)));
   }
 
   /// `added` is 1 for an axis that the array is about to get.
@@ -309,15 +191,7 @@ class GraphReader {
     }
     return static_cast<int>(number < 0 ? number + rank : number);
   }
-  int axis_of(int x) { return axis_in(word(), x); }
-
-  static std::int64_t positive(std::string_view text) {
-    const std::int64_t number = parse_integer(text);
-    if (number < 1 || number > 4096) {
-      throw UsageError(fmt::format("a fixed length must be from 1 to 4096, not {}", number));
-    }
-    return number;
-  }
+  int axis_of(int x) { return axis_in(words_.next(), x); }
 
   Extent size() {
     const std::optional<Extent>& known = builder_[operand()].size;
@@ -329,16 +203,15 @@ class GraphReader {
   }
 
   std::optional<Extent> bound() {
-    std::string_view ahead = rest_;
-    if (next_word(ahead) != "none") {
+    if (words_.peek() != "none") {
       return size();
     }
-    rest_ = ahead;
+    words_.next();
     return std::nullopt;
   }
 
   int operand() {
-    const std::string_view text = word();
+    const std::string_view text = words_.next();
     const std::int64_t number = text.starts_with('%') ? parse_integer(text.substr(1)) : -1;
     if (number < 0 || number >= std::ssize(values_)) {
       throw UsageError(fmt::format("'{}' is no earlier step", shortened(text)));
@@ -348,27 +221,18 @@ class GraphReader {
 
   std::vector<int> operands() {
     std::vector<int> all = {operand()};
-    while (has_more()) {
+    while (words_.has_more()) {
       all.push_back(operand());
     }
     return all;
   }
 
-  [[nodiscard]] bool has_more() const { return !trimmed(rest_).empty(); }
-
-  std::string_view word() {
-    if (!has_more()) {
-      throw UsageError("this step lacks an argument");
-    }
-    return next_word(rest_);
-  }
-
   Graph graph_;
   Builder builder_{graph_};
   std::vector<int> values_;  ///< The node of each step.
-  std::vector<std::string> names_;
+  Declarations declarations_{graph_, builder_};
   std::string place_ = "a formula";
-  std::string_view rest_;
+  Words words_;
 };
 
 }  // namespace

@@ -94,8 +94,11 @@ int gate_command(const Options& given, Console& console) {
     if (was_interrupted()) {
       return;
     }
-    for (const Notice& notice :
-         check_requirements(rig, recorder, recorder.snapshot(), campaign.unrun())) {
+    std::vector<Campaign::Unrun> unrun = campaign.unrun();
+    for (const StoredCase& stored : corpus.unread()) {
+      unrun.push_back({&stored, "no loaded plugin defines its op"});
+    }
+    for (const Notice& notice : check_requirements(rig, recorder, recorder.snapshot(), unrun)) {
       recorder.record(notice);
     }
     if (baseline) {

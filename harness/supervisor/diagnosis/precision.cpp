@@ -61,6 +61,11 @@ class Study {
                          .value_or(bits_lost_in(at(n)));
     Diagnosis diagnosis{Cause::narrow_accumulator, "", lab_.line(at(passing)), bits};
     diagnosis.growth = growth_from(n);
+    // A slip at a formula's rounding hits few elements, so long lines show it too, but no worse.
+    if (signature_.from_formula &&
+        (signature_.combination == Combination::maximum || diagnosis.growth.value_or(1) < 0.25)) {
+      return std::nullopt;
+    }
     diagnosis.exhibit = {at(n), lab_.run(at(n))};
     diagnosis.sentence = fmt::format(
         "{} terms of one sign pass and {} do not, as with a running value of about {} bits",
