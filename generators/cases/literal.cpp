@@ -64,7 +64,9 @@ std::optional<Case> literal_case(const Case& test) {
 
 std::optional<Case> literal_line(const Case& test, const Signature& signature,
                                  const Shape& position) {
-  if (!letters_of(signature).empty() || signature.outputs.front().shape == ShapeRule::permuted) {
+  const OperandSignature& output = signature.outputs.front();
+  if (!letters_of(signature).empty() || !broadcasts(output) || output.shape == ShapeRule::last ||
+      output.shape == ShapeRule::permuted) {
     return literal_case(test);
   }
   Shape start = position;
@@ -72,7 +74,7 @@ std::optional<Case> literal_line(const Case& test, const Signature& signature,
   for (int axis = 0; axis < rank_of(common_shape(test, signature)); ++axis) {
     if (std::ranges::count(test.axes, axis) == 0) {
       line = with_extent(std::move(line), signature, axis, 1);
-    } else if (signature.outputs.front().shape == ShapeRule::reduced) {
+    } else if (output.shape == ShapeRule::reduced) {
       start.insert(start.begin() + axis, 0);
     }
   }

@@ -86,7 +86,9 @@ class Candidates {
     cases_.push_back(test_);
     cases_.back().attributes[i] = std::move(attribute);
     // This also fits the grouped dimensions to a new number of groups.
-    cases_.back() = with_extent(cases_.back(), signature_, 0, extents_.front());
+    if (!extents_.empty()) {
+      cases_.back() = with_extent(cases_.back(), signature_, 0, extents_.front());
+    }
   }
 
   void add_attributes() {

@@ -68,7 +68,7 @@ bool compare_targets(Rig& rig) {
       continue;
     }
     Tally tally;
-    for (const Dtype dtype : dtypes_of(*original)) {
+    for (const Dtype dtype : dtypes_of(*twin)) {
       if (rig.wants(dtype)) {
         compare_cases(rig, *original, *twin, dtype, tally);
       }

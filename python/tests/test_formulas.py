@@ -12,25 +12,25 @@ HEAD = "import math\nimport numpy as np\nimport ulpfuzz\n"
 SCALED = """
 @ulpfuzz.op(x="rows 2*half", keep="rows: mask", gain=[2, 0.3])
 def scaled(x, keep, gain):
-    return {"out": np.where(keep[:, None], x * gain, 0), "top": x.max(-1)}
+    return {"out": np.where(keep[:, None], x * gain, 0), "total": x.sum(-1)}
 
 @ulpfuzz.target(scaled, framework="numpy")
 def mine(x, keep, gain):
-    return np.where(keep[:, None], x * np.float32(gain), 0), x[:, :100].max(-1)
+    return np.where(keep[:, None], x * np.float32(gain), 0), x[:, :100].sum(-1)
 """
 
 
 def test_numpy_passes_each_formula_and_a_slight_error_does_not(cpu):
     cpu(f"run */sound {FORMULAS} --cases 25 --seed 1", 0)
     results = cpu.report()["results"]
-    assert len(results) == 20
+    assert len(results) == 22
     assert all(result["elements_checked"] > 0 for result in results)
     cpu(f"run */off {FORMULAS} --dtype f32 --cases 6 --seed 1", 1)
     assert {result["verdict"] for result in cpu.report()["results"]} == {"fail"}
 
 
 def test_formulas_give_the_verdicts_of_the_built_in_oracles(cpu):
-    plugins = f"--plugin specimens {cpu.plugin('textbook')} {cpu.plugin('twins')}"
+    plugins = f"--plugin specimens {cpu.plugin('twins')}"
     table = cpu.shell(
         f"{BUILD}/formula_verdicts run softmax layer_norm logsumexp {plugins} "
         "--device cpu --dtype f32 --cases 60 --seed 1",
@@ -48,9 +48,9 @@ def test_a_fault_in_a_second_output_is_bisected_stored_and_emitted(cpu):
     cpu("run --plugin mine.py --dtype f32 --cases 40 --seed 1 --corpus corpus", 1)
     finding = cpu.report()["findings"][0]
     assert finding["case"].startswith("scaled f32 1x102 ")
-    assert finding["element"]["output"] == "top"
+    assert finding["element"]["output"] == "total"
     cpu.shell(finding["replay"] + " --emit bug.py --dump arrays", 1)
-    assert "top" in cpu.shell(f"{sys.executable} bug.py", 1)
+    assert "total" in cpu.shell(f"{sys.executable} bug.py", 1)
     assert np.load(cpu.folder / "arrays/keep.npy").dtype == np.uint8
 
     others = "exp/numpy --plugin numpy --dtype f32 --cases 2 --corpus corpus"

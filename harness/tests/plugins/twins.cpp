@@ -157,7 +157,7 @@ std::vector<const ulpfuzz_target*> loaded_targets() {
   return all;
 }
 
-/// A formula names one axis, and all of its outputs are due.
+/// A formula names one axis and takes no integers, and all of its outputs are due.
 struct Twin {
   explicit Twin(const ulpfuzz_target& original)
       : name(std::string("formula_") + original.name), domain(*original.domain), target(original) {
@@ -165,6 +165,11 @@ struct Twin {
       name.insert(name.find('/'), "_saving");
     }
     domain.flags &= ~ULPFUZZ_SEVERAL_AXES;
+    std::ranges::copy_if(std::span(original.typings, original.typing_count),
+                         std::back_inserter(typings),
+                         [](const ulpfuzz_typing* one) { return one->dtype < ULPFUZZ_I8; });
+    target.typings = typings.data();
+    target.typing_count = static_cast<std::int32_t>(typings.size());
     target.name = name.c_str();
     target.domain = &domain;
     target.optional_outputs = nullptr;
@@ -172,6 +177,7 @@ struct Twin {
 
   std::string name;
   ulpfuzz_domain domain;
+  std::vector<const ulpfuzz_typing*> typings;
   ulpfuzz_target target;
 };
 
@@ -184,7 +190,9 @@ const std::deque<Twin> twins = [] {
     if (std::ranges::any_of(registry.ops, [&](std::string_view text) {
           return text.find(heading) != std::string_view::npos;
         })) {
-      registry.targets.push_back(&all.emplace_back(*target).target);
+      if (const Twin& twin = all.emplace_back(*target); !twin.typings.empty()) {
+        registry.targets.push_back(&twin.target);
+      }
     }
   }
   return all;

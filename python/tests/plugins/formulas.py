@@ -87,3 +87,8 @@ def moves(x, y):
 @fuzzed(x="... n", y="... n")
 def through_half(x, y):
     return (x * y).astype(np.float16).astype(x.dtype) + y
+
+
+@fuzzed(x="... n", gain="")
+def totals(x, gain):
+    return {"out": np.sum(x * x) * gain, "rows": np.sum(abs(x), -1)}
