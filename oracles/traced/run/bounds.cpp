@@ -45,8 +45,9 @@ class Bounds {
       of_choice();
     }
     if (node_.kind <= Kind::power && is_near_the_edge()) {
+      const Tile<Bound> plain = plain_infinities();
       for (int i = 0; i < errors_.size(); ++i) {
-        errors_[i] = at_the_edge(i);
+        errors_[i] = plain[i] < 0 ? at_the_edge(i) : plain[i];
       }
     }
     return std::move(errors_);
@@ -191,21 +192,25 @@ class Bounds {
 
   /// A kernel rounds its own value, which may lie across a tie from the exact one.
   void of_rounding(const Tile<Bound>& terms) {
-    const FloatFormat format = format_of(step_.dtype.value_or(Dtype::f64));
-    const Estimate<Bound>& a = operands_[0];
-    Bound unit = 0;
-    for (int i = 0; i < errors_.size(); ++i) {
-      if (i == 0 || (terms.size() > 1 && terms[i] != terms[i - 1])) {
-        unit = precision_.allowed(static_cast<double>(terms[i]));
-      }
-      const Bound v = result_.value[i];
-      const Bound low = rounded_to(format, a.value[i] - unit * a.error[i]);
-      const Bound high = rounded_to(format, a.value[i] + unit * a.error[i]);
-      const Bound jump = low == high || is_nan(v) ? 0 : std::max(high - v, v - low);
-      // Conversions to fp8 differ in what they overflow to.
-      const bool is_lost = !is_known(a.error[i]) || (format.width == 8 && std::isinf(v));
-      errors_[i] = is_lost ? unknown<Bound> : jump / unit * (1 + 0x1p-8);
+    Tile<Bound> units(errors_.size(), precision_.allowed(static_cast<double>(terms[0])));
+    for (int i = 1; i < terms.size(); ++i) {
+      units[i] = terms[i] == terms[i - 1] ? units[i - 1]
+                                          : precision_.allowed(static_cast<double>(terms[i]));
     }
+    const FloatFormat format = format_of(step_.dtype.value_or(Dtype::f64));
+    // Conversions to fp8 differ in what they overflow to.
+    const Bound largest = format.width == 8 ? format.largest : infinity;
+    with_rounding(format, [&](auto rounded) {
+      each<Bound>(errors_.size(), [=, out = errors_.data(), unit = units.data(), a = operands_[0],
+                                   results = result_.value](int i) {
+        const Bound v = results[i];
+        const Bound low = rounded(static_cast<double>(a.value[i] - unit[i] * a.error[i]));
+        const Bound high = rounded(static_cast<double>(a.value[i] + unit[i] * a.error[i]));
+        const Bound jump = low == high || is_nan(v) ? 0 : at_least(high - v, v - low);
+        const bool is_lost = !is_known(a.error[i]) || magnitude(v) > largest;
+        out[i] = is_lost ? unknown<Bound> : jump / unit[i] * (1 + 0x1p-8);
+      });
+    });
   }
 
   void of_choice() {
@@ -259,6 +264,26 @@ class Bounds {
     }
     return node_.function <= Unary::abs || node_.function >= Unary::tanh ||
            node_.function == Unary::exp || node_.function == Unary::expm1;
+  }
+
+  /// What `at_the_edge` gives where infinities, as of a mask, only pass through a sum or a
+  /// function; and -1 elsewhere.
+  [[nodiscard]] Tile<Bound> plain_infinities() const {
+    Tile<Bound> plain(errors_.size(), -1);
+    if (node_.kind > Kind::add) {
+      return plain;
+    }
+    each<Bound>(plain.size(), [out = plain.data(), own = errors_.data(), v = result_.value,
+                               a = operands_.front(), b = operands_.back(),
+                               limit = Bound(precision_.compute.largest / 4)](int i) {
+      const auto size = [](Bound x) { return magnitude(x) == infinity ? 0 : magnitude(x); };
+      const bool has_infinity = !is_finite(magnitude(a.value[i]) + magnitude(b.value[i]));
+      const Bound sizes =
+          size(a.value[i]) + size(b.value[i]) + size(v[i]) + a.error[i] + b.error[i];
+      const Bound passed = is_finite(v[i]) ? own[i] : -1;
+      out[i] = sizes < limit ? (has_infinity ? size(v[i]) : passed) : -1;
+    });
+    return plain;
   }
 
   /// The rules above hold for finite values within the compute type's range.

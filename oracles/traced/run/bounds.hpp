@@ -44,12 +44,14 @@ Tile<Bound> errors_of(const Node& node, const Step& step, const Precision& preci
                       std::span<const Estimate<Bound>> operands, const Estimate<Bound>& result,
                       const Tile<Bound>& terms, int count);
 
-/// As a cast does it, but to infinity in any format.
-template <class Bound>
-Bound rounded_to(const FloatFormat& format, Bound value) {
-  FloatFormat unsaturated = format;
-  unsaturated.has_infinity = true;
-  return round_to(unsaturated, static_cast<double>(value));
+/// Calls `visit` with a function that rounds a double as a cast does, but to infinity in any
+/// format.
+template <class Visit>
+auto with_rounding(FloatFormat format, Visit visit) {
+  format.has_infinity = true;
+  return format.width == 64
+             ? visit([](double value) { return value; })
+             : visit([format](double value) { return narrow::round_to(format, value); });
 }
 
 }  // namespace ulpfuzz::traced

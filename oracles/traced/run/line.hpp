@@ -35,9 +35,8 @@ class Line {
   /// Takes in `count` elements of a block, `stride` apart.
   void add(const Manner& manner, const Block<Real>& block, int first, int count, int stride) {
     if constexpr (std::is_same_v<Real, double>) {
-      if (stride == 1 && count >= 32 && block.reach < infinity && block.terms.size() == 1 &&
-          manner.fold != Fold::maximum && !manner.may_be_exact) {
-        add_finite(manner, &block.value[first], &block.error[first], count);
+      if (stride == 1 && count >= 32 && block.terms.size() == 1 &&
+          add_in_vectors(manner, block, first, count)) {
         terms_ = std::max(terms_, block.terms[0]);
         return;
       }
@@ -92,6 +91,39 @@ class Line {
     mass_ += is_finite(near) ? magnitude(near) : 0;
     live_ += manner.fold == Fold::sum_for_mean || magnitude(near) > manner.negligible ? 1 : 0;
     has_fraction_ = has_fraction_ || !manner.may_be_exact || std::floor(near) != near;
+  }
+
+  /// False if the elements need a look one by one.
+  bool add_in_vectors(const Manner& manner, const Block<double>& block, int first, int count) {
+    if (manner.fold == Fold::maximum) {
+      return add_largest(manner, &block.value[first], &block.error[first], count);
+    }
+    const bool is_plain = block.reach < infinity && !manner.may_be_exact;
+    if (is_plain) {
+      add_finite(manner, &block.value[first], &block.error[first], count);
+    }
+    return is_plain;
+  }
+
+  ULPFUZZ_VECTOR_CLONES bool add_largest(const Manner& manner, const double* values,
+                                         const double* errors, int count) {
+    const auto likely = static_cast<double>(manner.likely);
+    double top = -infinity;
+    double upper = -infinity;
+    double inherited = 0;
+#pragma omp simd reduction(max : top, upper) reduction(+ : inherited)
+    for (int i = 0; i < count; ++i) {
+      top = at_least(top, values[i]);
+      upper = at_least(upper, values[i] + likely * errors[i]);
+      inherited += is_nan(values[i]) ? infinity : errors[i];
+    }
+    // NaN and the sign of zero are beyond a plain comparison.
+    if (top == 0 || !(inherited < infinity)) {
+      return false;
+    }
+    add_value(manner, top);
+    upper_ = std::max<Bound>(upper_, upper);
+    return true;
   }
 
   /// Chains of additions within a block are short enough to need no compensation.

@@ -80,9 +80,9 @@ Tile<Real> values_of(const Node& node, const Step& step, const Precision& precis
     case Kind::where:
       return elementwise([](Real is, Real x, Real y) { return is != 0 ? x : y; }, a, b, c);
     default:
-      return elementwise([format = format_of(step.dtype.value_or(Dtype::f64))](
-                             Real v) { return Real(rounded_to(format, static_cast<double>(v))); },
-                         a);
+      return with_rounding(format_of(step.dtype.value_or(Dtype::f64)), [&](auto rounded) {
+        return elementwise([=](Real v) { return Real(rounded(static_cast<double>(v))); }, a);
+      });
   }
 }
 
