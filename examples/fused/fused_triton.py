@@ -1,6 +1,7 @@
 """A sound kernel and a subtly faulty one, in Triton, for two ops of fused_ops.py."""
 
 import os
+from typing import Any
 
 import fused_ops
 import torch
@@ -11,12 +12,14 @@ import ulpfuzz
 
 Tensor = torch.Tensor
 BLOCK = 1024
-# Triton's interpreter runs on the CPU.
+# Triton's interpreter runs on the CPU, and is fit only for small cases. The loops are `while`
+# loops since, with NumPy 2.4, it cannot take the `range` of an argument.
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 
 
-def one_program_a_row(x: Tensor) -> bool:
-    return bool(x.size // x.shape[-1] < 2**31)
+def one_program_a_row(x: Any, *others: Any) -> bool:
+    rows, width = x.size // x.shape[-1], x.shape[-1]
+    return bool(rows < 2**31 if DEVICE == "cuda" else rows * triton.cdiv(width, BLOCK) <= 16)
 
 
 @triton.jit  # type: ignore[misc]
@@ -45,11 +48,14 @@ def add_rms_norm_rows(
     start = tl.program_id(0).to(tl.int64) * width
     lanes = tl.arange(0, block).to(tl.int64)
     squares = tl.zeros([block], tl.float64)
-    for first in range(0, width, block):
+    first = 0 * width
+    while first < width:
         part = sum_at(x, residual, start + first + lanes, first + lanes < width, rounds)
         squares += (part * part).to(tl.float64)
+        first += block
     rstd = tl.rsqrt((tl.sum(squares) / width).to(tl.float32) + eps)
-    for first in range(0, width, block):
+    first = 0 * width
+    while first < width:
         at = start + first + lanes
         inside = first + lanes < width
         part = sum_at(x, residual, at, inside, rounds)
@@ -57,6 +63,7 @@ def add_rms_norm_rows(
         tl.store(
             out + at, part * rstd * tl.load(weight + first + lanes, inside).to(tl.float32), inside
         )
+        first += block
 
 
 @ulpfuzz.target(
@@ -126,16 +133,22 @@ def masked_softmax_rows(
     mask += (row // queries // heads * queries + row % queries) * width
     lanes = tl.arange(0, block).to(tl.int64)
     tops = tl.full([block], -float("inf"), tl.float32)
-    for first in range(0, width, block):
+    first = 0 * width
+    while first < width:
         tops = tl.maximum(tops, scores_at(x, mask, first + lanes, width, scale, fill))
+        first += block
     top = tl.max(tops)
     sums = tl.zeros([block], tl.float64)
-    for first in range(0, width, block):
+    first = 0 * width
+    while first < width:
         sums += tl.exp(scores_at(x, mask, first + lanes, width, scale, fill) - top).to(tl.float64)
+        first += block
     total = tl.sum(sums).to(tl.float32)
-    for first in range(0, width, block):
+    first = 0 * width
+    while first < width:
         powers = tl.exp(scores_at(x, mask, first + lanes, width, scale, fill) - top)
         tl.store(out + first + lanes, powers / total, first + lanes < width)
+        first += block
 
 
 @ulpfuzz.target(

@@ -43,6 +43,22 @@ def test_an_op_is_the_same_in_both_languages(cpu):
     assert "bias_gelu/cuda" in listed
 
 
+def test_the_triton_kernels_differ_by_their_slips_in_the_interpreter(cpu):
+    cpu.write(
+        "few.cases",
+        """
+        add_rms_norm f16 2x1100
+        masked_softmax f16 1x2x2x1100
+        masked_softmax f16 1x1x2x9 scale=1 x.values=normal(-12000,8)
+        """,
+    )
+    words = f"run --plugin {FUSED}/fused_triton.py --cases-from few.cases --dtype f16"
+    cpu(words, 1, TRITON_INTERPRET="1")
+    faulty, failed = faulty_and_failed(cpu.report())
+    assert failed == faulty
+    assert len(faulty) == 2
+
+
 @pytest.mark.gpu
 def test_the_triton_kernels_pass_and_their_slips_are_found(gpu):
     gpu(f"run --plugin {FUSED}/fused_triton.py --cases 100 --seed 1 --large off", 1)
