@@ -1,6 +1,7 @@
 """The fused ops of docs/formulas.md, under the default budget."""
 
 import re
+import sys
 
 import pytest
 from conftest import ROOT
@@ -32,6 +33,12 @@ def test_the_five_sound_ones_pass_and_the_five_faulty_ones_are_found(cpu):
     assert len(cpu.report("again")["findings"]) >= 5
 
 
+def test_a_reproducer_imports_the_plugin_without_ulpfuzz(cpu):
+    words = f"bias_gelu/faulty_short_constant 'bias_gelu f32 8x64' --plugin {FUSED}/fused_numpy.py"
+    cpu(f"replay {words} --emit bug.py", 1)
+    assert "Traceback" not in cpu.shell(f"{sys.executable} bug.py", 1)
+
+
 def test_the_cuda_kernel_passes_and_its_slip_is_found(either):
     either(f"run {either.plugin('bias_gelu')} --cases 40 --seed 1 --large off", 1)
     assert faulty_and_failed(either.report()) == ({"bias_gelu/faulty_narrow_sum"},) * 2
@@ -61,7 +68,7 @@ def test_the_triton_kernels_differ_by_their_slips_in_the_interpreter(cpu):
 
 @pytest.mark.gpu
 def test_the_triton_kernels_pass_and_their_slips_are_found(gpu):
-    gpu(f"run --plugin {FUSED}/fused_triton.py --cases 100 --seed 1 --large off", 1)
+    gpu(f"run --plugin {FUSED}/fused_triton.py --cases 300 --seed 1 --large off", 1)
     faulty, failed = faulty_and_failed(gpu.report())
     assert failed == faulty
     assert len(faulty) == 2

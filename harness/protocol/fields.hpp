@@ -39,6 +39,7 @@ void fields(auto field, Signature& signature) {
   field("from_formula", signature.from_formula);
   field("dimension_names", signature.dimension_names);
   field("summed", signature.summed);
+  field("step_axes", signature.step_axes);
 }
 
 void fields(auto field, Domain& domain) {

@@ -16,8 +16,34 @@ bool multiplies(const Signature& signature) {
          signature.combination == Combination::attention;
 }
 
+/// The elements of a formula's largest step, leaving fixed axes and multiples aside.
+double largest_step(const Case& test, const Signature& signature) {
+  Shape extents = extents_of(test, signature);
+  std::string letters = letters_of(signature);
+  auto leading = static_cast<double>(element_count(common_shape(test, signature)));
+  if (!test.axes.empty()) {
+    letters = "a";
+    extents.push_back(line_length(test, test.inputs.front()));
+    leading /= std::max(static_cast<double>(extents.back()), 1.0);
+  }
+  double most = 0;
+  for (const std::string& axes : signature.step_axes) {
+    double size = 1;
+    for (const char letter : axes) {
+      size *= letter == '*' ? leading
+                            : static_cast<double>(extents.at(extents.size() - letters.size() +
+                                                             letters.find(letter)));
+    }
+    most = std::max(most, size);
+  }
+  return most;
+}
+
 /// In floating point, since it may pass any integer.
 double terms_of(const Case& test, const Signature& signature) {
+  if (signature.from_formula) {
+    return largest_step(test, signature);
+  }
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
   if (has_window(signature)) {
     const auto [down, across] = window_of(test);
@@ -96,7 +122,8 @@ std::int64_t sample_effort(const Case& test) {
 
 std::int64_t judged_effort(const Case& test, const Signature& signature) {
   const std::int64_t effort = effort_of(test, signature);
-  return multiplies(signature) ? std::min(effort, sample_effort(test)) : effort;
+  return multiplies(signature) || signature.from_formula ? std::min(effort, sample_effort(test))
+                                                         : effort;
 }
 
 Case sized_case(const Signature& signature, Dtype dtype, std::int64_t elements) {

@@ -130,6 +130,9 @@ struct Signature {
   bool from_formula = false;
   std::vector<std::string> dimension_names = {};  ///< Of `a`, `b` and so on, if not the letters.
   std::string summed = {};  ///< The letter that counts an element's terms, in an op from a formula.
+  /// The axes of a formula's steps, in the letters of `dimensions`. In an op along an axis, that
+  /// one is `a`.
+  std::vector<std::string> step_axes = {};
 };
 
 /// Throws UsageError, naming the nearest op, if there is none called `name`.

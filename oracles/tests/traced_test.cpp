@@ -1,7 +1,10 @@
 // What a traced formula allows a kernel, and what it refuses of a user.
+#include <numeric>
+
 #include <gmock/gmock.h>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "arrays.hpp"
 #include "traced_samples.hpp"
@@ -43,11 +46,69 @@ TEST(TracedBounds, ARoundingGoesEitherWayOnlyNearATie) {
   Arrays near("rounds f32 1", {{tie + 8 * u}, {3}});
   EXPECT_TRUE(passes(near, {2}));
   EXPECT_TRUE(passes(near, {2 + 0x1p-9}));
-  EXPECT_FALSE(passes(near, {2 - 0x1p-8}));
+  EXPECT_FALSE(passes(near, {2 - 0x1p-7}));
   Arrays far("rounds f32 1", {{tie + 0x1p-14}, {3}});
   EXPECT_TRUE(passes(far, {2 + 0x1p-9}));
   EXPECT_FALSE(passes(far, {2}));
   EXPECT_FALSE(passes(far, {2 + 0x1p-10}));
+}
+
+TEST(TracedBounds, TheOtherSideOfATiePassesThroughACurveAndALastRounding) {
+  define_traced("curves", [] {
+    const Array x = f::input("x", "...");
+    f::output("out", exp(astype(x / f::input("y", "..."), "bf16")));
+  });
+  Arrays curved("curves f32 1", {{3 * 8.84375 - 32 * u}, {3}});
+  EXPECT_TRUE(passes(curved, {std::exp(8.8125)}));
+  EXPECT_TRUE(passes(curved, {std::exp(8.875)}));
+
+  define_traced("weighs", [] {
+    const Array x = f::input("x", "...");
+    const Array part = astype(x / f::input("y", "...: f32"), "f16");
+    f::output("out", part * f::input("weight", "..."));
+  });
+  // The one side is just below a power of two, where the other rounds twice as coarsely.
+  for (double low = 1; low < 2; low += 0x1p-10) {
+    const double weight = round_to(format_of(Dtype::f16), 2 / low);
+    Arrays arrays("weighs f16 1", {{1}, {1 / (low + 0x1p-11)}, {weight}});
+    ASSERT_TRUE(passes(arrays, {low * weight}) && passes(arrays, {(low + 0x1p-10) * weight}))
+        << low;
+  }
+}
+
+TEST(TracedBounds, ASumOverSeveralAxesIsOneSum) {
+  define_traced("pools", [] { f::output("out", mean(f::input("x", "h w"), {0, 1})); });
+  Arrays arrays("pools f32 128x128", {std::vector(128UL * 128, 0.1)});
+  const float serial = std::accumulate(arrays.inputs[0].begin(), arrays.inputs[0].end(), 0.0F);
+  EXPECT_TRUE(passes(arrays, {serial / (128 * 128)}));
+  EXPECT_FALSE(passes(arrays, {0.1002}));
+  Arrays cancelling("pools f32 2x2", {{1e38, -1e38, 1e38, -1e38}});
+  EXPECT_EQ(cancelling.judged({NAN}).counts.excused, 1);
+}
+
+TEST(TracedBounds, FactorsAndDivisorsGoInAnyOrder) {
+  define_traced("steps", [] {
+    const Array m = f::input("m", "...");
+    const Array divisor = f::input("divisor", "...");
+    f::output("out", 0.001 * m / (divisor * f::input("other", "...")));
+  });
+  EXPECT_EQ(Arrays("steps f32 1", {{1e38}, {0.125}, {2}}).judged({INFINITY}).counts.excused, 1);
+  EXPECT_EQ(Arrays("steps f32 1", {{INFINITY}, {1e30}, {1e30}}).judged({NAN}).counts.excused, 1);
+  EXPECT_EQ(Arrays("steps f32 1", {{1e36}, {0.125}, {2}}).judged({INFINITY}).counts.wrong, 1);
+}
+
+TEST(TracedBounds, AVarianceIsExcusedWhereTheSquaresOfItsInputsOverflow) {
+  define_traced("spreads", [] { f::output("out", var(f::input("x", "... n"), -1)); });
+  EXPECT_EQ(Arrays("spreads f32 2", {{0x1.8p64, 0x1.9p64}}).judged({NAN}).counts.excused, 1);
+  EXPECT_EQ(Arrays("spreads f32 2", {{0x1.8p60, 0x1.9p60}}).judged({NAN}).counts.wrong, 1);
+}
+
+TEST(TracedSignature, KnowsTheEffortOfADimensionThatIsUsedTwice) {
+  define_traced("correlates", [] {
+    const Array x = f::input("x", "... t d");
+    f::output("out", amax(matmul(x, swapaxes(x, -1, -2)), -1));
+  });
+  EXPECT_EQ(effort_of(case_of("correlates f32 2x100x3"), find_op("correlates").signature), 60'000);
 }
 
 TEST(TracedBounds, ABranchIsOpenOnlyWhereItsConditionIsInDoubt) {

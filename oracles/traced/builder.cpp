@@ -88,6 +88,8 @@ int Builder::append(Node node) {
   for (const int operand : node.operands) {
     all_whole = all_whole && (*this)[operand].is_whole;
     node.roundings = std::max(node.roundings, (*this)[operand].roundings);
+    node.follows_rounding = node.follows_rounding || (*this)[operand].follows_rounding ||
+                            (*this)[operand].kind == Kind::round;
   }
   node.is_whole = node.is_whole || all_whole;
   node.roundings += node.is_whole ? 0 : roundings_in(node);
@@ -153,7 +155,7 @@ int Builder::add(int a, int b, int sign) {
   return pointwise({.kind = Kind::add, .operands = {a, b}, .number = static_cast<double>(sign)});
 }
 
-// Three factors are one node, since a kernel may multiply any two of them first.
+// The factors of a product are one node, since a kernel may multiply any of them first.
 int Builder::multiply(int a, int b) {
   for (const auto& [one, other] : {std::pair{a, b}, std::pair{b, a}}) {
     const auto known = (*this)[one].size;
@@ -162,19 +164,42 @@ int Builder::multiply(int a, int b) {
       return size(known->times(*factor));
     }
   }
-  for (const auto& [one, other] : {std::pair{a, b}, std::pair{b, a}}) {
-    if (const Node& inner = (*this)[one];
-        inner.kind == Kind::product && inner.operands.size() == 2) {
-      return pointwise(
-          {.kind = Kind::product, .operands = {inner.operands[0], inner.operands[1], other}});
-    }
+  std::vector<int> factors = factors_of(a);
+  std::ranges::copy(factors_of(b), std::back_inserter(factors));
+  return pointwise({.kind = Kind::product,
+                    .operands = factors.size() <= most_factors ? factors : std::vector{a, b}});
+}
+
+int Builder::divide(int a, int b) {
+  for (const int factor : factors_of(b)) {
+    const int reciprocal = function(Unary::reciprocal, factor);
+    graph_.nodes[reciprocal].only_divides = (*this)[factor].is_whole;
+    a = multiply(a, reciprocal);
   }
-  return pointwise({.kind = Kind::product, .operands = {a, b}});
+  return a;
+}
+
+std::vector<int> Builder::factors_of(int x) const {
+  return (*this)[x].kind == Kind::product ? (*this)[x].operands : std::vector{x};
+}
+
+/// Whether it is a sum, perhaps moved, or scaled as a mean is.
+bool Builder::is_sum(int x) const {
+  const Node& node = (*this)[x];
+  if (node.kind == Kind::arrange || node.kind == Kind::product) {
+    const auto is_scalar = [&](int factor) {
+      return std::ranges::all_of((*this)[factor].extents, &Extent::is_one);
+    };
+    return std::all_of(node.operands.begin() + 1, node.operands.end(), is_scalar) &&
+           is_sum(node.operands[0]);
+  }
+  return node.kind == Kind::reduce && node.fold != Fold::maximum;
 }
 
 int Builder::fold(Kind kind, Fold fold, int x, int axis) {
   Node node{
       .kind = kind, .operands = {x}, .extents = (*this)[x].extents, .index = axis, .fold = fold};
+  node.continues_sum = fold != Fold::maximum && is_sum(x);
   if (kind == Kind::reduce) {
     node.extents[axis] = Extent::constant(1);
   }
@@ -274,7 +299,7 @@ void Builder::finish() {
   for (const Declared& output : graph_.outputs) {
     Node* result = &behind_views(output.node);
     result = result->kind == Kind::round ? &behind_views(result->operands[0]) : result;
-    while (is_fold(result->kind) && result->fold == Fold::sum) {
+    if (is_fold(result->kind) && result->fold == Fold::sum) {
       result->may_be_exact = true;
       result = &behind_views(result->operands[0]);
       result->may_be_exact = result->may_be_exact || result->kind == Kind::product;

@@ -25,7 +25,7 @@ class Builder {
   int function(Unary function, int x);
   int add(int a, int b, int sign = 1);
   int multiply(int a, int b);
-  int divide(int a, int b) { return multiply(a, function(Unary::reciprocal, b)); }
+  int divide(int a, int b);
 
   int fold(Kind kind, Fold fold, int x, int axis);
 
@@ -41,6 +41,9 @@ class Builder {
   void finish();
 
  private:
+  [[nodiscard]] std::vector<int> factors_of(int x) const;
+  [[nodiscard]] bool is_sum(int x) const;
+
   Graph& graph_;
 };
 

@@ -62,6 +62,10 @@ Extent Declarations::extent_named(std::string_view text, bool is_first) {
   }
   const std::size_t star = text.find('*');
   const bool is_multiple = star != std::string_view::npos;
+  if (is_multiple && std::isalpha(static_cast<unsigned char>(text.front())) != 0) {
+    throw UsageError(fmt::format("only a number can multiply a dimension; make two axes of '{}'",
+                                 shortened(text)));
+  }
   const std::string name =
       checked_name("a dimension", lower_case(is_multiple ? text.substr(star + 1) : text));
   std::vector<std::string>& known = graph_.dimensions;

@@ -22,7 +22,7 @@ enum class Kind {
 
   function,
   add,      ///< The first operand plus `number`, which is 1 or -1, times the second.
-  product,  ///< Of two or three operands.
+  product,  ///< Of two operands, up to `most_factors`.
   power,
   maximum,
   less,
@@ -40,6 +40,8 @@ enum class Kind {
   split,  ///< The last axis becomes two.
   merge,  ///< The last two axes become one.
 };
+
+inline constexpr std::size_t most_factors = 6;
 
 constexpr bool is_pointwise(Kind kind) { return kind >= Kind::function && kind <= Kind::round; }
 constexpr bool is_fold(Kind kind) { return kind == Kind::reduce || kind == Kind::scan; }
@@ -87,10 +89,14 @@ struct Node {
   std::int64_t step = 1;            ///< and its step.
   std::optional<Extent> size = {};  ///< The value of a scalar that follows from the shapes alone.
 
-  bool is_whole = false;      ///< An index, a size or a truth value: kernels hold it exactly.
-  bool may_regroup = false;   ///< An addition within a longer sum, which may be done in any order.
-  bool may_be_exact = false;  ///< It has no error where nothing needs rounding.
-  int roundings = 0;          ///< On the longest way to it, sums aside.
+  bool is_whole = false;       ///< An index, a size or a truth value: kernels hold it exactly.
+  bool may_regroup = false;    ///< An addition within a longer sum, which may be done in any order.
+  bool may_be_exact = false;   ///< It has no error where nothing needs rounding.
+  bool only_divides = false;   ///< One over a whole number, whose rounding counts in the product.
+  bool continues_sum = false;  ///< A sum of sums, which a kernel may take as one.
+  bool follows_rounding =
+      false;          ///< Its error may be a jump, which is there in full or not at all.
+  int roundings = 0;  ///< On the longest way to it, sums aside.
 
   [[nodiscard]] int rank() const { return static_cast<int>(extents.size()); }
 };

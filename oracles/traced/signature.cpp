@@ -1,6 +1,7 @@
 // What the generators get to know of a traced formula.
 #include <cmath>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -92,7 +93,7 @@ class Operands {
       }
     }
     if (graph_.dimensions.empty() && (!rule.factors.empty() || (leads && own.empty()))) {
-      refuse(graph_, operand, "cases need something to vary; name a dimension");
+      refuse(graph_, operand, "an op with a fixed axis needs a named one too; write rows for ...");
     }
     if (leads && own.empty()) {
       refuse(graph_, operand, "the first input cannot be a scalar; put another first");
@@ -165,6 +166,25 @@ void describe_terms(const Graph& graph, Signature& signature) {
   }
 }
 
+std::vector<std::string> step_axes(const Graph& graph) {
+  std::set<std::string> all;
+  for (const Node& node : graph.nodes) {
+    std::string letters;
+    for (const Extent& extent : node.extents) {
+      const auto symbols = std::span(extent.multiples).subspan(first_named_symbol);
+      const auto named = std::ranges::find_if(symbols, [](std::int64_t n) { return n > 0; });
+      if (named != symbols.end()) {
+        letters += letter_of(first_named_symbol + static_cast<int>(named - symbols.begin()));
+      } else if (extent.multiples[leading_symbol] != 0) {
+        letters += '*';
+      }
+    }
+    std::ranges::sort(letters);
+    all.insert(letters);
+  }
+  return {all.begin(), all.end()};
+}
+
 /// About a million elements in the first input, with every dimension alike.
 std::string typical_shape(const OperandSignature& leading) {
   const int rank = named_rank(leading) + (broadcasts(leading) ? 1 : 0);
@@ -184,7 +204,8 @@ Signature signature_of(const Graph& graph) {
                       .needs_terms = true,
                       .attributes = graph.attributes,
                       .from_formula = true,
-                      .dimension_names = graph.dimensions};
+                      .dimension_names = graph.dimensions,
+                      .step_axes = step_axes(graph)};
   Operands operands(graph, signature.axis);
   for (const Declared& input : graph.inputs) {
     signature.inputs.push_back(operands.rule(input));

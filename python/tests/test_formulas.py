@@ -74,7 +74,8 @@ def test_a_budget_may_name_the_op_of_a_plugin_that_is_left_out(cpu):
         ("x * np.ones(3)", "make it an input of the op"),
         ("x - x.max(-1)", "[..., n] and [...] do not broadcast"),
         ("x[..., : x.shape[-1] // 2]", "declare that axis as 2*part"),
-        ("x.var(-1, ddof=1)", "ddof"),
+        ("x.var(-1, ddof=1)", "'ddof'; in a formula it takes only a, axis, keepdims"),
+        ("np.linalg.norm(x)", "np.linalg.norm cannot be traced"),
     ],
 )
 def test_what_cannot_be_traced_is_refused_with_its_line(cpu, step, reason):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ulpfuzz._trace import Array, apply, axis_word, reduction, refuse, step, term
+from ulpfuzz._trace import Array, apply, axis_word, call_checked, reduction, refuse, step, term
 
 _SAME_NAME = """negative abs square sqrt reciprocal exp exp2 expm1 log log2 log1p sin cos tanh erf
 add subtract multiply divide floor_divide power maximum minimum matmul less less_equal greater
@@ -64,6 +64,12 @@ def _split(x: Array, sections: object, axis: object = 0) -> list[Array]:
     ]
 
 
+def _clip(
+    a: Array, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
+) -> Array:
+    return a.clip(min if a_min is None else a_min, max if a_max is None else a_max)
+
+
 def _filled(x: Array, value: object) -> Array:
     return apply("where", x == x, value, value)
 
@@ -74,7 +80,7 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "amin": _reducer("min"),
     "cumsum": lambda a, axis=None: a.cumsum(axis),
     "where": lambda condition, x, y: apply("where", condition, x, y),
-    "clip": lambda a, a_min=None, a_max=None: a.clip(a_min, a_max),
+    "clip": _clip,
     "concatenate": _joiner("concatenate"),
     "stack": _joiner("stack"),
     "split": _split,
@@ -92,4 +98,4 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
 def call_function(name: str, arguments: Sequence[object], options: Mapping[str, Any]) -> object:
     if name not in _FUNCTIONS:
         refuse(_unknown(name))
-    return _FUNCTIONS[name](*arguments, **options)
+    return call_checked(f"np.{name}", _FUNCTIONS[name], arguments, options)

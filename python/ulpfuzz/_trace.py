@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import numbers
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -92,6 +93,17 @@ def reduction(verb: str, x: object, axis: object, keepdims: bool) -> Array:
     return step(verb, term(x), named, "keep" if keepdims else "drop")
 
 
+def call_checked(
+    name: str, function: Callable[..., Any], arguments: Sequence[object], options: Mapping[str, Any]
+) -> Any:
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*arguments, **options)
+    except TypeError as error:
+        refuse(f"{name}: {error}; in a formula it takes only {', '.join(signature.parameters)}")
+    return function(*arguments, **options)
+
+
 @dataclass(frozen=True)
 class DtypeOf:
     input_name: str
@@ -117,11 +129,10 @@ def _reflected(verb: str) -> Callable[[Array, object], Array]:
 
 
 def _reducer(verb: str) -> Callable[..., Array]:
-    def method(self: Array, axis: object = None, *, keepdims: bool = False) -> Array:
-        return reduction(verb, self, axis, keepdims)
+    def method(a: Array, axis: object = None, *, keepdims: bool = False) -> Array:
+        return reduction(verb, a, axis, keepdims)
 
-    method.__qualname__ = verb
-    return method
+    return lambda *arguments, **options: call_checked(f".{verb}", method, arguments, options)
 
 
 class Array:
@@ -212,7 +223,9 @@ class Array:
     ) -> object:
         from ulpfuzz._numpy import call_function
 
-        return call_function(function.__name__, arguments, options)
+        return call_function(
+            f"{function.__module__}.{function.__name__}".removeprefix("numpy."), arguments, options
+        )
 
     def __bool__(self) -> NoReturn:
         refuse(

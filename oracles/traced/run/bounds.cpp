@@ -11,6 +11,10 @@ namespace {
 template <class Bound>
 constexpr Bound unknown = infinity;
 
+/// A jump is too large for first order. The output's own rounding can double it, and a curved
+/// function adds up to a fifth before it counts as steep.
+constexpr double jump_margin = 3;
+
 template <class Bound>
 bool is_known(Bound error) {
   return error < unknown<Bound>;
@@ -28,8 +32,8 @@ class Bounds {
         result_(result),
         errors_(count),
         tiny_(precision.tiny),
-        likely_(precision.likely),
-        most_(precision.allowed(static_cast<double>(step.most_terms))) {}
+        likely_(precision.likely_at(node, step)),
+        most_(precision.allowed(step.most_terms)) {}
 
   Tile<Bound> take(const Tile<Bound>& terms) {
     if (node_.kind == Kind::function) {
@@ -95,6 +99,9 @@ class Bounds {
       case Unary::abs:
         return unary([](Bound, Bound, Bound e) { return e; });
       case Unary::reciprocal:
+        if (node_.only_divides) {  // Not 0, which would let the product count as exact.
+          return unary([](Bound v, Bound, Bound) { return magnitude(v) * 0x1p-10; });
+        }
         return unary([=](Bound v, Bound a, Bound e) { return near_a_pole(v, e, v * v, a); });
       case Unary::sqrt:
       case Unary::rsqrt:
@@ -116,8 +123,9 @@ class Bounds {
             });
       case Unary::sigmoid:
         // 1 / (1 + exp(-a)) gives 0 once exp overflows, an error of up to T.
-        return unary([=, edge = std::ceil(std::log(tiny))](Bound v, Bound a, Bound e) {
-          const Bound own = v + (a < edge ? tiny / likely : 0);
+        return unary([=, edge = std::ceil(std::log(tiny)), lost = tiny / Bound(precision_.likely)](
+                         Bound v, Bound a, Bound e) {
+          const Bound own = v + (a < edge ? lost : 0);
           const Bound error = at_least(v * (1 - v) * at_least(e, magnitude(a)), own);
           return is_steep(magnitude(a), e) ? unknown<Bound> : error;
         });
@@ -147,17 +155,32 @@ class Bounds {
       return magnitude(a) * eb + magnitude(b) * ea + most * ea * eb;
     };
     const Bound tiny = tiny_;
+    const int count = errors_.size();
     if (operands_.size() == 2) {
+      // Running variances square what has not cancelled yet, which is what the errors measure.
+      const bool is_square = node_.operands[0] == node_.operands[1];
+      const Bound limit = is_square ? precision_.compute.largest / step_.most_terms : infinity;
       binary([=](Bound v, Bound a, Bound ea, Bound b, Bound eb) {
-        return at_least(carried(a, ea, b, eb), v == 0 ? 0 : at_least(magnitude(v), tiny));
+        const Bound error =
+            at_least(carried(a, ea, b, eb), v == 0 ? 0 : at_least(magnitude(v), tiny));
+        return ea * eb > limit ? unknown<Bound> : error;
       });
       return;
     }
-    ternary([=](Bound v, Bound a, Bound ea, Bound b, Bound eb, Bound c, Bound ec) {
-      // Any two of them may be multiplied first, and underflow.
-      const Bound underflow = tiny * (1 + magnitude(a) + magnitude(b) + magnitude(c));
-      return at_least(carried(a * b, carried(a, ea, b, eb), c, ec),
-                      v == 0 ? 0 : at_least(magnitude(v), underflow));
+    // Any of the factors may be multiplied first and underflow, and the large ones then follow.
+    Tile<Bound> product(count, 1);
+    Tile<Bound> growth(count, tiny);
+    std::fill_n(errors_.data(), count, 0);
+    for (const Estimate<Bound>& factor : operands_) {
+      each<Bound>(count,
+                  [=, out = errors_.data(), so_far = product.data(), large = growth.data()](int i) {
+                    out[i] = carried(so_far[i], out[i], factor.value[i], factor.error[i]);
+                    so_far[i] *= factor.value[i];
+                    large[i] *= at_least<Bound>(magnitude(factor.value[i]), 1);
+                  });
+    }
+    each<Bound>(count, [out = errors_.data(), v = result_.value, large = growth.data()](int i) {
+      out[i] = at_least(out[i], v[i] == 0 ? 0 : at_least(magnitude(v[i]), large[i]));
     });
   }
 
@@ -208,7 +231,7 @@ class Bounds {
         const Bound high = rounded(static_cast<double>(a.value[i] + unit[i] * a.error[i]));
         const Bound jump = low == high || is_nan(v) ? 0 : at_least(high - v, v - low);
         const bool is_lost = !is_known(a.error[i]) || magnitude(v) > largest;
-        out[i] = is_lost ? unknown<Bound> : jump / unit[i] * (1 + 0x1p-8);
+        out[i] = is_lost ? unknown<Bound> : jump / unit[i] * jump_margin;
       });
     });
   }
@@ -224,14 +247,14 @@ class Bounds {
       });
     } else if (node_.kind == Kind::where) {
       ternary([=, most = most_](Bound, Bound c, Bound ec, Bound a, Bound ea, Bound b, Bound eb) {
-        const Bound either = ea + eb + (a == b ? 0 : magnitude(a - b) / least);
+        const Bound either = ea + eb + (a == b ? 0 : jump_margin * magnitude(a - b) / least);
         const bool is_open = ec > 0 && most * ec >= magnitude(c);
         return !is_known(ec) ? unknown<Bound> : (is_open ? either : (c != 0 ? ea : eb));
       });
     } else {
       binary([=, most = most_](Bound, Bound a, Bound ea, Bound b, Bound eb) {
         const bool is_open = ea + eb > 0 && most * (ea + eb) >= magnitude(a - b);
-        return !is_known(ea + eb) ? unknown<Bound> : (is_open ? (1 + 0x1p-8) / least : 0);
+        return !is_known(ea + eb) ? unknown<Bound> : (is_open ? jump_margin / least : 0);
       });
     }
   }
@@ -243,7 +266,7 @@ class Bounds {
       products *= std::max(operand.reach, 1.0);
       most = std::max(most, operand.reach);
     }
-    return !((operands_.size() == 3 ? products : 0) + most < precision_.compute.largest / 2);
+    return !((operands_.size() > 2 ? products : 0) + most < precision_.compute.largest / 2);
   }
 
   /// Finite, but perhaps infinite in a kernel.
@@ -295,17 +318,24 @@ class Bounds {
     const int count = static_cast<int>(operands_.size());
     bool is_lost = false;
     bool has_infinity = false;
+    Bound large = 1;  // The extremes of what some of the finite factors multiply to.
+    Bound small = 1;
     for (int k = 0; k < count; ++k) {
       const Bound a = operands_[k].value[i];
       const Bound e = operands_[k].error[i];
       if (is_nan(a) && is_nan(v) && is_known(e)) {
         return 0;
       }
-      const Bound pair = count == 3 ? a * operands_[(k + 1) % 3].value[i] : 0;
       is_lost = is_lost || !is_known(e) || (overflows(a, e) && !survives(k, i)) ||
-                (overflows(pair, magnitude(pair)) && !overflows(v, 0) && !std::isinf(v)) ||
                 (!is_finite(v) && has_pole && 2 * likely_ * e > magnitude(a - pole));
       has_infinity = has_infinity || std::isinf(a);
+      (magnitude(a) > 1 ? large : small) *= is_finite(a) ? magnitude(a) : 1;
+    }
+    if (count > 2) {
+      const bool may_overflow = large * (1 + likely_) > precision_.compute.largest;
+      const bool must_overflow = overflows(v, 0) || std::isinf(v);
+      is_lost = is_lost || (may_overflow && !must_overflow) ||
+                (small < tiny_ && (has_infinity || may_overflow));
     }
     // inf - inf and 0 * inf have no value, and sound kernels guard them in many ways.
     if (is_lost || (is_nan(v) && has_infinity)) {

@@ -23,6 +23,11 @@ struct Precision {
     return std::max(rule.units(terms), 0.5) * compute.roundoff();
   }
 
+  /// As `likely`, but a jump at a rounding is no worst case: it comes in full.
+  [[nodiscard]] double likely_at(const Node& node, const Step& step) const {
+    return node.follows_rounding ? std::max(likely, allowed(step.most_terms)) : likely;
+  }
+
   Rule rule;
   FloatFormat compute;
   double tiny;

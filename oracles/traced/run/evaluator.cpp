@@ -74,7 +74,7 @@ void Setting<Real>::fold_lines(int node, double terms_a_step) {
         node, group.along(fold.index, first, std::min(interval, length - first)),
         &all[task % intervals * count + Placement::of(group, lines).offset]);
   });
-  const typename Line<Real>::Manner manner(fold, precision);
+  const typename Line<Real>::Manner manner(fold, schedule[node], precision);
   for (std::int64_t i = count; i < std::ssize(all); ++i) {
     Line<Real> so_far = all[i - count];
     so_far.merge(manner, all[i]);
@@ -156,7 +156,7 @@ Block<Real> Evaluator<Real>::leaf(int node, const Region& region) const {
 template <class Real>
 SharedBlock<Real> Evaluator<Real>::pointwise(int node, const Region& region) {
   const Node& own = schedule_.graph.nodes[node];
-  std::array<SharedBlock<Real>, 3> operands;
+  std::array<SharedBlock<Real>, most_factors> operands;
   for (int i = 0; i < std::ssize(own.operands); ++i) {
     const Region part = schedule_.needs(node, i, region);
     operands.at(i) = block(own.operands[i], part);
@@ -220,7 +220,7 @@ Block<Real> Evaluator<Real>::joined(int node, const Region& region) {
 template <class Real>
 void Evaluator<Real>::absorb(int node, const Region& terms, Line<Real>* lines) {
   const Node& fold = schedule_.graph.nodes[node];
-  const typename Line<Real>::Manner manner(fold, setting_.precision);
+  const typename Line<Real>::Manner manner(fold, schedule_[node], setting_.precision);
   const Region all_lines = terms.along(fold.index, 0, 1);
   const Grid tiles(terms, tile_elements, fold.index, tile_columns);
   for (std::int64_t number = 0; number < tiles.size(); ++number) {
@@ -267,7 +267,7 @@ std::vector<Line<Real>> Evaluator<Real>::lines_before(int node, const Region& li
 template <class Real>
 Block<Real> Evaluator<Real>::reduced(int node, const Region& region) {
   const Node& fold = schedule_.graph.nodes[node];
-  const typename Line<Real>::Manner manner(fold, setting_.precision);
+  const typename Line<Real>::Manner manner(fold, schedule_[node], setting_.precision);
   const std::vector<Line<Real>> lines =
       lines_before(node, region, schedule_[fold.operands[0]].extents[fold.index]);
   Block<Real> result = blank_block<Real>(region.size());
@@ -280,7 +280,7 @@ Block<Real> Evaluator<Real>::reduced(int node, const Region& region) {
 template <class Real>
 Block<Real> Evaluator<Real>::scanned(int node, const Region& region) {
   const Node& fold = schedule_.graph.nodes[node];
-  const typename Line<Real>::Manner manner(fold, setting_.precision);
+  const typename Line<Real>::Manner manner(fold, schedule_[node], setting_.precision);
   const std::int64_t first = region.first[fold.index];
   const std::int64_t steps = region.count[fold.index];
   const std::int64_t columns = volume(region.count, fold.index + 1);

@@ -14,16 +14,18 @@ class Line {
 
   /// What all lines of a fold share.
   struct Manner {
-    Manner(const Node& node, const Precision& precision)
+    Manner(const Node& node, const Step& step, const Precision& precision)
         : fold(node.fold),
           may_be_exact(node.may_be_exact),
-          likely(precision.likely),
+          continues_sum(node.continues_sum),
+          likely(precision.likely_at(node, step)),
           negligible(Bound(precision.tiny) * precision.compute.roundoff() / 4),
           limit(precision.compute.largest * (1 - 0x1p-10)),
           exact_up_to(1 / precision.compute.roundoff()) {}
 
     Fold fold;
     bool may_be_exact;
+    bool continues_sum;
     Bound likely;
     Bound negligible;  ///< A kernel holds anything smaller as 0, which adds without rounding.
     Bound limit;
@@ -35,7 +37,7 @@ class Line {
   /// Takes in `count` elements of a block, `stride` apart.
   void add(const Manner& manner, const Block<Real>& block, int first, int count, int stride) {
     if constexpr (std::is_same_v<Real, double>) {
-      if (stride == 1 && count >= 32 && block.terms.size() == 1 &&
+      if (stride == 1 && count >= 32 && block.terms.size() == 1 && !manner.continues_sum &&
           add_in_vectors(manner, block, first, count)) {
         terms_ = std::max(terms_, block.terms[0]);
         return;
@@ -43,7 +45,9 @@ class Line {
     }
     for (int i = first; count > 0; --count, i += stride) {
       add(manner, block.value[i], block.error[i]);
-      terms_ = std::max(terms_, block.terms[block.terms.size() == 1 ? 0 : i]);
+      const Bound terms = block.terms[block.terms.size() == 1 ? 0 : i];
+      terms_ = std::max(terms_, terms);
+      live_ += manner.continues_sum ? terms - 1 : 0;
     }
   }
 
@@ -152,7 +156,9 @@ class Line {
     if (has_nan_) {
       return 0;
     }
-    const bool is_lost = !(inherited_ < infinity) || mass_ > manner.limit || is_nan(value) ||
+    // The errors of sums are no less than the magnitudes of all their terms.
+    const Bound mass = manner.continues_sum ? std::max(mass_, inherited_) : mass_;
+    const bool is_lost = !(inherited_ < infinity) || mass > manner.limit || is_nan(value) ||
                          (manner.fold == Fold::sum_for_mean && !is_finite(value));
     if (is_lost || !is_finite(value)) {
       return is_lost ? infinity : 0;

@@ -55,7 +55,7 @@ class TracedFormula final : public Formula<Real> {
         static_cast<double>(task_elements(std::llround(std::min(effort, 0x1p60))));
     const int line = schedule.line_axis(node_);
     const Grid windows(whole, std::llround(std::max(terms_a_task / terms_each, 64.0)), line, 8);
-    const std::vector<std::int64_t> chosen = sample(problem, whole, windows, effort);
+    const std::vector<std::int64_t> chosen = sample(problem, whole, windows, schedule.cost());
     const std::int64_t tasks = chosen.empty() ? windows.size() : std::ssize(chosen);
     problem.executor.for_each(tasks, [&](std::int64_t task, int thread) {
       const Region window = windows[chosen.empty() ? task : chosen[task]];

@@ -58,10 +58,13 @@ Tile<Real> values_of(const Node& node, const Step& step, const Precision& precis
     case Kind::add:
       return node.number > 0 ? elementwise(std::plus<Real>(), a, b)
                              : elementwise(std::minus<Real>(), a, b);
-    case Kind::product:
-      return operands.size() == 2
-                 ? elementwise(std::multiplies<Real>(), a, b)
-                 : elementwise([](Real x, Real y, Real z) { return Real(x * y * z); }, a, b, c);
+    case Kind::product: {
+      Tile<Real> product = elementwise(std::multiplies<Real>(), a, b);
+      for (const SharedBlock<Real>& factor : operands.subspan(2)) {
+        product = elementwise(std::multiplies<Real>(), product, factor->value);
+      }
+      return product;
+    }
     case Kind::power:
       return elementwise(
           [most = overflowed<Real>(precision)](Real v, Real x, Real y) {
@@ -111,7 +114,7 @@ Block<Real> pointwise_block(const Node& node, const Step& step, const Precision&
     block.error = Tile<Bound>(count, 0);
     return block;
   }
-  std::array<Tile<Bound>, 4> copies;
+  std::array<Tile<Bound>, most_factors + 1> copies;
   const auto estimate = [&](const Block<Real>& one, std::size_t place) -> Estimate<Bound> {
     if constexpr (std::is_same_v<Real, Bound>) {
       return {one.value.data(), one.error.data(), one.reach};
@@ -120,12 +123,12 @@ Block<Real> pointwise_block(const Node& node, const Step& step, const Precision&
       return {copies.at(place).data(), one.error.data(), one.reach};
     }
   };
-  std::array<Estimate<Bound>, 3> estimates;
+  std::array<Estimate<Bound>, most_factors> estimates;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     estimates.at(i) = estimate(*operands[i], i);
   }
   block.error = errors_of<Bound>(node, step, precision, std::span(estimates).first(operands.size()),
-                                 estimate(block, 3), block.terms, count);
+                                 estimate(block, most_factors), block.terms, count);
   return block;
 }
 

@@ -73,8 +73,10 @@ Schedule::Schedule(const Graph& traced, const Case& test, int output)
     }
     for (const int operand : node.operands) {
       const bool sums = is_fold(node.kind) && node.fold != Fold::maximum;
-      step.most_terms = std::max({step.most_terms, steps_[operand].most_terms,
-                                  sums ? steps_[operand].extents[node.index] : 1});
+      const double before = steps_[operand].most_terms;
+      const double own = sums ? static_cast<double>(steps_[operand].extents[node.index]) : 1;
+      step.most_terms =
+          std::max({step.most_terms, before, own * (node.continues_sum ? before : 1)});
     }
     mark_lines(number);
   }
@@ -188,6 +190,17 @@ double Schedule::terms_behind(int node) const {
     }
   }
   return most;
+}
+
+double Schedule::cost() const {
+  double operands = size_of(steps_[result].extents);
+  double folds = 0;
+  for (int number = 0; number <= result; ++number) {
+    const Kind kind = graph.nodes[number].kind;
+    operands += kind == Kind::input ? size_of(steps_[number].extents) : 0;
+    folds += is_fold(kind) && steps_[number].is_needed ? 1 : 0;
+  }
+  return effort(result) * (effort(result) > 2 * operands ? std::max(folds, 1.0) : 1);
 }
 
 double Schedule::effort(int node) const {

@@ -13,11 +13,11 @@ namespace ulpfuzz::traced {
 struct Step {
   bool is_needed = false;
   Coordinates extents = all_ones;
-  std::int64_t start = 0;       ///< Of a slice.
-  double number = 0;            ///< Of a scalar.
-  std::optional<Dtype> dtype;   ///< Of a rounding. None for the output's own, which is judged.
-  std::int64_t most_terms = 1;  ///< In any sum on the way to it.
-  unsigned line_axes = 0;       ///< A bit for each axis along which a fold's work is shared.
+  std::int64_t start = 0;      ///< Of a slice.
+  double number = 0;           ///< Of a scalar.
+  std::optional<Dtype> dtype;  ///< Of a rounding. None for the output's own, which is judged.
+  double most_terms = 1;       ///< In any sum on the way to it.
+  unsigned line_axes = 0;      ///< A bit for each axis along which a fold's work is shared.
 };
 
 class Schedule {
@@ -39,6 +39,9 @@ class Schedule {
 
   /// The elements of the largest step on the way to a node.
   [[nodiscard]] double effort(int node) const;
+
+  /// The output's `effort`. Where a step outgrows the operands, each fold may go over it again.
+  [[nodiscard]] double cost() const;
 
   /// The longest of a node's `line_axes`, or -1.
   [[nodiscard]] int line_axis(int node) const;

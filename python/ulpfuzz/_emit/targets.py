@@ -8,6 +8,7 @@ import tokenize
 from pathlib import Path
 from typing import NamedTuple
 
+from ulpfuzz import formula
 from ulpfuzz._declare import Declaration
 from ulpfuzz._emit.slicing import bound_by, names_in, needed, text_of
 
@@ -16,7 +17,7 @@ _LIBRARIES = {"numpy": "np", "cupy": "cupy", "jax": "jnp"}  # As their adapters 
 
 # For a plugin that cannot be copied. It is imported with this in place of ulpfuzz.
 _IMPORTER = '''\
-def load_target(folder, module, wanted):
+def load_target(folder, module, wanted, steps):
     """Imports the code under test, with a stand-in for the ulpfuzz that it declares itself to."""
     import importlib, sys, types
 
@@ -24,14 +25,24 @@ def load_target(folder, module, wanted):
 
     def target(op, name=None, **_):
         def declare(function):
-            found[f"{op}/{name or function.__name__}"] = function
+            found[f"{getattr(op, '__name__', op)}/{name or function.__name__}"] = function
             return function
 
         return declare
 
+    def op(name=None, /, **_):
+        def define(function):
+            function.__name__ = name or function.__name__
+            return function
+
+        return define
+
     stand_in = sys.modules["ulpfuzz"] = types.ModuleType("ulpfuzz")
     vars(stand_in).update(target=target, stream=lambda: 0, Declined=RuntimeError)
     vars(stand_in).update(check=None, CheckFailed=None, NoVerdict=None, UsageError=None)
+    formula = sys.modules["ulpfuzz.formula"] = types.ModuleType("ulpfuzz.formula")
+    vars(formula).update(dict.fromkeys(steps.split(), object))
+    vars(stand_in).update(op=op, formula=formula, FormulaError=None)
     sys.path.insert(0, folder)
     importlib.import_module(module)
     return found[wanted]'''
@@ -152,7 +163,8 @@ def imported(path: Path, declaration: Declaration) -> Source:
     while (root / "__init__.py").exists() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]
     module = ".".join(parts).removesuffix(".__init__")
-    loading = f"under_test = load_target({str(root)!r}, {module!r}, {declaration.name!r})"
+    arguments = (str(root), module, declaration.name, " ".join(formula.__all__))
+    loading = f"under_test = load_target{arguments!r}"
     return Source([_IMPORTER, loading], "under_test", set())
 
 
