@@ -1,6 +1,7 @@
 """A sound kernel and a subtly faulty one for each op of fused_ops.py. They compute in f32."""
 
 import math
+from typing import TypeAlias
 
 import fused_ops
 import ml_dtypes
@@ -8,7 +9,7 @@ import numpy as np
 
 import ulpfuzz
 
-Tensor = np.ndarray
+Tensor: TypeAlias = np.ndarray
 DTYPES = ["f16", "bf16", "f32"]
 # Two of the faults are harmless in f32.
 NARROW = ["f16", "bf16"]

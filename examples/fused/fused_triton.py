@@ -1,7 +1,7 @@
 """A sound kernel and a subtly faulty one, in Triton, for two ops of fused_ops.py."""
 
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import fused_ops
 import torch
@@ -10,7 +10,7 @@ import triton.language as tl
 
 import ulpfuzz
 
-Tensor = torch.Tensor
+Tensor: TypeAlias = torch.Tensor
 BLOCK = 1024
 # Triton's interpreter runs on the CPU, and is fit only for small cases. The loops are `while`
 # loops since, with NumPy 2.4, it cannot take the `range` of an argument.

@@ -68,7 +68,8 @@ TEST(TracedBounds, TheOtherSideOfATiePassesThroughACurveAndALastRounding) {
     f::output("out", part * f::input("weight", "..."));
   });
   // The one side is just below a power of two, where the other rounds twice as coarsely.
-  for (double low = 1; low < 2; low += 0x1p-10) {
+  for (int step = 0; step < 1024; ++step) {
+    const double low = 1 + step * 0x1p-10;
     const double weight = round_to(format_of(Dtype::f16), 2 / low);
     Arrays arrays("weighs f16 1", {{1}, {1 / (low + 0x1p-11)}, {weight}});
     ASSERT_TRUE(passes(arrays, {low * weight}) && passes(arrays, {(low + 0x1p-10) * weight}))
@@ -79,7 +80,8 @@ TEST(TracedBounds, TheOtherSideOfATiePassesThroughACurveAndALastRounding) {
 TEST(TracedBounds, ASumOverSeveralAxesIsOneSum) {
   define_traced("pools", [] { f::output("out", mean(f::input("x", "h w"), {0, 1})); });
   Arrays arrays("pools f32 128x128", {std::vector(128UL * 128, 0.1)});
-  const float serial = std::accumulate(arrays.inputs[0].begin(), arrays.inputs[0].end(), 0.0F);
+  const std::vector<float> terms(arrays.inputs[0].begin(), arrays.inputs[0].end());
+  const float serial = std::accumulate(terms.begin(), terms.end(), 0.0F);
   EXPECT_TRUE(passes(arrays, {serial / (128 * 128)}));
   EXPECT_FALSE(passes(arrays, {0.1002}));
   Arrays cancelling("pools f32 2x2", {{1e38, -1e38, 1e38, -1e38}});

@@ -18,7 +18,7 @@ def _argument(name: str, declared: Parameter) -> object:
         array.input_name = name
         return array
     values = list(declared) if isinstance(declared, tuple | list) else [declared]
-    if not values or not all(isinstance(v, numbers.Real) and type(v) is not bool for v in values):
+    if not values or any(isinstance(v, bool) or not isinstance(v, numbers.Real) for v in values):
         refuse(
             f'{name}={declared!r} must be the axes of an input, such as "... n", '
             "or the numbers that an attribute takes"
