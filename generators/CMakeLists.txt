@@ -9,5 +9,6 @@ add_library(ulpfuzz_cases STATIC ${sources})
 target_link_libraries(ulpfuzz_cases PUBLIC ulpfuzz_vocabulary PRIVATE ulpfuzz_values rapidcheck)
 target_compile_options(ulpfuzz_cases PRIVATE -O2)
 ulpfuzz_expose_folder(ulpfuzz_cases)
+ulpfuzz_build_in_units(ulpfuzz_cases patterns.cpp shapes.cpp)
 
 ulpfuzz_add_tests(generators_tests ulpfuzz_values ulpfuzz_cases)
