@@ -15,8 +15,9 @@ bool is_of_another_plugin(std::string_view line, const Roster& roster) {
   const std::string_view target = next_word(line);
   const std::string op = lower_case(next_word(line));
   return target.starts_with(op + "/") && op.size() <= 64 &&
+         std::ranges::count(roster.signatures, op, &Signature::name) == 0 &&
          std::ranges::none_of(roster.signatures, [&](const Signature& known) {
-           return edit_distance(op, known.name) <= (known.from_formula ? 0U : 2U);
+           return !known.from_formula && edit_distance(op, known.name) <= 2;
          });
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ulpfuzz._trace import Array, apply, axis_word, call_checked, reduction, refuse, step, term
+from ulpfuzz._trace import Array, apply, axis_word, call_checked, reducer, refuse, step, term
 
 _SAME_NAME = """negative abs square sqrt reciprocal exp exp2 expm1 log log2 log1p sin cos tanh erf
 add subtract multiply divide floor_divide power maximum minimum matmul less less_equal greater
@@ -34,13 +34,6 @@ def call_ufunc(name: str, method: str, inputs: Sequence[object], options: dict[s
     if options:
         refuse(f"np.{name} cannot be traced with {', '.join(options)}=; leave that out")
     return result
-
-
-def _reducer(verb: str) -> Callable[..., Array]:
-    def function(a: object, axis: object = None, *, keepdims: bool = False) -> Array:
-        return reduction(verb, a, axis, keepdims)
-
-    return function
 
 
 def _joiner(verb: str) -> Callable[..., Array]:
@@ -75,9 +68,9 @@ def _filled(x: Array, value: object) -> Array:
 
 
 _FUNCTIONS: dict[str, Callable[..., object]] = {
-    **{name: _reducer(name) for name in ("sum", "mean", "max", "min", "var", "std")},
-    "amax": _reducer("max"),
-    "amin": _reducer("min"),
+    **{name: reducer(name) for name in ("sum", "mean", "max", "min", "var", "std")},
+    "amax": reducer("max"),
+    "amin": reducer("min"),
     "cumsum": lambda a, axis=None: a.cumsum(axis),
     "where": lambda condition, x, y: apply("where", condition, x, y),
     "clip": _clip,

@@ -43,8 +43,8 @@ class Script:
         self.lines: list[str] = []
         self.steps = 0
 
-    def write(self, *words: object, place: str | None = None) -> None:
-        for line in (f"at {place or place_in_formula()}", " ".join(map(str, words))):
+    def write(self, *words: object) -> None:
+        for line in (f"at {place_in_formula()}", " ".join(map(str, words))):
             self.lines.append(line.replace("\n", " ").encode(errors="replace").decode())
 
 
@@ -128,11 +128,15 @@ def _reflected(verb: str) -> Callable[[Array, object], Array]:
     return lambda self, other: apply(verb, other, self)
 
 
-def _reducer(verb: str) -> Callable[..., Array]:
-    def method(a: Array, axis: object = None, *, keepdims: bool = False) -> Array:
+def reducer(verb: str) -> Callable[..., Array]:
+    def function(a: object, axis: object = None, *, keepdims: bool = False) -> Array:
         return reduction(verb, a, axis, keepdims)
 
-    return lambda *arguments, **options: call_checked(f".{verb}", method, arguments, options)
+    return function
+
+
+def _method(verb: str) -> Callable[..., Array]:
+    return lambda *arguments, **options: call_checked(f".{verb}", reducer(verb), arguments, options)
 
 
 class Array:
@@ -156,8 +160,8 @@ class Array:
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
 
-    sum, mean, var, std = _reducer("sum"), _reducer("mean"), _reducer("var"), _reducer("std")
-    max, min = _reducer("max"), _reducer("min")
+    sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
+    max, min = _method("max"), _method("min")
 
     def __neg__(self) -> Array:
         return apply("negative", self)
