@@ -42,7 +42,7 @@ class EachDevice : public testing::TestWithParam<std::string> {
   /// Writes one slot, by filling a view of it alone.
   void damage(const Buffer& buffer, std::int64_t slot) {
     const View& view = buffer.view;
-    device->fill(
+    device->fill_now(
         {.view = {view.memory + slot * bytes_of(view.dtype), view.dtype, 1}, .canary = 0x77});
   }
 
@@ -67,6 +67,9 @@ TEST_P(EachDevice, FillsTheBitsThatTheOracleRecomputes) {
         lay_out(line);
         expect_host_bits({0, 31L * 5 * 301});
         expect_host_bits({.first = 7, .length = 64, .runs = 100, .pitch = 301});
+        for (const Inspection& found : device->inspect(arena->buffers())) {
+          EXPECT_EQ(found.canaries.count + found.inputs.count, 0);
+        }
       }
     }
   }
@@ -111,6 +114,50 @@ TEST_P(EachDevice, SeesDamageToCanariesAndInputsButOnlySumsOutputs) {
   EXPECT_EQ(found[1].canaries.count, 2);
   EXPECT_EQ(found[1].inputs.count, 0);
   EXPECT_NE(found[1].checksum, clean[1].checksum);
+}
+
+TEST_P(EachDevice, SeesOneChangedSlotAnywhereAroundEachOfManyBuffers) {
+  for (const std::string dtype : {"u8", "f16", "f32", "f64"}) {
+    for (const Round round : {Round::against_upper_fence, Round::against_lower_fence}) {
+      lay_out("add " + dtype + " 37 out.offset=19 a.values=[1,2] b.values=[3,4,5]", round);
+      for (const std::int64_t bytes : {1, 100, 5000}) {
+        arena->add_workspace(bytes);
+      }
+      const std::vector<Buffer> buffers(arena->buffers().begin(), arena->buffers().end());
+      for (std::size_t hit = 0; hit < buffers.size(); ++hit) {
+        const View& view = buffers[hit].view;
+        const std::int64_t end = view.lowest + view.span;
+        for (const std::int64_t slot :
+             {std::int64_t{0}, view.lowest - 17, view.lowest - 1, end, end + 16, view.slots - 1}) {
+          if (slot < 0 || slot >= view.slots || view.index_in(slot) >= 0) {
+            continue;
+          }
+          SCOPED_TRACE(testing::Message() << dtype << ", buffer " << hit << ", slot " << slot);
+          damage(buffers[hit], slot);
+          const std::vector<Inspection> found = device->inspect(buffers);
+          for (std::size_t i = 0; i < buffers.size(); ++i) {
+            EXPECT_EQ(found[i].canaries.count + found[i].inputs.count, i == hit ? 1 : 0);
+          }
+          EXPECT_EQ(found[hit].canaries.first_slot, slot);
+          device->fill(buffers);
+          device->synchronise();
+        }
+      }
+    }
+  }
+}
+
+TEST_P(EachDevice, CopiesASmallWantedOutputWhileItIsInspected) {
+  if (GetParam() == "cpu") {
+    GTEST_SKIP() << "on the host, outputs are read where they lie";
+  }
+  lay_out("exp f16 1001 inplace=x");
+  std::vector<Buffer> buffers(arena->buffers().begin(), arena->buffers().end());
+  EXPECT_EQ(device->inspect(buffers)[0].copy, nullptr);
+  buffers[0].wanted = true;
+  const void* const copy = device->inspect(buffers)[0].copy;
+  ASSERT_NE(copy, nullptr);
+  EXPECT_EQ(std::memcmp(copy, device->fetch(0, buffers[0].view, {0, 1001}), 2002), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, EachDevice, testing::Values("cpu", "cuda"),

@@ -51,9 +51,9 @@ void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::
     buffer.values = &values[i];
     buffer.written = buffer.name == test.in_place;
     buffer.canary = canary_for(buffer, round);
-    device_.fill(buffer);
   }
   add_outputs(test, alignment, own_outputs);
+  device_.fill(buffers_);
 }
 
 void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outputs) {
@@ -63,7 +63,6 @@ void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outpu
       buffer.poison = poison_for(output.dtype, round_);
       buffer.written = true;
       buffer.canary = canary_for(buffer, round_);
-      device_.fill(buffer);
     }
   }
   operands_ = buffers_.size();
@@ -71,18 +70,19 @@ void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outpu
 }
 
 void Arena::delay_inputs() {
+  std::vector<Buffer> late;
+  std::vector<Buffer> spoilt;
   for (const Buffer& buffer : buffers_) {
     // Not integers: a spoilt index would fault, and end the worker.
     if (buffer.values != nullptr && !is_integer(buffer.view.dtype)) {
-      device_.fill_now({.view = buffer.view, .poison = buffer.canary, .canary = buffer.canary});
+      late.push_back(buffer);
+      spoilt.push_back({.view = buffer.view, .poison = buffer.canary, .canary = buffer.canary});
     }
   }
+  device_.fill(spoilt);
+  device_.synchronise();
   device_.stall();
-  for (const Buffer& buffer : buffers_) {
-    if (buffer.values != nullptr) {
-      device_.fill(buffer);
-    }
-  }
+  device_.fill(late);
 }
 
 const Buffer& Arena::add_workspace(std::int64_t bytes) {
@@ -126,6 +126,7 @@ void Arena::renew(const Case& test, std::int64_t alignment, bool own_outputs,
                   std::span<const std::int64_t> workspace) {
   take_off(test.inputs.size());
   add_outputs(test, alignment, own_outputs);
+  device_.fill(buffers().subspan(test.inputs.size()));
   for (const std::int64_t bytes : workspace) {
     add_workspace(bytes);
   }

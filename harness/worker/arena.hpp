@@ -29,7 +29,7 @@ class Arena {
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                Round round, bool own_outputs = false);
 
-  /// Spoils the inputs, and has the stream fill them again after a while. The device must be idle.
+  /// Waits for the device, with the inputs spoilt. The stream fills them again after a while.
   void delay_inputs();
 
   /// Adds a poisoned buffer. Throws std::bad_alloc.

@@ -25,6 +25,7 @@ struct Buffer {
   std::optional<std::uint64_t> poison;  ///< None for memory that ulpfuzz did not fill.
   std::uint64_t canary = 0;
   bool written = false;  ///< The target may change its elements.
+  bool wanted = false;   ///< The host reads its elements after the next inspection.
 
   [[nodiscard]] bool holds(const void* address) const;
 };

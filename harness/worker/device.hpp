@@ -70,9 +70,9 @@ class Device {
   virtual void fill_now(const Buffer& buffer) = 0;
 
   /// Sets every slot. It may still be under way on the stream when this returns.
-  virtual void fill(const Buffer& buffer) = 0;
+  virtual void fill(std::span<const Buffer> buffers) = 0;
 
-  /// Compares every slot with what `fill` put there, without copying it to the host.
+  /// Compares every slot with what `fill` put there, on the device.
   virtual std::vector<Inspection> inspect(std::span<const Buffer> buffers) = 0;
 
   /// A box of elements, packed, in host memory that is valid until this thread's next call.
@@ -97,7 +97,8 @@ class Device {
 
   [[nodiscard]] virtual void* stream() const = 0;
 
-  /// Keeps the stream busy for long enough that work on any other overtakes it.
+  /// Keeps the stream busy until the next call has returned, and then for long enough that work on
+  /// any other overtakes it. A call that waits for the stream gets it after a moment.
   virtual void stall() = 0;
 
   /// Runs a kernel that the host compiler built, with its threads in an order that the seed gives.

@@ -35,10 +35,16 @@ class CaseInputs final : public Inputs {
 
 class DeviceOutputs final : public Outputs {
  public:
-  DeviceOutputs(std::span<const Buffer> buffers, Device& device)
-      : buffers_(buffers), device_(device) {}
+  /// `copies` is empty, or has each buffer's `Inspection::copy`.
+  DeviceOutputs(std::span<const Buffer> buffers, Device& device,
+                std::span<const void* const> copies = {})
+      : buffers_(buffers), device_(device), copies_(copies) {}
 
   const void* fetch(int thread, int output, const Box& box) override {
+    if (!copies_.empty() && copies_[output] != nullptr && box.runs == 1) {
+      return static_cast<const std::byte*>(copies_[output]) +
+             box.first * bytes_of(buffers_[output].view.dtype);
+    }
     return device_.fetch(thread, buffers_[output].view, box);
   }
   [[nodiscard]] std::optional<std::uint64_t> poison(int output) const override {
@@ -48,6 +54,7 @@ class DeviceOutputs final : public Outputs {
  private:
   std::span<const Buffer> buffers_;
   Device& device_;
+  std::span<const void* const> copies_;
 };
 
 }  // namespace ulpfuzz

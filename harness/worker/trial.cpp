@@ -107,11 +107,12 @@ class Trial {
       return Verdict::skip(std::string(no_room),
                            "the device has less free than when the run began");
     }
-    bench_.device.synchronise();
     if (round == Round::against_lower_fence && invocation_.keeps_to_stream() && !order_.punctual &&
         gets_more_checks(test_)) {
       bench_.arena.delay_inputs();
       were_inputs_late_ = true;
+    } else {
+      bench_.device.synchronise();
     }
     bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room());
     std::optional<Verdict> trouble;
@@ -138,15 +139,22 @@ class Trial {
       DeviceOutputs outputs(outputs_, bench_.device);
       dump_outputs(order_.dump, problem_, outputs);
     }
-    return inspect();
+    // A later result is mostly the same as the first, and is then not read.
+    return inspect(order_.judge && round == Round::against_upper_fence);
   }
 
   /// A target's own outputs have no canaries, and are there only for their checksums.
-  std::optional<Verdict> inspect() {
+  std::optional<Verdict> inspect(bool will_be_judged) {
     std::vector<Buffer> buffers(bench_.arena.buffers().begin(), bench_.arena.buffers().end());
     const std::size_t guarded = buffers.size();
     if (target_.own_outputs) {
       buffers.insert(buffers.end(), outputs_.begin(), outputs_.end());
+    }
+    const auto place_of = [&](const Buffer& output) {
+      return std::ranges::find(buffers, output.name, &Buffer::name) - buffers.begin();
+    };
+    for (const Buffer& output : outputs_) {
+      buffers[place_of(output)].wanted = will_be_judged;
     }
     const std::vector<Inspection> found = bench_.device.inspect(buffers);
     for (std::size_t i = 0; i < guarded; ++i) {
@@ -155,9 +163,10 @@ class Trial {
       }
     }
     checksum_ = 0;
+    copies_.clear();
     for (const Buffer& output : outputs_) {
-      const auto same = std::ranges::find(buffers, output.name, &Buffer::name);
-      checksum_ = random_word(checksum_, found[same - buffers.begin()].checksum);
+      checksum_ = random_word(checksum_, found[place_of(output)].checksum);
+      copies_.push_back(found[place_of(output)].copy);
     }
     return std::nullopt;
   }
@@ -166,7 +175,7 @@ class Trial {
     if (!order_.judge) {
       return {};
     }
-    DeviceOutputs outputs(outputs_, bench_.device);
+    DeviceOutputs outputs(outputs_, bench_.device, copies_);
     return judge(problem_, {order_.budget, order_.records, follows_poison, order_.profile},
                  outputs);
   }
@@ -206,7 +215,7 @@ class Trial {
     if (std::optional<Verdict> trouble = invoke(inputs, Round::against_lower_fence)) {
       return lost_device_ ? *trouble : verdict;
     }
-    if (inspect() || checksum_ != earlier_checksum) {
+    if (inspect(false) || checksum_ != earlier_checksum) {
       return verdict;
     }
     DeviceOutputs outputs(outputs_, bench_.device);
@@ -229,6 +238,7 @@ class Trial {
   Problem problem_;
   Invocation invocation_;
   std::vector<Buffer> outputs_;
+  std::vector<const void*> copies_;  ///< Of each output, from the last inspection.
   std::uint64_t checksum_ = 0;
   std::vector<double> seconds_;  ///< Of each call.
   bool were_inputs_late_ = false;

@@ -66,6 +66,9 @@ struct Inspection {
   Damage canaries;
   Damage inputs;
   unsigned long long checksum = 0;  ///< Of the elements of a view that is written.
+  /// The elements of a small, wanted buffer, packed in host memory until the next inspection. That
+  /// saves a second wait for the device. Null if they have to be fetched.
+  const void* copy = nullptr;
 };
 
 /// Checksums add these up, so they do not depend on the order or on the layout.

@@ -118,9 +118,7 @@ class CpuDevice final : public Device {
             [](void* memory) { operator delete(memory, alignment); }};
   }
 
-  void fill_now(const Buffer& buffer) override { fill(buffer); }
-
-  void fill(const Buffer& buffer) override {
+  void fill_now(const Buffer& buffer) override {
     with_word_of(buffer.view.dtype, [&]<class Word>(Word) {
       for_each_task(buffer.view, [&](const auto& for_each_stretch) {
         for_each_stretch([&](std::int64_t first, int count) {
@@ -130,6 +128,12 @@ class CpuDevice final : public Device {
         });
       });
     });
+  }
+
+  void fill(std::span<const Buffer> buffers) override {
+    for (const Buffer& buffer : buffers) {
+      fill_now(buffer);
+    }
   }
 
   std::vector<Inspection> inspect(std::span<const Buffer> buffers) override {

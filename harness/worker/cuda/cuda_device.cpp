@@ -1,6 +1,7 @@
 // An NVIDIA GPU.
 #include <cmath>
 #include <fstream>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -62,17 +63,39 @@ Limits limits_of(int ordinal) {
           get(cudaDevAttrL2CacheSize)};
 }
 
+constexpr double longest_stall_seconds = 500e-6;
+/// A kernel on an idle stream starts within a fifth of this.
+constexpr double overtaking_seconds = 50e-6;
+
+/// Larger outputs are judged on several threads, which fetch their own parts.
+constexpr std::size_t bytes_for_copies = 256 << 10;
+
+/// Where the inspection is to copy a buffer's elements, from the start of `room`; or null.
+void* take_room_for(const Buffer& buffer, std::span<std::byte>& room) {
+  constexpr std::int64_t line = 64;
+  const View& view = buffer.view;
+  const std::int64_t bytes = divide_up(view.span * bytes_of(view.dtype), line) * line;
+  if (!buffer.wanted || !buffer.written || !view.dense || bytes > std::ssize(room)) {
+    return nullptr;
+  }
+  return std::exchange(room, room.subspan(bytes)).data();
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, int threads)
       : ordinal_(ordinal), granule_(cuda_granule(ordinal)), lanes_(threads) {
     // A build for another GPU shows here, where it is not yet anybody's finding.
-    const View one_byte{.memory = static_cast<std::byte*>(list_.get()), .slots = 1};
-    enqueue_fill({one_byte}, stream_.get());
+    const Contents one_byte{{.memory = static_cast<std::byte*>(lists_.get()), .slots = 1}};
+    enqueue_fill({&one_byte, 1}, stream_.get());
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
       throw Unavailable(fmt::format("{}; delete the build folder and build on this machine",
                                     cudaGetErrorString(error)));
     }
+    *found_ = {};
+    check(cudaMemcpyAsync(gathered_.get(), found_, sizeof(Findings), cudaMemcpyHostToDevice,
+                          stream_.get()));
+    check(cudaStreamSynchronize(stream_.get()));
   }
 
   [[nodiscard]] DeviceInfo info() const override {
@@ -108,33 +131,39 @@ class CudaDevice final : public Device {
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return device_memory(bytes); }
 
   void fill_now(const Buffer& buffer) override {
-    enqueue_fill(contents_of(buffer), side_stream_.get());
+    enqueue_fill(contents_of({&buffer, 1}), side_stream_.get());
     check(cudaGetLastError());
     check(cudaStreamSynchronize(side_stream_.get()));
   }
 
-  void fill(const Buffer& buffer) override {
-    enqueue_fill(contents_of(buffer), stream_.get());
-    check(cudaGetLastError());
+  void fill(std::span<const Buffer> buffers) override {
+    for (std::size_t done = 0; done < buffers.size(); done += most_in_a_launch) {
+      enqueue_fill(contents_of(buffers.subspan(done)), stream_.get());
+      check(cudaGetLastError());
+    }
   }
 
   std::vector<Inspection> inspect(std::span<const Buffer> buffers) override {
-    std::vector<Inspection> results(buffers.size());
-    const std::size_t bytes = results.size() * sizeof(Inspection);
-    if (bytes > inspection_bytes_) {
-      inspections_ = device_memory(bytes);
-      inspection_bytes_ = bytes;
-    }
-    auto* const on_device = static_cast<Inspection*>(inspections_.get());
-    check(cudaMemcpyAsync(on_device, results.data(), bytes, cudaMemcpyHostToDevice, stream_.get()));
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
-      if (buffers[i].view.slots > 0) {
-        enqueue_inspection(contents_of(buffers[i]), on_device + i, stream_.get());
+    std::vector<Inspection> results;
+    std::span room(static_cast<std::byte*>(copies_.get()), bytes_for_copies);
+    while (results.size() < buffers.size()) {
+      const std::span<const Buffer> rest = buffers.subspan(results.size());
+      std::vector<Contents> contents = contents_of(rest);
+      for (std::size_t i = 0; i < contents.size(); ++i) {
+        contents[i].copy = take_room_for(rest[i], room);
+      }
+      found_->blocks_done = 0;
+      enqueue_inspection(contents, static_cast<Findings*>(gathered_.get()), found_, stream_.get());
+      check(cudaGetLastError());
+      check(cudaStreamSynchronize(stream_.get()));
+      if (found_->blocks_done == 0) {
+        throw std::runtime_error("an inspection gave no result; its memory was overwritten");
+      }
+      for (std::size_t i = 0; i < contents.size(); ++i) {
+        results.push_back(found_->of[i]);
+        results.back().copy = contents[i].copy;
       }
     }
-    check(cudaGetLastError());
-    check(cudaMemcpyAsync(results.data(), on_device, bytes, cudaMemcpyDeviceToHost, stream_.get()));
-    check(cudaStreamSynchronize(stream_.get()));
     return results;
   }
 
@@ -162,6 +191,7 @@ class CudaDevice final : public Device {
   void start_timer() override { stopwatch_.start(); }
 
   double stop_timer() override {
+    stall_->is_open = 1;
     stopwatch_.stop();
     return stopwatch_.lap().seconds;
   }
@@ -172,7 +202,8 @@ class CudaDevice final : public Device {
   [[nodiscard]] void* stream() const override { return stream_.get(); }
 
   void stall() override {
-    enqueue_stall(stream_.get());
+    stall_->is_open = 0;
+    enqueue_gate(stall_, longest_stall_seconds, overtaking_seconds, stream_.get());
     check(cudaGetLastError());
   }
 
@@ -198,20 +229,26 @@ class CudaDevice final : public Device {
     return lane;
   }
 
-  /// One list at a time is on the device; the stream orders each copy after the last list's use.
-  Contents contents_of(const Buffer& buffer) {
-    Contents contents{
-        buffer.view,  {}, buffer.values != nullptr, buffer.written, buffer.poison.value_or(0),
-        buffer.canary};
-    if (contents.has_values) {
-      contents.program = buffer.values->program();
+  /// Of as many buffers as a launch takes. Each has a place for its list; the stream orders the
+  /// next copy there after this one's use.
+  std::vector<Contents> contents_of(std::span<const Buffer> buffers) {
+    std::vector<Contents> all(std::min<std::size_t>(buffers.size(), most_in_a_launch));
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Buffer& buffer = buffers[i];
+      all[i] = {buffer.view,
+                buffer.values != nullptr ? buffer.values->program() : ValueProgram{},
+                buffer.values != nullptr,
+                buffer.written,
+                buffer.poison.value_or(0),
+                buffer.canary};
+      if (ValueProgram& program = all[i].program; program.list != nullptr) {
+        double* const list = static_cast<double*>(lists_.get()) + i * max_list_size;
+        check(cudaMemcpyAsync(list, program.list, program.list_size * sizeof(double),
+                              cudaMemcpyHostToDevice, stream_.get()));
+        program.list = list;
+      }
     }
-    if (ValueProgram& program = contents.program; program.list != nullptr) {
-      check(cudaMemcpyAsync(list_.get(), program.list, program.list_size * sizeof(double),
-                            cudaMemcpyHostToDevice, stream_.get()));
-      program.list = static_cast<const double*>(list_.get());
-    }
-    return contents;
+    return all;
   }
 
   int ordinal_;
@@ -219,9 +256,13 @@ class CudaDevice final : public Device {
   Stream stream_ = new_stream();
   Stream side_stream_ = new_stream();
   CudaStopwatch stopwatch_{stream_.get(), attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
-  DeviceMemory list_ = device_memory(max_list_size * sizeof(double));
-  DeviceMemory inspections_;
-  std::size_t inspection_bytes_ = 0;
+  DeviceMemory lists_ = device_memory(sizeof(double) * max_list_size * most_in_a_launch);
+  DeviceMemory gathered_ = device_memory(sizeof(Findings));
+  PinnedMemory copies_ = pinned_memory(bytes_for_copies);
+  PinnedMemory found_memory_ = pinned_memory(sizeof(Findings));
+  Findings* found_ = static_cast<Findings*>(found_memory_.get());
+  PinnedMemory stall_memory_ = pinned_memory(sizeof(Gate));
+  Gate* stall_ = static_cast<Gate*>(stall_memory_.get());
   std::vector<Lane> lanes_;
 };
 

@@ -1,6 +1,8 @@
 // The harness's own kernels. Each is only enqueued; the caller checks for errors.
 #pragma once
 
+#include <span>
+
 #include <cuda_runtime_api.h>
 
 #include "harness/worker/view.hpp"
@@ -15,15 +17,23 @@ struct Contents {
   bool written = false;
   std::uint64_t poison = 0;
   std::uint64_t canary = 0;
+  void* copy = nullptr;  ///< Where an inspection packs the elements of a written view, if anywhere.
 };
 
-void enqueue_fill(const Contents& contents, cudaStream_t stream);
+/// A launch costs more than a small buffer's work, so one takes up to this many.
+inline constexpr int most_in_a_launch = 4;
 
-/// Adds to `result`, which is in device memory.
-void enqueue_inspection(const Contents& contents, Inspection* result, cudaStream_t stream);
+void enqueue_fill(std::span<const Contents> buffers, cudaStream_t stream);
 
-/// Takes about half a millisecond.
-void enqueue_stall(cudaStream_t stream);
+/// What the blocks of an inspection have found so far.
+struct Findings {
+  Inspection of[most_in_a_launch];
+  unsigned blocks_done = 0;
+};
+
+/// `gathered` is in device memory, and is as new before and after. `result` is in pinned memory.
+void enqueue_inspection(std::span<const Contents> buffers, Findings* gathered, Findings* result,
+                        cudaStream_t stream);
 
 /// In pinned memory, where the host and the device both see it.
 struct Gate {
@@ -31,8 +41,9 @@ struct Gate {
   volatile int gave_up;
 };
 
-/// Keeps the stream waiting until the host opens the gate, or for `patience_seconds` at most.
-void enqueue_gate(Gate* gate, double patience_seconds, cudaStream_t stream);
+/// Keeps the stream waiting until the host opens the gate, or for `patience_seconds` at most,
+/// and then for `delay_seconds` more.
+void enqueue_gate(Gate* gate, double patience_seconds, double delay_seconds, cudaStream_t stream);
 
 /// Reads `zeros` through the cache. Writing would leave lines for the next kernel to write back.
 void enqueue_cache_sweep(void* zeros, std::int64_t bytes, cudaStream_t stream);

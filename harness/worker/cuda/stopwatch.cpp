@@ -62,7 +62,7 @@ void CudaStopwatch::start() {
     gate->is_open = 0;
     gate->gave_up = 0;
     enqueue_cache_sweep(gear_->sweep.get(), gear_->sweep_bytes, stream_);
-    enqueue_gate(gate, *patience_seconds_, stream_);
+    enqueue_gate(gate, *patience_seconds_, 0, stream_);
     check(cudaGetLastError());
     check(cudaEventRecord(gear_->opened.get(), stream_));
     check_event(context().wait(context().handle, gear_->opened.get()));

@@ -47,7 +47,7 @@ void Stage::reset(const Case& test, bool own_outputs, std::span<const std::int64
   const bool every_input = std::exchange(is_damaged_, false);
   for (const Buffer& input : bench_.arena.buffers().first(test.inputs.size())) {
     if (every_input || input.written) {
-      bench_.device.fill(input);
+      bench_.device.fill({&input, 1});
     }
   }
   bench_.device.synchronise();
