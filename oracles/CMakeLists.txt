@@ -1,9 +1,11 @@
 ulpfuzz_glob(sources *.cpp evaluate/*.cpp judge/*.cpp ops/*.cpp)
-add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/erfc.cpp numbers/functions.cpp)
+add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/erfc.cpp numbers/extended_exp.cpp
+  numbers/functions.cpp)
 # Nothing there has to give the same bits on every machine.
 set_source_files_properties(numbers/erfc.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_vocabulary Boost::headers MPFR GMP SLEEF)
 ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
+ulpfuzz_build_in_units(ulpfuzz_oracle_objects erfc.cpp)
 
 ulpfuzz_glob(sources traced/*.cpp traced/run/*.cpp)
 add_library(ulpfuzz_traced OBJECT ${sources})

@@ -56,6 +56,16 @@ class AnyFormula {
   [[nodiscard]] virtual std::int64_t work(const Case& test, std::int64_t index) const = 0;
 };
 
+template <class Real>
+class Formula;
+
+/// Another output of the same case.
+template <class Real>
+struct Companion {
+  const Formula<Real>* formula;
+  WithSink<Real> with_sink;
+};
+
 /// Of one output.
 template <class Real>
 class Formula : public AnyFormula {
@@ -63,6 +73,13 @@ class Formula : public AnyFormula {
   /// Gives every element to a sink, once, in bounded memory and on all cores; or a sample of them,
   /// if the problem allows it.
   virtual void evaluate_all(const Problem& problem, const WithSink<Real>& with_sink) const = 0;
+
+  /// The same for several outputs at once, if they share most of their work. Otherwise false.
+  [[nodiscard]] virtual bool evaluate_together(
+      const Problem& /*problem*/, const WithSink<Real>& /*with_sink*/,
+      std::span<const Companion<Real>> /*companions*/) const {
+    return false;
+  }
 
   /// One single-element tile for each of some ascending indices.
   [[nodiscard]] virtual std::vector<Expected<Real>> evaluate_some(

@@ -13,8 +13,12 @@
 namespace ulpfuzz {
 
 /// Calls `body` with 0 to `count` - 1. The calls must not depend on each other, and must not throw.
+///
+/// No store can change a local copy of the body. The copy is made here, member by member: a caller
+/// would read it in wider pieces than it wrote, and so wait for all of its earlier stores.
 template <class Body>
-ULPFUZZ_VECTOR_CLONES void vector_loop(int count, Body body) {
+ULPFUZZ_VECTOR_CLONES void vector_loop(int count, const Body& given) {
+  const Body body = given;
 #pragma omp simd
   for (int i = 0; i < count; ++i) {
     body(i);

@@ -21,9 +21,12 @@ struct TileShape {
   [[nodiscard]] int count() const { return lines() * steps; }
 };
 
-/// Calls `body(line, element)` for each element, in order along every line.
+/// Calls `body(line, element)` for each element, in order along every line. The copies are as in
+/// `vector_loop`.
 template <class Body>
-ULPFUZZ_VECTOR_CLONES void walk(const TileShape shape, Body body) {
+ULPFUZZ_VECTOR_CLONES void walk(const TileShape& given_shape, const Body& given) {
+  const TileShape shape = given_shape;
+  const Body body = given;
   for (int outer = 0; outer < shape.outers; ++outer) {
     for (int step = 0; step < shape.steps; ++step) {
       const int line = outer * shape.columns;
@@ -46,7 +49,10 @@ inline constexpr int fold_lanes = 16;
 
 /// Folds rows of at least `fold_lanes` steps, in that many independent chains.
 template <class T, class Term, class Combine>
-ULPFUZZ_VECTOR_CLONES void fold_rows(Term term, TileShape shape, T* out, Combine combine) {
+ULPFUZZ_VECTOR_CLONES void fold_rows(const Term& given, const TileShape& given_shape, T* out,
+                                     Combine combine) {
+  const TileShape shape = given_shape;
+  const Term term = given;
   for (int row = 0, i = 0; row < shape.outers; ++row) {
     const int end = i + shape.steps;
     std::array<T, fold_lanes> lanes;
@@ -79,7 +85,7 @@ ULPFUZZ_VECTOR_CLONES void fold_rows(Term term, TileShape shape, T* out, Combine
 
 /// Combines `term(i)` for each element of a line, in any order, into its entry of `state`.
 template <class T, class Term, class Combine>
-void fold_terms(Tile<T>& state, Term term, const TileShape& shape, Combine combine) {
+void fold_terms(Tile<T>& state, const Term& term, const TileShape& shape, Combine combine) {
   if constexpr (std::is_arithmetic_v<T>) {
     if (shape.columns == 1 && shape.steps >= 2 * detail::fold_lanes) {
       detail::fold_rows(term, shape, state.data(), combine);
@@ -189,7 +195,9 @@ auto getter(const OfLine<T>& tile) {
 }
 
 template <class Body>
-ULPFUZZ_VECTOR_CLONES void walk_rows_in_any_order(const TileShape shape, Body body) {
+ULPFUZZ_VECTOR_CLONES void walk_rows_in_any_order(const TileShape& given_shape, const Body& given) {
+  const TileShape shape = given_shape;
+  const Body body = given;
   for (int row = 0; row < shape.outers; ++row) {
     const int first = row * shape.steps;
 #pragma omp simd

@@ -17,7 +17,7 @@ constexpr std::int64_t segments_wanted = 256;
 
 }  // namespace
 
-LinePlan::LinePlan(const LineGeometry& geometry, bool rereads)
+LinePlan::LinePlan(const LineGeometry& geometry, LineKind kind)
     : outer_(geometry.outer), length_(geometry.length), inner_(geometry.inner) {
   if (outer_ * inner_ == 0) {
     return;
@@ -26,9 +26,17 @@ LinePlan::LinePlan(const LineGeometry& geometry, bool rereads)
   const std::int64_t plane = length * inner_;
   const std::int64_t window = task_elements(outer_ * plane);
 
-  const std::int64_t columns = std::max(usual_columns, tile_elements / length);
+  // A scan that is split goes over its input twice, so it makes do with fewer, narrower slabs.
+  const bool scans = kind == LineKind::scan || kind == LineKind::reverse_scan;
+  const std::int64_t enough = scans ? enough_slabs / 2 : enough_slabs;
+  const std::int64_t across = outer_ * inner_ / enough;
+  const bool narrows = scans && across < usual_columns && across >= usual_columns / 2;
+  const std::int64_t columns =
+      std::max(narrows ? usual_columns / 2 : usual_columns, tile_elements / length);
   group_columns_ = inner_ < 2 * columns ? inner_ : columns;
-  const bool whole = rereads && length * group_columns_ <= largest_whole_tile &&
+  // A normalisation goes over each line twice, which is cheaper if a tile holds all of it.
+  const bool whole = kind == LineKind::normalisation &&
+                     length * group_columns_ <= largest_whole_tile &&
                      (inner_ == 1 || length <= longest_chain);
   const std::int64_t steps = std::max<std::int64_t>(tile_elements / group_columns_, 16);
   tile_steps_ = whole ? length : std::min(length, steps);
@@ -41,7 +49,7 @@ LinePlan::LinePlan(const LineGeometry& geometry, bool rereads)
   slabs_ = divide_up(outer_, slab_outers_) * divide_up(inner_, slab_columns_);
 
   const std::int64_t windows = divide_up(length, window_steps_);
-  const std::int64_t segments = slabs_ >= enough_slabs ? 1 : divide_up(segments_wanted, slabs_);
+  const std::int64_t segments = slabs_ >= enough ? 1 : divide_up(segments_wanted, slabs_);
   segment_steps_ = divide_up(windows, segments) * window_steps_;
   segments_ = divide_up(length, segment_steps_);
 }

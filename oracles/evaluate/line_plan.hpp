@@ -10,6 +10,14 @@
 
 namespace ulpfuzz {
 
+/// What is done with the `LineState` of each line.
+enum class LineKind {
+  reduction,      ///< `absorb` the whole line, then `finish`.
+  normalisation,  ///< `absorb` the whole line, then `emit` each tile.
+  scan,           ///< `emit` each tile in order, which absorbs it too.
+  reverse_scan,   ///< The same from the end of the line. The state walks each tile backwards.
+};
+
 /// Some lines, and some steps along them.
 struct Block {
   Range outers;
@@ -36,14 +44,12 @@ struct LineGeometry {
 /// The first input's lines along the case's axes.
 LineGeometry lines_along_axes(const Case& test);
 
-/// A task
-/// takes a slab of lines or, if there are few and they are long, a segment of one. It works
+/// A task takes a slab of lines or, if there are few and they are long, a segment of one. It works
 /// through a group of lines at a time, and through a group by tiles. The plan depends on the case
 /// alone, so results do not depend on the number of cores.
 class LinePlan {
  public:
-  /// `rereads`: the op goes over each line twice, which is cheaper if a tile holds all of it.
-  LinePlan(const LineGeometry& geometry, bool rereads);
+  LinePlan(const LineGeometry& geometry, LineKind kind);
 
   [[nodiscard]] std::int64_t length() const { return length_; }
   [[nodiscard]] std::int64_t slabs() const { return slabs_; }

@@ -20,9 +20,22 @@ class LineWalk {
         executor_(problem.executor),
         reader_(problem),
         geometry_(geometry),
-        plan_(geometry, kind == LineKind::normalisation),
+        plan_(geometry, kind),
         kind_(kind),
         make_state_(make_state) {}
+
+  /// Has `evaluate_all` give a `Statistic` of the lines too. False if it is none, or if the lines
+  /// are split, or so short that a slab has too many for a tile.
+  bool take_along(MakeLineState<Real> make_state, const WithSink<Real>& with_sink) {
+    constexpr std::int64_t most_lines = 8192;
+    if (kind_ != LineKind::normalisation || plan_.slabs() == 0 || plan_.length() == 0 ||
+        plan_.segments() > 1 || plan_.lines_of(plan_.slab(0, 0)).count > most_lines ||
+        dynamic_cast<Statistic<Real>*>(make_state(reader_, {0, 1}).get()) == nullptr) {
+      return false;
+    }
+    statistics_.push_back({make_state, &with_sink});
+    return true;
+  }
 
   void evaluate_all(const WithSink<Real>& with_sink) {
     if (plan_.slabs() == 0 || (plan_.length() == 0 && kind_ != LineKind::reduction)) {
@@ -42,7 +55,19 @@ class LineWalk {
       return;
     }
     executor_.for_each(std::ssize(slabs), [&](std::int64_t i, int thread) {
-      with_sink(thread, [&](Sink<Real>& sink) { evaluate_slab(plan_.slab(slabs[i], 0), sink); });
+      const Block slab = plan_.slab(slabs[i], 0);
+      const Range lines = plan_.lines_of(slab);
+      std::vector<State> statistics;
+      for (const Along& along : statistics_) {
+        statistics.push_back(along.make_state(reader_, lines));
+      }
+      with_sink(thread, [&](Sink<Real>& sink) { evaluate_slab(slab, sink, statistics); });
+      for (std::size_t k = 0; k < statistics.size(); ++k) {
+        (*statistics_[k].with_sink)(thread, [&](Sink<Real>& sink) {
+          sink.open({lines.first, lines.count});
+          sink.take({lines.first, lines.count}, statistics[k]->finish());
+        });
+      }
     });
   }
 
@@ -70,6 +95,11 @@ class LineWalk {
   struct Seen {
     State state;
     std::int64_t steps = 0;
+  };
+
+  struct Along {
+    MakeLineState<Real> make_state;
+    const WithSink<Real>* with_sink;
   };
 
   [[nodiscard]] bool is_reversed() const { return kind_ == LineKind::reverse_scan; }
@@ -150,7 +180,7 @@ class LineWalk {
     return kind_ == LineKind::reduction || plan_.window_steps() >= plan_.length();
   }
 
-  void evaluate_slab(const Block& slab, Sink<Real>& sink) const {
+  void evaluate_slab(const Block& slab, Sink<Real>& sink, std::span<const State> statistics) const {
     if (fits_window()) {
       sink.open(outputs_of(slab));
     }
@@ -162,12 +192,16 @@ class LineWalk {
         const Tile<Real> x = read(place);
         state->absorb(x, place);
         sink.take(outputs_of(group), state->emit(x, place, true));
-        continue;
+      } else {
+        if (!is_scan()) {
+          absorb(*state, group, plan_.tile_steps());
+        }
+        emit(*state, group, sink);
       }
-      if (!is_scan()) {
-        absorb(*state, group, plan_.tile_steps());
+      for (const State& statistic : statistics) {
+        dynamic_cast<Statistic<Real>&>(*statistic)
+            .adopt(*state, plan_.lines_of(group).first - plan_.lines_of(slab).first);
       }
-      emit(*state, group, sink);
     }
   }
 
@@ -223,6 +257,7 @@ class LineWalk {
   LinePlan plan_;
   LineKind kind_;
   MakeLineState<Real> make_state_;
+  std::vector<Along> statistics_;
   std::map<std::int64_t, Seen> seen_;
 };
 

@@ -15,6 +15,19 @@ class LineFormula final : public Formula<Real> {
     LineWalk<Real>(problem, kind_, make_state_, find_lines_(problem.test)).evaluate_all(with_sink);
   }
 
+  [[nodiscard]] bool evaluate_together(const Problem& problem, const WithSink<Real>& with_sink,
+                                       std::span<const Companion<Real>> companions) const override {
+    LineWalk<Real> walk(problem, kind_, make_state_, find_lines_(problem.test));
+    for (const Companion<Real>& companion : companions) {
+      const auto* const other = dynamic_cast<const LineFormula*>(companion.formula);
+      if (other == nullptr || !walk.take_along(other->make_state_, companion.with_sink)) {
+        return false;
+      }
+    }
+    walk.evaluate_all(with_sink);
+    return true;
+  }
+
   [[nodiscard]] std::vector<Expected<Real>> evaluate_some(
       const Problem& problem, std::span<const std::int64_t> indices) const override {
     LineWalk<Real> walk(problem, kind_, make_state_, find_lines_(problem.test));
@@ -27,7 +40,7 @@ class LineFormula final : public Formula<Real> {
   }
 
   [[nodiscard]] std::int64_t work(const Case& test, std::int64_t index) const override {
-    const LinePlan plan(find_lines_(test), false);
+    const LinePlan plan(find_lines_(test), kind_);
     if (kind_ == LineKind::reverse_scan) {
       return plan.length() - plan.element(index).steps.first;
     }

@@ -9,13 +9,6 @@
 
 namespace ulpfuzz {
 
-enum class LineKind {
-  reduction,      ///< `absorb` the whole line, then `finish`.
-  normalisation,  ///< `absorb` the whole line, then `emit` each tile.
-  scan,           ///< `emit` each tile in order, which absorbs it too.
-  reverse_scan,   ///< The same from the end of the line. The state walks each tile backwards.
-};
-
 /// A tile's shape, and where it lies.
 struct TilePlace : TileShape {
   Range all_lines;
@@ -48,6 +41,16 @@ class LineState {
   virtual Expected<Real> emit(const Tile<Real>& /*x*/, const TilePlace& /*shape*/, bool /*whole*/) {
     throw std::logic_error("this op is a reduction");
   }
+};
+
+/// The state of a reduction that needs no more than what the op's first output has absorbed.
+template <class Real>
+class Statistic {
+ public:
+  virtual ~Statistic() = default;
+
+  /// Takes what a state of that output knows of its whole lines, as its own lines from `first` on.
+  virtual void adopt(const LineState<Real>& part, std::int64_t first) = 0;
 };
 
 /// Makes the empty state of a range of lines.

@@ -6,7 +6,7 @@ namespace ulpfuzz {
 namespace {
 
 /// The few tiles that a formula holds at once then fit in the first-level cache.
-constexpr std::int64_t tile_elements = 1024;
+constexpr std::int64_t pointwise_tile = 1024;
 
 template <class Real>
 class PointwiseFormula final : public Formula<Real> {
@@ -22,8 +22,8 @@ class PointwiseFormula final : public Formula<Real> {
       const std::int64_t end = std::min(count, begin + window);
       with_sink(thread, [&](Sink<Real>& sink) {
         sink.open({begin, end - begin});
-        for (std::int64_t first = begin; first < end; first += tile_elements) {
-          const Range range{first, std::min(tile_elements, end - first)};
+        for (std::int64_t first = begin; first < end; first += pointwise_tile) {
+          const Range range{first, std::min(pointwise_tile, end - first)};
           sink.take({range.first, range.count}, function_(reader, range));
         }
       });

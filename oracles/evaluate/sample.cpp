@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include <ulpfuzz/work.hpp>
@@ -14,13 +15,15 @@ std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces
   const auto stretch = static_cast<std::int64_t>(std::clamp(std::ceil(excess), 1.0, 0x1p48));
 
   std::vector<std::int64_t> chosen;
+  if (stretch == 1 || pieces.count == 0) {
+    chosen.resize(pieces.count);
+    std::iota(chosen.begin(), chosen.end(), 0);
+    return chosen;
+  }
   std::mt19937_64 random(problem.test.seed);
   for (std::int64_t first = 0; first < pieces.count; first += stretch) {
     const std::int64_t choices = std::min(stretch, pieces.count - first);
     chosen.push_back(first + static_cast<std::int64_t>(random() % choices));
-  }
-  if (stretch == 1 || pieces.count == 0) {
-    return chosen;
   }
   chosen.insert(chosen.end(), {0, pieces.count - 1});
   for (const std::int64_t crossing : {1LL << 31, 1LL << 32}) {

@@ -251,17 +251,37 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
 Tally screen(const Op& op, const Problem& problem, const Budget& budget, Outputs& outputs) {
   Tally total;
   std::mutex mutex;
+  const std::vector<Operand>& all = problem.test.outputs;
+  const auto companion = [&]<class Real>(Real, int number) {
+    return Companion<Real>{&op.oracle(all[number]).formula<Real>(),
+                           [&, number](int thread, const auto& work) {
+                             Screen<Real> sink(problem.test, budget, outputs, number, thread);
+                             work(sink);
+                             const std::scoped_lock lock(mutex);
+                             total.merge(sink.tally());
+                           }};
+  };
+  // Gives how many outputs it has done: this one, and any that follow and share its work.
+  const auto screen_from = [&]<class Real>(Real zero, int first) {
+    const Companion<Real> own = companion(zero, first);
+    const auto is_alike = []<class Other>(Other) { return std::is_same_v<Other, Real>; };
+    std::vector<Companion<Real>> others;
+    for (int i = first + 1; i < std::ssize(all) && with_screen_type(problem.test, all[i], is_alike);
+         ++i) {
+      others.push_back(companion(zero, i));
+    }
+    if (!others.empty() && own.formula->evaluate_together(problem, own.with_sink, others)) {
+      return 1 + static_cast<int>(others.size());
+    }
+    own.formula->evaluate_all(problem, own.with_sink);
+    return 1;
+  };
+  for (int done = 0; done < std::ssize(all);) {
+    done += with_screen_type(problem.test, all[done],
+                             [&](auto zero) { return screen_from(zero, done); });
+  }
   Counts& counts = total.counts;
-  for (int number = 0; number < std::ssize(problem.test.outputs); ++number) {
-    const Operand& output = problem.test.outputs[number];
-    with_screen_type(problem.test, output, [&]<class Real>(Real) {
-      op.oracle(output).formula<Real>().evaluate_all(problem, [&](int thread, const auto& work) {
-        Screen<Real> sink(problem.test, budget, outputs, number, thread);
-        work(sink);
-        const std::scoped_lock lock(mutex);
-        total.merge(sink.tally());
-      });
-    });
+  for (const Operand& output : all) {
     counts.elements += element_count(output.shape);
   }
   counts.unsampled = counts.elements - counts.checked - counts.excused;

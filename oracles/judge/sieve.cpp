@@ -62,9 +62,9 @@ ULPFUZZ_VECTOR_CLONES Sifted sift_finite(const Rule rule, const Sieve::Arrays in
 /// checks ranges only on the maxima. Elements get the least units of their tile, and are counted as
 /// weak only if it is the same with the most.
 template <bool units_vary>
-ULPFUZZ_VECTOR_CLONES std::optional<Sifted> skim_finite(const Rule& rule, const Sieve::Arrays in,
+ULPFUZZ_VECTOR_CLONES std::optional<Sifted> skim_finite(const Rule& rule, const Sieve::Arrays& in,
                                                         double zero_scale, Sieve::Bounds units,
-                                                        const Errors records, int count) {
+                                                        const Errors& records, int count) {
   const double tiny = rule.compute().smallest_normal();
   const double least_normal = rule.output().smallest_normal();
   const double epsilon = rule.output().epsilon();

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "oracles/numbers/erfc.hpp"
+#include "oracles/numbers/extended_exp.hpp"
 #include "oracles/numbers/real.hpp"
 #include "oracles/numbers/vector_math.hpp"
 
@@ -84,6 +85,10 @@ Tile<Real> function_of(Function function, const Tile<Real>& x) {
     if (const VectorMath* math = vector_math()) {
       math->unary[static_cast<int>(function)](x.data(), result.data(), x.size());
       return result;
+    }
+  } else if constexpr (std::is_same_v<Real, Extended>) {
+    if (function == Function::exp) {
+      return screen_exp(x);
     }
   }
   for (int i = 0; i < x.size(); ++i) {

@@ -1,5 +1,5 @@
-// The elementary functions of whole tiles: vectors for double, the C library for Extended, and MPFR
-// for Multi. All follow C's rules for special values.
+// The elementary functions of whole tiles: vectors for double, the C library for Extended (but for
+// exp), and MPFR for Multi. All follow C's rules for special values.
 #pragma once
 
 #include "oracles/numbers/tile.hpp"

@@ -85,7 +85,7 @@ inline constexpr bool has_vectors = std::is_same_v<T, double> || std::is_integra
 
 /// Calls `body` with 0 to `count` - 1, in vectors where `T` allows.
 template <class T, class Body>
-void each(int count, Body body) {  // NOLINT(*-value-param): a copy is known not to alias
+void each(int count, const Body& body) {
   if constexpr (has_vectors<T>) {
     vector_loop(count, body);
   } else {

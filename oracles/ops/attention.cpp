@@ -130,7 +130,7 @@ Oracle attention() {
   return oracle;
 }
 
-const Registration ops = {
+const Registration attention_ops = {
     Op({.name = "attention",
         .formula = "softmax(scale * q @ k^T) @ v; if causal, query i sees keys 0 to i",
         .inputs = {{"q", ShapeRule::free, Content::real, "bhld"},

@@ -81,7 +81,7 @@ const auto swiglu = []<class Real>(const Tile<Real>& a, const Tile<Real>& b,
   return result;
 };
 
-const Registration ops = {
+const Registration binary_ops = {
     arithmetic<std::plus>("add", "a + b"),
     arithmetic<std::minus>("sub", "a - b"),
     arithmetic<std::multiplies>("mul", "a * b"),

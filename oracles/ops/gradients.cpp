@@ -88,7 +88,7 @@ class SoftmaxGradient final : public LineState<Real> {
   Tile<Real> dy_;
 };
 
-const Registration ops = {
+const Registration gradients_ops = {
     pointwise_op({.name = "gelu_grad",
                   .formula = "dy * ((1 + erf(x / sqrt(2))) / 2 + x * e^(-x^2 / 2) / sqrt(2 * pi))",
                   .inputs = {{"x"}, {"dy", ShapeRule::broadcast}},

@@ -212,7 +212,7 @@ OperandSignature like_weight(std::string name) {
   return {.name = std::move(name), .shape = ShapeRule::last, .dtype_of = "weight"};
 }
 
-const Registration ops = {
+const Registration layer_norm_gradient_ops = {
     line_op<InputGradient>(
         {.name = "layer_norm_grad",
          .formula =

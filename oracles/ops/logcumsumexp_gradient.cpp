@@ -123,7 +123,7 @@ class LogCumSumExpGradient final : public LineState<Real> {
   std::vector<Partial> lines_;
 };
 
-const Registration ops = {
+const Registration logcumsumexp_gradient_ops = {
     line_op<LogCumSumExpGradient>(
         {.name = "logcumsumexp_grad",
          .formula = "sum(dy[j] * e^(x[i] - y[j])) over j >= i along the axis",

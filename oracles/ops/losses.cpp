@@ -94,7 +94,7 @@ Op cross_entropy_grad() {
   return pointwise_op(signature, gradient);
 }
 
-const Registration ops = {cross_entropy(), prob_cross_entropy(), cross_entropy_grad()};
+const Registration losses_ops = {cross_entropy(), prob_cross_entropy(), cross_entropy_grad()};
 
 }  // namespace
 }  // namespace ulpfuzz

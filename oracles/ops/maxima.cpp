@@ -116,7 +116,7 @@ Op argmax() {
   return {signature, leaders(LineKind::reduction)};
 }
 
-const Registration ops = {
+const Registration maxima_ops = {
     maxima("max", "the largest x along the axis; NaN if any is", LineKind::reduction),
     maxima("cummax", "max(x[0], ..., x[j]) along the axis; NaN from the first on", LineKind::scan)
         .with_optional({"indices", ShapeRule::broadcast, Content::index}, leaders(LineKind::scan)),

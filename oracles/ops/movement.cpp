@@ -100,7 +100,7 @@ Op arange() {
                       sequence, pointwise_formula<std::int64_t>(sequence));
 }
 
-const Registration ops = {
+const Registration movement_ops = {
     cast(),
     arange(),
     moving({.name = "transpose",

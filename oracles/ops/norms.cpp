@@ -8,8 +8,8 @@
 namespace ulpfuzz {
 namespace {
 
-constexpr int weight = 1;
-constexpr int bias = 2;
+constexpr int weight_input = 1;
+constexpr int bias_input = 2;
 
 /// The sum of each line, and of its squares about the mean. Parts merge as in Chan, Golub and
 /// LeVeque (1979). Without `centred`, squares are taken about 0.
@@ -42,6 +42,18 @@ class Moments : public LineState<Real> {
   }
 
  protected:
+  void copy_lines(const Moments& part, std::int64_t first) {
+    const auto copy = [first](const Tile<Real>& from, Tile<Real>& to) {
+      std::ranges::copy(from.span(), &to[first]);
+    };
+    copy(part.sum_.high, sum_.high);
+    copy(part.sum_.low, sum_.low);
+    copy(part.squares_.high, squares_.high);
+    copy(part.squares_.low, squares_.low);
+    copy(part.mass_, mass_);
+    count_ = part.count_;
+  }
+
   static Tile<Real> over(const Tile<Real>& sums, std::int64_t count) {
     return elementwise([n = Real(count)](Real sum) { return Real(sum / n); }, sums);
   }
@@ -142,10 +154,21 @@ class Variance final : public Moments<Real, true> {
   }
 };
 
-template <class Real>
-class SavedMean final : public Moments<Real, true> {
+/// What a norm saves for its backward pass.
+template <class Real, bool centred>
+class Saved : public Moments<Real, centred>, public Statistic<Real> {
  public:
-  using Moments<Real, true>::Moments;
+  using Moments<Real, centred>::Moments;
+
+  void adopt(const LineState<Real>& part, std::int64_t first) final {
+    this->copy_lines(static_cast<const Moments<Real, centred>&>(part), first);
+  }
+};
+
+template <class Real>
+class SavedMean final : public Saved<Real, true> {
+ public:
+  using Saved<Real, true>::Saved;
 
   Expected<Real> finish() override {
     Expected<Real> result = this->of_lines(this->mean(), this->mean_size());
@@ -156,9 +179,9 @@ class SavedMean final : public Moments<Real, true> {
 };
 
 template <class Real, bool centred>
-class SavedRstd final : public Moments<Real, centred> {
+class SavedRstd final : public Saved<Real, centred> {
  public:
-  using Moments<Real, centred>::Moments;
+  using Saved<Real, centred>::Saved;
 
   Expected<Real> finish() override {
     const auto scale = [](Real r, Real of_variance) {
@@ -183,8 +206,8 @@ class LayerNorm final : public Moments<Real, true> {
 
   Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     const Real tiny = this->compute_.smallest_normal();
-    const Tile<Real> w = this->reader_.values(weight, shape.of_each_row());
-    const Tile<Real> b = this->reader_.values(bias, shape.of_each_row());
+    const Tile<Real> w = this->reader_.values(weight_input, shape.of_each_row());
+    const Tile<Real> b = this->reader_.values(bias_input, shape.of_each_row());
     const Tile<Real> mean = this->mean();
     const Tile<Real> rstd = this->rstd();
     const auto exact = [](Real v, Real g, Real c, Real m, Real r) {
@@ -212,7 +235,7 @@ class RmsNorm final : public Moments<Real, false> {
 
   Expected<Real> emit(const Tile<Real>& x, const TilePlace& shape, bool /*whole*/) override {
     const Real tiny = this->compute_.smallest_normal();
-    const Tile<Real> w = this->reader_.values(weight, shape.of_each_row());
+    const Tile<Real> w = this->reader_.values(weight_input, shape.of_each_row());
     const Tile<Real> rstd = this->rstd();
     const auto scale = [tiny](Real exact, Real g, Real r) {
       return Real(magnitude(exact) + tiny * (magnitude(g) + r));
@@ -243,7 +266,7 @@ OperandSignature statistic(std::string name) {
   return {.name = std::move(name), .shape = ShapeRule::reduced, .dtype_of = "compute"};
 }
 
-const Registration ops = {
+const Registration norms_ops = {
     line_op<Variance>(line_signature("var", "sum((x - mean)^2) / n along the axis",
                                      LineKind::reduction, Combination::moments),
                       LineKind::reduction),

@@ -100,7 +100,7 @@ Signature average_gradient() {
   return signature;
 }
 
-const Registration ops = {
+const Registration pools_ops = {
     Op(average("avg_pool2d", "sum(x) over a window / count, with or without the padding"),
        line_oracle<Averages>(LineKind::reduction, pool_lines))
         .with_sources(tap_sources(pool_taps, pool_lines, 0, -1)),

@@ -95,7 +95,7 @@ using MatrixProducts = Products<Real, matmul_taps>;
 template <class Real>
 using Convolution = Products<Real, convolution_taps>;
 
-const Registration ops = {
+const Registration products_ops = {
     Op({.name = "matmul",
         .formula = "sum(a[m,k] * b[k,n]) over k; leading axes broadcast",
         .inputs = {{"a", ShapeRule::free, Content::real, "*mk"},

@@ -118,7 +118,7 @@ Op exponential(std::string name, std::string formula, LineKind kind) {
       line_signature(std::move(name), std::move(formula), kind, Combination::exponentials), kind);
 }
 
-const Registration ops = {
+const Registration softmax_ops = {
     exponential<Softmax>("softmax", "e^x / sum(e^x) along the axis", LineKind::normalisation),
     exponential<LogSoftmax>("log_softmax", "x - ln(sum(e^x)) along the axis",
                             LineKind::normalisation),

@@ -32,7 +32,7 @@ Op summation(std::string name, std::string formula, LineKind kind) {
                        line_formula_of<ExactLines<std::int64_t, WrappingSum>, std::int64_t>(kind));
 }
 
-const Registration ops = {
+const Registration sums_ops = {
     summation("sum", "the sum of x along the axis", LineKind::reduction),
     summation("cumsum", "x[0] + ... + x[j] along the axis", LineKind::scan),
     line_op<Mean>(line_signature("mean", "sum(x) / n along the axis", LineKind::reduction,

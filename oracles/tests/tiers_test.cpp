@@ -235,7 +235,7 @@ TEST_P(EachOutput, ScreensHoldHoweverTheWorkIsCut) {
   }
   if (signature.combination != Combination::none && signature.axis != AxisRule::last) {
     geometries.insert(geometries.end(), {"2x3x20011 axis=1", "1301x200 axis=0", "17001x2 axis=0",
-                                         "64x601x67 axis=1"});
+                                         "64x601x67 axis=1", "301x1100 axis=0"});
   }
   for (const std::string& geometry : named_geometries().empty() ? geometries : named_geometries()) {
     check_screens(geometry, 6);

@@ -57,6 +57,24 @@ TEST(Vectors, GiveExpWithinItsBound) {
   EXPECT_EQ(function_of(Function::exp, Tile<double>(1, 0))[0], 1);
 }
 
+TEST(Vectors, GiveExtendedExpWithinItsBound) {
+  const Tile<double> coarse = grid(-760, 760);
+  Tile<Extended> x(coarse.size());
+  for (int i = 0; i < x.size(); ++i) {
+    x[i] = coarse[i] * (1 + 0x1.3p-55L);  // Fills the bits that a double lacks.
+  }
+  const Tile<Extended> got = function_of(Function::exp, x);
+  for (int i = 0; i < x.size(); ++i) {
+    if (magnitude(x[i]) < 1000) {
+      const Multi exact = exp(Multi(x[i]));
+      ASSERT_LE(abs(got[i] - exact), exact * 0x1p-62) << x[i];
+    } else {
+      EXPECT_TRUE(is_nan(x[i]) ? is_nan(got[i]) : got[i] == (x[i] < 0 ? 0 : infinity)) << x[i];
+    }
+  }
+  EXPECT_EQ(function_of(Function::exp, Tile<Extended>(1, 0))[0], 1);
+}
+
 TEST(Vectors, GiveErfcWithinItsBound) {
   const Tile<double> x = grid(-7, 30);
   const Tile<double> got = function_of(Function::erfc, x);
