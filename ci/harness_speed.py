@@ -125,17 +125,30 @@ class Benchmark:
             peak = self.checking("softmax/tuned", line)[1].peak_mib
             yield Row(f"Host memory at 2^{power} elements", f"{peak:.0f} MiB", "512", peak < 512)
 
-    def small(self) -> Iterator[Row]:
+    def run_seconds(self, target: str, plugin: str, count: int) -> float:
         with tempfile.TemporaryDirectory() as folder:
             cases = Path(folder, "small.cases")
-            shapes = enumerate(small_shapes(self.cases))
+            shapes = enumerate(small_shapes(count))
             cases.write_text("".join(f"softmax f32 {m}x{n} seed={i}\n" for i, (m, n) in shapes))
-            rates = {}
-            for plugin, target in (("builtin", "softmax/tuned"), ("torch", "softmax/torch")):
-                words = ["run", target, "--plugin", plugin, "--cases-from", str(cases)]
-                report = self.passing(*words, "--dtype", "f32").report
-                rates[target] = report["results"][0]["cases"] / report["run"]["seconds"]
-        usual = practice_small(self.device, self.cases // 2)
+            words = ["run", target, "--plugin", plugin, "--cases-from", str(cases)]
+            report = self.passing(*words, "--dtype", "f32").report
+        if report["results"][0]["cases"] != count:
+            sys.exit(f"{target} did not run all of the {count} cases")
+        return float(report["run"]["seconds"])
+
+    def small_rate(self, target: str, plugin: str) -> float:
+        """Cases a second. As in the practice, starting up and the first tenth are left out."""
+        few = self.cases // 10
+        seconds = -self.run_seconds(target, plugin, few)
+        seconds += self.run_seconds(target, plugin, few + self.cases)
+        if seconds <= 0:
+            sys.exit(f"the cases of {target} took too little time to tell; give it more --cases")
+        return self.cases / seconds
+
+    def small(self) -> Iterator[Row]:
+        plugins = {"softmax/tuned": "builtin", "softmax/torch": "torch"}
+        rates = {target: self.small_rate(target, plugin) for target, plugin in plugins.items()}
+        usual = practice_small(self.device, self.cases // 3)
         yield Row(f"The practice, about {SMALL_ELEMENTS} elements", f"{usual:.0f} cases/s")
         for (target, rate), goal in zip(rates.items(), (15, 3), strict=True):
             figure = f"{rate:.0f} cases/s, {rate / usual:.2f} times as many"
@@ -156,7 +169,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rows", type=int, help=f"of {WIDTH} elements, in the large cases")
-    parser.add_argument("--cases", type=int, default=4000, help="small ones")
+    parser.add_argument("--cases", type=int, default=15000, help="small ones")
     options = parser.parse_intermixed_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")

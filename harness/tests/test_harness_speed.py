@@ -1,0 +1,23 @@
+"""ci/harness_speed.py in the form that runs anywhere. Its figures are not held to anything."""
+
+import sys
+
+from conftest import PROGRAM, ROOT
+
+SCRIPT = f"{sys.executable} {ROOT}/ci/harness_speed.py {PROGRAM} --device cpu"
+
+
+def test_the_table_has_each_large_case_beside_the_practice(cpu):
+    rows = [
+        line.split(" | ") for line in cpu.shell(f"{SCRIPT} softmax large --rows 16", 0).split("\n")
+    ]
+    figures = {row[0].removeprefix("| "): row[1] for row in rows if len(row) == 3}
+    assert figures["The practice on the same"].endswith("times as long")
+    rates = {what: text for what, text in figures.items() if text.endswith("G elements/s")}
+    assert len(rates) == 20
+    assert float(rates["cumsum f16 16x1024 axis=0"].split()[0]) > 0
+
+
+def test_only_a_pass_is_timed(cpu):
+    cpu.configure('[[budget]]\ntarget = "softmax/*"\nmax_ulp = 0\n')
+    assert "only a pass is timed" in cpu.shell(f"{SCRIPT} softmax --rows 16", 1)
