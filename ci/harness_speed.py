@@ -5,6 +5,7 @@ as Markdown. Exit 1 means that a goal was missed; `--device cpu` runs anywhere, 
 """
 
 import argparse
+import multiprocessing
 import random
 import sys
 import tempfile
@@ -45,10 +46,7 @@ def practice_large(device: str, rows: int) -> float:
     start = time.monotonic()
     for given, got in zip(x.split(CHUNK_ROWS), y.split(CHUNK_ROWS), strict=True):
         torch.testing.assert_close(got.cpu(), torch.softmax(given.cpu().double(), 1).half())
-    seconds = time.monotonic() - start
-    del x, y, given, got
-    torch.cuda.empty_cache()
-    return seconds
+    return time.monotonic() - start
 
 
 def practice_small(device: str, count: int) -> float:
@@ -65,6 +63,12 @@ def practice_small(device: str, count: int) -> float:
 
     seconds_for(small_shapes(count // 10))
     return count / seconds_for(small_shapes(count))
+
+
+def apart(practice: Callable[[str, int], float], device: str, size: int) -> float:
+    """In a process of its own, since a child's peak memory counts from that of its parent."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(practice, (device, size))
 
 
 class Benchmark:
@@ -93,7 +97,7 @@ class Benchmark:
         line = f"softmax f16 {self.rows}x{WIDTH}"
         seconds, done = self.checking("softmax/tuned", line)
         yield Row(line, f"{seconds:.2f} s; the whole command {done.seconds:.2f} s")
-        usual = practice_large(self.device, self.rows)
+        usual = apart(practice_large, self.device, self.rows)
         figure = f"{usual:.2f} s, {usual / seconds:.1f} times as long"
         yield Row("The practice on the same", figure, "30 times", usual >= 30 * seconds)
 
@@ -148,7 +152,7 @@ class Benchmark:
     def small(self) -> Iterator[Row]:
         plugins = {"softmax/tuned": "builtin", "softmax/torch": "torch"}
         rates = {target: self.small_rate(target, plugin) for target, plugin in plugins.items()}
-        usual = practice_small(self.device, self.cases // 3)
+        usual = apart(practice_small, self.device, self.cases // 3)
         yield Row(f"The practice, about {SMALL_ELEMENTS} elements", f"{usual:.0f} cases/s")
         for (target, rate), goal in zip(rates.items(), (15, 3), strict=True):
             figure = f"{rate:.0f} cases/s, {rate / usual:.2f} times as many"
