@@ -122,9 +122,12 @@ class Merger {
             fmt::format("missing, of {} shards: {}{}; run what is missing, and merge again", count_,
                         fmt::join(missing, ", "), missing.size() == most_named ? ", ..." : ""));
     }
-    std::ranges::for_each(merged_.results, &Result::add_closing_skips);
     merged_.run.complete =
         std::ranges::count(merged_.notices, Level::no_verdict, &Notice::level) == 0;
+    const bool imports = merged_.run.plan && !merged_.run.plan->cases_from.empty();
+    for (Result& result : merged_.results) {
+      result.add_closing_skips(imports && merged_.run.complete);
+    }
     return merged_;
   }
 

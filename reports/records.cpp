@@ -13,6 +13,7 @@ namespace ulpfuzz {
 namespace {
 
 constexpr std::string_view ended_first = "the run ended first";
+constexpr std::string_view nothing_imported = "no imported case was for it";
 
 void add_skips(std::vector<Skips>& skipped, const Skips& more) {
   const auto same = std::ranges::find(skipped, more.reason, &Skips::reason);
@@ -97,7 +98,9 @@ void Result::merge(const Result& other) {
     // A skip with no case stands for the whole run, and each shard repeats it.
     const bool repeats =
         some.first_case.empty() && std::ranges::count(skipped, some.reason, &Skips::reason) > 0;
-    if (!repeats && some.reason != ended_first && some.reason != untried_variant) {
+    const bool closes = some.reason == ended_first || some.reason == nothing_imported ||
+                        some.reason == untried_variant;
+    if (!repeats && !closes) {
       add_skips(skipped, some);
     }
   }
@@ -140,9 +143,12 @@ void Result::merge(const Result& other) {
   large_suite.merge(other.large_suite);
 }
 
-bool Result::add_closing_skips() {
+bool Result::add_closing_skips(bool ran_all_imports) {
   if (cases == 0 && skipped.empty()) {
-    skipped.push_back({std::string(ended_first), 1, "", "give it more --time, or fewer targets"});
+    skipped.push_back(ran_all_imports ? Skips{std::string(nothing_imported), 1, "",
+                                              "add one, or name fewer targets or dtypes"}
+                                      : Skips{std::string(ended_first), 1, "",
+                                              "give it more --time, or fewer targets"});
     return true;
   }
   if (cases == 0 || untried_variants.empty()) {

@@ -204,7 +204,7 @@ struct Result {
   void merge(const Result& other);
 
   /// At the end of a run, says so if it ran nothing, or some variants did not. False if all ran.
-  bool add_closing_skips();
+  bool add_closing_skips(bool ran_all_imports);
 };
 
 struct Finding {

@@ -286,9 +286,10 @@ Report Recorder::snapshot() {
 }
 
 Report Recorder::finish(bool complete) {
+  const bool ran_all_imports = complete && !rig_.options().cases_from.empty();
   for (auto& [key, result] : results_) {
     drop_recurred(result);
-    if (result.add_closing_skips()) {
+    if (result.add_closing_skips(ran_all_imports)) {
       changed_results_.insert(&result);
     }
   }

@@ -201,6 +201,13 @@ def test_lines_of_each_kind_are_read_however_they_were_saved(cpu, text):
     ]
 
 
+def test_a_target_that_no_line_is_for_is_told_so(cpu):
+    cpu.write("one.cases", "exp f32 7\n")
+    cpu("run exp/vector log/vector --dtype f32 --cases-from one.cases", 0)
+    skips = {r["target"]: [s["reason"] for s in r["skipped"]] for r in cpu.report()["results"]}
+    assert skips == {"exp/vector": [], "log/vector": ["no imported case was for it"]}
+
+
 def test_a_target_gets_its_own_mix_and_each_variant(cpu):
     cpu.write(
         "mine.py",

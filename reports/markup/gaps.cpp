@@ -36,7 +36,10 @@ void add_unjudged(std::vector<Gap>& gaps, const Result& result) {
       {subject, result.unfenced_cases});
   add(gaps, {"element", "outside the sample", "Their oracle costs far more than they do."},
       elements(counts.unsampled));
-  add(gaps, {"element", "excused", "The textbook method itself leaves the compute type's range."},
+  add(gaps,
+      {"element", "excused",
+       "The textbook method itself leaves the compute type's range, or a formula has no "
+       "error bound."},
       elements(counts.excused));
   add(gaps, {"weak element", "", "They were judged, but by a budget so wide that zero would pass."},
       elements(counts.weak));
