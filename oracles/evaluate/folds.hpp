@@ -25,7 +25,9 @@ struct TileShape {
 /// `vector_loop`.
 template <class Body>
 ULPFUZZ_VECTOR_CLONES void walk(const TileShape& given_shape, const Body& given) {
-  const TileShape shape = given_shape;
+  // Lines of one element are as good as columns, which go in vectors.
+  const TileShape shape =
+      given_shape.steps == 1 ? TileShape{.columns = given_shape.lines()} : given_shape;
   const Body body = given;
   for (int outer = 0; outer < shape.outers; ++outer) {
     for (int step = 0; step < shape.steps; ++step) {
@@ -223,7 +225,7 @@ Tile<T> over_lines(const TileShape& shape, Function function, const Tile<T>& fir
       for (int i = 0; i < first.size(); ++i) {
         body(i / shape.columns / shape.steps * shape.columns + i % shape.columns, i);
       }
-    } else if (shape.columns == 1) {
+    } else if (shape.columns == 1 && shape.steps > 1) {
       detail::walk_rows_in_any_order(shape, body);
     } else {
       walk(shape, body);
