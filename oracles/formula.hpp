@@ -33,6 +33,11 @@ struct Expected {
   std::function<Tile<Real>(const Tile<std::uint64_t>& got)> with_ties = {};
 };
 
+template <class Real>
+bool is_unbounded_at(const Expected<Real>& expected, int i) {
+  return !expected.excused.empty() && expected.excused[i] == excused_always;
+}
+
 /// Takes the tiles that one task makes.
 template <class Real>
 class Sink {

@@ -57,10 +57,9 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
         continue;
       }
       const double got = decode(rule.output(), suspect.bits);
+      ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
       if (oracle.any_formula().work(problem.test, suspect.index) <= most_authority_terms) {
         asked[suspect.index] = got;
-      } else {
-        ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
       }
     }
     if (asked.empty()) {
@@ -71,6 +70,9 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
     const std::vector<Expected<Multi>> answers =
         oracle.formula<Multi>().evaluate_some(problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
+      if (is_unbounded_at(answers[i], 0)) {
+        continue;  // Just past the edge of where a bound holds, so the screen's ruling stands.
+      }
       const Truth<Extended> truth = truth_of(answers[i], rule.compute());
       rulings_[{output, indices[i]}] = {ruling_on(rule, asked[indices[i]], truth, Reading::literal),
                                         answers[i].exact[0], Tier::multiprecision};

@@ -26,7 +26,9 @@ template <class Real>
 class Collected final : public Sink<Real> {
  public:
   explicit Collected(Arrays& arrays)
-      : truths(element_count(arrays.test.outputs[0].shape)), visits(truths.size()) {
+      : truths(element_count(arrays.test.outputs[0].shape)),
+        visits(truths.size()),
+        is_unbounded(truths.size()) {
     oracle_of(arrays).formula<Real>().evaluate_all(
         arrays.problem(), [this](int /*thread*/, const auto& work) { work(*this); });
   }
@@ -37,11 +39,13 @@ class Collected final : public Sink<Real> {
     for (int i = 0; i < tile.count(); ++i) {
       truths.at(tile.index(i)) = truth_at<Extended>(expected, i, format_of(Dtype::f32));
       ++visits.at(tile.index(i));
+      is_unbounded.at(tile.index(i)) = is_unbounded_at(expected, i);
     }
   }
 
   std::vector<Truth<Extended>> truths;
   std::vector<int> visits;
+  std::vector<bool> is_unbounded;
 };
 
 std::vector<Expected<Multi>> authority(Arrays& arrays, const Shape& indices) {
@@ -132,6 +136,7 @@ void expect_within(double bound, Arrays& arrays, const Shape& indices,
     const Truth<Extended>& fast = screen.truths[indices[i]];
     const auto slow = truth_at<Extended>(answers[i], 0, format_of(Dtype::f32));
     SCOPED_TRACE("element " + std::to_string(indices[i]));
+    ASSERT_EQ(screen.is_unbounded[indices[i]], is_unbounded_at(answers[i], 0));
     if (!answers[i].excused.empty() && answers[i].excused[0] != 0) {
       continue;
     }

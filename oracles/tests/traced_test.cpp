@@ -105,6 +105,20 @@ TEST(TracedBounds, AVarianceIsExcusedWhereTheSquaresOfItsInputsOverflow) {
   EXPECT_EQ(Arrays("spreads f32 2", {{0x1.8p60, 0x1.9p60}}).judged({NAN}).counts.wrong, 1);
 }
 
+TEST(TracedBounds, ATermTooSmallForTheScreenLeavesTheSameBoundInEveryTier) {
+  define_traced("normalises_a_sum", [] {
+    const Array total = astype(f::input("x", "... n") + f::input("residual", "... n"), "f32");
+    f::output("out", total * rsqrt(mean(total * total, -1, f::keepdims)));
+  });
+  Arrays arrays("normalises_a_sum f32 2", {{-0x1.68ca28p62, 0}, {-1.8, 0.5}});
+  const std::vector<double> exact = arrays.exact_values();
+  const Verdict near = arrays.judged({exact[0], exact[1] * (1 + 4 * u)});
+  EXPECT_EQ(near.outcome, Outcome::pass);
+  ASSERT_TRUE(near.worst);
+  EXPECT_EQ(near.worst->tier, Tier::multiprecision);
+  EXPECT_FALSE(passes(arrays, {exact[0], exact[1] * (1 + 400 * u)}));
+}
+
 TEST(TracedSignature, KnowsTheEffortOfADimensionThatIsUsedTwice) {
   define_traced("correlates", [] {
     const Array x = f::input("x", "... t d");

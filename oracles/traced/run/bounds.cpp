@@ -182,13 +182,14 @@ class Bounds {
     const auto drop = [&](auto fits) {
       each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value,
                                    ea = operands_[0].error, eb = operands_[1].error](int i) {
-        out[i] = fits(v[i]) == v[i] && ea[i] + eb[i] == 0 ? 0 : out[i];
+        out[i] = fits(v[i]) && ea[i] + eb[i] == 0 ? 0 : out[i];
       });
     };
+    // As the screen sees it, so that every tier finds the same results exact.
     if (precision_.compute.width == 64) {
-      drop([](Bound v) { return static_cast<double>(v); });
+      drop([](Bound v) { return static_cast<double>(v) == v; });
     } else {
-      drop([](Bound v) { return static_cast<float>(v); });
+      drop([](Bound v) { return static_cast<float>(v) == static_cast<double>(v); });
     }
   }
 
