@@ -1,6 +1,7 @@
 #include "harness/supervisor/leak_check.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace ulpfuzz {
 namespace {
@@ -68,12 +69,12 @@ class LeakCheck {
     return std::nullopt;
   }
 
-  /// What another process takes from a GPU goes on growing while the worker rests, and does not
+  /// What another process takes from a GPU goes on changing while the worker rests, or does not
   /// come back with a new worker.
   bool is_own(std::int64_t start, std::int64_t level, double seconds) {
     const std::optional<std::int64_t> rested =
         pause_for(std::max(seconds, 0.1), deadline_) ? weigh() : std::nullopt;
-    if (!rested || *rested - level > (level - start) / 4) {
+    if (!rested || std::abs(*rested - level) > (level - start) / 4) {
       return false;
     }
     courier_.crew().dismiss();
@@ -124,9 +125,14 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory) 
 
 Repeats check_for_leak(Courier& courier, const Order& order, const std::string& line, Memory memory,
                        double patience_seconds, Clock::time_point deadline) {
-  LeakCheck check(courier, order, line, memory, deadline);
-  const std::optional<std::int64_t> lost_bytes = check.run(patience_seconds);
-  return {lost_bytes, check.failure()};
+  const auto once = [&]() -> Repeats {
+    LeakCheck check(courier, order, line, memory, deadline);
+    const std::optional<std::int64_t> lost_bytes = check.run(patience_seconds);
+    return {lost_bytes, check.failure()};
+  };
+  // A busy neighbour on a GPU can look like a leak by chance, but hardly twice in a row.
+  const Repeats first = once();
+  return memory == Memory::device && first.lost_bytes ? once() : first;
 }
 
 }  // namespace ulpfuzz

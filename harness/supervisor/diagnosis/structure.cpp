@@ -97,8 +97,10 @@ Explanation by_race(Lab& lab, const Failure& failure) {
   }
   const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
   const bool is_gross = lab.loss(test, verdict) >= Lab::gross_loss;
-  if ((says(verdict, "arrived late") || (!on_cpu && is_gross && !verdict.unfenced)) &&
-      lab.passes(test, {.punctual = true})) {
+  const bool was_late = says(verdict, "arrived late");
+  // One that comes and goes could pass on any stream.
+  if ((was_late || (!on_cpu && is_gross && !verdict.unfenced)) &&
+      lab.passes(test, {.punctual = true}) && (was_late || lab.fails(test, {.repeat = 1}))) {
     return Diagnosis{
         Cause::race,
         "the same case passes on the default stream, with its inputs ready before the call"};
