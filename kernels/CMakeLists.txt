@@ -3,6 +3,7 @@ add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
 foreach(plugin builtin specimens)
   ulpfuzz_glob(sources ${plugin}/*.cu ${plugin}/*.cpp)
+  ulpfuzz_join_kernels(sources ${plugin})
   ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST)
   foreach(device cuda cpu cpu64)
     ulpfuzz_expose_folder(${plugin}_${device})

@@ -6,7 +6,7 @@
 namespace ulpfuzz::kernels {
 namespace {
 
-const Target targets[] = {
+const Target binary_targets[] = {
     elementwise_target<Add>("add"),
     elementwise_target<Sub>("sub"),
     elementwise_target<Mul>("mul"),

@@ -149,7 +149,7 @@ struct LogCumSumExpGradient : ScaledSums<LineKind::scan, 1>, AxisLines<4> {
   }
 };
 
-const Target targets[] = {
+const Target gradients_targets[] = {
     {{.name = "gelu_grad/vector",
       .dtypes = tuned_dtypes,
       .domain = any_layout,

@@ -43,7 +43,7 @@ Target fast_target(const std::string& name) {
           }};
 }
 
-const Target targets[] = {
+const Target intrinsics_targets[] = {
     fast_target<FastExp>("exp"),
     fast_target<FastSigmoid>("sigmoid"),
     fast_target<FastSilu>("silu"),

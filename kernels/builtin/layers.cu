@@ -42,7 +42,7 @@ __global__ void redo_zeros_kernel(const __grid_constant__ Convolution convolutio
   }
 }
 
-const Target targets[] = {
+const Target layers_targets[] = {
     {strided("matmul/tiled", wide_budget),
      [](const Call& call) { run_product(call, MatrixProduct<WideArithmetic>(call)); }},
     {attention_declaration("online"),

@@ -33,7 +33,7 @@ void run_gradient(const Call& call) {
   with_float_type(call.dtype(), [&]<class T>(T) { run_loss_gradient<T>(call, safe_narrow_reach); });
 }
 
-const Target targets[] = {
+const Target losses_targets[] = {
     {{.name = "prob_cross_entropy/gather",
       .dtypes = float_dtypes,
       .mixes = narrow_labels(),

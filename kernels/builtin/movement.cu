@@ -182,7 +182,7 @@ constexpr Budget copy_budget = {.slack = 0,
 /// One fused operation in f64, and its rounding to the output, which can round a second time.
 constexpr Budget arange_budget = {.slack = 1, .growth = Growth::none, .deterministic = true};
 
-const Target targets[] = {
+const Target movement_targets[] = {
     {{.name = "cast/direct",
       .dtypes = every_dtype,
       .mixes = mixes_of("out", [](Dtype x, Dtype out) { return out != x; }),

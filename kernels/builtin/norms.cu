@@ -102,7 +102,7 @@ constexpr Budget rms_budget = {.slack = 10, .growth = Growth::log, .deterministi
 constexpr Budget layer_budget = {
     .slack = rms_budget.slack + 3, .growth = Growth::log, .deterministic = true};
 
-const Target targets[] = {
+const Target norms_targets[] = {
     {{.name = "layer_norm/tuned",
       .dtypes = norm_dtypes,
       .mixes = {{Dtype::f16, {{"weight", Dtype::f32}, {"bias", Dtype::f32}}},

@@ -97,7 +97,7 @@ Target reduction_target(const std::string& name, const Budget& budget) {
 constexpr Budget leader_budget = {
     .slack = 0, .growth = Growth::none, .deterministic = true, .first_of_ties = true};
 
-const Target targets[] = {
+const Target reductions_targets[] = {
     line_target<SumOfLine, true>("sum", sum_budget),
     line_target<MaxOfLine, true>("max", {.slack = 0, .growth = Growth::none}),
     reduction_target<MeanOfLine>("mean", wide_budget),

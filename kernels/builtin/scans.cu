@@ -14,7 +14,7 @@ struct LogCumSumExp : LogSumExp<C> {
   static constexpr LineKind kind = LineKind::scan;
 };
 
-const Target targets[] = {
+const Target scans_targets[] = {
     line_target<CumSum, true>("cumsum", sum_budget),
     line_target<LogCumSumExp>("logcumsumexp", exponentials_budget),
 };

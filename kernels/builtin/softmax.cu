@@ -79,7 +79,7 @@ Target contiguous_target(const std::string& name, const Budget& budget, void (*r
           run};
 }
 
-const Target targets[] = {
+const Target softmax_targets[] = {
     line_target<Softmax>("softmax", exponentials_budget),
     line_target<LogSoftmax>("log_softmax", exponentials_budget),
     line_target<CrossEntropy>("cross_entropy", exponentials_budget, narrow_labels()),

@@ -85,7 +85,7 @@ const LibraryVersion version("Thrust " + std::to_string(THRUST_MAJOR_VERSION) + 
 
 // The monoids are those of the hand-written kernels, and so are the budgets. Bits may differ
 // between runs, since the order in which a GPU scan merges its tiles depends on timing.
-const Target targets[] = {
+const Target thrust_lines_targets[] = {
     {{.name = "sum/thrust",
       .dtypes = every_dtype,
       .mixes = widening,

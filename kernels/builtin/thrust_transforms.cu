@@ -45,7 +45,7 @@ Target transform_target(const std::string& name) {
           }};
 }
 
-const Target targets[] = {
+const Target thrust_transforms_targets[] = {
     transform_target<Exp>("exp"), transform_target<Tanh>("tanh"), transform_target<Gelu>("gelu"),
     transform_target<Add>("add"), transform_target<Mul>("mul"),
 };

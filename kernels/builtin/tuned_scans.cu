@@ -97,7 +97,7 @@ Target tuned(const std::string& name) {
           }};
 }
 
-const Target targets[] = {tuned<CumSum>("cumsum"), tuned<LogCumSumExp>("logcumsumexp")};
+const Target tuned_scans_targets[] = {tuned<CumSum>("cumsum"), tuned<LogCumSumExp>("logcumsumexp")};
 
 }  // namespace
 }  // namespace ulpfuzz::kernels::scan

@@ -6,7 +6,7 @@
 namespace ulpfuzz::kernels {
 namespace {
 
-const Target targets[] = {
+const Target unary_targets[] = {
     elementwise_target<Exp>("exp"),
     elementwise_target<Expm1>("expm1"),
     elementwise_target<Log>("log"),

@@ -5,7 +5,7 @@
 #include "kernels/common/matmul.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::arithmetic_slips {
 namespace {
 
 enum class ProductSlip { tf32, half_sums, whole_tiles_only };
@@ -112,4 +112,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::arithmetic_slips

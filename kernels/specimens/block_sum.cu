@@ -1,7 +1,7 @@
 // A sum over the last axis by blocks, with vector loads, shuffles and shared memory, and one slip.
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::block_sum_slips {
 namespace {
 
 enum class Slip {
@@ -131,4 +131,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::block_sum_slips

@@ -3,7 +3,7 @@
 #include "kernels/common/thrust.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::f16_accumulator_slips {
 namespace {
 
 /// `Monoid`, with its result rounded to half after every step.
@@ -30,4 +30,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::f16_accumulator_slips

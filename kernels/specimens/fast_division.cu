@@ -4,7 +4,7 @@
 #include "kernels/common/labels.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::fast_division_slips {
 namespace {
 
 enum class Slip { none, past_its_range, in_floats };
@@ -70,4 +70,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::fast_division_slips

@@ -5,7 +5,7 @@
 #include "kernels/common/functions.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::formulas_slips {
 namespace {
 
 struct MaximumByFmax : Maximum {
@@ -67,4 +67,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::formulas_slips

@@ -5,7 +5,7 @@
 #include "kernels/common/pools.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::geometry_slips {
 namespace {
 
 void swapped_dilation(const Call& call) {
@@ -71,4 +71,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::geometry_slips

@@ -6,7 +6,7 @@
 #include "kernels/common/softmax.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::int32_index_slips {
 namespace {
 
 /// Never switches to 64 bits.
@@ -52,4 +52,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::int32_index_slips

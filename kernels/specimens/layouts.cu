@@ -3,7 +3,7 @@
 #include "kernels/common/functions.cuh"
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::layouts_slips {
 namespace {
 
 enum class Slip { none, dense_output, unsigned_stride, dense_if_compact, rereads_input };
@@ -58,4 +58,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::layouts_slips

@@ -1,7 +1,7 @@
 // A softmax over the last axis that keeps a running maximum by tiles, with one slip.
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::online_softmax_slips {
 namespace {
 
 enum class Slip { none, no_shift, finite_identity, unguarded_rescale };
@@ -54,4 +54,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::online_softmax_slips

@@ -1,7 +1,7 @@
 // A sum over the last axis in three launches, with atomics on workspace, and one slip.
 #include "kernels/specimens/specimen.cuh"
 
-namespace ulpfuzz::kernels {
+namespace ulpfuzz::kernels::split_sum_slips {
 namespace {
 
 enum class Slip { none, no_clearing, default_stream };
@@ -63,4 +63,4 @@ const Target targets[] = {
 };
 
 }  // namespace
-}  // namespace ulpfuzz::kernels
+}  // namespace ulpfuzz::kernels::split_sum_slips
