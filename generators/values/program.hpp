@@ -223,17 +223,22 @@ ULPFUZZ_HOST_DEVICE double patched(double value, const Patch& patch, std::int64_
 }
 
 /// Rounds to the nearest integer that the dtype holds.
+ULPFUZZ_HOST_DEVICE std::int64_t nearest_integer(Dtype dtype, double value) {
+  const bool is_unsigned = dtype == Dtype::u8;
+  const double bound = power_of_two(8 * bytes_of(dtype) - (is_unsigned ? 0 : 1));
+  const double high = bound - (dtype == Dtype::i64 ? 1024 : 1);
+  return static_cast<std::int64_t>(draws::clamped(::rint(value), is_unsigned ? 0 : -bound, high));
+}
+
+/// A NaN stands for any integer.
 ULPFUZZ_HOST_DEVICE std::int64_t to_integer(const ValueProgram& program, double value,
                                             std::int64_t index) {
-  const bool is_unsigned = program.dtype == Dtype::u8;
-  const double bound = power_of_two(8 * bytes_of(program.dtype) - (is_unsigned ? 0 : 1));
-  const double high = bound - (program.dtype == Dtype::i64 ? 1024 : 1);
-  const bool any = value != value;
-  const double rounded = draws::clamped(::rint(any ? 0 : value), is_unsigned ? 0 : -bound, high);
+  if (value != value) {
+    return wrap_integer(program.dtype, random_word(program.key, index));
+  }
   const std::int64_t nudge =
       program.nudges ? static_cast<std::int64_t>(random_word(program.key, index) % 5) - 2 : 0;
-  return any ? wrap_integer(program.dtype, random_word(program.key, index))
-             : static_cast<std::int64_t>(rounded) + nudge;
+  return nearest_integer(program.dtype, value) + nudge;
 }
 
 struct DrawOne {

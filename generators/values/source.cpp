@@ -65,9 +65,15 @@ class Batch {
       });
       return;
     }
-    vector_loop(count_, [out, value = value_.data(), index = index_, &program = program_](int i) {
-      out[i] = to_integer(program, value[i], index[i]);
-    });
+    if (!program_.nudges && !has_nan()) {
+      vector_loop(count_, [out, value = value_.data(), dtype = program_.dtype](int i) {
+        out[i] = nearest_integer(dtype, value[i]);
+      });
+      return;
+    }
+    for (int i = 0; i < count_; ++i) {
+      out[i] = to_integer(program_, value_[i], index_[i]);
+    }
   }
 
  private:
@@ -77,6 +83,14 @@ class Batch {
   [[nodiscard]] bool is_raw() const {
     return program_.pattern == Pattern::bits && is_integer(program_.dtype) &&
            program_.along_count + program_.at_count == 0;
+  }
+
+  [[nodiscard]] ULPFUZZ_VECTOR_CLONES bool has_nan() const {
+    std::int64_t found = 0;
+    for (int i = 0; i < count_; ++i) {
+      found |= value_[i] != value_[i] ? 1 : 0;
+    }
+    return found != 0;
   }
 
   void collapse_repeats() {
