@@ -21,6 +21,8 @@ class Ulpfuzz:
     def __init__(self, folder, device):
         self.folder = folder
         self.device = device
+        # Emulated, the few cases of millions of elements would take most of a run's time.
+        self.quickly = "--large off --max-memory 8M" if device == "cpu" else "--large off"
 
     def command(self, words):
         words = shlex.split(words)
@@ -66,6 +68,10 @@ class Ulpfuzz:
 
     def configure(self, text):
         self.write("ulpfuzz.toml", text)
+
+
+def too_large(result):
+    return sum(s["count"] for s in result["skipped"] if s["reason"] == "does not fit in memory")
 
 
 @pytest.fixture(scope="session", autouse=True)

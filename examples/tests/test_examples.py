@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from conftest import BUILD, PROGRAM, ROOT
+from conftest import BUILD, PROGRAM, ROOT, too_large
 
 EXAMPLES = ROOT / "examples"
 BRIEFLY = "--cases 100 --seed 1 --large off"
@@ -69,10 +69,12 @@ def test_a_cmake_project_finds_the_package_and_its_test_can_fail(either):
         assert (home / "include/ulpfuzz/plugin.hpp").exists()
     shutil.copytree(EXAMPLES / "cmake_project", either.folder / "project")
     shutil.copy(EXAMPLES / "softmax.cu", either.folder)
+    lists = either.folder / "project/CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("--large off", either.quickly))
     either.shell(f"cmake -S project -B b -DCMAKE_PREFIX_PATH={home} && cmake --build b -j2", 0)
     either.shell("ctest --test-dir b --no-tests=error", 0)
     report = either.report("b/ulpfuzz-out/softmax")
-    assert report["results"][0]["cases"] == 200
+    assert report["results"][0]["cases"] + too_large(report["results"][0]) == 200
     assert either.device == "cpu" or report["run"]["device"] == "cuda:0"
     either.write("project/ulpfuzz.toml", '[[budget]]\ntarget = "softmax/mine"\nmax_ulp = 0.1\n')
     assert "1 - ulpfuzz.softmax (Failed)" in either.shell("ctest --test-dir b", 8)

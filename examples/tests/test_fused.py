@@ -24,7 +24,7 @@ def test_the_manual_quotes_them_as_they_are(kind, file):
 
 
 def test_the_five_sound_ones_pass_and_the_five_faulty_ones_are_found(cpu):
-    cpu(f"run --plugin {FUSED}/fused_numpy.py --dtype f16 --cases 40 --seed 1", 1)
+    cpu(f"run --plugin {FUSED}/fused_numpy.py --dtype f16 --cases 40 --seed 1 {cpu.quickly}", 1)
     faulty, failed = faulty_and_failed(cpu.report())
     assert failed == faulty
     assert len(faulty) == 5

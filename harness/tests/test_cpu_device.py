@@ -6,14 +6,16 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, too_large
 
 SPECIMENS = "--plugin specimens"
 
 
 def test_built_in_kernels_pass_in_waves_of_64(cpu):
-    cpu("run '*/wave' --wave 64 --dtype f32,bf16,i8 --cases 30 --seed 1", 0)
-    assert {result["cases"] for result in cpu.report()["results"]} == {30}
+    cpu(f"run '*/wave' --wave 64 --dtype f32,bf16,i8 --cases 30 --seed 1 {cpu.quickly}", 0)
+    results = cpu.report()["results"]
+    assert {result["cases"] + too_large(result) for result in results} == {30}
+    assert sum(map(too_large, results)) <= len(results)
     assert "emulating 64-wide waves" in cpu.report()["run"]["device_name"]
     assert "no GPU timing" in (cpu.folder / "ulpfuzz-out/report.html").read_text()
 

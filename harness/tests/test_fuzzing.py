@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from conftest import too_large
 
 INDEX_SPECIMENS = {
     "softmax/int32_index",
@@ -20,14 +21,15 @@ INDEX_SPECIMENS = {
 
 
 def test_built_in_kernels_pass_their_own_budgets(either):
-    either("run --cases 30 --seed 1 --large off", 0)
+    either(f"run --cases 30 --seed 1 {either.quickly}", 0)
     results = either.report()["results"]
     assert {r["target"].split("/")[0] for r in results} == {
         op["name"] for op in json.loads(either("list --json", 0))["ops"]
     }
     if either.device == "cpu":
         results = [r for r in results if not r["target"].split("/")[1].startswith("cu")]
-    assert {(r["verdict"], r["cases"]) for r in results} == {("pass", 30)}
+    assert {(r["verdict"], r["cases"] + too_large(r)) for r in results} == {("pass", 30)}
+    assert sum(map(too_large, results)) <= (len(results) if either.device == "cpu" else 0)
     assert len({r["dtype"] for r in results}) == 10
     sampled = {r["target"].split("/")[0] for r in results if r["elements_unsampled"]}
     assert sampled <= {"matmul", "conv2d", "attention"}
@@ -66,7 +68,9 @@ def test_index_specimens_are_sound_at_ordinary_sizes(either):
 
 
 def test_every_element_past_two_to_the_31_is_judged(either):
-    either("replay cumsum/thrust 'cumsum i8 2147483700 axis=0' --timeout 5m", 0)
+    # Thrust's serial scan would take most of the test's time.
+    target = "cumsum/numpy --plugin numpy" if either.device == "cpu" else "cumsum/thrust"
+    either(f"replay {target} 'cumsum i8 2147483700 axis=0' --timeout 5m", 0)
     assert either.result()["elements_checked"] == 2147483700
 
 

@@ -27,7 +27,7 @@ def test_the_manuals_walk_from_a_pass_through_a_slip_to_the_fix(either):
     def step(words, code):
         assert f"ulpfuzz {words}" in manual
         if words.startswith("gate"):
-            return either(f"{words} --cases 150 --large off", code)
+            return either(f"{words} --cases 150 {either.quickly}", code)
         return offline(either, words, code)
 
     def edit(old, new):

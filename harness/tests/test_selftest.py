@@ -30,7 +30,8 @@ def test_a_miss_and_a_false_alarm_each_fail_it(cpu):
     cpu("selftest sub/signed --seed 1", 0)
     assert "FALSE ALARM sub/signed" in cpu("selftest sub/signed --seed 1 --config ulpfuzz.toml", 1)
     cpu.configure('[[budget]]\ntarget = "sub/*"\nzeros = "unsigned"\n')
-    assert totals(cpu("selftest sub/negative_zero --seed 1 --config ulpfuzz.toml", 1))[:2] == (0, 1)
+    missed = cpu(f"selftest sub/negative_zero --seed 1 --config ulpfuzz.toml {cpu.quickly}", 1)
+    assert totals(missed)[:2] == (0, 1)
     assert totals(cpu("selftest mul/tf32 --dtype f16", 3)) == (0, 0, 1, 0)
     assert totals(cpu("selftest sum/wrong_stream", 3)) == (0, 0, 1, 0)
 

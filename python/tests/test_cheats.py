@@ -20,7 +20,7 @@ SYMPTOMS = {
 
 
 def test_each_cheat_is_caught_and_the_honest_target_passes(either):
-    either(f"run {PLUGIN} --cases 80 --seed 1 --large off", 1)
+    either(f"run {PLUGIN} --cases 80 --seed 1 {either.quickly}", 1)
     found = {(one["target"], one["symptom"]) for one in either.report()["findings"]}
     assert found >= set(SYMPTOMS.items())
     assert {target for target, _ in found} == set(SYMPTOMS)

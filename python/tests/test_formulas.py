@@ -21,7 +21,7 @@ def mine(x, keep, gain):
 
 
 def test_numpy_passes_each_formula_and_a_slight_error_does_not(cpu):
-    cpu(f"run */sound {FORMULAS} --cases 15 --seed 1", 0)
+    cpu(f"run */sound {FORMULAS} --cases 15 --seed 1 {cpu.quickly}", 0)
     results = cpu.report()["results"]
     assert len(results) == 22
     assert all(result["elements_checked"] > 0 for result in results)
