@@ -56,7 +56,9 @@ Vector exponential(Vector x) {
   series = _mm512_fmadd_pd(r * r, series, r);
   const Vector power = _mm512_permutex2var_pd(load(sixteenths, width), _mm512_castpd_si512(rounded),
                                               load(sixteenths + width, width));
-  return _mm512_scalef_pd(_mm512_fmadd_pd(power, series, power), n);
+  // Intel's processors are slow to underflow, and masked rows are full of -inf.
+  const __mmask8 is_not_zero = _mm512_cmp_pd_mask(x, all(-746), _CMP_NLT_UQ);
+  return _mm512_maskz_scalef_pd(is_not_zero, _mm512_fmadd_pd(power, series, power), n);
 }
 
 Vector widened(__m128i halves) { return _mm512_cvtps_pd(_mm256_cvtph_ps(halves)); }
