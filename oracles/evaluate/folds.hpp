@@ -28,7 +28,7 @@ ULPFUZZ_VECTOR_CLONES void walk(const TileShape& given_shape, const Body& given)
   // Lines of one element are as good as columns, which go in vectors.
   const TileShape shape =
       given_shape.steps == 1 ? TileShape{.columns = given_shape.lines()} : given_shape;
-  const Body body = given;
+  const Body body = given;  // NOLINT(performance-unnecessary-copy-initialization)
   for (int outer = 0; outer < shape.outers; ++outer) {
     for (int step = 0; step < shape.steps; ++step) {
       const int line = outer * shape.columns;
@@ -137,7 +137,7 @@ Tile<T> scan(Tile<T>& state, const Tile<T>& tile, const TileShape& shape, Combin
 
 /// The same for sums of `function` of the tile's elements, in any order within a line.
 template <class T, class Function>
-Tile<T> running_sums(Tile<T>& state, Function function, const Tile<T>& tile,
+Tile<T> running_sums(Tile<T>& state, const Function& function, const Tile<T>& tile,
                      const TileShape& shape) {
   if constexpr (std::is_same_v<T, double>) {
     if (shape.columns > 1) {
@@ -161,7 +161,7 @@ Tile<T> running_sums(Tile<T>& state, Function function, const Tile<T>& tile,
 
 /// The same where `function` gives 0 or 1, and mostly 1.
 template <class T, class Function>
-Tile<T> running_counts(Tile<T>& state, Function function, const Tile<T>& tile,
+Tile<T> running_counts(Tile<T>& state, const Function& function, const Tile<T>& tile,
                        const TileShape& shape) {
   if (shape.lines() > 1 || any_of(tile, [function](const T& v) { return function(v) == 0; })) {
     return running_sums(state, function, tile, shape);

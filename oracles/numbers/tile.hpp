@@ -128,7 +128,7 @@ Tile<To> converted(Tile<From> tile) {
 }
 
 template <class T, class Predicate>
-ULPFUZZ_VECTOR_CLONES bool any_of(const Tile<T>& tile, Predicate predicate) {
+ULPFUZZ_VECTOR_CLONES bool any_of(const Tile<T>& tile, const Predicate& predicate) {
   std::int64_t count = 0;
   for (const T& value : tile.span()) {
     count += predicate(value) ? 1 : 0;

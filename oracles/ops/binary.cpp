@@ -19,11 +19,12 @@ FormulaOf<std::int64_t> on_integers(Combine combine) {
 template <class Generic>
 Op binary(std::string name, std::string formula, Generic function,
           FormulaOf<std::int64_t> integers = nullptr, Content first = Content::real) {
+  Signature signature{.name = std::move(name),
+                      .formula = std::move(formula),
+                      .inputs = {{"a", ShapeRule::free, first}, {"b"}},
+                      .outputs = {{"out", ShapeRule::broadcast}}};
   return pointwise_op(
-      {.name = std::move(name),
-       .formula = std::move(formula),
-       .inputs = {{"a", ShapeRule::free, first}, {"b"}},
-       .outputs = {{"out", ShapeRule::broadcast}}},
+      std::move(signature),
       [function](const auto& reader, const Range& range) {
         return function(reader.broadcast(0, range), reader.broadcast(1, range), reader);
       },

@@ -10,7 +10,7 @@ namespace ulpfuzz {
 /// Excuses the elements where `holds` is true of the tiles, unless they are NaN anyway. Most tiles
 /// have none, and then `excused` stays empty, which keeps the judge on its fast path.
 template <class Real, class Predicate, class... Tiles>
-void excuse(Expected<Real>& result, Predicate holds, const Tiles&... tiles) {
+void excuse(Expected<Real>& result, const Predicate& holds, const Tiles&... tiles) {
   Tile<Real> marks = elementwise(
       [holds](Real exact, auto... values) {
         return Real(holds(values...) && !is_nan(exact) ? 1 : 0);

@@ -158,7 +158,7 @@ class Sums : public LineState<Real> {
   }
 
   template <class Function>
-  static void add_to(Tile<Real>& sums, Function function, const Tile<Real>& x,
+  static void add_to(Tile<Real>& sums, const Function& function, const Tile<Real>& x,
                      const TileShape& shape) {
     fold_terms(
         sums, [function, in = x.data()](int i) { return function(in[i]); }, shape,

@@ -9,13 +9,13 @@ namespace {
 /// `function` takes a tile of any real type, and the compute format.
 template <class Generic>
 Op unary(std::string name, std::string formula, Generic function, Content content = Content::real) {
-  return pointwise_op({.name = std::move(name),
-                       .formula = std::move(formula),
-                       .inputs = {{"x", ShapeRule::free, content}},
-                       .outputs = {{"out", ShapeRule::broadcast}}},
-                      [function](const auto& reader, const Range& range) {
-                        return function(reader.broadcast(0, range), reader.compute());
-                      });
+  Signature signature{.name = std::move(name),
+                      .formula = std::move(formula),
+                      .inputs = {{"x", ShapeRule::free, content}},
+                      .outputs = {{"out", ShapeRule::broadcast}}};
+  return pointwise_op(std::move(signature), [function](const auto& reader, const Range& range) {
+    return function(reader.broadcast(0, range), reader.compute());
+  });
 }
 
 Op elementary(const std::string& name, std::string formula, Function function,
