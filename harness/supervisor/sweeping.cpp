@@ -23,9 +23,7 @@ std::int64_t pattern_count(Dtype dtype) { return std::int64_t{1} << (8 * bytes_o
 
 std::vector<Case> forms_of(const Subject& subject) {
   const TargetInfo& target = *subject.target;
-  const OperandSignature& rule = subject.signature->inputs.front();
-  const int rank = std::min(std::max(target.domain.min_rank, 1), target.domain.max_rank);
-  const Shape shape(broadcasts(rule) ? std::max(rank, named_rank(rule)) : named_rank(rule), 1);
+  const Shape shape(std::min(std::max(target.domain.min_rank, 1), target.domain.max_rank), 1);
   std::vector<Case> forms;
   for (const Typing& typing : target.typings) {
     if (typing.front() != subject.dtype) {
@@ -60,18 +58,9 @@ bool was_judged(const Verdict& verdict) {
 }  // namespace
 
 bool is_unary(const Signature& signature) {
-  if (signature.inputs.size() != 1 || signature.outputs.size() != 1) {
-    return false;
-  }
-  const OperandSignature& input = signature.inputs.front();
-  const OperandSignature& output = signature.outputs.front();
-  const auto is_plain = [](const OperandSignature& rule) {
-    return rule.dimensions.find('1') == std::string::npos &&
-           std::ranges::count(rule.factors, 1) == std::ssize(rule.factors);
-  };
-  return signature.combination == Combination::none && signature.attributes.empty() &&
-         output.shape == ShapeRule::broadcast && output.dimensions == input.dimensions &&
-         is_plain(input) && is_plain(output);
+  return signature.inputs.size() == 1 && signature.outputs.size() == 1 &&
+         signature.axis == AxisRule::none && signature.attributes.empty() &&
+         signature.outputs.front().shape == ShapeRule::broadcast;
 }
 
 bool Sweeping::must_stop() const { return was_interrupted() || Clock::now() >= deadline_; }

@@ -43,26 +43,6 @@ def test_formulas_give_the_verdicts_of_the_built_in_oracles(cpu):
         assert int(rows[faulty][1]) > 0
 
 
-@pytest.mark.parametrize("shape", ["...", "... n", "rows columns"])
-def test_a_formula_of_one_input_is_swept(cpu, shape):
-    cpu.write(
-        "mine.py",
-        HEAD
-        + textwrap.dedent(f"""
-        @ulpfuzz.op(x="{shape}")
-        def tripled(x):
-            return 3 * x
-
-        @ulpfuzz.target(tripled, framework="numpy", dtypes=["f16"])
-        def mine(x):
-            return np.where(x == 1234, x, x * np.float16(3))
-        """),
-    )
-    cpu("sweep tripled --plugin mine.py", 1)
-    assert cpu.result()["sweep"]["inputs_judged"] == 1 << 16
-    assert cpu.finding()["element"]["inputs"][0]["value"]["decimal"] == "1234"
-
-
 def test_a_fault_in_a_second_output_is_bisected_stored_and_emitted(cpu):
     cpu.write("mine.py", HEAD + SCALED)
     cpu("run --plugin mine.py --dtype f32 --cases 40 --seed 1 --corpus corpus", 1)
