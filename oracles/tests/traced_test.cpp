@@ -105,18 +105,30 @@ TEST(TracedBounds, AVarianceIsExcusedWhereTheSquaresOfItsInputsOverflow) {
   EXPECT_EQ(Arrays("spreads f32 2", {{0x1.8p60, 0x1.9p60}}).judged({NAN}).counts.wrong, 1);
 }
 
-TEST(TracedBounds, ATermTooSmallForTheScreenLeavesTheSameBoundInEveryTier) {
+TEST(TracedBounds, ASumThatLosesATermIsExactInNoTier) {
+  define_traced("logs_a_sum", [] {
+    const Array x = f::input("x", "n");
+    const Array total = x + f::input("residual", "n");
+    f::output("out", log(total) + astype(total, "f32") * 0.0);
+  });
+  for (const double lost : {1e-15, 1e-18, 1e-25}) {
+    Arrays arrays("logs_a_sum f32 1", {{1}, {lost}});
+    EXPECT_TRUE(passes(arrays, {0})) << lost;
+    EXPECT_FALSE(passes(arrays, {400 * u})) << lost;
+  }
+}
+
+TEST(TracedBounds, TheTiersExcuseTheSameSquareOfSuchASum) {
   define_traced("normalises_a_sum", [] {
-    const Array total = astype(f::input("x", "... n") + f::input("residual", "... n"), "f32");
+    const Array x = f::input("x", "... n");
+    const Array total = astype(x + f::input("residual", "... n"), "f32");
     f::output("out", total * rsqrt(mean(total * total, -1, f::keepdims)));
   });
   Arrays arrays("normalises_a_sum f32 2", {{-0x1.68ca28p62, 0}, {-1.8, 0.5}});
   const std::vector<double> exact = arrays.exact_values();
-  const Verdict near = arrays.judged({exact[0], exact[1] * (1 + 4 * u)});
-  EXPECT_EQ(near.outcome, Outcome::pass);
-  ASSERT_TRUE(near.worst);
-  EXPECT_EQ(near.worst->tier, Tier::multiprecision);
-  EXPECT_FALSE(passes(arrays, {exact[0], exact[1] * (1 + 400 * u)}));
+  const Verdict verdict = arrays.judged({exact[0], exact[1] * (1 + 4 * u)});
+  EXPECT_EQ(verdict.outcome, Outcome::pass);
+  EXPECT_EQ(verdict.counts.excused, 2);
 }
 
 TEST(TracedSignature, KnowsTheEffortOfADimensionThatIsUsedTwice) {

@@ -179,17 +179,26 @@ class Bounds {
         precision_.rule.budget().steps > 0) {
       return;
     }
-    const auto drop = [&](auto fits) {
-      each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value,
-                                   ea = operands_[0].error, eb = operands_[1].error](int i) {
-        out[i] = fits(v[i]) && ea[i] + eb[i] == 0 ? 0 : out[i];
+    const bool is_wide = precision_.compute.width == 64;
+    const auto fits = [is_wide](Bound v) {
+      return (is_wide ? Bound(static_cast<double>(v)) : Bound(static_cast<float>(v))) == v;
+    };
+    const auto drop = [&](auto is_exact) {
+      each<Bound>(errors_.size(), [=, out = errors_.data(), v = result_.value, a = operands_[0],
+                                   b = operands_[1]](int i) {
+        const bool drops = is_exact(v[i], a.value[i], b.value[i]) && a.error[i] + b.error[i] == 0;
+        out[i] = drops ? 0 : out[i];
       });
     };
-    // As the screen sees it, so that every tier finds the same results exact.
-    if (precision_.compute.width == 64) {
-      drop([](Bound v) { return static_cast<double>(v) == v; });
+    // A result may fit only because this tier has rounded it. Products of floats are exact in all.
+    if (node_.kind == Kind::add) {
+      drop([=, sign = Bound(node_.number)](Bound v, Bound a, Bound b) {
+        return fits(v) && v - a == sign * b && v - sign * b == a;
+      });
+    } else if (is_wide) {
+      drop([=](Bound v, Bound a, Bound b) { return fits(v) && std::fma(a, b, -v) == 0; });
     } else {
-      drop([](Bound v) { return static_cast<float>(v) == static_cast<double>(v); });
+      drop([=](Bound v, Bound, Bound) { return fits(v); });
     }
   }
 
