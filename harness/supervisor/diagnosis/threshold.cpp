@@ -87,6 +87,12 @@ std::vector<std::int64_t> edges_of(const Series& series, const Verdict& failure)
   return edges;
 }
 
+/// The multiple of the highest power of two that lies strictly between them.
+std::int64_t roundest_between(std::int64_t low, std::int64_t high) {
+  const auto unit = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(low ^ (high - 1)));
+  return (high - 1) / unit * unit;
+}
+
 /// Narrows a range whose low end passes, or is 0, and whose high end fails.
 class Bisection {
  public:
@@ -140,6 +146,15 @@ class Bisection {
     }
   }
 
+  /// Kernels work in whole tiles, so the successor of a round size that passes often fails. That
+  /// is worth a try where a pass is cheap: a fault costs a worker, and may first spin for seconds.
+  void try_round(std::int64_t n, bool judged) {
+    try_if_within(n, judged);
+    if (!judged && low_ == n) {
+      try_if_within(n + 1, judged);
+    }
+  }
+
   /// Thresholds mostly lie at an edge or near one, so the search widens from there.
   void narrow(bool judged) {
     const std::vector<std::int64_t> edges = edges_of(series_, failing_.verdict);
@@ -155,10 +170,10 @@ class Bisection {
     };
     const std::int64_t edge = std::ranges::min(edges, {}, distance);
     for (std::int64_t step = 16; distance(edge) < step && step < edge / 16; step *= 16) {
-      try_if_within(edge >= high_ ? edge - step : edge + step, judged);
+      try_round(edge >= high_ ? edge - step : edge + step, judged);
     }
     while (high_ - low_ > 1) {
-      try_if_within(low_ + (high_ - low_) / 2, judged);
+      try_round(roundest_between(low_, high_), judged);
     }
   }
 
