@@ -152,6 +152,7 @@ void fields(auto field, Batch& batch) {
   field("schedule", batch.order.schedule);
   field("punctual", batch.order.punctual);
   field("profile", batch.order.profile);
+  field("cleared", batch.order.cleared);
   field("cases", batch.cases);
   field("race", batch.race);
   field("weigh", batch.weigh);

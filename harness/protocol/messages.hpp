@@ -53,6 +53,14 @@ struct Greeting {
   std::string unavailable;
 };
 
+/// Memory that starts as zeros instead of poison, to tell what a target reads before it writes.
+enum class Cleared {
+  nothing,
+  outputs,  ///< And all else that a framework allocates during the call.
+  workspace,
+  shared,  ///< On the cpu device.
+};
+
 /// What to do with each case of a batch.
 struct Order {
   std::string target;
@@ -65,6 +73,7 @@ struct Order {
   std::uint64_t schedule = 0;  ///< Each gives the emulated threads another order.
   bool punctual = false;  ///< Inputs never arrive late, and the call's stream is the default one.
   bool profile = false;   ///< See `Standard`.
+  Cleared cleared = Cleared::nothing;
 };
 
 struct Entrant {

@@ -42,10 +42,11 @@ Buffer& Arena::place(const Operand& operand, std::int64_t alignment) {
 }
 
 void Arena::lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
-                    Round round, bool own_outputs) {
+                    Round round, bool own_outputs, Cleared cleared) {
   buffers_.clear();
   used_ = 0;
   round_ = round;
+  cleared_ = cleared;
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     Buffer& buffer = place(test.inputs[i], alignment);
     buffer.values = &values[i];
@@ -60,7 +61,9 @@ void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outpu
   for (const Operand& output : test.outputs) {
     if (!own_outputs && !shares_an_input(test, output)) {
       Buffer& buffer = place(output, alignment);
-      buffer.poison = poison_for(output.dtype, round_);
+      if (cleared_ != Cleared::outputs) {
+        buffer.poison = poison_for(output.dtype, round_);
+      }
       buffer.written = true;
       buffer.canary = canary_for(buffer, round_);
     }
@@ -97,8 +100,10 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   }
   ready_.clear();
   Buffer& buffer = place({"workspace", Dtype::u8, {bytes}}, workspace_alignment);
-  // NaN in every float; and then huge, or NaN, and as an integer of the other sign.
-  buffer.poison = round_ == Round::against_upper_fence ? 0xff : 0x7f;
+  if (cleared_ != Cleared::workspace) {
+    // NaN in every float; and then huge, or NaN, and as an integer of the other sign.
+    buffer.poison = round_ == Round::against_upper_fence ? 0xff : 0x7f;
+  }
   buffer.written = true;
   buffer.canary = canary_for(buffer, round_);
   device_.fill_now(buffer);

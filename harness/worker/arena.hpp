@@ -27,7 +27,7 @@ class Arena {
   /// Places and fills the inputs and then the outputs. An in-place output gets no buffer of its
   /// own, nor does any with `own_outputs`. Throws std::bad_alloc.
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
-               Round round, bool own_outputs = false);
+               Round round, bool own_outputs = false, Cleared cleared = Cleared::nothing);
 
   /// Waits for the device, with the inputs spoilt. The stream fills them again after a while.
   void delay_inputs();
@@ -60,6 +60,7 @@ class Arena {
   std::int64_t limit_;
   std::int64_t used_ = 0;
   Round round_ = Round::against_upper_fence;
+  Cleared cleared_ = Cleared::nothing;
   std::vector<std::unique_ptr<Region>> regions_;
   std::vector<Buffer> buffers_;
   std::size_t operands_ = 0;   ///< The buffers before the workspace.

@@ -22,7 +22,7 @@ struct Buffer {
   std::string name;
   View view;
   const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
-  std::optional<std::uint64_t> poison;  ///< None for memory that ulpfuzz did not fill.
+  std::optional<std::uint64_t> poison;  ///< None if it is cleared, or someone else filled it.
   std::uint64_t canary = 0;
   bool written = false;  ///< The target may change its elements.
   bool wanted = false;   ///< The host reads its elements after the next inspection.

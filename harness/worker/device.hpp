@@ -103,7 +103,7 @@ class Device {
 
   /// Runs a kernel that the host compiler built, with its threads in an order that the seed gives.
   /// Throws std::runtime_error if it cannot.
-  virtual void launch(const ulpfuzz_launch& launch, std::uint64_t seed) = 0;
+  virtual void launch(const ulpfuzz_launch& launch, std::uint64_t seed, bool clears_shared) = 0;
 };
 
 std::unique_ptr<Device> open_cpu_device(Executor& executor);

@@ -21,12 +21,13 @@ constexpr std::size_t most_released = 16;
 
 }  // namespace
 
-void Heap::open(Dtype dtype, Round round, std::int64_t room) {
+void Heap::open(Dtype dtype, Round round, std::int64_t room, Cleared cleared) {
   const std::scoped_lock lock(mutex_);
   sweep();
   in_call_ = true;
   dtype_ = dtype;
   round_ = round;
+  clears_ = cleared == Cleared::outputs;
   room_ = room;
   damage_.reset();
 }
@@ -67,7 +68,7 @@ void* Heap::allocate_fenced(std::unique_ptr<Region> region, const Operand& opera
   }
   Buffer buffer{.name = operand.name,
                 .view = view_in(region->mapped(), operand, alignment, round_),
-                .poison = poison_for(dtype_, round_),
+                .poison = clears_ ? std::nullopt : std::optional(poison_for(dtype_, round_)),
                 .written = true};
   buffer.canary = canary_for(buffer, round_);
   device_.fill_now(buffer);

@@ -18,7 +18,7 @@ class Heap {
   explicit Heap(Device& device) : device_(device) {}
 
   /// A call begins, on an idle device. It may take `room` bytes, which get the poison of `dtype`.
-  void open(Dtype dtype, Round round, std::int64_t room);
+  void open(Dtype dtype, Round round, std::int64_t room, Cleared cleared = Cleared::nothing);
 
   /// Null for no bytes. Outside a call, or with too many blocks alive, the memory is not fenced.
   /// Throws std::bad_alloc or DeviceFault.
@@ -56,6 +56,7 @@ class Heap {
   bool in_call_ = false;
   Dtype dtype_ = Dtype::u8;
   Round round_ = Round::against_upper_fence;
+  bool clears_ = false;
   std::int64_t room_ = 0;
   std::optional<Verdict> damage_;
   std::map<const void*, Block> live_;

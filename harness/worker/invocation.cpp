@@ -242,7 +242,7 @@ void* Invocation::workspace(std::int64_t bytes) noexcept {
 
 const char* Invocation::launch(const ulpfuzz_launch& request) noexcept {
   try {
-    bench_.device.launch(request, random_word(test_.seed, ++launches_));
+    bench_.device.launch(request, random_word(test_.seed, ++launches_), clears_shared_);
     return nullptr;
   } catch (const std::exception& error) {
     problem_ = error.what();

@@ -21,6 +21,7 @@ class Invocation {
   Invocation& operator=(const Invocation&) = delete;
 
   void use_default_stream() { call_.stream = nullptr; }
+  void clear_shared_memory() { clears_shared_ = true; }
 
   /// Asks the target's predicate. Gives a verdict unless it takes the case.
   std::optional<Verdict> offer();
@@ -72,6 +73,7 @@ class Invocation {
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
   bool keeps_to_stream_ = false;
+  bool clears_shared_ = false;
   std::uint64_t launches_ = 0;  ///< Counts on from the schedule.
   double seconds_ = 0;
 };

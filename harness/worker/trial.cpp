@@ -29,6 +29,9 @@ class Trial {
     if (order.punctual) {
       invocation_.use_default_stream();
     }
+    if (order.cleared == Cleared::shared) {
+      invocation_.clear_shared_memory();
+    }
   }
 
   Verdict run() {
@@ -102,7 +105,7 @@ class Trial {
     invocation_.release();
     try {
       bench_.arena.lay_out(test_, inputs.sources(), target_.domain.alignment, round,
-                           target_.own_outputs);
+                           target_.own_outputs, order_.cleared);
     } catch (const std::bad_alloc&) {
       return Verdict::skip(std::string(no_room),
                            "the device has less free than when the run began");
@@ -114,7 +117,7 @@ class Trial {
     } else {
       bench_.device.synchronise();
     }
-    bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room());
+    bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room(), order_.cleared);
     std::optional<Verdict> trouble;
     try {
       trouble = invocation_.run();

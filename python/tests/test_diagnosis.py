@@ -59,6 +59,20 @@ def test_a_size_fault_is_bisected_to_neighbours(cpu):
     assert cpu.finding()["passing_case"].startswith("exp f32 262140 ")
 
 
+@pytest.mark.parametrize(("below", "most_faults"), [(256, 5), (128, 5), (77, 10)])
+def test_a_threshold_whole_tiles_from_a_limit_costs_few_faults(cpu, below, most_faults):
+    last = 65535 * 128 - below
+    body = f"""if x.size > {last}:
+    print(x.size, file=open("faults", "a"))
+    raise IndexError
+return np.exp(x)"""
+    declare(cpu, body, "max_rank=1, min_rank=1")
+    output = cpu("replay exp/mine 'exp f32 9000000' --plugin mine.py --diagnose", 1)
+    assert f"passes at {last}, fails at {last + 1}" in output
+    faults = (cpu.folder / "faults").read_text().split()
+    assert len(set(faults[: faults.index(str(last + 1)) + 1])) <= most_faults
+
+
 @pytest.mark.gpu
 def test_a_stride_is_bisected_to_where_its_offsets_wrap(gpu):
     line = "exp f16 3 x.step=1200000000"
@@ -114,3 +128,19 @@ def test_known_rounding_does_not_hide_a_gross_error(cpu):
     cpu("replay tanh/mine 'tanh f32 9' --plugin mine.py", 0)
     cpu("replay tanh/mine 'tanh f32 1 values=[-30]' --plugin mine.py", 1)
     cpu("run --plugin mine.py --seed 2 --cases 100", 1)
+
+
+@pytest.mark.parametrize(
+    ("specimen", "memory"), [("stale_workspace", "workspace"), ("stale_shared", "shared memory")]
+)
+def test_memory_that_is_read_unwritten_is_named(cpu, specimen, memory):
+    output = cpu(f"replay sum/{specimen} 'sum f32 3x9' --plugin specimens --diagnose", 1)
+    assert f"passes if its {memory} starts as zeros" in output
+    assert causes(cpu) == ["unknown"]
+
+
+@pytest.mark.parametrize(("body", "is_stale"), [("out += x", True), ("out[...] = x + 1", False)])
+def test_adding_to_an_output_that_was_never_cleared_is_told_from_a_wrong_sum(cpu, body, is_stale):
+    declare(cpu, f"x = np.exp(x)\n{body}\nout[np.isnan(out)] = 7", parameters="x, out")
+    output = cpu("replay exp/mine 'exp f32 9' --plugin mine.py --diagnose", 1)
+    assert ("what it allocates, start as zeros" in output) == is_stale

@@ -14,6 +14,8 @@ Explanation by_race(Lab& lab, const Failure& failure);
 Explanation by_alignment(Lab& lab, const Failure& failure);
 Explanation by_layout(Lab& lab, const Failure& failure);
 Explanation by_tail(Lab& lab, const Failure& failure);
+/// Names no cause, but says which memory the target reads before it has written it.
+Explanation by_stale_memory(Lab& lab, const Failure& failure);
 /// Names no cause, but says which attribute the fault needs.
 Explanation by_attribute(Lab& lab, const Failure& failure);
 

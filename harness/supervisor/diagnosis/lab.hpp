@@ -19,6 +19,7 @@ struct Conditions {
   bool flushing = false;        ///< The budget lets subnormals be flushed,
   bool unsigned_zeros = false;  ///< or a zero have either sign.
   bool narrow_waves = false;    ///< Of 32, where the run's are 64 wide.
+  Cleared cleared = Cleared::nothing;
 };
 
 /// Thrown in place of an experiment once the turn is over.

@@ -158,6 +158,24 @@ Explanation by_layout(Lab& lab, const Failure& failure) {
                   "the same case passes without " + layout_words(lab, test));
 }
 
+Explanation by_stale_memory(Lab& lab, const Failure& failure) {
+  if (failure.verdict.symptom > Symptom::non_finite) {
+    return std::nullopt;
+  }
+  constexpr std::array<std::pair<Cleared, const char*>, 3> places = {
+      {{Cleared::outputs, "its outputs, or what it allocates, start"},
+       {Cleared::workspace, "its workspace starts"},
+       {Cleared::shared, "its shared memory starts"}}};
+  for (const auto& [cleared, words] : places) {
+    if (lab.passes(failure.test, {.cleared = cleared})) {
+      return Diagnosis{.sentence = fmt::format("it relies on memory that it has not written: the "
+                                               "same case passes if {} as zeros",
+                                               words)};
+    }
+  }
+  return std::nullopt;
+}
+
 Explanation by_attribute(Lab& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
   for (std::size_t i = 0; i < signature.attributes.size(); ++i) {

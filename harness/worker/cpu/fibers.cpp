@@ -108,9 +108,9 @@ class BlockRunner : private ulpfuzz_thread {
     }
   }
 
-  void run(std::int64_t number, std::uint64_t seed) {
+  void run(std::int64_t number, std::uint64_t seed, std::byte filling) {
     set_coordinates(block, grid_size, number);
-    std::fill_n(shared_memory_.begin(), launch_->shared_bytes, shared_poison);
+    std::fill_n(shared_memory_.begin(), launch_->shared_bytes, filling);
     random_ = random_word(seed, number);
     live_ = static_cast<int>(threads_.size());
     unstarted_ = live_;
@@ -352,8 +352,10 @@ class BlockRunner : private ulpfuzz_thread {
 
 }  // namespace
 
-void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& executor) {
+void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& executor,
+                   bool clears_shared) {
   check_limits(launch);
+  const std::byte filling = clears_shared ? std::byte{0} : shared_poison;
   const std::int64_t blocks = volume(launch.grid_size);
   const std::int64_t share = std::max<std::int64_t>(blocks / 64, 2);
   executor.for_each(divide_up(blocks, share), [&](std::int64_t task, int /*thread*/) {
@@ -363,8 +365,8 @@ void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& e
     StaticShared shared(launch);
     for (std::int64_t block = task * share; block < std::min(blocks, (task + 1) * share); ++block) {
       executor.check();
-      shared.poison();
-      runner.run((seed & 1) != 0 ? block : blocks - 1 - block, seed);
+      shared.fill(filling);
+      runner.run((seed & 1) != 0 ? block : blocks - 1 - block, seed, filling);
     }
     runner.check_shared();
   });

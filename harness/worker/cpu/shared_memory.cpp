@@ -39,6 +39,6 @@ StaticShared::StaticShared(const ulpfuzz_launch& launch)
 
 StaticShared::~StaticShared() { std::ranges::copy(saved_, storage_.begin()); }
 
-void StaticShared::poison() { std::ranges::fill(storage_, shared_poison); }
+void StaticShared::fill(std::byte value) { std::ranges::fill(storage_, value); }
 
 }  // namespace ulpfuzz

@@ -21,7 +21,7 @@ class StaticShared {
   StaticShared& operator=(const StaticShared&) = delete;
   ~StaticShared();
 
-  void poison();
+  void fill(std::byte value);
 
  private:
   std::span<std::byte> storage_;

@@ -207,7 +207,8 @@ class CudaDevice final : public Device {
     check(cudaGetLastError());
   }
 
-  void launch(const ulpfuzz_launch& /*launch*/, std::uint64_t /*seed*/) override {
+  void launch(const ulpfuzz_launch& /*launch*/, std::uint64_t /*seed*/,
+              bool /*clears_shared*/) override {
     throw std::runtime_error("the host compiler built this kernel, so it cannot run on a GPU");
   }
 
