@@ -27,6 +27,11 @@ def test_a_fault_of_wide_waves_replays_at_that_width_alone(cpu):
     cpu.shell(cpu.report()["findings"][0]["replay"], 1)
 
 
+def test_a_race_that_wide_blocks_always_lose_is_still_one_finding(cpu):
+    cpu(f"run cumsum/unsynchronised {cpu.plugin('misbehaving')} --seed 2 --cases 100", 1)
+    assert [finding["cause"] for finding in cpu.report()["findings"]] == ["race"]
+
+
 def test_a_missing_barrier_fails_the_same_way_in_every_replay(cpu):
     cpu(f"run sum/shared_reuse {SPECIMENS} --cases 30 --seed 1", 1)
     finding = cpu.report()["findings"][0]

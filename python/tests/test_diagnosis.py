@@ -38,6 +38,15 @@ def test_three_faults_give_three_findings_with_the_same_ids_for_any_seed(cpu):
         cpu(f"replay sum/mine '{finding['worst_case']}' --plugin mine.py", 1)
 
 
+@pytest.mark.parametrize(("loses_nan", "findings"), [(False, 1), (True, 2)])
+def test_lost_terms_are_one_finding_whether_they_are_numbers_or_nan(cpu, loses_nan, findings):
+    body = "x = np.where(np.isnan(x), 0, x)\n" if loses_nan else ""
+    declare(cpu, body + 'return x[..., :100].sum(-1, dtype="f8").astype("f4")', SUM, "sum")
+    cpu(f"{RUN} --cases 300", 1)
+    assert causes(cpu) == ["special_values", "unknown"][-findings:]
+    assert sum(found["count"] for found in cpu.report()["findings"]) == cpu.result()["failed_cases"]
+
+
 def test_a_known_cause_hides_no_other(cpu):
     declare(cpu, THREE_FAULTS, SUM, "sum")
     cpu.configure(known("tail"))

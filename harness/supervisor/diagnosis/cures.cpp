@@ -93,6 +93,20 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
   }
 }
 
+/// With enough threads a race is lost in every order, but by another amount in each.
+bool varies_with_the_order(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom > Symptom::non_finite || verdict.unfenced || !lab.fails_grossly(test)) {
+    return false;
+  }
+  return std::ranges::any_of(std::array{1U, 2U, 3U}, [&](std::uint64_t schedule) {
+    const Verdict& other = lab.run(failure.test, {.schedule = schedule});
+    const double ratio = other.errors.abs / failure.verdict.errors.abs;
+    return other.outcome == Outcome::fail &&
+           (other.counts.wrong != failure.verdict.counts.wrong || std::abs(ratio - 1) > 0.01);
+  });
+}
+
 /// For the faults whose cure is not a change to the case.
 bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
   const auto& [test, verdict] = failure;
@@ -105,7 +119,7 @@ bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
     case Cause::wave_width:
       return lab.passes(test, {.narrow_waves = true});
     case Cause::race:
-      return by_race(lab, failure).has_value();
+      return varies_with_the_order(lab, failure) || by_race(lab, failure);
     case Cause::cancellation:
       return !has_special_values(test) && could_cancel(lab, failure) && !is_structural(lab, test) &&
              (is_mere_error || !by_overflow(lab, failure));
@@ -143,6 +157,18 @@ std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const
     }
   }
   return left;
+}
+
+std::optional<Failure> as_a_mere_error(Lab& lab, const Failure& failure) {
+  if (failure.verdict.symptom != Symptom::non_finite || is_big(failure.test, lab.signature())) {
+    return std::nullopt;
+  }
+  const Case plain = with_plain_values(failure.test, lab.signature());
+  if (!lab.fails_grossly(plain) || lab.run(plain).symptom != Symptom::inaccurate ||
+      !is_structural(lab, plain)) {
+    return std::nullopt;
+  }
+  return Failure{plain, lab.run(plain)};
 }
 
 }  // namespace ulpfuzz

@@ -14,4 +14,8 @@ using Faults = std::map<Cause, Diagnosis>;
 /// The cause whose cure makes it pass, or what is left of the failure.
 std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const Faults& faults);
 
+/// A shape at which terms are lost gets NaN and the infinities wrong too. For such a failure, the
+/// same case with ordinary values.
+std::optional<Failure> as_a_mere_error(Lab& lab, const Failure& failure);
+
 }  // namespace ulpfuzz

@@ -182,7 +182,8 @@ void Investigation::explain() {
   if (!is_big(failure.test, lab_.signature()) && is_structural(lab_, failure.test)) {
     diagnosis_ = by_size();
   }
-  for (const auto by : {by_tail, by_stale_memory, by_attribute}) {
+  // A race that never passed at the first size may do so at the threshold.
+  for (const auto by : {by_race, by_tail, by_stale_memory, by_attribute}) {
     if (Explanation last =
             diagnosis_.cause == Cause::unknown ? by(lab_, simplest_) : std::nullopt) {
       return conclude(*last);

@@ -1,6 +1,7 @@
 #include "harness/supervisor/diagnosis/triage.hpp"
 
 #include <bit>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -149,7 +150,10 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
       settle(file, job, *cause);
       return true;
     }
-    open(file, job, std::get<Failure>(outcome));
+    const auto& uncured = std::get<Failure>(outcome);
+    const Failure left = as_a_mere_error(*job.lab, uncured).value_or(uncured);
+    restate(file, job, left.verdict.symptom);
+    open(file, job, left);
     return !job.investigation;
   } catch (const Paused&) {
     return false;
@@ -188,6 +192,12 @@ void Triage::report_at_once(File& file, Job& job) {
   }
 }
 
+void Triage::restate(File& file, Job& job, Symptom symptom) {
+  if (std::exchange(job.failure.verdict.symptom, symptom) != symptom && !job.counted_in.empty()) {
+    job.counted_in = count_in(file, job, Cause::unknown).id;
+  }
+}
+
 const Finding& Triage::settle(File& file, Job& job, Cause cause) {
   if (cause != Cause::unknown) {
     file.symptoms[job.failure.verdict.symptom] = cause;
@@ -195,6 +205,10 @@ const Finding& Triage::settle(File& file, Job& job, Cause cause) {
   if (!job.counted_in.empty() && cause == Cause::unknown) {
     return recorder_.finding(job.counted_in);
   }
+  return count_in(file, job, cause);
+}
+
+const Finding& Triage::count_in(File& file, Job& job, Cause cause) {
   const Finding& finding =
       recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause, job.owner);
   const bool is_new = finding.count == 1;
@@ -244,7 +258,9 @@ void Triage::finish() {
     for (Queue& queue : file.queues) {
       for (Job& job : queue.jobs) {
         bool is_over = false;
-        const bool is_quick = !file.faults.empty() && &queue == &file.queues.front();
+        const bool may_join =
+            !file.faults.empty() || job.failure.verdict.symptom == Symptom::non_finite;
+        const bool is_quick = may_join && &queue == &file.queues.front();
         while (is_quick && !is_over && !job.investigation && Clock::now() < end &&
                !was_interrupted()) {
           is_over = advance(file, job, end);

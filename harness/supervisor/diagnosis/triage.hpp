@@ -109,7 +109,11 @@ class Triage {
   bool advance(File& file, Job& job, Clock::time_point deadline);
   void open(File& file, Job& job, const Failure& left);
   void report_at_once(File& file, Job& job);
+  /// From here on the job counts under the symptom that no known fault explains.
+  void restate(File& file, Job& job, Symptom symptom);
   const Finding& settle(File& file, Job& job, Cause cause);
+  /// Takes the job out of the finding that had it for now.
+  const Finding& count_in(File& file, Job& job, Cause cause);
   void close(File& file, Job& job);
 
   Rig& rig_;

@@ -62,6 +62,18 @@ __global__ void spin(float* out) {
   *out = value;
 }
 
+/// A scan of one line in place, with no barrier between a step's reads and its writes.
+__global__ void unsynchronised_scan(const float* x, float* out) {
+  __shared__ double sums[1024];
+  const unsigned me = threadIdx.x;
+  sums[me] = x[me];
+  for (unsigned reach = 1; reach < blockDim.x; reach *= 2) {
+    __syncthreads();
+    sums[me] += me >= reach ? sums[me - reach] : 0;
+  }
+  out[me] = static_cast<float>(sums[me]);
+}
+
 template <class T = float>
 void run(const Call& call, Slip slip = Slip::none, T* out = nullptr) {
   const std::int64_t count = call.output().size();
@@ -168,6 +180,13 @@ const Target targets[] = {
          throw ulpfuzz::OutOfMemory("no room for a second call");
        }
        run<std::int8_t>(call, Slip::skips_last);
+     }},
+    {{.name = "cumsum/unsynchronised",
+      .dtypes = {Dtype::f32},
+      .domain = {.min_rank = 1, .max_rank = 1, .max_elements = 1024}},
+     [](const Call& call) {
+       ulpfuzz::launch(call, {dim3(1), dim3(call.output().size())}, unsynchronised_scan,
+                       call.input().data<float>(), call.output().data<float>());
      }},
     {{.name = "maximum/even_only",
       .dtypes = {Dtype::f32},
