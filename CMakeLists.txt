@@ -7,6 +7,7 @@ project(ulpfuzz VERSION ${version} LANGUAGES C CXX)
 
 option(ULPFUZZ_WERROR "Treat warnings as errors" OFF)
 option(ULPFUZZ_UNITS "Compile some folders as one unit each, which shortens a clean build" ON)
+option(ULPFUZZ_ROUGH_CUDA "Leave the GPU's code unoptimised, for a build that never runs it" OFF)
 option(BUILD_TESTING "Build the tests, if GoogleTest is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

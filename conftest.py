@@ -21,8 +21,8 @@ class Ulpfuzz:
     def __init__(self, folder, device):
         self.folder = folder
         self.device = device
-        # Emulated, the few cases of millions of elements would take most of a run's time.
-        self.quickly = "--large off --max-memory 8M" if device == "cpu" else "--large off"
+        # Emulated, the few cases of a million elements would take most of a run's time.
+        self.quickly = "--large off --max-memory 2M" if device == "cpu" else "--large off"
 
     def command(self, words):
         words = shlex.split(words)

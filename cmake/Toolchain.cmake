@@ -58,6 +58,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   list(APPEND host_flags -Wno-restrict) # GCC 12 raises it wrongly inside std::string
 endif()
 set(cuda_flags --expt-relaxed-constexpr)
+if(ULPFUZZ_ROUGH_CUDA)
+  string(REPLACE "-O3" "-O0" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.0)
+    list(APPEND cuda_flags --Ofast-compile=max)
+  endif()
+endif()
 if(ULPFUZZ_WERROR)
   list(APPEND host_flags -Werror)
   list(APPEND cuda_flags --Werror=all-warnings)

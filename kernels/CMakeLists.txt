@@ -8,6 +8,8 @@ foreach(plugin builtin specimens)
   foreach(device cuda cpu cpu64)
     ulpfuzz_expose_folder(${plugin}_${device})
   endforeach()
+  # The second width is only checked, never timed, and this nearly halves its build.
+  target_compile_options(${plugin}_cpu64 PRIVATE -O1)
   set_target_properties(${plugin}_cpu64 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # linted as cpu
 endforeach()
 

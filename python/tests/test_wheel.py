@@ -28,7 +28,7 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     )
     # With the folders and the options of the build under test, ccache has most of it.
     options = re.findall(
-        r"^(ULPFUZZ_WERROR|CMAKE_(?:CXX|CUDA)_COMPILER(?:_LAUNCHER)?):\w+=(.*)",
+        r"^(ULPFUZZ_(?:WERROR|ROUGH_CUDA)|CMAKE_(?:CXX|CUDA)_COMPILER(?:_LAUNCHER)?):\w+=(.*)",
         (BUILD / "CMakeCache.txt").read_text(),
         re.MULTILINE,
     )
