@@ -68,12 +68,25 @@ def test_a_size_fault_is_bisected_to_neighbours(cpu):
     assert cpu.finding()["passing_case"].startswith("exp f32 262140 ")
 
 
-@pytest.mark.parametrize(("below", "most_faults"), [(256, 5), (128, 5), (77, 10)])
-def test_a_threshold_whole_tiles_from_a_limit_costs_few_faults(cpu, below, most_faults):
-    last = 65535 * 128 - below
+LIMIT = 65535 * 128
+
+
+@pytest.mark.parametrize(
+    ("last", "silent_from", "most_faults"),
+    [
+        (LIMIT - 256, 2**31, 5),
+        (LIMIT - 128, 2**31, 5),
+        (LIMIT - 77, 2**31, 10),
+        (LIMIT - 256, LIMIT, 5),
+        (2**22, 0, 5),
+    ],
+)
+def test_a_round_threshold_costs_few_failing_tries(cpu, last, silent_from, most_faults):
     body = f"""if x.size > {last}:
     print(x.size, file=open("faults", "a"))
-    raise IndexError
+    if x.size < {silent_from}:
+        raise IndexError
+    return np.concatenate([-np.exp(x[:1]), np.exp(x[1:])])
 return np.exp(x)"""
     declare(cpu, body, "max_rank=1, min_rank=1")
     output = cpu("replay exp/mine 'exp f32 9000000' --plugin mine.py --diagnose", 1)

@@ -16,11 +16,6 @@ constexpr double most_shrinking_seconds = 30;
 /// Or four timeouts, if that is longer.
 constexpr double most_explaining_seconds = 120;
 
-/// The others show in the call itself, so their candidates need no oracle.
-bool needs_judging(Symptom symptom) {
-  return symptom <= Symptom::unwritten || symptom == Symptom::nondeterministic;
-}
-
 /// A result that was repeated for other values. No change to the case's own says anything of that.
 bool is_of_other_values(const Verdict& failure) {
   return failure.symptom <= Symptom::non_finite && !failure.worst;

@@ -22,6 +22,11 @@ struct Conditions {
   Cleared cleared = Cleared::nothing;
 };
 
+/// The other symptoms show in the call itself, so their experiments need no oracle.
+inline bool needs_judging(Symptom symptom) {
+  return symptom <= Symptom::unwritten || symptom == Symptom::nondeterministic;
+}
+
 /// Thrown in place of an experiment once the turn is over.
 struct Paused {};
 

@@ -147,11 +147,17 @@ class Bisection {
   }
 
   /// Kernels work in whole tiles, so the successor of a round size that passes often fails. That
-  /// is worth a try where a pass is cheap: a fault costs a worker, and may first spin for seconds.
+  /// is worth a try where it needs no judging, or after a power of two. Failures are the costly
+  /// tries: a fault costs a worker and may first hang, and wrong elements are slow to judge.
   void try_round(std::int64_t n, bool judged) {
     try_if_within(n, judged);
-    if (!judged && low_ == n) {
-      try_if_within(n + 1, judged);
+    if (low_ != n || high_ == n + 1) {
+      return;
+    }
+    if (!judged || std::has_single_bit<std::uint64_t>(n)) {
+      try_member(n + 1, judged, low_);
+    } else if (!needs_judging(failing_.verdict.symptom) && shows_unjudged(series_.at(n + 1))) {
+      try_member(n + 1, false, low_);
     }
   }
 
@@ -169,7 +175,12 @@ class Bisection {
       return std::min(std::abs(edge - low_), std::abs(edge - high_));
     };
     const std::int64_t edge = std::ranges::min(edges, {}, distance);
-    for (std::int64_t step = 16; distance(edge) < step && step < edge / 16; step *= 16) {
+    // One try far from the edge rules out all the near ones.
+    const std::int64_t reach = edge / 16;
+    if (reach > 16) {
+      try_if_within(edge >= high_ ? edge - reach : edge + reach, judged);
+    }
+    for (std::int64_t step = 16; distance(edge) < step && step < reach; step *= 16) {
       try_round(edge >= high_ ? edge - step : edge + step, judged);
     }
     while (high_ - low_ > 1) {
