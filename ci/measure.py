@@ -66,18 +66,18 @@ def selftest(program: str) -> bool:
     return not any(codes)
 
 
-# Faults that libraries have today: the target, the dtype and the cause.
+# Faults that libraries have today: the target, the dtype, the cause and words of its evidence.
 ALIVE = [
-    ("cumsum/torch", "f16", "narrow_accumulator"),
-    ("logcumsumexp/torch", "f16", "narrow_accumulator"),
-    ("layer_norm/torch", "", "index_overflow"),
-    ("avg_pool2d_grad/torch", "f32", "layout"),
-    ("matmul/jax", "f32", "reduced_precision"),
-    ("mul/cupy", "f32", "flush_to_zero"),
+    ("cumsum/torch", "f16", "narrow_accumulator", "11 bits"),
+    ("logcumsumexp/torch", "f16", "narrow_accumulator", ""),
+    ("layer_norm/torch", "", "index_overflow", "at 2^32 elements"),
+    ("avg_pool2d_grad/torch", "f32", "layout", "x.order"),
+    ("matmul/jax", "f32", "reduced_precision", "11 good bits"),
+    ("mul/cupy", "f32", "flush_to_zero", ""),
 ]
 
 
-def seconds_to_name(program: str, target: str, dtype: str, cause: str) -> float:
+def seconds_to_name(program: str, target: str, dtype: str, cause: str, evidence: str) -> float:
     """From the start of a plain run, with CuPy's cache empty, until it prints the cause."""
     with tempfile.TemporaryDirectory() as out:
         plugin = target.split("/")[1]
@@ -91,9 +91,11 @@ def seconds_to_name(program: str, target: str, dtype: str, cause: str) -> float:
             for line in process.stdout:
                 print(f"{time.monotonic() - start:6.1f} s  {line[:250].rstrip()}", flush=True)
                 if f" {target} {dtype}" in line and f", from {cause}" in line:
-                    seconds = time.monotonic() - start
-                    print(*(process.stdout.readline() for _ in range(3)), sep="", flush=True)
-                    break
+                    sentence = process.stdout.readline()
+                    print(sentence, end="", flush=True)
+                    if evidence in sentence:
+                        seconds = time.monotonic() - start
+                        break
             process.send_signal(signal.SIGINT)
             process.communicate()
     return seconds

@@ -68,6 +68,16 @@ def test_a_size_fault_is_bisected_to_neighbours(cpu):
     assert cpu.finding()["passing_case"].startswith("exp f32 262140 ")
 
 
+def test_a_framework_that_refuses_a_grid_names_a_launch_limit(cpu):
+    body = """if x.size > 5000000:
+    raise RuntimeError("M should be less than maximum CUDA grid size")
+return np.exp(x)"""
+    declare(cpu, body, "max_rank=1, min_rank=1")
+    output = cpu("replay exp/mine 'exp f32 5000009' --plugin mine.py --diagnose", 1)
+    assert "passes at 5000000, fails at 5000001, where the launch is refused" in output
+    assert causes(cpu) == ["launch_limit"]
+
+
 LIMIT = 65535 * 128
 
 

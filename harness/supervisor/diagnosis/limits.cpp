@@ -87,7 +87,7 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
 
 bool is_refused_launch(const Verdict& verdict) {
   constexpr std::array words = {"invalid launch", "invalid configuration", "invalid argument",
-                                "too many resources"};
+                                "too many resources", "grid size"};
   return verdict.symptom == Symptom::error && std::ranges::any_of(words, [&](const char* word) {
            return verdict.detail.find(word) != std::string::npos;
          });
