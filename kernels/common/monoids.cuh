@@ -79,8 +79,15 @@ struct LogSumExp {
   static ULPFUZZ_HOST_DEVICE State combine(State a, State b) {
     const C rise = a.base == b.base ? 0 : b.base - a.base;
     const bool moves = rise > 1;
+#ifdef __CUDA_ARCH__
     const State kept = moves ? b : a;
     const Compensated<C> other = moves ? a.sum : b.sum;
+#else
+    // The same choice member by member: GCC would choose between whole states through memory.
+    const State kept{moves ? b.base : a.base,
+                     {moves ? b.sum.high : a.sum.high, moves ? b.sum.low : a.sum.low}};
+    const Compensated<C> other{moves ? a.sum.high : b.sum.high, moves ? a.sum.low : b.sum.low};
+#endif
     const C factor = std::exp(moves ? -rise : rise);
     return {kept.base, kept.sum + Compensated<C>{other.high * factor, other.low * factor}};
   }
