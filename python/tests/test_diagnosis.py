@@ -162,6 +162,26 @@ def test_known_rounding_does_not_hide_a_gross_error(cpu):
     cpu("run --plugin mine.py --seed 2 --cases 100", 1)
 
 
+# The argument is reduced in f32, as a GPU's fast sine does it.
+FAST_SINE = """
+turns = (x * np.float32(0.5 / np.pi)).astype("f8")
+out = np.sin(2 * np.pi * (turns - np.rint(turns))).astype("f4")
+"""
+
+
+@pytest.mark.parametrize("value", ["191445.515625", "0x1.6d96d8p+87", "-0x1.fffffep+127"])
+def test_a_rounded_argument_is_named_whatever_its_phase(cpu, value):
+    declare(cpu, FAST_SINE + "return out", "min_rank=1", "sin")
+    cpu(f"replay sin/mine 'sin f32 1 values=[{value}]' --plugin mine.py --diagnose", 1)
+    assert causes(cpu) == ["reduced_precision"]
+
+
+def test_a_rounded_argument_does_not_explain_a_lost_sign(cpu):
+    declare(cpu, FAST_SINE + "return np.where(x > 1000, -out, out)", "min_rank=1", "sin")
+    cpu("replay sin/mine 'sin f32 1 values=[1500]' --plugin mine.py --diagnose", 1)
+    assert causes(cpu) == ["unknown"]
+
+
 @pytest.mark.parametrize(
     ("specimen", "memory"), [("stale_workspace", "workspace"), ("stale_shared", "shared memory")]
 )

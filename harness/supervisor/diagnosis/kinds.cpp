@@ -25,6 +25,20 @@ bool fades(Lab& lab, int steps, Step step, MayEnd may_end_at) {
   return lab.loss(mild, lab.run(mild)) >= Lab::gross_loss / 8 || may_end_at(steps);
 }
 
+/// Whether the absolute error of a case halves with its values, at three of the next six halvings.
+/// That of an oscillating function does, though its share of the result jumps from one to the next.
+bool errs_in_proportion(Lab& lab, const Case& test) {
+  const double error = lab.run(test).errors.abs;
+  const int halvings = std::min(6, std::ilogb(std::max(largest_magnitude(test), 1.0)));
+  int in_proportion = 0;
+  for (int times = 1; times <= halvings && in_proportion < 3; ++times) {
+    const Case milder = with_magnitudes_halved(test, times);
+    const double ratio = std::ldexp(lab.run(milder).errors.abs, times) / error;
+    in_proportion += lab.fails(milder) && ratio > 0.25 && ratio < 4 ? 1 : 0;
+  }
+  return in_proportion == 3;
+}
+
 }  // namespace
 
 Case with_plain_values(const Case& test, const Signature& signature) {
@@ -92,12 +106,11 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const auto shorter = [&](int times) {
     return with_term_count(test, signature, lab.domain(), terms >> times);
   };
+  const auto halved = [&](int times) { return with_magnitudes_halved(test, times); };
   return fades(lab, std::ilogb(terms + 0.5), shorter,
                [&](int times) { return terms >> times >= 64; }) ||
-         fades(
-             lab, largest < 2 ? 0 : std::ilogb(largest),
-             [&](int times) { return with_magnitudes_halved(test, times); },
-             [](int /*times*/) { return false; });
+         fades(lab, largest < 2 ? 0 : std::ilogb(largest), halved,
+               [&](int times) { return errs_in_proportion(lab, halved(times - 1)); });
 }
 
 bool could_cancel(const Lab& lab, const Failure& failure) {
