@@ -208,6 +208,15 @@ Case with_magnitudes_halved(Case test, int halvings) {
   return test;
 }
 
+Case with_literals_scaled(Case test, double factor) {
+  for (Operand& input : test.inputs) {
+    if (!is_integer(input.dtype)) {
+      for_each_literal(input.values, [&](double& value) { value *= factor; });
+    }
+  }
+  return test;
+}
+
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others) {
   const bool attends = signature.combination == Combination::attention;
   for (int i = 0; i < std::ssize(test.inputs); ++i) {

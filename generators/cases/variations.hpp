@@ -32,6 +32,9 @@ double largest_magnitude(const Case& test);
 /// With the inputs that reach above 1 multiplied by 2^-`halvings`.
 Case with_magnitudes_halved(Case test, int halvings);
 
+/// With each value that is written out multiplied by `factor`, unless it is an integer's.
+Case with_literals_scaled(Case test, double factor);
+
 /// The input whose elements are the op's terms gets `terms`, and each other real one `others`.
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others);
 

@@ -169,10 +169,19 @@ out = np.sin(2 * np.pi * (turns - np.rint(turns))).astype("f4")
 """
 
 
-@pytest.mark.parametrize("value", ["191445.515625", "0x1.6d96d8p+87", "-0x1.fffffep+127"])
+@pytest.mark.parametrize(
+    "value", ["191445.515625", "0x1.6d96d8p+87", "-0x1.fffffep+127", "-0x1.5fdbbep+6"]
+)
 def test_a_rounded_argument_is_named_whatever_its_phase(cpu, value):
     declare(cpu, FAST_SINE + "return out", "min_rank=1", "sin")
     cpu(f"replay sin/mine 'sin f32 1 values=[{value}]' --plugin mine.py --diagnose", 1)
+    assert causes(cpu) == ["reduced_precision"]
+
+
+@pytest.mark.parametrize("seed", [1, 6, 20, 28, 50])
+def test_a_rounded_argument_is_one_finding(cpu, seed):
+    declare(cpu, FAST_SINE + "return out", "dtypes='f32', max_elements=20000", "sin")
+    cpu(f"run --plugin mine.py --seed {seed} --cases 40", 1)
     assert causes(cpu) == ["reduced_precision"]
 
 

@@ -3,6 +3,7 @@
 
 #include <ulpfuzz/float_format.hpp>
 
+#include "generators/cases/literal.hpp"
 #include "generators/cases/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
@@ -37,6 +38,32 @@ bool errs_in_proportion(Lab& lab, const Case& test) {
     in_proportion += lab.fails(milder) && ratio > 0.25 && ratio < 4 ? 1 : 0;
   }
   return in_proportion == 3;
+}
+
+/// Whether an error is gross only because its result is near a root, as of an oscillating function:
+/// beside it, about the same absolute error is not gross.
+bool is_beside_a_root(Lab& lab, const Case& test) {
+  const double error = lab.run(test).errors.abs;
+  for (int step = 1; step <= 16; ++step) {
+    const Case beside = with_literals_scaled(test, 1 - step / 64.0);
+    const double ratio = lab.run(beside).errors.abs / error;
+    if (ratio > 0.25 && ratio < 4 && !lab.fails_grossly(beside)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The worst element of an elementwise op by itself, if it fails so. Drawn values do not always
+/// stay the same ones when their range is changed.
+std::optional<Case> worst_alone(Lab& lab, const Failure& failure) {
+  const Signature& signature = lab.signature();
+  const std::optional<Element>& worst = failure.verdict.worst;
+  if (signature.combination != Combination::none || worst->output != signature.outputs[0].name) {
+    return std::nullopt;
+  }
+  const std::optional<Case> alone = literal_line(failure.test, signature, worst->position);
+  return alone && lab.fails_grossly(*alone) ? alone : std::nullopt;
 }
 
 }  // namespace
@@ -106,11 +133,16 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const auto shorter = [&](int times) {
     return with_term_count(test, signature, lab.domain(), terms >> times);
   };
-  const auto halved = [&](int times) { return with_magnitudes_halved(test, times); };
+  const Case narrowed = worst_alone(lab, failure).value_or(test);
+  const auto halved = [&](int times) { return with_magnitudes_halved(narrowed, times); };
+  const auto is_by_phase = [&](int times) {
+    const Case gross = halved(times - 1);
+    return errs_in_proportion(lab, gross) ||
+           (signature.combination == Combination::none && is_beside_a_root(lab, gross));
+  };
   return fades(lab, std::ilogb(terms + 0.5), shorter,
                [&](int times) { return terms >> times >= 64; }) ||
-         fades(lab, largest < 2 ? 0 : std::ilogb(largest), halved,
-               [&](int times) { return errs_in_proportion(lab, halved(times - 1)); });
+         fades(lab, std::ilogb(std::max(largest_magnitude(narrowed), 1.0)), halved, is_by_phase);
 }
 
 bool could_cancel(const Lab& lab, const Failure& failure) {
