@@ -170,7 +170,8 @@ out = np.sin(2 * np.pi * (turns - np.rint(turns))).astype("f4")
 
 
 @pytest.mark.parametrize(
-    "value", ["191445.515625", "0x1.6d96d8p+87", "-0x1.fffffep+127", "-0x1.5fdbbep+6"]
+    "value",
+    ["191445.515625", "0x1.6d96d8p+87", "-0x1.fffffep+127", "-0x1.5fdbbep+6", "0x1.3896a6p+13"],
 )
 def test_a_rounded_argument_is_named_whatever_its_phase(cpu, value):
     declare(cpu, FAST_SINE + "return out", "min_rank=1", "sin")

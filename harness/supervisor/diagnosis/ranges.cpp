@@ -85,6 +85,13 @@ Explanation by_overflow(Lab& lab, const Failure& failure) {
   if (!leaves_range(halved(failing)) && !leaves_range(doubled)) {
     return std::nullopt;
   }
+  // A 0 may also be a root that a rounded argument hits. An overflow goes on past it.
+  const Case left = leaves_range(halved(failing)) ? halved(failing) : doubled;
+  const Case beyond = with_literals_scaled(left, 1 + 1.0 / 64);
+  if (lab.run(left).symptom == Symptom::inaccurate && !has_special_values(beyond) &&
+      !lab.fails_grossly(beyond)) {
+    return std::nullopt;
+  }
   return Diagnosis{Cause::value_overflow,
                    fmt::format("an intermediate value leaves its range: it fails with inputs up to "
                                "{:.4g} in size, and passes with those halved",
