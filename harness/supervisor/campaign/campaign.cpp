@@ -16,6 +16,10 @@ namespace {
 constexpr std::array<double, 5> weights = {1, 2, 2, 2, 0.5};
 /// The end of a timed run is kept for diagnosis, if any is left to do.
 constexpr double kept_for_diagnosis = 0.15;
+/// A large case cannot be paused, and may take most of a short run. So the other work is kept ahead
+/// by what it would be owed after one of this share of the run, or of so many seconds.
+constexpr double lead_share = 0.1;
+constexpr double longest_lead = 6;
 constexpr int most_out_of_time = 3;
 
 }  // namespace
@@ -106,10 +110,13 @@ std::optional<Campaign::Work> Campaign::choose_work() {
   if (track != nullptr && track->ordinary_cases == 0) {
     return ordinary;  // Every subject gets a first verdict before anything slow.
   }
+  const double lead = std::min(agenda_.seconds.value_or(0) * lead_share, longest_lead);
+  const auto progress = [&](Work work) {
+    return (spent_.at(work) + (work == large || work == probing ? lead : 0)) / weights.at(work);
+  };
   std::optional<Work> chosen;
   for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
-    if (has_work.at(work) && (!chosen || spent_.at(work) / weights.at(work) <
-                                             spent_.at(*chosen) / weights.at(*chosen))) {
+    if (has_work.at(work) && (!chosen || progress(work) < progress(*chosen))) {
       chosen = work;
     }
   }
