@@ -27,6 +27,12 @@ Explanation by_overflow(Lab& lab, const Failure& failure);
 // Of rounding: precision.cpp.
 Explanation by_rounding(Lab& lab, const Failure& failure);
 
+// Its experiments on cancellation: cancellation.cpp.
+/// The spread is lost beside a large mean.
+Explanation by_cancelling_mean(Lab& lab, const Failure& failure);
+/// A small result has the absolute error of one near 1.
+Explanation by_cancelling_result(Lab& lab, const Failure& failure);
+
 // What those share: kinds.cpp.
 inline bool adds_exactly(const Signature& signature) {
   return signature.combination == Combination::sum ||

@@ -1,4 +1,4 @@
-// Causes that lie in rounding: too few bits, for every value or for a running sum, or cancellation.
+// Causes that lie in rounding: too few bits, for every value or for a running sum.
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -8,9 +8,11 @@
 #include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/float_format.hpp>
 #include <ulpfuzz/text.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "generators/cases/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -18,6 +20,10 @@ namespace {
 
 const Values ones = {Pattern::constant, {1}};
 const Values plain = {Pattern::uniform, {0.5, 1}};
+
+std::string growth_words(const Diagnosis& diagnosis) {
+  return diagnosis.growth ? fmt::format("; the error grows as n^{:.1f}", *diagnosis.growth) : "";
+}
 
 /// Studies of the target on cases of the failure's op and attributes, with values of their own.
 class Study {
@@ -35,7 +41,8 @@ class Study {
     }
     // Whole numbers of up to 8 bits survive any rounding of the inputs.
     if (!adds_exactly(signature_)) {
-      return drift_of(plain, plain, 2);
+      const Explanation of_later_terms = drift_of(plain, plain, 2);
+      return of_later_terms ? of_later_terms : mounting_error();
     }
     const Explanation of_small = drift_of({Pattern::integers, {1, 7}}, ones, 16);
     return of_small ? of_small : drift_of({Pattern::integers, {129, 255}}, ones, 2);
@@ -57,8 +64,10 @@ class Study {
     if (n > longest || !drifts(at(n))) {
       return std::nullopt;
     }
+    // Over fewer terms, the output's own rounding hides most of the error.
+    const Case shown = drifts(at(16)) && n < 16 ? at(16) : at(n);
     const int bits = (adds_exactly(signature_) ? bits_kept_of_sum(n) : std::nullopt)
-                         .value_or(bits_lost_in(at(n)));
+                         .value_or(bits_lost_in(shown));
     Diagnosis diagnosis{Cause::narrow_accumulator, "", lab_.line(at(passing)), bits};
     diagnosis.growth = growth_from(n);
     // A slip at a formula's rounding hits few elements, so long lines show it too, but no worse.
@@ -68,11 +77,40 @@ class Study {
     }
     diagnosis.exhibit = {at(n), lab_.run(at(n))};
     diagnosis.sentence = fmt::format(
-        "{} terms of one sign pass and {} do not, as with a running value of about {} bits",
-        spell_count(passing), spell_count(n), bits);
-    if (diagnosis.growth) {
-      diagnosis.sentence += fmt::format("; the error grows as n^{:.1f}", *diagnosis.growth);
+        "{} terms of one sign pass and {} do not, as with a running value of about {} bits{}",
+        spell_count(passing), spell_count(n), bits, growth_words(diagnosis));
+    return diagnosis;
+  }
+
+  /// Terms that are not exact fail at the first addition, as if they were narrow themselves. But
+  /// errors of the terms average out, where those of a running value mount up.
+  Explanation mounting_error() {
+    const auto at = [&](std::int64_t n) { return lengthened(16, n, plain); };
+    const auto loss_at = [&](std::int64_t n) { return lab_.loss(at(n), lab_.run(at(n))); };
+    if (!drifts(at(16))) {
+      return std::nullopt;
     }
+    std::int64_t n = 16;
+    for (double peak = loss_at(n); peak < 4 * loss_at(16); peak = std::max(peak, loss_at(n))) {
+      n *= 4;
+      // Terms that are lost make the error leap.
+      if (n > 1 << 20 || is_big(sized(n), signature_) || loss_at(n) > 32 * peak) {
+        return std::nullopt;
+      }
+    }
+    // Shares of 1/n lose bits too, among the subnormals of f16. Equal ones do not.
+    if (n > 1 << 13 && !lab_.fails_grossly(with_values(sized(4 * n), signature_, ones, ones))) {
+      return std::nullopt;
+    }
+    const int bits = bits_lost_in(at(16));
+    const double times = loss_at(n) / loss_at(16);
+    const double growth = std::round(10 * std::log2(times) / (std::log2(n) - 4)) / 10;
+    Diagnosis diagnosis{Cause::narrow_accumulator, "", "", bits, growth};
+    diagnosis.exhibit = {at(16), lab_.run(at(16))};
+    diagnosis.sentence = fmt::format(
+        "{} terms of one sign are {:.0f} times as far off as 16, as with a running value of about "
+        "{} bits{}",
+        spell_count(n), times, bits, growth_words(diagnosis));
     return diagnosis;
   }
 
@@ -103,74 +141,28 @@ class Study {
         Diagnosis diagnosis{Cause::reduced_precision, "", "", bits,
                             growth_from(std::max<std::int64_t>(n, 16))};
         diagnosis.exhibit = {test, lab_.run(test)};
-        diagnosis.sentence =
-            fmt::format("{} come out with about {} good bits",
-                        is_spread ? "inputs from 4 to 128" : "ordinary values", bits);
-        if (diagnosis.growth) {
-          diagnosis.sentence += fmt::format("; the error grows as n^{:.1f}", *diagnosis.growth);
-        }
+        diagnosis.sentence = fmt::format("{} come out with about {} good bits{}",
+                                         is_spread ? "inputs from 4 to 128" : "ordinary values",
+                                         bits, growth_words(diagnosis));
         return diagnosis;
       }
     }
     return std::nullopt;
   }
 
-  /// The spread is lost beside a large mean.
-  Explanation cancelling_mean() {
-    const auto around = [&](double mean, double spread) {
-      Case test = with_values(sized(16), signature_, plain, plain);
-      test.inputs[0].values = {Pattern::normal, {mean, spread}};
-      return test;
-    };
-    const int fraction = format_of(failure_.test.dtype()).fraction_bits;
-    const double spread = std::ldexp(8, -std::min(fraction - 2, 12));
-    if (signature_.combination != Combination::moments || !lab_.passes(around(0, spread)) ||
-        !lab_.fails(around(8, spread))) {
-      return std::nullopt;
-    }
-    return Diagnosis{
-        Cause::cancellation,
-        fmt::format("values that pass around 0 fail around a mean of {:g} times their spread",
-                    8 / spread),
-        lab_.line(around(0, spread))};
-  }
-
-  /// A small result has the absolute error of one near 1.
-  Explanation cancelling_result() {
-    const std::optional<Element>& worst = failure_.verdict.worst;
-    const double roundoff =
-        format_of(failure_.test.outputs[0].dtype == Dtype::f64 ? Dtype::f64 : Dtype::f32)
-            .roundoff();
-    if (signature_.combination != Combination::none || !worst ||
-        failure_.verdict.symptom != Symptom::inaccurate) {
-      return std::nullopt;
-    }
-    const double exact = std::abs(std::strtod(worst->exact.decimal.c_str(), nullptr));
-    const Case ordinary = with_values(sized(1), signature_, {Pattern::uniform, {1.5, 2.5}}, plain);
-    if (exact > 0.25 || !lab_.passes(ordinary)) {
-      return std::nullopt;
-    }
-    // The error of a difference does not shrink with the result, where that of a flush would.
-    const auto absolute = [&](int exponent) {
-      const double size = std::ldexp(1, exponent);
-      const Case test =
-          with_values(sized(1), signature_, {Pattern::uniform, {size, 2 * size}}, plain);
-      return lab_.fails(test) ? lab_.run(test).errors.abs : 0;
-    };
-    if (std::min(absolute(-8), absolute(-14)) < roundoff / 16 &&
-        worst->errors.abs < roundoff / 64) {
-      return std::nullopt;
-    }
-    return Diagnosis{Cause::cancellation,
-                     fmt::format("a result of {:.3g} is off by {:.3g}, no more than rounding at 1 "
-                                 "gives, and results near 1 are right",
-                                 exact, worst->errors.abs),
-                     lab_.line(ordinary)};
-  }
-
  private:
   [[nodiscard]] Case sized(std::int64_t terms) const {
     return with_terms(failure_.test, signature_, lab_.domain(), terms);
+  }
+
+  /// The largest error rises with the number of lines too. So there are as many as with `few`
+  /// terms, if that is cheap and there is room.
+  Case lengthened(std::int64_t few, std::int64_t terms, const Values& values) {
+    const Case wide = with_term_count(sized(few), signature_, lab_.domain(), terms);
+    const Case test = with_values(wide, signature_, values, plain);
+    const bool fits =
+        effort_of(test, signature_) <= 1 << 20 && lab_.run(test).outcome != Outcome::skipped;
+    return fits ? test : with_values(sized(terms), signature_, values, plain);
   }
 
   bool drifts(const Case& test) { return lab_.fails(test) && !lab_.fails_grossly(test); }
@@ -216,7 +208,7 @@ class Study {
   std::optional<double> growth_from(std::int64_t n) {
     const Values small = {Pattern::uniform, {0, 0x1p-4}};
     const Case few = with_values(sized(n), signature_, small, plain);
-    const Case many = with_values(sized(16 * n), signature_, small, plain);
+    const Case many = lengthened(n, 16 * n, small);
     if (n > 1 << 18 || term_count(many, signature_) <= term_count(few, signature_)) {
       return std::nullopt;
     }
@@ -258,12 +250,12 @@ Explanation by_rounding(Lab& lab, const Failure& failure) {
     return Diagnosis{.sentence = "the error grows with eps, and vanishes with it"};
   }
   Study study(lab, failure);
-  Explanation answer = could_cancel(lab, failure) ? study.cancelling_mean() : std::nullopt;
+  Explanation answer = could_cancel(lab, failure) ? by_cancelling_mean(lab, failure) : std::nullopt;
   if (!answer && is_of_rounding_size(lab, failure)) {
     answer = study.accumulator();
     answer = answer ? answer : study.few_bits();
   }
-  return answer || !could_cancel(lab, failure) ? answer : study.cancelling_result();
+  return answer || !could_cancel(lab, failure) ? answer : by_cancelling_result(lab, failure);
 }
 
 }  // namespace ulpfuzz
