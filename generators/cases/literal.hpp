@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include <ulpfuzz/case.hpp>
 
@@ -13,5 +14,10 @@ namespace ulpfuzz {
 /// drawn.
 std::optional<Case> literal_line(const Case& test, const Signature& signature,
                                  const Shape& position);
+
+/// Some thousands at most of the values that an input has on that line. None if the op has no
+/// lines.
+std::vector<double> sample_of_line(const Case& test, const Signature& signature,
+                                   const Shape& position, int input);
 
 }  // namespace ulpfuzz

@@ -71,6 +71,22 @@ void spell_out_bits(Operand& input) {
   }
 }
 
+void halve(Operand& input, int times) {
+  spell_out_bits(input);
+  Values& values = input.values;
+  for_each_literal(values, [&](double& value) { value = std::ldexp(value, -times); });
+  values.pattern = values.pattern == Pattern::integers ? Pattern::uniform : values.pattern;
+  for (int i = 0; i < 2; ++i) {
+    if (values.pattern == Pattern::uniform || values.pattern == Pattern::normal) {
+      values.arguments[i] = std::ldexp(values.arguments[i], -times);
+    } else if (values.pattern == Pattern::wide) {
+      // The lowest stays where it can, so that no subnormals come of this.
+      values.arguments[i] =
+          std::max(values.arguments[i] - times, std::min(values.arguments[0], -8.0));
+    }
+  }
+}
+
 /// The place of the extent that counts an element's terms, or -1.
 int term_place(const Case& test, const Signature& signature) {
   if (signature.combination == Combination::none) {
@@ -188,22 +204,16 @@ Case with_magnitudes_halved(Case test, int halvings) {
   for (Operand& input : test.inputs) {
     const double reach = reach_of(input);
     const int own = reach > 1 ? std::min(halvings, std::ilogb(reach)) : 0;
-    if (own == 0) {
-      continue;
+    if (own != 0) {
+      halve(input, own);
     }
-    spell_out_bits(input);
-    Values& values = input.values;
-    for_each_literal(values, [&](double& value) { value = std::ldexp(value, -own); });
-    values.pattern = values.pattern == Pattern::integers ? Pattern::uniform : values.pattern;
-    for (int i = 0; i < 2; ++i) {
-      if (values.pattern == Pattern::uniform || values.pattern == Pattern::normal) {
-        values.arguments[i] = std::ldexp(values.arguments[i], -own);
-      } else if (values.pattern == Pattern::wide) {
-        // The lowest stays where it can, so that no subnormals come of this.
-        values.arguments[i] =
-            std::max(values.arguments[i] - own, std::min(values.arguments[0], -8.0));
-      }
-    }
+  }
+  return test;
+}
+
+Case with_smaller_terms(Case test, const Signature& signature) {
+  if (Operand& terms = test.inputs[signature.combined_input]; !is_integer(terms.dtype)) {
+    halve(terms, 8);
   }
   return test;
 }
@@ -212,6 +222,19 @@ Case with_literals_scaled(Case test, double factor) {
   for (Operand& input : test.inputs) {
     if (!is_integer(input.dtype)) {
       for_each_literal(input.values, [&](double& value) { value *= factor; });
+    }
+  }
+  return test;
+}
+
+Case with_subnormals_raised(Case test) {
+  for (Operand& input : test.inputs) {
+    if (!is_integer(input.dtype)) {
+      const FloatFormat format = format_of(input.dtype);
+      const double largest = format.smallest_normal() * (1 - format.epsilon());
+      for_each_literal(input.values, [&](double& value) {
+        value = value != 0 && std::abs(value) < largest ? std::copysign(largest, value) : value;
+      });
     }
   }
   return test;

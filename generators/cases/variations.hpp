@@ -32,8 +32,14 @@ double largest_magnitude(const Case& test);
 /// With the inputs that reach above 1 multiplied by 2^-`halvings`.
 Case with_magnitudes_halved(Case test, int halvings);
 
+/// With the input whose elements are the op's terms multiplied by 2^-8, whatever its size.
+Case with_smaller_terms(Case test, const Signature& signature);
+
 /// With each value that is written out multiplied by `factor`, unless it is an integer's.
 Case with_literals_scaled(Case test, double factor);
+
+/// With the largest subnormal number of its sign for each subnormal that is written out.
+Case with_subnormals_raised(Case test);
 
 /// The input whose elements are the op's terms gets `terms`, and each other real one `others`.
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others);

@@ -146,8 +146,7 @@ void blame(Rig& rig, Recorder& recorder, const Subject& subject, const Failure& 
     return;
   }
   Triage triage(rig, recorder);
-  triage.add(subject, failure.test, failure.verdict);
-  triage.drain();
+  triage.diagnose_fully(subject, failure);
   triage.finish();
 }
 

@@ -28,6 +28,8 @@ Explanation by_overflow(Lab& lab, const Failure& failure);
 Explanation by_rounding(Lab& lab, const Failure& failure);
 
 // Its experiments on cancellation: cancellation.cpp.
+/// Whether the error is no larger than cancellation makes it.
+bool could_cancel(const Lab& lab, const Failure& failure);
 /// The spread is lost beside a large mean.
 Explanation by_cancelling_mean(Lab& lab, const Failure& failure);
 /// A small result has the absolute error of one near 1.
@@ -45,11 +47,30 @@ bool is_structural(Lab& lab, const Case& test);
 /// Whether rounding could be this far off: the error is not gross, or grows to that by degrees.
 bool is_of_rounding_size(Lab& lab, const Failure& failure);
 
+/// False if rounding the terms of a sum to the bits of this `reduced_precision` cannot explain it.
+bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault);
+
+/// A sum that drifts is on the wrong side of the largest number now and then. For such a failure,
+/// the same case with smaller terms, if that is merely inaccurate.
+std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure);
+
+/// Whether a line of ordinary values is so long that its sum overflows, and smaller ones do not.
+bool overflows_by_its_length(Lab& lab, const Failure& failure);
+
 /// Whether what the target gave is not finite, or is 0 where that is a gross error.
 bool has_left_range(const Lab& lab, const Failure& failure);
 
-/// Whether the error is no larger than cancellation makes it.
-bool could_cancel(const Lab& lab, const Failure& failure);
+/// The line behind the worst element by itself, in literal values, if it is short and fails so too.
+/// Drawn values do not stay the same ones when their range is changed.
+std::optional<Failure> worst_alone(Lab& lab, const Failure& failure);
+
+/// The same failure with the largest numbers for its infinities, if they only stood for those.
+std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure);
+
+/// Whether rounding cannot make a result depend on the order of the threads.
+inline bool only_picks(const Signature& signature) {
+  return signature.combination == Combination::maximum && !signature.from_formula;
+}
 
 /// Full significands of one sign and a moderate size.
 Case with_plain_values(const Case& test, const Signature& signature);

@@ -55,6 +55,16 @@ Case without_tails(Lab& lab, const Case& test, std::int64_t tile) {
   return rounded;
 }
 
+bool fails_with_other_draws(Lab& lab, Case test) {
+  for (int draw = 0; draw < 2; ++draw) {
+    ++test.seed;
+    if (!lab.fails(test)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Just short of vanishing, a value has lost bits among the subnormals.
 bool is_near_the_end_of_range(Lab& lab, const Failure& failure) {
   const Case doubled = with_magnitudes_halved(failure.test, -1);
@@ -83,8 +93,18 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
                  ? made_aligned(test)
                  : without_tails(lab, made_aligned(made_contiguous(test)), 16);
     case Cause::tail:
-      return is_structural(lab, test) ? without_tails(lab, test, fault.size) : test;
+      // Another shape draws other values, which would seem to cure a fault of rare ones.
+      return is_structural(lab, test) || fails_with_other_draws(lab, test)
+                 ? without_tails(lab, test, fault.size)
+                 : test;
     case Cause::value_overflow:
+      if (const Case raised = with_subnormals_raised(test);
+          verdict.symptom == Symptom::non_finite && lab.passes(raised)) {
+        return raised;
+      }
+      if (overflows_by_its_length(lab, failure)) {
+        return with_smaller_terms(test, lab.signature());
+      }
       return largest_magnitude(test) < 8 || !is_near_the_end_of_range(lab, failure)
                  ? test
                  : with_magnitudes_halved(test, std::ilogb(largest_magnitude(test)));
@@ -96,7 +116,8 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
 /// With enough threads a race is lost in every order, but by another amount in each.
 bool varies_with_the_order(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (verdict.symptom > Symptom::non_finite || verdict.unfenced || !lab.fails_grossly(test)) {
+  if (verdict.symptom > Symptom::non_finite || verdict.unfenced ||
+      !(only_picks(lab.signature()) || lab.fails_grossly(test))) {
     return false;
   }
   return std::ranges::any_of(std::array{1U, 2U, 3U}, [&](std::uint64_t schedule) {
@@ -108,10 +129,10 @@ bool varies_with_the_order(Lab& lab, const Failure& failure) {
 }
 
 /// For the faults whose cure is not a change to the case.
-bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
+bool is_excused_by(Lab& lab, const Failure& failure, const Diagnosis& fault) {
   const auto& [test, verdict] = failure;
   const bool is_mere_error = verdict.symptom == Symptom::inaccurate;
-  switch (cause) {
+  switch (fault.cause) {
     case Cause::flush_to_zero:
       return lab.passes(test, {.flushing = true});
     case Cause::special_values:
@@ -125,15 +146,14 @@ bool is_excused_by(Lab& lab, const Failure& failure, Cause cause) {
              (is_mere_error || !by_overflow(lab, failure));
     case Cause::reduced_precision:
     case Cause::narrow_accumulator:
-      return is_mere_error && !is_structural(lab, test) && is_of_rounding_size(lab, failure);
+      return is_mere_error && is_within_its_bits(lab, failure, fault) &&
+             !is_structural(lab, test) && is_of_rounding_size(lab, failure);
     default:
       return false;
   }
 }
 
-}  // namespace
-
-std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const Faults& faults) {
+std::variant<Cause, Failure> cure_in_order(Lab& lab, const Failure& failure, const Faults& faults) {
   Failure left = failure;
   std::optional<Cause> of_symptom;  // The first cure that took away what was seen.
   for (const Cause cause : order_of_cures) {
@@ -141,8 +161,11 @@ std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const
     if (fault == faults.end()) {
       continue;
     }
-    if (is_excused_by(lab, left, cause)) {
+    if (is_excused_by(lab, left, fault->second)) {
       return of_symptom.value_or(cause);
+    }
+    if (cause == Cause::flush_to_zero && lab.fails(left.test, {.flushing = true})) {
+      left.verdict = lab.run(left.test, {.flushing = true});  // Its worst element is of the rest.
     }
     const Case test = cured(lab, left, fault->second);
     if (lab.line(test) == lab.line(left.test)) {
@@ -157,6 +180,25 @@ std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const
     }
   }
   return left;
+}
+
+}  // namespace
+
+std::variant<Cause, Failure> apply_cures(Lab& lab, const Failure& failure, const Faults& faults) {
+  std::variant<Cause, Failure> outcome = cure_in_order(lab, failure, faults);
+  const Failure* const left = std::get_if<Failure>(&outcome);
+  if (left == nullptr || faults.empty()) {
+    return outcome;
+  }
+  // A cure can miss among values of every kind and size, so it gets the worst of them alone.
+  const Failure alone = worst_alone(lab, *left).value_or(*left);
+  const Failure finite = with_finite_values(lab, alone).value_or(alone);
+  const Failure plainest = away_from_the_edge(lab, finite).value_or(finite);
+  if (lab.line(plainest.test) == lab.line(left->test)) {
+    return outcome;
+  }
+  const std::variant<Cause, Failure> second = cure_in_order(lab, plainest, faults);
+  return std::holds_alternative<Cause>(second) ? second : outcome;
 }
 
 std::optional<Failure> as_a_mere_error(Lab& lab, const Failure& failure) {

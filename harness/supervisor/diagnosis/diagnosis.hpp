@@ -22,7 +22,8 @@ struct Diagnosis {
   std::string passing_case;  ///< The neighbour that passes.
   std::optional<int> bits;
   std::optional<double> growth;
-  /// A fault of size shows from this many elements or this span on; a tail is of this tile.
+  /// A fault of size shows from this many elements or this span on; a tail is of this tile; and a
+  /// reduced precision keeps this many bits.
   std::int64_t size = 0;
   std::optional<Failure> exhibit;  ///< For a fault of rounding, a case that shows it plainly.
 };

@@ -161,12 +161,8 @@ void Investigation::explain() {
               .value_or(Diagnosis{.sentence = "the same case passed when it was run again"}));
     }
   }
-  // An infinity may only stand for a large value.
-  if (const Case finite = with_finite_extremes(failure.test);
-      has_special_values(failure.test) && lab_.fails(finite) &&
-      lab_.run(finite).symptom == failure.verdict.symptom &&
-      is_same_fault_({finite, lab_.run(finite)})) {
-    failure = simplest_ = {finite, lab_.run(finite)};
+  if (const auto finite = with_finite_values(lab_, failure); finite && is_same_fault_(*finite)) {
+    failure = simplest_ = *finite;
   }
   for (const auto by : {by_wave_width, by_race, by_alignment, by_layout, by_subnormals,
                         by_special_values, by_overflow, by_rounding}) {

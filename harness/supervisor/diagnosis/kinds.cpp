@@ -1,4 +1,5 @@
 // What kind of fault a failure can be of, before its cause is sought.
+#include <bit>
 #include <cmath>
 
 #include <ulpfuzz/float_format.hpp>
@@ -6,6 +7,7 @@
 #include "generators/cases/literal.hpp"
 #include "generators/cases/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -54,30 +56,32 @@ bool is_beside_a_root(Lab& lab, const Case& test) {
   return false;
 }
 
-/// The worst element of an elementwise op by itself, if it fails so. Drawn values do not always
-/// stay the same ones when their range is changed.
-std::optional<Case> worst_alone(Lab& lab, const Failure& failure) {
+/// Whether ordinary values come out far worse with a remainder of this size than with none. Lanes
+/// of padding that enter a result hide from needles.
+bool errs_by_its_remainder(Lab& lab, const Case& test) {
   const Signature& signature = lab.signature();
-  const std::optional<Element>& worst = failure.verdict.worst;
-  if (signature.combination != Combination::none || worst->output != signature.outputs[0].name) {
-    return std::nullopt;
+  const Case plain = with_plain_values(test, signature);
+  if (signature.combination == Combination::none || is_big(test, signature) || !lab.fails(plain)) {
+    return false;
   }
-  const std::optional<Case> alone = literal_line(failure.test, signature, worst->position);
-  return alone && lab.fails_grossly(*alone) ? alone : std::nullopt;
+  // One rounding to 16 bits may be this far off, and shows in short lines too.
+  if (lab.loss(plain, lab.run(plain)) < 0x1p-7 &&
+      lab.fails(with_terms(plain, signature, lab.domain(), 12))) {
+    return false;
+  }
+  const std::int64_t terms = term_count(test, signature);
+  const auto whole =
+      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(terms, 128)));
+  // Not a power of two, by which a division is exact.
+  const Case few = with_terms(plain, signature, lab.domain(), 3 * whole);
+  const Case ragged = with_term_count(few, signature, lab.domain(), 2 * whole + terms);
+  return lab.fails(ragged) && lab.run(few).outcome != Outcome::skipped &&
+         lab.loss(ragged, lab.run(ragged)) >= 8 * lab.loss(few, lab.run(few));
 }
 
-}  // namespace
-
-Case with_plain_values(const Case& test, const Signature& signature) {
-  return with_values(test, signature, {Pattern::uniform, {0.5, 1}}, {Pattern::uniform, {0.5, 1}});
-}
-
-bool is_structural(Lab& lab, const Case& test) {
+/// Whether a few live terms, which any format can sum, are lost or misplaced.
+bool loses_needles(Lab& lab, const Case& test) {
   const Signature& signature = lab.signature();
-  if (is_integer(test.dtype())) {
-    return lab.fails(
-        with_values(test, signature, {Pattern::integers, {1, 3}}, {Pattern::integers, {1, 3}}));
-  }
   const std::int64_t terms = term_count(test, signature);
   const bool exact = adds_exactly(signature);
   const Values others =
@@ -103,6 +107,86 @@ bool is_structural(Lab& lab, const Case& test) {
   return false;
 }
 
+double exact_size(const Element& element) {
+  return std::abs(std::strtod(element.exact.decimal.c_str(), nullptr));
+}
+
+double largest_term(const Case& test, const Signature& signature) {
+  const double largest = largest_magnitude(test);
+  return signature.combination == Combination::products ? largest * largest : largest;
+}
+
+bool repeats_an_element(const Operand& input) {
+  return std::ranges::count(input.layout.step, 0) > 0;
+}
+
+}  // namespace
+
+Case with_plain_values(const Case& test, const Signature& signature) {
+  return with_values(test, signature, {Pattern::uniform, {0.5, 1}}, {Pattern::uniform, {0.5, 1}});
+}
+
+bool is_structural(Lab& lab, const Case& test) {
+  const Signature& signature = lab.signature();
+  if (is_integer(test.dtype())) {
+    return lab.fails(
+        with_values(test, signature, {Pattern::integers, {1, 3}}, {Pattern::integers, {1, 3}}));
+  }
+  // A step of 0 makes every term the same, and leaves no needles.
+  return loses_needles(lab, test) ||
+         (std::ranges::any_of(test.inputs, repeats_an_element) &&
+          loses_needles(lab, made_contiguous(test))) ||
+         (!adds_exactly(signature) && errs_by_its_remainder(lab, test));
+}
+
+std::optional<Failure> worst_alone(Lab& lab, const Failure& failure) {
+  const Signature& signature = lab.signature();
+  const std::optional<Element>& worst = failure.verdict.worst;
+  if (!worst || worst->output != signature.outputs[0].name) {
+    return std::nullopt;
+  }
+  const std::optional<Case> alone = literal_line(failure.test, signature, worst->position);
+  return alone && lab.fails(*alone) && lab.run(*alone).symptom == failure.verdict.symptom
+             ? std::optional(Failure{*alone, lab.run(*alone)})
+             : std::nullopt;
+}
+
+std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
+  const Case finite = with_finite_extremes(failure.test);
+  return has_special_values(failure.test) && lab.fails(finite) &&
+                 lab.run(finite).symptom == failure.verdict.symptom
+             ? std::optional(Failure{finite, lab.run(finite)})
+             : std::nullopt;
+}
+
+std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom != Symptom::non_finite || !verdict.worst || !adds_exactly(lab.signature()) ||
+      has_special_values(test) ||
+      !(exact_size(*verdict.worst) > format_of(test.outputs[0].dtype).largest / 2)) {
+    return std::nullopt;
+  }
+  const Case smaller = with_smaller_terms(test, lab.signature());
+  return lab.fails(smaller) && lab.run(smaller).symptom == Symptom::inaccurate
+             ? std::optional(Failure{smaller, lab.run(smaller)})
+             : std::nullopt;
+}
+
+bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault) {
+  const auto& [test, verdict] = failure;
+  const Signature& signature = lab.signature();
+  if (fault.cause != Cause::reduced_precision || fault.size == 0 || !adds_exactly(signature) ||
+      signature.from_formula || verdict.symptom != Symptom::inaccurate || !verdict.worst) {
+    return true;
+  }
+  const double roundoff = std::exp2(-static_cast<double>(fault.size));
+  // An exact case is measured by its result, and a narrow format may lose tiny factors altogether.
+  const double for_each_term = 4 * roundoff * largest_term(test, signature) +
+                               0x1p-14 * std::max(largest_magnitude(test), 1.0);
+  return lab.loss(test, verdict) <= 32 * roundoff ||
+         verdict.worst->errors.abs <= for_each_term * static_cast<double>(verdict.worst->terms);
+}
+
 bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (lab.loss(test, verdict) < Lab::gross_loss) {
@@ -113,7 +197,11 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   }
   const Signature& signature = lab.signature();
   const FloatFormat format = format_of(test.outputs[0].dtype);
-  const double exact = std::abs(std::strtod(verdict.worst->exact.decimal.c_str(), nullptr));
+  const double exact = exact_size(*verdict.worst);
+  if (const std::optional<Failure> inside = away_from_the_edge(lab, failure);
+      inside && exact > format.largest) {
+    return is_of_rounding_size(lab, *inside);
+  }
   if (verdict.symptom != Symptom::inaccurate) {
     // It drifted over the edge; or a narrow format overflowed, which only rounds smaller values.
     const Case smaller = with_magnitudes_halved(test, 4);
@@ -123,36 +211,38 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   }
   // An exact case is measured by its result, though it is the partial sums that are rounded. And
   // among the output's subnormals, a step is a large share.
-  const double largest = largest_magnitude(test);
-  const double term = signature.combination == Combination::products ? largest * largest : largest;
+  const double term = largest_term(test, signature);
   if ((adds_exactly(signature) && verdict.worst->errors.abs <= term * verdict.worst->terms / 64) ||
       verdict.worst->errors.abs < format.smallest_normal()) {
     return true;
   }
   const std::int64_t terms = term_count(test, signature);
-  const auto shorter = [&](int times) {
-    return with_term_count(test, signature, lab.domain(), terms >> times);
+  // A running value that stalls is exact up to a length and then falls behind, term by term. A
+  // fault in the code for long lines is there at once. It takes steps of 2% to tell them apart.
+  constexpr int steps_to_halve = 32;
+  const auto shorter = [&](int steps) {
+    const double share = std::exp2(-static_cast<double>(steps) / steps_to_halve);
+    return with_term_count(test, signature, lab.domain(),
+                           std::llround(static_cast<double>(terms) * share));
   };
-  const Case narrowed = worst_alone(lab, failure).value_or(test);
+  if (fades(lab, steps_to_halve * std::ilogb(terms + 0.5), shorter, [](int) { return false; })) {
+    return true;
+  }
+  // Halving is exact, so it leaves the rounding of sums and products as it was.
+  if (!signature.from_formula &&
+      (adds_exactly(signature) || signature.combination == Combination::moments)) {
+    return false;
+  }
+  const std::optional<Failure> alone =
+      signature.combination == Combination::none ? worst_alone(lab, failure) : std::nullopt;
+  const Case& narrowed = alone && lab.fails_grossly(alone->test) ? alone->test : test;
   const auto halved = [&](int times) { return with_magnitudes_halved(narrowed, times); };
   const auto is_by_phase = [&](int times) {
     const Case gross = halved(times - 1);
     return errs_in_proportion(lab, gross) ||
            (signature.combination == Combination::none && is_beside_a_root(lab, gross));
   };
-  return fades(lab, std::ilogb(terms + 0.5), shorter,
-               [&](int times) { return terms >> times >= 64; }) ||
-         fades(lab, std::ilogb(std::max(largest_magnitude(narrowed), 1.0)), halved, is_by_phase);
-}
-
-bool could_cancel(const Lab& lab, const Failure& failure) {
-  const Verdict& verdict = failure.verdict;
-  if (lab.signature().combination == Combination::moments) {
-    return verdict.symptom <= Symptom::non_finite;
-  }
-  const Dtype compute = failure.test.outputs[0].dtype == Dtype::f64 ? Dtype::f64 : Dtype::f32;
-  return verdict.symptom == Symptom::inaccurate && verdict.worst &&
-         verdict.worst->errors.abs <= 8 * format_of(compute).roundoff();
+  return fades(lab, std::ilogb(std::max(largest_magnitude(narrowed), 1.0)), halved, is_by_phase);
 }
 
 }  // namespace ulpfuzz

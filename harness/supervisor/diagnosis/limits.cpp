@@ -1,6 +1,7 @@
 // The limits that a threshold may lie at.
 #include <algorithm>
 #include <bit>
+#include <regex>
 
 #include <fmt/format.h>
 
@@ -86,11 +87,11 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
 }
 
 bool is_refused_launch(const Verdict& verdict) {
-  constexpr std::array words = {"invalid launch", "invalid configuration", "invalid argument",
-                                "too many resources", "grid size"};
-  return verdict.symptom == Symptom::error && std::ranges::any_of(words, [&](const char* word) {
-           return verdict.detail.find(word) != std::string::npos;
-         });
+  // CUDA's own "invalid argument" does not go on to say which.
+  static const std::regex refusal(
+      "invalid launch|invalid configuration|invalid argument(?!:| \\w)|too many resources|grid "
+      "size");
+  return verdict.symptom == Symptom::error && std::regex_search(verdict.detail, refusal);
 }
 
 }  // namespace

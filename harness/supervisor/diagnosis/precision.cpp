@@ -61,7 +61,7 @@ class Study {
     for (; 2 * passing <= longest && lab_.passes(at(2 * passing)); passing *= 2) {
     }
     const std::int64_t n = 2 * passing;
-    if (n > longest || !drifts(at(n))) {
+    if (n > longest || !drifts(at(n)) || needs_a_spread(at(n))) {
       return std::nullopt;
     }
     // Over fewer terms, the output's own rounding hides most of the error.
@@ -116,11 +116,13 @@ class Study {
 
   /// Even a few ordinary values lose bits.
   Explanation few_bits() {
-    for (const std::int64_t n : {std::int64_t{1}, std::int64_t{2}, std::int64_t{16}, terms_}) {
+    // A division by 7 rounds, where one by the others is exact. Last comes the failure's own shape.
+    for (const std::int64_t length : {1, 2, 16, 7, 0}) {
+      const bool is_own = length == 0;
+      const std::int64_t n = is_own ? terms_ : length;
       for (const Values& values : {plain, Values{Pattern::wide, {2, 6, 1}}}) {
         const bool is_spread = values.pattern == Pattern::wide;
-        const Case test =
-            with_values(n == terms_ ? failure_.test : sized(n), signature_, values, plain);
+        const Case test = with_values(is_own ? failure_.test : sized(n), signature_, values, plain);
         if (is_spread && signature_.combination != Combination::none) {
           continue;
         }
@@ -130,7 +132,8 @@ class Study {
           return std::nullopt;
         }
         const Case larger = with_values(test, signature_, {Pattern::wide, {6, 6, 1}}, plain);
-        if (!drifts(test) || (is_spread && !lab_.fails(larger))) {
+        if (!drifts(test) || (is_spread && !lab_.fails(larger)) ||
+            (n > 16 && needs_a_spread(test))) {
           continue;
         }
         const std::optional<int> kept = bits_kept_of_input(test);
@@ -140,6 +143,10 @@ class Study {
         const int bits = kept.value_or(bits_lost_in(test));
         Diagnosis diagnosis{Cause::reduced_precision, "", "", bits,
                             growth_from(std::max<std::int64_t>(n, 16))};
+        diagnosis.size = bits;
+        if (!is_within_its_bits(lab_, failure_, diagnosis)) {
+          return std::nullopt;
+        }
         diagnosis.exhibit = {test, lab_.run(test)};
         diagnosis.sentence = fmt::format("{} come out with about {} good bits{}",
                                          is_spread ? "inputs from 4 to 128" : "ordinary values",
@@ -166,6 +173,14 @@ class Study {
   }
 
   bool drifts(const Case& test) { return lab_.fails(test) && !lab_.fails_grossly(test); }
+
+  /// An error that vanishes as the terms draw together is of the formula, such as a maximum that
+  /// was not carried from one tile to the next. Rounding stays.
+  bool needs_a_spread(const Case& test) {
+    const Case close = with_values(test, signature_, {Pattern::uniform, {0.75, 0.765625}}, plain);
+    return signature_.combination == Combination::exponentials &&
+           8 * lab_.loss(close, lab_.run(close)) < lab_.loss(test, lab_.run(test));
+  }
 
   int bits_lost_in(const Case& test) {
     return static_cast<int>(std::lround(-std::log2(lab_.loss(test, lab_.run(test)))));
@@ -249,9 +264,13 @@ Explanation by_rounding(Lab& lab, const Failure& failure) {
   if (depends_on_eps(lab, failure.test)) {
     return Diagnosis{.sentence = "the error grows with eps, and vanishes with it"};
   }
-  Study study(lab, failure);
-  Explanation answer = could_cancel(lab, failure) ? by_cancelling_mean(lab, failure) : std::nullopt;
-  if (!answer && is_of_rounding_size(lab, failure)) {
+  // Ordinary values have a mean too, so where moments cancel they tell nothing of other rounding.
+  if (const Explanation of_mean = by_cancelling_mean(lab, failure)) {
+    return could_cancel(lab, failure) ? of_mean : std::nullopt;
+  }
+  Explanation answer;
+  if (is_of_rounding_size(lab, failure)) {
+    Study study(lab, failure);
     answer = study.accumulator();
     answer = answer ? answer : study.few_bits();
   }

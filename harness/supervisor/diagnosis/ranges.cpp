@@ -19,6 +19,16 @@ bool has_left_range(const Lab& lab, const Failure& failure) {
   return !std::isfinite(got) || (got == 0 && lab.loss(test, verdict) >= Lab::gross_loss);
 }
 
+bool overflows_by_its_length(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom != Symptom::non_finite || !has_left_range(lab, failure) ||
+      largest_magnitude(test) >= 8 || has_special_values(test) ||
+      term_count(test, lab.signature()) < 1 << 10) {
+    return false;
+  }
+  return lab.passes(with_smaller_terms(test, lab.signature()));
+}
+
 Explanation by_subnormals(Lab& lab, const Failure& failure) {
   const bool is_of_values = failure.verdict.symptom <= Symptom::non_finite;
   if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
@@ -36,6 +46,18 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
       (lab.signature().combination == Combination::none &&
        (fails_from(small) || fails_from(-2 * small)))) {
     return std::nullopt;
+  }
+  // A tail that is lost long before it gets to the subnormals is lost among them too.
+  if (lab.signature().combination == Combination::none && largest_magnitude(failure.test) >= 8 &&
+      lab.fails(with_magnitudes_halved(failure.test, 1), {.flushing = true})) {
+    return std::nullopt;
+  }
+  if (const Case raised = with_subnormals_raised(failure.test);
+      failure.verdict.symptom == Symptom::non_finite && lab.passes(raised)) {
+    return Diagnosis{Cause::value_overflow,
+                     "an intermediate value leaves its range, as a reciprocal does: it fails with "
+                     "tiny subnormal inputs, and passes with the largest",
+                     lab.line(raised)};
   }
   return Diagnosis{Cause::flush_to_zero,
                    "the result is right if subnormal numbers are taken as zero"};
@@ -62,7 +84,13 @@ Explanation by_special_values(Lab& lab, const Failure& failure) {
 // Halving is exact, so it leaves rounding and cancellation as they were. An overflow ends at once,
 // where an error that grows with the argument fades.
 Explanation by_overflow(Lab& lab, const Failure& failure) {
-  const Case& test = failure.test;
+  if (overflows_by_its_length(lab, failure)) {
+    return Diagnosis{Cause::value_overflow,
+                     "an intermediate value leaves its range: it fails with a line this long, and "
+                     "passes with terms 256 times smaller",
+                     lab.line(with_smaller_terms(failure.test, lab.signature()))};
+  }
+  const Case test = worst_alone(lab, failure).value_or(failure).test;
   const double largest = largest_magnitude(test);
   const auto halved = [&](int times) { return with_magnitudes_halved(test, times); };
   if (largest < 8 || failure.verdict.symptom > Symptom::non_finite) {

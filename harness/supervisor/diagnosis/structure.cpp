@@ -107,7 +107,7 @@ Explanation by_race(Lab& lab, const Failure& failure) {
   }
   // Rounding that varies with the order, and stale memory, are no races.
   const bool is_costly = verdict.symptom > Symptom::unwritten;
-  if (!is_gross || verdict.unfenced || is_costly) {
+  if (!(is_gross || only_picks(lab.signature())) || verdict.unfenced || is_costly) {
     return std::nullopt;
   }
   constexpr int runs = 40;
@@ -201,8 +201,15 @@ Explanation by_tail(Lab& lab, const Failure& failure) {
   }
   // Whole numbers, since rounding can make a pattern of its own.
   const Values ones = {Pattern::integers, {1, 2}};
-  const Case whole = with_values(failure.test, lab.signature(), ones, ones);
-  const Case& test = lab.fails(whole) ? whole : failure.test;
+  // A scalar has no extent to vary, and a line of one is the same to a kernel.
+  const Case lined = extents_of(failure.test, lab.signature()).empty() &&
+                             lab.domain().max_rank > 0 &&
+                             lab.signature().outputs[0].shape != ShapeRule::permuted
+                         ? with_extent(with_terms(failure.test, lab.signature(), lab.domain(), 1),
+                                       lab.signature(), 0, 1)
+                         : failure.test;
+  const Case whole = with_values(lined, lab.signature(), ones, ones);
+  const Case& test = lab.fails(whole) ? whole : lined;
   Shape places = tiled_places(test, lab.signature());
   std::ranges::reverse(places);
   for (const std::int64_t place : places) {

@@ -9,6 +9,7 @@
 #include <ulpfuzz/errors.hpp>
 
 #include "generators/cases/variations.hpp"
+#include "harness/supervisor/diagnosis/causes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "reports/text.hpp"
@@ -25,11 +26,25 @@ constexpr std::size_t most_waiting = 64;
 std::string kind_of(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   const std::string line = lab.line(test);
-  return fmt::format("{} {} {} {} {} {} {} {}", name_of(verdict.symptom),
+  return fmt::format("{} {} {} {} {} {} {} {} {}", name_of(verdict.symptom),
                      lab.loss(test, verdict) >= Lab::gross_loss, has_special_values(test),
-                     largest_magnitude(test) > 80, line != lab.line(made_contiguous(test)),
-                     line != lab.line(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
+                     could_cancel(lab, failure), largest_magnitude(test) > 80,
+                     line != lab.line(made_contiguous(test)), line != lab.line(made_aligned(test)),
+                     element_count(test.inputs[0].shape) == 0,
                      std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
+}
+
+/// True too if the run is interrupted first.
+bool is_cured(Lab& lab, const Failure& failure, const Faults& faults) {
+  lab.remember(failure);
+  while (!was_interrupted()) {
+    lab.begin_turn(no_deadline);
+    try {
+      return std::holds_alternative<Cause>(apply_cures(lab, failure, faults));
+    } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -64,6 +79,23 @@ void Triage::add(const Subject& subject, const Case& test, const Verdict& verdic
                  .jobs.emplace_back(Job{{test, verdict}, owner});
   if (file.symptoms.emplace(verdict.symptom, Cause::unknown).second) {
     report_at_once(file, job);
+  }
+}
+
+void Triage::diagnose_fully(const Subject& subject, const Failure& failure) {
+  for (std::size_t faults = 0; !was_interrupted(); ++faults) {
+    add(subject, failure.test, failure.verdict);
+    drain();
+    const File& file = files_.at({subject.target->name, subject.dtype});
+    Job job{failure, Owner::this_run, "",
+            std::make_unique<Lab>(rig_, subject, narrow_rig_, stepwise_)};
+    const auto is_excused = [&](const auto& fault) {
+      return is_excused_as(file, job, fault.first);
+    };
+    if (file.faults.size() == faults || !std::ranges::all_of(file.faults, is_excused) ||
+        is_cured(*job.lab, failure, file.faults)) {
+      return;
+    }
   }
 }
 
@@ -160,13 +192,25 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
   }
 }
 
+bool Triage::is_excused_as(const File& file, const Job& job, Cause cause) const {
+  const auto is_known = [&](Cause as) {
+    return rig_.config().expecting(file.subject.target->name, file.subject.dtype,
+                                   job.lab->line(job.failure.test), job.failure.verdict,
+                                   as) != nullptr;
+  };
+  return is_known(cause) && !is_known(Cause::unknown);
+}
+
 void Triage::open(File& file, Job& job, const Failure& left) {
   job.kind = kind_of(*job.lab, left);
   Precedent& precedent = file.precedents[job.kind];
   const bool is_costly =
       left.verdict.symptom > Symptom::unwritten || is_big(left.test, *file.subject.signature);
   const auto seen = static_cast<std::uint64_t>(++precedent.seen);
-  if (!std::has_single_bit(seen) || std::countr_zero(seen) % (is_costly ? 5 : 2) != 0) {
+  const bool is_due =
+      std::has_single_bit(seen) && std::countr_zero(seen) % (is_costly ? 5 : 2) == 0;
+  // No failure is excused for a cause that no experiment on it has shown.
+  if (!is_due && !is_excused_as(file, job, precedent.cause)) {
     settle(file, job, precedent.cause);
     return;
   }
@@ -230,6 +274,10 @@ void Triage::close(File& file, Job& job) {
   const Failure& simplest = job.investigation->simplest();
   file.precedents[job.kind].cause = diagnosis.cause;
   if (diagnosis.cause != Cause::unknown) {
+    // From now on its cure takes such failures, so one that gets past that is something new.
+    if (!file.faults.contains(diagnosis.cause)) {
+      file.precedents[job.kind].seen = 0;
+    }
     Diagnosis& fault = file.faults.try_emplace(diagnosis.cause, diagnosis).first->second;
     fault.size = diagnosis.cause == Cause::tail ? std::max(fault.size, diagnosis.size)
                                                 : std::min(fault.size, diagnosis.size);

@@ -56,6 +56,9 @@ class Triage {
   void add(const Subject& subject, const Case& test, const Verdict& verdict,
            Owner owner = Owner::this_run);
 
+  /// For a case that is run alone, so that no other can show what lies behind a known fault in it.
+  void diagnose_fully(const Subject& subject, const Failure& failure);
+
   /// Takes steps until it is done or interrupted.
   void drain();
 
@@ -107,6 +110,8 @@ class Triage {
 
   /// True once the job is over.
   bool advance(File& file, Job& job, Clock::time_point deadline);
+  /// Whether a known entry takes the failure if it has this cause, and not if it has none.
+  [[nodiscard]] bool is_excused_as(const File& file, const Job& job, Cause cause) const;
   void open(File& file, Job& job, const Failure& left);
   void report_at_once(File& file, Job& job);
   /// From here on the job counts under the symptom that no known fault explains.

@@ -150,13 +150,14 @@ class CppFile {
     return fmt::format(
         "{}{}\nnamespace reproducer {{\n"
         "// Bytes of poison around each operand. Set it to 0 for a sanitizer to see stray reads.\n"
-        "constexpr std::int64_t margin = 4096;\nconstexpr char poison = char({:#04x});\n{}{}}}  "
-        "// namespace reproducer\n",
+        "constexpr std::int64_t margin = 4096;\nconstexpr char poison = char({:#04x});\n"
+        "constexpr char output_poison = char({:#04x});\n{}{}}}  // namespace reproducer\n",
         includes({"algorithm", "bit", "cmath", "cstdint", "cstdio", "cstring", "deque",
                   "functional", "map", "numeric", "span", "stdexcept", "string", "unistd.h",
                   "vector"}),
         on_gpu() ? includes({"cuda_runtime.h"}) : "", poison_byte(fault_),
-        on_gpu() ? cuda_memory : host_memory, needed_parts(operand_parts, main_));
+        output_poison_byte(fault_), on_gpu() ? cuda_memory : host_memory,
+        needed_parts(operand_parts, main_));
   }
 
   [[nodiscard]] std::string the_case(const std::string& call) const {

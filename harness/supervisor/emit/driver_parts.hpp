@@ -41,7 +41,7 @@ struct Operand {
   int dtype, width;
   Numbers shape, strides;
   std::int64_t start, size;
-  char *memory = nullptr, *data = nullptr;
+  char *memory = nullptr, *data = nullptr, filler = poison;
 
   std::int64_t count() const {
     return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>());
@@ -52,7 +52,7 @@ struct Operand {
     return sum * width;
   }
   std::string image(std::uint64_t (*bits)(std::int64_t)) const {
-    std::string bytes(2 * margin + size * width, poison);
+    std::string bytes(2 * margin + size * width, filler);
     for (std::int64_t i = 0, end = bits ? count() : 0; i < end; ++i) {
       const std::uint64_t value = bits(i);
       std::memcpy(&bytes[margin + start * width + offset(i)], &value, width);
@@ -60,6 +60,7 @@ struct Operand {
     return bytes;
   }
   void load(std::uint64_t (*bits)(std::int64_t) = nullptr) {
+    filler = bits ? poison : output_poison;
     const std::string bytes = image(bits);
     memory = allocate(bytes.size());
     data = memory + margin + start * width;
@@ -89,9 +90,9 @@ std::string contents(const Operand& operand) {
 bool has_strays(const Operand& operand) {
   std::string bytes = contents(operand);
   for (std::int64_t i = 0, end = operand.count(); i < end; ++i) {
-    std::memset(&bytes[operand.data - operand.memory + operand.offset(i)], poison, operand.width);
+    std::memset(&bytes[operand.data - operand.memory + operand.offset(i)], operand.filler, operand.width);
   }
-  if (bytes.find_first_not_of(poison) == bytes.npos) return false;
+  if (bytes.find_first_not_of(operand.filler) == bytes.npos) return false;
   std::printf("something was written outside the elements of %s\n", operand.name);
   return true;
 })";

@@ -97,6 +97,10 @@ int poison_byte(const Fault& fault) {
   return would_pass && fault.verdict.symptom == Symptom::unwritten ? 0 : 0xff;
 }
 
+int output_poison_byte(const Fault& fault) {
+  return fault.verdict.symptom == Symptom::out_of_bounds ? 0x55 : poison_byte(fault);
+}
+
 std::string real_literal(double value) {
   if (std::isnan(value)) {
     return "nan";

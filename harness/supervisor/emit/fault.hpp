@@ -27,9 +27,12 @@ struct ElementCheck {
 /// None if the fault lies in no single element.
 std::optional<ElementCheck> element_check(const Fault& fault);
 
-/// The byte that outputs start as, and that surrounds every operand. It makes NaN of any float,
-/// unless that is the right answer.
+/// The byte that surrounds the inputs. It makes NaN of any float, unless that is the right answer.
 int poison_byte(const Fault& fault);
+
+/// The byte in and around the outputs. It is another where the fault is a stray write, which may
+/// only pass on what a stray read gave.
+int output_poison_byte(const Fault& fault);
 
 /// A double as both languages read it, given the names `inf` and `nan`.
 std::string real_literal(double value);

@@ -85,13 +85,14 @@ std::string description_of(const Rig& rig, const Fault& fault) {
       "[{}], "
       "'outputs': [{}], 'attributes': {{{}}}, 'in_place': '{}', 'variant': {}, 'own_outputs': "
       "{:d}, "
-      "'converts': {:d}, 'has_free_shape': {:d}, 'poison': {}, 'timeout': {}, 'element': {}}}",
+      "'converts': {:d}, 'has_free_shape': {:d}, 'poison': {}, 'output_poison': {}, 'timeout': {}, "
+      "'element': {}}}",
       quoted_bytes(fmt::format("{}", fmt::join(heading_of(fault, rig), "\n"))),
       quoted_bytes(target.plugin), quoted_bytes(target.name), target.device,
       name_of(fault.verdict.symptom), inputs, outputs, attributes_of(fault), fault.test.in_place,
       std::ranges::find(target.variants, fault.test.variant) - target.variants.begin(),
       target.own_outputs, signature.converts, signature.outputs.front().shape == ShapeRule::free,
-      poison_byte(fault),
+      poison_byte(fault), output_poison_byte(fault),
       target.compiles ? rig.runner().settings().compile_timeout_seconds : rig.timeout_seconds(),
       element);
 }

@@ -43,8 +43,11 @@ class Steps:
     def _layout(self, operand: Described) -> str:
         return f"{operand['shape']}, {operand['strides']}, {operand['start'] + self._margin}"
 
+    def _poison(self, operand: Described) -> int:
+        return int(self._fault["poison" if operand["function"] else "output_poison"])
+
     def _made(self, operand: Described) -> list[str]:
-        name, poison = operand["name"], self._fault["poison"]
+        name, poison = operand["name"], self._poison(operand)
         count, word = math.prod(operand["shape"]), f"np.uint{operand['width']}"
         dtype = self._dialect.dtype(operand["dtype"])
         size = operand["size"] + 2 * self._margin
@@ -128,7 +131,9 @@ class Steps:
         if fault["symptom"] == "input_modified":
             troubles[f"before != [{self._inputs_contents()}]"] = "an input has changed"
         for one in self._stored() if self._margin else []:
-            memory = f"contents({one['name']}_memory), np.uint{one['width']}, {fault['poison']:#x}"
+            memory = (
+                f"contents({one['name']}_memory), np.uint{one['width']}, {self._poison(one):#x}"
+            )
             troubles[f"has_strays({memory}, {self._layout(one)})"] = (
                 f"something was written outside the elements of {one['name']}"
             )

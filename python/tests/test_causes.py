@@ -1,0 +1,142 @@
+"""Faults that resemble one another are told apart, and a known one hides no other."""
+
+from pathlib import Path
+
+import pytest
+from test_diagnosis import causes
+
+FAULTY = f"--plugin {Path(__file__).with_name('faulty.py')}"
+
+
+def know(cpu, target, cause):
+    cpu.configure(f"[[known]]\ntarget = '{target}'\ncause = '{cause}'\nreason = 'old'\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "cause"),
+    [
+        ("half_terms", "softmax f32 4x300", "reduced_precision"),
+        ("half_shares", "softmax f32 4x300", "reduced_precision"),
+        ("half_reciprocal", "mean f32 4x301 values=uniform(1,2)", "reduced_precision"),
+        ("half_total", "mean f16 99x7 values=uniform(1,2)", "reduced_precision"),
+        ("half_total", "mean f16 65520 values=constant(1)", "value_overflow"),
+        ("stalling", "sum f16 65536 values=constant(1)", "narrow_accumulator"),
+        ("padded_count", "mean f32 334 values=wide(-149,127,0)", "tail"),
+        ("padded_variance", "layer_norm f32 3x100 x.values=normal(5,1)", "tail"),
+        ("never_rescaled", "logsumexp f32 8x300 values=normal(0,4)", "unknown"),
+        ("first_term", "expm1 f32 1 values=[9e-5]", "unknown"),
+        ("cut_off", "sigmoid f32 1 values=[-20.5]", "unknown"),
+        ("one_plus", "softplus f32 1 values=[-20.5]", "cancellation"),
+        ("one_plus", "softplus f32 1 values=[-95]", "cancellation"),
+        ("by_reciprocal", "div f32 1 a.values=[0x1p-120] b.values=[0x1p-140]", "value_overflow"),
+        ("small_table", "sum f32 5000", "unknown"),
+    ],
+)
+def test_a_fault_is_not_taken_for_its_like(cpu, name, line, cause):
+    cpu(f"replay {line.split()[0]}/{name} '{line}' {FAULTY} --diagnose", 1)
+    assert causes(cpu) == [cause]
+
+
+@pytest.mark.parametrize("target", ["softmax/half_sum", "rms_norm/half_sum_of_squares"])
+def test_a_narrow_sum_of_inexact_terms_is_known_by_its_growth(cpu, target):
+    cpu(f"replay {target} '{target.split('/')[0]} f32 4x300' {FAULTY} --diagnose", 1)
+    finding = cpu.finding()
+    assert finding["cause"] == "narrow_accumulator"
+    assert finding["precision_bits"] in (10, 11)
+    assert finding["error_growth"] >= 0.3
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("softmax/whole_tiles", ["tail"]),
+        ("softmax/padded_with_zeros", ["tail"]),
+        ("layer_norm/padded_variance", ["tail"]),
+        ("mean/padded_count", ["tail"]),
+        ("sum/stalling", ["narrow_accumulator", "value_overflow"]),
+        ("tanh/by_ratio", ["value_overflow"]),
+        ("div/by_reciprocal", ["value_overflow"]),
+    ],
+)
+def test_a_named_fault_has_no_unknown_twin(cpu, target, expected):
+    cpu(f"run {target} {FAULTY} --seed 1 --cases 150 --corpus corpus", 1)
+    assert causes(cpu) == expected
+    (file,) = (cpu.folder / "corpus").glob("*.cases")
+    stored = file.read_text()
+    cpu(f"run {target} {FAULTY} --seed 1 --cases 150 --corpus corpus", 1)
+    assert file.read_text() == stored
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        ("layer_norm/one_pass_and_unsigned", "cancellation"),
+        ("var/one_pass_and_clipped", "cancellation"),
+        ("mean/tf32_and_padded", "reduced_precision"),
+        ("matmul/tf32_and_rectified", "reduced_precision"),
+    ],
+)
+def test_known_rounding_hides_no_wrong_formula(cpu, target, cause):
+    know(cpu, target, cause)
+    cpu(f"run {target} {FAULTY} --seed 1 --cases 200", 1)
+    assert cause in causes(cpu)
+
+
+def test_a_gross_error_of_long_lines_does_not_shrink_into_known_rounding(cpu):
+    know(cpu, "matmul", "reduced_precision")
+    replay = f"replay matmul/tf32_and_rectified {FAULTY}"
+    cpu(f"{replay} 'matmul f32 1x128,128x1 a.values=constant(1) b.values=constant(-1.1)'", 0)
+    cpu(f"{replay} 'matmul f32 1x129,129x1 a.values=constant(1) b.values=constant(-1.1)'", 1)
+
+
+@pytest.mark.parametrize("command", ["sweep {}", "replay {} 'tanh f16 2 values=[0x1p-20,2.5]'"])
+def test_one_wrong_input_shows_beside_a_known_flush(cpu, command):
+    know(cpu, "tanh", "flush_to_zero")
+    cpu(f"replay tanh/flushed_with_a_hole 'tanh f16 2 values=[0x1p-20,2]' {FAULTY}", 0)
+    cpu(f"{command.format('tanh/flushed_with_a_hole')} {FAULTY}", 1)
+    assert causes(cpu) == ["flush_to_zero", "unknown"]
+
+
+KERNELS = """
+    #include <ulpfuzz/kernel.hpp>
+
+    __global__ void roots(const float* x, float* out, std::int64_t count) {
+      const std::int64_t first = (std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * 4;
+      for (int i = 0; i < 4 && first < count; ++i) out[first + i] = sqrtf(x[first + i]);
+    }
+    const ulpfuzz::Target by_fours(
+        {.name = "sqrt/by_fours", .dtypes = {ulpfuzz::Dtype::f32}}, [](const ulpfuzz::Call& call) {
+          const std::int64_t count = call.input().size();
+          ulpfuzz::launch(call, {dim3((count + 255) / 256), dim3(64)}, roots,
+                          call.input().data<float>(), call.output().data<float>(), count);
+        });
+
+    __global__ void larger(const float* x, float* out) {
+      __shared__ float seen[64];
+      seen[threadIdx.x] = x[0];
+      __syncthreads();
+      if (threadIdx.x == 63) seen[63] = x[1];
+      if (threadIdx.x == 0) *out = fmaxf(seen[0], seen[63]);
+    }
+    const ulpfuzz::Target racing(
+        {.name = "max/racing", .dtypes = {ulpfuzz::Dtype::f32}}, [](const ulpfuzz::Call& call) {
+          if (call.input().size() != 2) return call.decline("not a pair");
+          ulpfuzz::launch(call, {dim3(1), dim3(64)}, larger, call.input().data<float>(),
+                          call.output().data<float>());
+        });
+"""
+
+
+def test_a_tail_that_shrinks_to_a_scalar_is_named_and_reproduced(cpu):
+    cpu.write("mine.cu", KERNELS)
+    cpu("replay sqrt/by_fours 'sqrt f32 1029' --plugin mine.cu --diagnose", 1)
+    assert causes(cpu) == ["tail"]
+    # What it writes past the output is the poison that it read past the input.
+    assert "It fails too" in cpu.shell(cpu.finding()["replay"] + " --emit bug.cpp", 1)
+
+
+def test_a_slight_error_of_a_maximum_can_be_a_race(cpu):
+    cpu.write("mine.cu", KERNELS)
+    cpu.write("lines.cases", "".join(f"max f32 2 values=[100,101] seed={n}\n" for n in range(8)))
+    cpu("run max/racing --plugin mine.cu --cases-from lines.cases --cases 0", 1)
+    assert causes(cpu) == ["race"]
