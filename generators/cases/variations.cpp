@@ -93,7 +93,11 @@ int term_place(const Case& test, const Signature& signature) {
     return -1;
   }
   if (!test.axes.empty()) {
-    return static_cast<int>(test.axes.back());
+    // The longest of several, and the last of those.
+    const Shape extents = extents_of(test, signature);
+    return static_cast<int>(
+        *std::max_element(test.axes.rbegin(), test.axes.rend(),
+                          [&](std::int64_t a, std::int64_t b) { return extents[a] < extents[b]; }));
   }
   if (signature.from_formula) {
     const std::size_t letter = letters_of(signature).find(signature.summed);
@@ -212,7 +216,10 @@ Case with_magnitudes_halved(Case test, int halvings) {
 }
 
 Case with_smaller_terms(Case test, const Signature& signature) {
-  if (Operand& terms = test.inputs[signature.combined_input]; !is_integer(terms.dtype)) {
+  Operand& terms = test.inputs[signature.combined_input];
+  if (signature.combination == Combination::exponentials) {
+    terms.values.along = {{0, 0, reach_of(terms) + std::log(256)}};  // The new maximum.
+  } else if (!is_integer(terms.dtype)) {
     halve(terms, 8);
   }
   return test;

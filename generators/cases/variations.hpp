@@ -32,7 +32,7 @@ double largest_magnitude(const Case& test);
 /// With the inputs that reach above 1 multiplied by 2^-`halvings`.
 Case with_magnitudes_halved(Case test, int halvings);
 
-/// With the input whose elements are the op's terms multiplied by 2^-8, whatever its size.
+/// With the terms that the op adds multiplied by 2^-8, whatever their size.
 Case with_smaller_terms(Case test, const Signature& signature);
 
 /// With each value that is written out multiplied by `factor`, unless it is an integer's.

@@ -120,7 +120,7 @@ KERNELS = """
     }
     const ulpfuzz::Target racing(
         {.name = "max/racing", .dtypes = {ulpfuzz::Dtype::f32}}, [](const ulpfuzz::Call& call) {
-          if (call.input().size() != 2) return call.decline("not a pair");
+          if (call.input().size() != 2) throw ulpfuzz::Declined("not a pair");
           ulpfuzz::launch(call, {dim3(1), dim3(64)}, larger, call.input().data<float>(),
                           call.output().data<float>());
         });
@@ -138,5 +138,5 @@ def test_a_tail_that_shrinks_to_a_scalar_is_named_and_reproduced(cpu):
 def test_a_slight_error_of_a_maximum_can_be_a_race(cpu):
     cpu.write("mine.cu", KERNELS)
     cpu.write("lines.cases", "".join(f"max f32 2 values=[100,101] seed={n}\n" for n in range(8)))
-    cpu("run max/racing --plugin mine.cu --cases-from lines.cases --cases 0", 1)
+    cpu("run max/racing --plugin mine.cu --cases-from lines.cases --cases 1", 1)
     assert causes(cpu) == ["race"]

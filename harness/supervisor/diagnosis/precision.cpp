@@ -118,40 +118,20 @@ class Study {
   Explanation few_bits() {
     // A division by 7 rounds, where one by the others is exact. Last comes the failure's own shape.
     for (const std::int64_t length : {1, 2, 16, 7, 0}) {
-      const bool is_own = length == 0;
-      const std::int64_t n = is_own ? terms_ : length;
-      for (const Values& values : {plain, Values{Pattern::wide, {2, 6, 1}}}) {
-        const bool is_spread = values.pattern == Pattern::wide;
-        const Case test = with_values(is_own ? failure_.test : sized(n), signature_, values, plain);
-        if (is_spread && signature_.combination != Combination::none) {
-          continue;
-        }
-        // A wrong formula is grossly wrong for few terms, or less so for many, or for some sizes
-        // only.
-        if (!is_spread && lab_.fails_grossly(test)) {
-          return std::nullopt;
-        }
-        const Case larger = with_values(test, signature_, {Pattern::wide, {6, 6, 1}}, plain);
-        if (!drifts(test) || (is_spread && !lab_.fails(larger)) ||
-            (n > 16 && needs_a_spread(test))) {
-          continue;
-        }
-        const std::optional<int> kept = bits_kept_of_input(test);
-        if (!kept && growth_from(std::max<std::int64_t>(n, 16)).value_or(0) < -0.7) {
-          return std::nullopt;
-        }
-        const int bits = kept.value_or(bits_lost_in(test));
-        Diagnosis diagnosis{Cause::reduced_precision, "", "", bits,
-                            growth_from(std::max<std::int64_t>(n, 16))};
-        diagnosis.size = bits;
-        if (!is_within_its_bits(lab_, failure_, diagnosis)) {
-          return std::nullopt;
-        }
-        diagnosis.exhibit = {test, lab_.run(test)};
-        diagnosis.sentence = fmt::format("{} come out with about {} good bits{}",
-                                         is_spread ? "inputs from 4 to 128" : "ordinary values",
-                                         bits, growth_words(diagnosis));
-        return diagnosis;
+      const std::int64_t n = length == 0 ? terms_ : length;
+      const Case test = length == 0 ? in_its_own_shape() : with_plain_values(sized(n), signature_);
+      // A wrong formula is grossly wrong for few terms, or less so for many, or for some sizes
+      // only.
+      if (lab_.fails_grossly(test)) {
+        return std::nullopt;
+      }
+      if (drifts(test) && (n <= 16 || !needs_a_spread(test))) {
+        return good_bits(test, n, "ordinary values");
+      }
+      const Case spread = with_values(test, signature_, {Pattern::wide, {2, 6, 1}}, plain);
+      if (signature_.combination == Combination::none && drifts(spread) &&
+          lab_.fails(with_values(test, signature_, {Pattern::wide, {6, 6, 1}}, plain))) {
+        return good_bits(spread, n, "inputs from 4 to 128");
       }
     }
     return std::nullopt;
@@ -160,6 +140,39 @@ class Study {
  private:
   [[nodiscard]] Case sized(std::int64_t terms) const {
     return with_terms(failure_.test, signature_, lab_.domain(), terms);
+  }
+
+  /// With ordinary values. A kernel may round only in its code for a few elements, and only some of
+  /// those come out wrong, so a small case gets many draws.
+  Case in_its_own_shape() {
+    Case test = with_plain_values(failure_.test, signature_);
+    const bool is_small = largest_operand(test) <= 64;
+    for (int draw = 0; is_small && draw < 32 && !lab_.fails(test); ++draw) {
+      test = with_values(test, signature_, {Pattern::uniform, {0.125, 2}}, plain);
+      ++test.seed;
+    }
+    return test;
+  }
+
+  /// For a case of `terms` that is slightly off.
+  Explanation good_bits(const Case& test, std::int64_t terms, std::string_view what) {
+    const std::optional<int> kept = bits_kept_of_input(test);
+    // Beside the rounding of a narrow output, too little of an error is left to see it grow.
+    const bool is_faint =
+        bytes_of(test.outputs[0].dtype) < 4 && terms <= 16 &&
+        lab_.loss(test, lab_.run(test)) <= 4 * format_of(test.outputs[0].dtype).roundoff();
+    const std::optional<double> growth =
+        is_faint ? std::nullopt : growth_from(std::max<std::int64_t>(terms, 16));
+    const int bits = kept.value_or(bits_lost_in(test));
+    Diagnosis diagnosis{Cause::reduced_precision, "", "", bits, growth, bits};
+    // A term or a count that is off by one matters less and less.
+    if ((!kept && growth.value_or(0) < -0.7) || !is_within_its_bits(lab_, failure_, diagnosis)) {
+      return std::nullopt;
+    }
+    diagnosis.exhibit = {test, lab_.run(test)};
+    diagnosis.sentence =
+        fmt::format("{} come out with about {} good bits{}", what, bits, growth_words(diagnosis));
+    return diagnosis;
   }
 
   /// The largest error rises with the number of lines too. So there are as many as with `few`
