@@ -97,6 +97,11 @@ def half_total(x):
     return like(x, x.astype("f8").sum(-1).astype("f2").astype("f8") / x.shape[-1])
 
 
+@target("logsumexp", "f16")
+def half_total_of_powers(x):
+    return like(x, np.log(powers(x).sum(-1).astype("f2").astype("f8")) + x.max(-1))
+
+
 @target("sum", "f16")
 def stalling(x):
     return running_half_sum(x)[..., 0]

@@ -21,6 +21,12 @@ def know(cpu, target, cause):
         ("half_total", "mean f16 99x7 values=uniform(1,2)", "reduced_precision"),
         ("half_total", "mean f16 65520 values=constant(1)", "value_overflow"),
         ("stalling", "sum f16 65536 values=constant(1)", "narrow_accumulator"),
+        ("stalling", "sum f16 5000 values=integers(1,3) x.step=0", "narrow_accumulator"),
+        ("stalling", "sum f16 9880 values=uniform(87,91) along=-1:-inf", "narrow_accumulator"),
+        ("stalling", "sum f16 3 values=[56448,12000,-21040]", "narrow_accumulator"),
+        ("half_sum", "softmax f32 65520 values=constant(1)", "narrow_accumulator"),
+        ("half_total_of_powers", "logsumexp f16 65520 values=constant(1)", "value_overflow"),
+        ("half_total_of_powers", "logsumexp f16 99x3", "reduced_precision"),
         ("padded_count", "mean f32 334 values=wide(-149,127,0)", "tail"),
         ("padded_variance", "layer_norm f32 3x100 x.values=normal(5,1)", "tail"),
         ("never_rescaled", "logsumexp f32 8x300 values=normal(0,4)", "unknown"),
@@ -35,6 +41,15 @@ def know(cpu, target, cause):
 def test_a_fault_is_not_taken_for_its_like(cpu, name, line, cause):
     cpu(f"replay {line.split()[0]}/{name} '{line}' {FAULTY} --diagnose", 1)
     assert causes(cpu) == [cause]
+
+
+@pytest.mark.parametrize(
+    ("specimen", "seed"),
+    [("mul/tf32", 10), ("cumsum/f16_accumulator", 10), ("argmax/positive_identity", 7)],
+)
+def test_a_specimen_keeps_its_cause_at_the_ends_of_the_range(cpu, specimen, seed):
+    output = cpu(f"selftest {specimen} --plugin specimens --seed {seed}", 0)
+    assert "0 left unknown, 0 wrong" in output
 
 
 @pytest.mark.parametrize("target", ["softmax/half_sum", "rms_norm/half_sum_of_squares"])
@@ -53,7 +68,7 @@ def test_a_narrow_sum_of_inexact_terms_is_known_by_its_growth(cpu, target):
         ("softmax/padded_with_zeros", ["tail"]),
         ("layer_norm/padded_variance", ["tail"]),
         ("mean/padded_count", ["tail"]),
-        ("sum/stalling", ["narrow_accumulator", "value_overflow"]),
+        ("sum/stalling", ["narrow_accumulator"]),
         ("tanh/by_ratio", ["value_overflow"]),
         ("div/by_reciprocal", ["value_overflow"]),
     ],

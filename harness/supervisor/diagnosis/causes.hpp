@@ -26,6 +26,8 @@ Explanation by_overflow(Lab& lab, const Failure& failure);
 
 // Of rounding: precision.cpp.
 Explanation by_rounding(Lab& lab, const Failure& failure);
+/// A running value in f16 lacks range as well as bits, and that is one fault.
+Explanation by_overflowing_accumulator(Lab& lab, const Failure& failure);
 
 // Its experiments on cancellation: cancellation.cpp.
 /// Whether the error is no larger than cancellation makes it.
@@ -50,8 +52,11 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure);
 /// False if rounding the terms of a sum to the bits of this `reduced_precision` cannot explain it.
 bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault);
 
-/// A sum that drifts is on the wrong side of the largest number now and then. For such a failure,
-/// the same case with smaller terms, if that is merely inaccurate.
+/// Whether a sum overflows far short of the range of f32, and does not with smaller terms.
+bool overflows_a_half(Lab& lab, const Failure& failure);
+
+/// A result that is off is on the wrong side of the largest number now and then. For such a
+/// failure, the same case with smaller terms, if that is merely inaccurate.
 std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure);
 
 /// Whether a line of ordinary values is so long that its sum overflows, and smaller ones do not.

@@ -144,8 +144,12 @@ bool is_excused_by(Lab& lab, const Failure& failure, const Diagnosis& fault) {
     case Cause::cancellation:
       return !has_special_values(test) && could_cancel(lab, failure) && !is_structural(lab, test) &&
              (is_mere_error || !by_overflow(lab, failure));
-    case Cause::reduced_precision:
     case Cause::narrow_accumulator:
+      if (overflows_a_half(lab, failure)) {
+        return !is_structural(lab, test);
+      }
+      [[fallthrough]];
+    case Cause::reduced_precision:
       return is_mere_error && is_within_its_bits(lab, failure, fault) &&
              !is_structural(lab, test) && is_of_rounding_size(lab, failure);
     default:

@@ -107,8 +107,10 @@ bool loses_needles(Lab& lab, const Case& test) {
   return false;
 }
 
-double exact_size(const Element& element) {
-  return std::abs(std::strtod(element.exact.decimal.c_str(), nullptr));
+/// A number's size over the largest of the output's dtype.
+double share_of_range(const Numeral& number, const Case& test) {
+  return static_cast<double>(std::abs(std::strtold(number.decimal.c_str(), nullptr)) /
+                             format_of(test.outputs[0].dtype).largest);
 }
 
 double largest_term(const Case& test, const Signature& signature) {
@@ -132,10 +134,15 @@ bool is_structural(Lab& lab, const Case& test) {
     return lab.fails(
         with_values(test, signature, {Pattern::integers, {1, 3}}, {Pattern::integers, {1, 3}}));
   }
-  // A step of 0 makes every term the same, and leaves no needles.
-  return loses_needles(lab, test) ||
-         (std::ranges::any_of(test.inputs, repeats_an_element) &&
-          loses_needles(lab, made_contiguous(test))) ||
+  // A step of 0 makes every term the same. That leaves no needles, and a long line may stall.
+  const bool repeats = std::ranges::any_of(test.inputs, repeats_an_element);
+  const auto fails_with_equal_terms = [&] {
+    const Values ones = {Pattern::constant, {1}};
+    const Case dense = with_values(made_contiguous(test), signature, ones, ones);
+    return adds_exactly(signature) ? lab.fails(dense) : lab.fails_grossly(dense);
+  };
+  return (loses_needles(lab, test) && !(repeats && fails_with_equal_terms())) ||
+         (repeats && loses_needles(lab, made_contiguous(test))) ||
          (!adds_exactly(signature) && errs_by_its_remainder(lab, test));
 }
 
@@ -159,11 +166,28 @@ std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
              : std::nullopt;
 }
 
+bool overflows_a_half(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  const Signature& signature = lab.signature();
+  if (!adds_exactly(signature) || verdict.symptom != Symptom::non_finite ||
+      !has_left_range(lab, failure) || largest_term(test, signature) > 0x1p64) {
+    return false;
+  }
+  const int halvings = std::ilogb(std::max(largest_magnitude(test), 1.0));
+  const Case small = with_smaller_terms(with_magnitudes_halved(test, halvings), signature);
+  return lab.passes(small) || (lab.fails(small) && lab.run(small).symptom == Symptom::inaccurate);
+}
+
 std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (verdict.symptom != Symptom::non_finite || !verdict.worst || !adds_exactly(lab.signature()) ||
-      has_special_values(test) ||
-      !(exact_size(*verdict.worst) > format_of(test.outputs[0].dtype).largest / 2)) {
+  if (verdict.symptom != Symptom::non_finite || !verdict.worst || has_special_values(test) ||
+      is_integer(test.outputs[0].dtype)) {
+    return std::nullopt;
+  }
+  const double exact = share_of_range(verdict.worst->exact, test);
+  const bool is_beside_it = std::abs(exact - 1) < Lab::gross_loss &&
+                            share_of_range(verdict.worst->got, test) > 1 - Lab::gross_loss;
+  if (!is_beside_it && !(adds_exactly(lab.signature()) && exact > 0.5)) {
     return std::nullopt;
   }
   const Case smaller = with_smaller_terms(test, lab.signature());
@@ -197,15 +221,15 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   }
   const Signature& signature = lab.signature();
   const FloatFormat format = format_of(test.outputs[0].dtype);
-  const double exact = exact_size(*verdict.worst);
-  if (const std::optional<Failure> inside = away_from_the_edge(lab, failure);
-      inside && exact > format.largest) {
-    return is_of_rounding_size(lab, *inside);
-  }
   if (verdict.symptom != Symptom::inaccurate) {
     // It drifted over the edge; or a narrow format overflowed, which only rounds smaller values.
+    const double exact = share_of_range(verdict.worst->exact, test);
+    if (const std::optional<Failure> inside = away_from_the_edge(lab, failure);
+        inside && exact > 1) {
+      return is_of_rounding_size(lab, *inside);
+    }
     const Case smaller = with_magnitudes_halved(test, 4);
-    return (exact > format.largest / 2 && exact <= format.largest) ||
+    return (exact > 0.5 && exact <= 1) ||
            (adds_exactly(signature) && has_left_range(lab, failure) && lab.fails(smaller) &&
             !lab.fails_grossly(smaller));
   }

@@ -269,6 +269,10 @@ bool depends_on_eps(Lab& lab, const Case& failing) {
 
 }  // namespace
 
+Explanation by_overflowing_accumulator(Lab& lab, const Failure& failure) {
+  return overflows_a_half(lab, failure) ? Study(lab, failure).accumulator() : std::nullopt;
+}
+
 Explanation by_rounding(Lab& lab, const Failure& failure) {
   if (failure.verdict.symptom > Symptom::non_finite || is_integer(failure.test.outputs[0].dtype) ||
       is_structural(lab, failure.test)) {

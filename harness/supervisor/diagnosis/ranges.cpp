@@ -12,7 +12,8 @@ namespace ulpfuzz {
 
 bool has_left_range(const Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (verdict.outcome != Outcome::fail || verdict.symptom > Symptom::non_finite || !verdict.worst) {
+  if (verdict.outcome != Outcome::fail || verdict.symptom > Symptom::non_finite || !verdict.worst ||
+      is_integer(test.outputs[0].dtype)) {
     return false;
   }
   const double got = std::strtod(verdict.worst->got.decimal.c_str(), nullptr);
@@ -74,6 +75,11 @@ Explanation by_special_values(Lab& lab, const Failure& failure) {
   });
   if (!has_special_values(test) || is_drawn || !lab.passes(ordinary) ||
       lab.fails(with_finite_extremes(test)) || is_structural(lab, test)) {
+    return std::nullopt;
+  }
+  // An infinity that meets an overflow of the other sign gives NaN, through no fault of its own.
+  if (const double largest = largest_magnitude(test);
+      largest >= 8 && lab.passes(with_magnitudes_halved(test, std::ilogb(largest)))) {
     return std::nullopt;
   }
   return Diagnosis{Cause::special_values,
