@@ -45,7 +45,15 @@ def test_a_fault_is_not_taken_for_its_like(cpu, name, line, cause):
 
 @pytest.mark.parametrize(
     ("specimen", "seed"),
-    [("mul/tf32", 10), ("cumsum/f16_accumulator", 10), ("argmax/positive_identity", 7)],
+    [
+        ("sum/half_partials", 117),
+        ("sum/half_partials", 244),
+        ("argmax/positive_identity", 58),
+        ("mul/tf32", 10),
+        ("cumsum/f16_accumulator", 10),
+        ("cumsum/f16_accumulator", 253),
+        ("argmax/positive_identity", 7),
+    ],
 )
 def test_a_specimen_keeps_its_cause_at_the_ends_of_the_range(cpu, specimen, seed):
     output = cpu(f"selftest {specimen} --plugin specimens --seed {seed}", 0)

@@ -27,7 +27,7 @@ Explanation by_overflow(Lab& lab, const Failure& failure);
 // Of rounding: precision.cpp.
 Explanation by_rounding(Lab& lab, const Failure& failure);
 /// A running value in f16 lacks range as well as bits, and that is one fault.
-Explanation by_overflowing_accumulator(Lab& lab, const Failure& failure);
+Explanation by_range_of_accumulator(Lab& lab, const Failure& failure);
 
 // Its experiments on cancellation: cancellation.cpp.
 /// Whether the error is no larger than cancellation makes it.
@@ -37,7 +37,7 @@ Explanation by_cancelling_mean(Lab& lab, const Failure& failure);
 /// A small result has the absolute error of one near 1.
 Explanation by_cancelling_result(Lab& lab, const Failure& failure);
 
-// What those share: kinds.cpp.
+// What those share: kinds.cpp and needles.cpp.
 inline bool adds_exactly(const Signature& signature) {
   return signature.combination == Combination::sum ||
          signature.combination == Combination::products;
@@ -52,8 +52,8 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure);
 /// False if rounding the terms of a sum to the bits of this `reduced_precision` cannot explain it.
 bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault);
 
-/// Whether a sum overflows far short of the range of f32, and does not with smaller terms.
-bool overflows_a_half(Lab& lab, const Failure& failure);
+/// Whether a sum overflows or vanishes far short of the ends of f32, and does not with other terms.
+bool leaves_range_of_half(Lab& lab, const Failure& failure);
 
 /// A result that is off is on the wrong side of the largest number now and then. For such a
 /// failure, the same case with smaller terms, if that is merely inaccurate.

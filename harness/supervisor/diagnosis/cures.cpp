@@ -145,7 +145,7 @@ bool is_excused_by(Lab& lab, const Failure& failure, const Diagnosis& fault) {
       return !has_special_values(test) && could_cancel(lab, failure) && !is_structural(lab, test) &&
              (is_mere_error || !by_overflow(lab, failure));
     case Cause::narrow_accumulator:
-      if (overflows_a_half(lab, failure)) {
+      if (leaves_range_of_half(lab, failure)) {
         return !is_structural(lab, test);
       }
       [[fallthrough]];

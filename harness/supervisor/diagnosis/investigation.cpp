@@ -165,7 +165,7 @@ void Investigation::explain() {
     failure = simplest_ = *finite;
   }
   for (const auto by : {by_wave_width, by_race, by_alignment, by_layout, by_subnormals,
-                        by_special_values, by_overflowing_accumulator, by_overflow, by_rounding}) {
+                        by_special_values, by_range_of_accumulator, by_overflow, by_rounding}) {
     if (Explanation explanation = by(lab_, failure)) {
       return conclude(*explanation);
     }

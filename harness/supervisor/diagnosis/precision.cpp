@@ -269,8 +269,8 @@ bool depends_on_eps(Lab& lab, const Case& failing) {
 
 }  // namespace
 
-Explanation by_overflowing_accumulator(Lab& lab, const Failure& failure) {
-  return overflows_a_half(lab, failure) ? Study(lab, failure).accumulator() : std::nullopt;
+Explanation by_range_of_accumulator(Lab& lab, const Failure& failure) {
+  return leaves_range_of_half(lab, failure) ? Study(lab, failure).accumulator() : std::nullopt;
 }
 
 Explanation by_rounding(Lab& lab, const Failure& failure) {

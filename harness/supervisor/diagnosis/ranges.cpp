@@ -48,6 +48,22 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
        (fails_from(small) || fails_from(-2 * small)))) {
     return std::nullopt;
   }
+  // Rounding can make a sum's terms cancel to 0 where it should be subnormal.
+  const Values subnormal = {Pattern::constant,
+                            {format_of(failure.test.dtype()).smallest_normal() / 4}};
+  const auto flushes = [&](const Case& test) {
+    return lab.fails(with_values(test, lab.signature(), subnormal, {Pattern::constant, {1}}));
+  };
+  if (lab.signature().combination == Combination::sum && !lab.signature().from_formula &&
+      !flushes(failure.test) &&
+      !flushes(with_terms(failure.test, lab.signature(), lab.domain(), 2))) {
+    return std::nullopt;
+  }
+  // A maximum that starts from the least normal number loses negative values too.
+  if (only_picks(lab.signature()) &&
+      lab.fails(with_values(failure.test, lab.signature(), {Pattern::uniform, {-1, -0.5}}, {}))) {
+    return std::nullopt;
+  }
   // A tail that is lost long before it gets to the subnormals is lost among them too.
   if (lab.signature().combination == Combination::none && largest_magnitude(failure.test) >= 8 &&
       lab.fails(with_magnitudes_halved(failure.test, 1), {.flushing = true})) {
