@@ -54,6 +54,17 @@ def half_shares(x):
     return like(x, (powers(x) / powers(x).sum(-1, keepdims=True)).astype("f2"))
 
 
+@target("softmax")
+def flushed_shares(x):
+    shares = powers(x) / powers(x).sum(-1, keepdims=True)
+    return like(x, np.where(shares < 2.0**-126, 0, shares))
+
+
+@target("sum")
+def flushed_terms(x):
+    return like(x, np.where(np.abs(x) < 2.0**-126, 0, x).astype("f8").sum(-1))
+
+
 @target("rms_norm")
 def half_sum_of_squares(x, weight, eps):
     total = running_half_sum(x.astype("f8") ** 2).astype("f8")

@@ -35,6 +35,8 @@ def know(cpu, target, cause):
         ("one_plus", "softplus f32 1 values=[-20.5]", "cancellation"),
         ("one_plus", "softplus f32 1 values=[-95]", "cancellation"),
         ("by_reciprocal", "div f32 1 a.values=[0x1p-120] b.values=[0x1p-140]", "value_overflow"),
+        ("flushed_shares", "softmax f32 2 values=[3,-90]", "flush_to_zero"),
+        ("flushed_terms", "sum f32 3 values=constant(1e-40)", "flush_to_zero"),
         ("small_table", "sum f32 5000", "unknown"),
     ],
 )
@@ -50,6 +52,7 @@ def test_a_fault_is_not_taken_for_its_like(cpu, name, line, cause):
         ("sum/half_partials", 244),
         ("argmax/positive_identity", 58),
         ("mul/tf32", 10),
+        ("softmax/no_shift", 351),
         ("cumsum/f16_accumulator", 10),
         ("cumsum/f16_accumulator", 253),
         ("argmax/positive_identity", 7),

@@ -9,6 +9,49 @@
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
+namespace {
+
+/// Other faults lose a tiny result as a flush does, but not only that.
+bool loses_normal_values(Lab& lab, const Case& test) {
+  const Signature& signature = lab.signature();
+  const auto fails_between = [&](double low, double high) {
+    return lab.fails(with_values(test, signature, {Pattern::uniform, {low, high}},
+                                 {Pattern::uniform, {0.5, 1}}));
+  };
+  if (fails_between(0.5, 1)) {
+    return true;
+  }
+  // A maximum may start from the least normal number.
+  if (signature.combination != Combination::none) {
+    return only_picks(signature) && fails_between(-1, -0.5);
+  }
+  // With too few bits, or by cancellation, small values or a whole tail are lost.
+  const double small = std::min(std::ldexp(format_of(test.dtype()).smallest_normal(), 30), 0.25);
+  return fails_between(small, 2 * small) || fails_between(-2 * small, -small) ||
+         (largest_magnitude(test) >= 8 &&
+          lab.fails(with_magnitudes_halved(test, 1), {.flushing = true}));
+}
+
+/// Whether subnormal terms come through a line. Then it was by rounding or an underflow on the way
+/// that one was lost.
+bool keeps_subnormals(Lab& lab, const Case& test) {
+  const Signature& signature = lab.signature();
+  const bool has_powers = signature.combination == Combination::exponentials;
+  if (signature.from_formula || (signature.combination != Combination::sum && !has_powers)) {
+    return false;
+  }
+  const double tiny = format_of(test.dtype()).smallest_normal() / 4;
+  const Values inputs = {Pattern::constant, {tiny}};
+  const Values powers = {Pattern::constant, {std::log(tiny)}, {{0, 0, 0}}};
+  const auto loses_them = [&](const Case& shaped) {
+    const Values ones = {Pattern::constant, {1}};
+    return lab.fails(with_values(shaped, signature, inputs, ones)) ||
+           (has_powers && lab.fails(with_values(shaped, signature, powers, ones)));
+  };
+  return !loses_them(test) && !loses_them(with_terms(test, signature, lab.domain(), 2));
+}
+
+}  // namespace
 
 bool has_left_range(const Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
@@ -35,38 +78,7 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
   if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
     return std::nullopt;
   }
-  // With too few bits, or by cancellation, a tiny result is lost too; but so are normal ones.
-  const double small =
-      std::min(std::ldexp(format_of(failure.test.dtype()).smallest_normal(), 30), 0.25);
-  const auto fails_from = [&](double low) {
-    return lab.fails(with_values(failure.test, lab.signature(),
-                                 {Pattern::uniform, {low, low + small}},
-                                 {Pattern::uniform, {0.5, 1}}));
-  };
-  if (lab.fails(with_plain_values(failure.test, lab.signature())) ||
-      (lab.signature().combination == Combination::none &&
-       (fails_from(small) || fails_from(-2 * small)))) {
-    return std::nullopt;
-  }
-  // Rounding can make a sum's terms cancel to 0 where it should be subnormal.
-  const Values subnormal = {Pattern::constant,
-                            {format_of(failure.test.dtype()).smallest_normal() / 4}};
-  const auto flushes = [&](const Case& test) {
-    return lab.fails(with_values(test, lab.signature(), subnormal, {Pattern::constant, {1}}));
-  };
-  if (lab.signature().combination == Combination::sum && !lab.signature().from_formula &&
-      !flushes(failure.test) &&
-      !flushes(with_terms(failure.test, lab.signature(), lab.domain(), 2))) {
-    return std::nullopt;
-  }
-  // A maximum that starts from the least normal number loses negative values too.
-  if (only_picks(lab.signature()) &&
-      lab.fails(with_values(failure.test, lab.signature(), {Pattern::uniform, {-1, -0.5}}, {}))) {
-    return std::nullopt;
-  }
-  // A tail that is lost long before it gets to the subnormals is lost among them too.
-  if (lab.signature().combination == Combination::none && largest_magnitude(failure.test) >= 8 &&
-      lab.fails(with_magnitudes_halved(failure.test, 1), {.flushing = true})) {
+  if (loses_normal_values(lab, failure.test) || keeps_subnormals(lab, failure.test)) {
     return std::nullopt;
   }
   if (const Case raised = with_subnormals_raised(failure.test);
