@@ -52,15 +52,21 @@ def test_a_fault_is_not_taken_for_its_like(cpu, name, line, cause):
         ("sum/half_partials", 244),
         ("argmax/positive_identity", 58),
         ("mul/tf32", 10),
-        ("softmax/no_shift", 351),
+        ("sum/missing_barrier", 54),
         ("cumsum/f16_accumulator", 10),
         ("cumsum/f16_accumulator", 253),
         ("argmax/positive_identity", 7),
     ],
 )
-def test_a_specimen_keeps_its_cause_at_the_ends_of_the_range(cpu, specimen, seed):
+def test_a_specimen_keeps_its_cause_with_an_awkward_first_failure(cpu, specimen, seed):
     output = cpu(f"selftest {specimen} --plugin specimens --seed {seed}", 0)
     assert "0 left unknown, 0 wrong" in output
+
+
+def test_an_underflow_on_the_way_is_no_flush(cpu):
+    line = "softmax f32 2 values=[-190.3,-102.05]"
+    cpu(f"replay softmax/no_shift '{line}' --plugin specimens --diagnose", 1)
+    assert causes(cpu) != ["flush_to_zero"]
 
 
 @pytest.mark.parametrize("target", ["softmax/half_sum", "rms_norm/half_sum_of_squares"])

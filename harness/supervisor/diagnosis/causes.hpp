@@ -11,6 +11,10 @@ using Explanation = std::optional<Diagnosis>;
 // Of how the work is laid out: structure.cpp.
 Explanation by_wave_width(Lab& lab, const Failure& failure);
 Explanation by_race(Lab& lab, const Failure& failure);
+/// With enough threads a race is lost in every order, but by another amount in each.
+bool varies_with_the_order(Lab& lab, const Failure& failure);
+/// For such a race, once stale memory is ruled out.
+Explanation by_varying_error(Lab& lab, const Failure& failure);
 Explanation by_alignment(Lab& lab, const Failure& failure);
 Explanation by_layout(Lab& lab, const Failure& failure);
 Explanation by_tail(Lab& lab, const Failure& failure);

@@ -113,21 +113,6 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
   }
 }
 
-/// With enough threads a race is lost in every order, but by another amount in each.
-bool varies_with_the_order(Lab& lab, const Failure& failure) {
-  const auto& [test, verdict] = failure;
-  if (verdict.symptom > Symptom::non_finite || verdict.unfenced ||
-      !(only_picks(lab.signature()) || lab.fails_grossly(test))) {
-    return false;
-  }
-  return std::ranges::any_of(std::array{1U, 2U, 3U}, [&](std::uint64_t schedule) {
-    const Verdict& other = lab.run(failure.test, {.schedule = schedule});
-    const double ratio = other.errors.abs / failure.verdict.errors.abs;
-    return other.outcome == Outcome::fail &&
-           (other.counts.wrong != failure.verdict.counts.wrong || std::abs(ratio - 1) > 0.01);
-  });
-}
-
 /// For the faults whose cure is not a change to the case.
 bool is_excused_by(Lab& lab, const Failure& failure, const Diagnosis& fault) {
   const auto& [test, verdict] = failure;

@@ -174,7 +174,7 @@ void Investigation::explain() {
     diagnosis_ = by_size();
   }
   // A race that never passed at the first size may do so at the threshold.
-  for (const auto by : {by_race, by_tail, by_stale_memory, by_attribute}) {
+  for (const auto by : {by_race, by_tail, by_stale_memory, by_varying_error, by_attribute}) {
     if (Explanation last =
             diagnosis_.cause == Cause::unknown ? by(lab_, simplest_) : std::nullopt) {
       return conclude(*last);

@@ -125,6 +125,31 @@ Explanation by_race(Lab& lab, const Failure& failure) {
                                on_cpu ? "orders of its threads" : "runs")};
 }
 
+bool varies_with_the_order(Lab& lab, const Failure& failure) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom > Symptom::non_finite || verdict.unfenced ||
+      !(only_picks(lab.signature()) || lab.fails_grossly(test))) {
+    return false;
+  }
+  return std::ranges::any_of(std::array{1U, 2U, 3U}, [&](std::uint64_t schedule) {
+    const Verdict& other = lab.run(failure.test, {.schedule = schedule});
+    const double ratio = other.errors.abs / failure.verdict.errors.abs;
+    return other.outcome == Outcome::fail &&
+           (other.counts.wrong != failure.verdict.counts.wrong || std::abs(ratio - 1) > 0.01);
+  });
+}
+
+Explanation by_varying_error(Lab& lab, const Failure& failure) {
+  // Only emulated threads change their order and nothing else.
+  if (lab.rig().roster().device.kind() != "cpu" || lab.subject().target->wave_width == 0 ||
+      !is_structural(lab, failure.test) || !varies_with_the_order(lab, failure)) {
+    return std::nullopt;
+  }
+  return Diagnosis{
+      Cause::race,
+      "the same case is grossly wrong in another way when its threads run in another order"};
+}
+
 Explanation by_alignment(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (const Case aligned = made_aligned(test);
