@@ -7,19 +7,23 @@
 
 namespace ulpfuzz {
 
-/// Excuses the elements where `holds` is true of the tiles, unless they are NaN anyway. Most tiles
-/// have none, and then `excused` stays empty, which keeps the judge on its fast path.
-template <class Real, class Predicate, class... Tiles>
-void excuse(Expected<Real>& result, const Predicate& holds, const Tiles&... tiles) {
-  Tile<Real> marks = elementwise(
-      [holds](Real exact, auto... values) {
-        return Real(holds(values...) && !is_nan(exact) ? 1 : 0);
-      },
-      result.exact, tiles...);
+/// Most tiles have no marks, and then `excused` stays empty, which keeps the judge on its fast
+/// path.
+template <class Real>
+void add_excuses(Expected<Real>& result, Tile<Real> marks) {
   if (any_of(marks, [](const Real& mark) { return mark != 0; })) {
     result.excused = result.excused.empty() ? std::move(marks)
                                             : elementwise(std::plus<Real>(), result.excused, marks);
   }
+}
+
+/// Excuses the elements where `holds` is true of the tiles, unless they are NaN anyway.
+template <class Real, class Predicate, class... Tiles>
+void excuse(Expected<Real>& result, const Predicate& holds, const Tiles&... tiles) {
+  const auto mark = [holds](Real exact, auto... values) {
+    return Real(holds(values...) && !is_nan(exact) ? 1 : 0);
+  };
+  add_excuses(result, elementwise(mark, result.exact, tiles...));
 }
 
 /// `size` bounds what the method holds on the way to each element.

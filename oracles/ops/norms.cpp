@@ -224,6 +224,13 @@ class LayerNorm final : public Moments<Real, true> {
                           {1, Real(this->count_)},
                           elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
     this->excuse_products(result, shape, w, x, rstd);
+    // An element at the mean gives NaN with an infinite weight, but a rounded mean misses it.
+    if (any_of(w, [](const Real& g) { return !is_finite(g); })) {
+      const auto is_open = [](Real g, Real c, Real r) {
+        return Real(!is_finite(g) && !is_nan(g) && !is_nan(c) && !is_nan(r) ? 1 : 0);
+      };
+      add_excuses(result, over_lines(shape, is_open, w, b, of_line(rstd)));
+    }
     return result;
   }
 };

@@ -175,6 +175,10 @@ TEST(SpecialValues, AreExcusedWhereTheTextbookOverflows) {
   EXPECT_EQ(outcome("logcumsumexp_grad f32 1", {{80}, {1}, {0}}, {nan}), "non_finite");
   EXPECT_EQ(outcome("rms_norm f32 1", {{0}, {3e38}}, {nan}), "pass");
   EXPECT_EQ(outcome("layer_norm f32 2", {{1e10, -1e10}, {1e30, 1}, {0, 0}}, {inf, -1}), "pass");
+  EXPECT_EQ(outcome("layer_norm f32 2", {{1, 1}, {inf, 1}, {0, 0}}, {-inf, 0}), "pass");
+  EXPECT_EQ(outcome("layer_norm f32 2", {{1, 1}, {inf, 1}, {0, 0}}, {nan, nan}), "non_finite");
+  EXPECT_EQ(outcome("layer_norm f32 2", {{1, 1}, {nan, 1}, {0, 0}}, {inf, 0}), "non_finite");
+  EXPECT_EQ(outcome("layer_norm f32 2", {{1, nan}, {inf, 1}, {0, 0}}, {inf, nan}), "non_finite");
   EXPECT_EQ(outcome("sum f16 3", {{6e4, 6e4, -6e4}}, {inf}), "non_finite");
 }
 
