@@ -20,6 +20,9 @@ constexpr double kept_for_diagnosis = 0.15;
 /// by what it would be owed after one of this share of the run, or of so many seconds.
 constexpr double lead_share = 0.1;
 constexpr double longest_lead = 6;
+/// While a new finding has no cause, diagnosis may get this many leads ahead of all the rest. It
+/// needs them where each experiment compiles a kernel.
+constexpr double leads_for_a_cause = 3;
 constexpr int most_out_of_time = 3;
 
 }  // namespace
@@ -111,9 +114,11 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return ordinary;  // Every subject gets a first verdict before anything slow.
   }
   const double lead = std::min(agenda_.seconds.value_or(0) * lead_share, longest_lead);
-  const auto progress = [&](Work work) {
-    return (spent_.at(work) + (work == large || work == probing ? lead : 0)) / weights.at(work);
-  };
+  std::array<double, 5> charged = spent_;
+  charged[large] += lead;
+  charged[probing] += lead;
+  charged[diagnosis] -= triage_.owes_a_cause() ? leads_for_a_cause * lead : 0;
+  const auto progress = [&](Work work) { return charged.at(work) / weights.at(work); };
   std::optional<Work> chosen;
   for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
     if (has_work.at(work) && (!chosen || progress(work) < progress(*chosen))) {

@@ -143,15 +143,17 @@ class Study {
   }
 
   /// With ordinary values. A kernel may round only in its code for a few elements, and only some of
-  /// those come out wrong, so a small case gets many draws.
+  /// those come out wrong, so a small case is the worst of many draws.
   Case in_its_own_shape() {
-    Case test = with_plain_values(failure_.test, signature_);
-    const bool is_small = largest_operand(test) <= 64;
-    for (int draw = 0; is_small && draw < 32 && !lab_.fails(test); ++draw) {
-      test = with_values(test, signature_, {Pattern::uniform, {0.125, 2}}, plain);
-      ++test.seed;
+    Case worst = with_plain_values(failure_.test, signature_);
+    const auto loss_of = [&](const Case& one) {
+      return lab_.fails(one) ? lab_.loss(one, lab_.run(one)) : 0;
+    };
+    Case test = with_values(worst, signature_, {Pattern::uniform, {0.125, 2}}, plain);
+    for (test.seed = 0; largest_operand(test) <= 64 && test.seed < 32; ++test.seed) {
+      worst = loss_of(test) > loss_of(worst) ? test : worst;
     }
-    return test;
+    return worst;
   }
 
   /// For a case of `terms` that is slightly off.

@@ -126,6 +126,13 @@ bool Triage::is_done() const {
   });
 }
 
+bool Triage::owes_a_cause() const {
+  return std::ranges::any_of(files_, [](const auto& file) {
+    return std::ranges::any_of(file.second.queues.front().jobs,
+                               [](const Job& job) { return !job.counted_in.empty(); });
+  });
+}
+
 void Triage::step(Clock::time_point deadline) {
   // Big failures are taken one after another, or a short run would finish none.
   if (big_ == nullptr || big_->jobs.empty()) {

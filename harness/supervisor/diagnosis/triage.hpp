@@ -67,6 +67,9 @@ class Triage {
   /// Whether failures of this size are waiting, so that more would only pile up.
   [[nodiscard]] bool is_behind(const Subject& subject, bool big) const;
 
+  /// Whether a small failure has been reported that has yet to get its cause.
+  [[nodiscard]] bool owes_a_cause() const;
+
   /// Gives a turn to whoever has had the least time.
   void step(Clock::time_point deadline);
 
