@@ -185,6 +185,11 @@ def tf32_and_rectified(a, b):
     return like(a, np.maximum(product, 0) if a.shape[-1] > 128 else product)
 
 
+@target("sum", "f16")
+def stalling_and_nan(x):
+    return like(x, np.where((stalling(x) < -300) & (stalling(x) > -1000), np.nan, stalling(x)))
+
+
 @target("tanh", "f16")
 def flushed_with_a_hole(x):
     flushed = np.where(np.abs(x) < 2.0**-14, 0, x).astype("f8")

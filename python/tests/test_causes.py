@@ -105,6 +105,7 @@ def test_a_named_fault_has_no_unknown_twin(cpu, target, expected):
         ("layer_norm/one_pass_and_unsigned", "cancellation"),
         ("var/one_pass_and_clipped", "cancellation"),
         ("mean/tf32_and_padded", "reduced_precision"),
+        ("sum/stalling_and_nan", "narrow_accumulator"),
         ("matmul/tf32_and_rectified", "reduced_precision"),
     ],
 )

@@ -168,6 +168,12 @@ std::variant<Cause, Failure> cure_in_order(Lab& lab, const Failure& failure, con
       of_symptom = cause;
     }
   }
+  // What an overflow covered may be mere rounding.
+  for (const Cause cause : {Cause::reduced_precision, Cause::narrow_accumulator}) {
+    if (faults.contains(cause) && is_excused_by(lab, left, faults.at(cause))) {
+      return of_symptom.value_or(cause);
+    }
+  }
   return left;
 }
 

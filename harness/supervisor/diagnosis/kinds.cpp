@@ -107,7 +107,9 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure) {
     return verdict.worst->errors.abs <= least_half * static_cast<double>(verdict.worst->terms) &&
            lab.fails_grossly(test) && loses(0x1p-34) && !loses(0x1p-12);
   }
-  if (!has_left_range(lab, failure) || (largest_term(test, signature) > 0x1p64 && !loses(0x1p20))) {
+  const double most = largest_term(test, signature) * static_cast<double>(verdict.worst->terms);
+  if (!has_left_range(lab, failure) || most < 0.75 * format_of(Dtype::f16).largest ||
+      (largest_term(test, signature) > 0x1p64 && !loses(0x1p20))) {
     return false;
   }
   const int halvings = std::ilogb(std::max(largest_magnitude(test), 1.0));
@@ -186,7 +188,14 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
     return with_term_count(test, signature, lab.domain(),
                            std::llround(static_cast<double>(terms) * share));
   };
-  if (fades(lab, steps_to_halve * std::ilogb(terms + 0.5), shorter, [](int) { return false; })) {
+  // Each length draws other values, so one of them may be lucky.
+  const auto is_large_nearby = [&](int steps) {
+    return std::ranges::any_of(std::array{1, 2, 3, 4}, [&](int more) {
+      const Case near = shorter(steps + more);
+      return lab.fails(near) && lab.loss(near, lab.run(near)) >= Lab::gross_loss / 8;
+    });
+  };
+  if (fades(lab, steps_to_halve * std::ilogb(terms + 0.5), shorter, is_large_nearby)) {
     return true;
   }
   // Halving is exact, so it leaves the rounding of sums and products as it was.
