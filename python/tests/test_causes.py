@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from test_diagnosis import causes
 
-FAULTY = f"--plugin {Path(__file__).with_name('faulty.py')}"
+FAULTY = f"--plugin {Path(__file__).parent / 'plugins/faulty.py'}"
 
 
 def know(cpu, target, cause):
