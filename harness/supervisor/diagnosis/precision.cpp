@@ -91,12 +91,14 @@ class Study {
       return std::nullopt;
     }
     std::int64_t n = 16;
-    for (double peak = loss_at(n); peak < 4 * loss_at(16); peak = std::max(peak, loss_at(n))) {
+    double peak = loss_at(n);
+    while (peak < 4 * loss_at(16)) {
       n *= 4;
       // Terms that are lost make the error leap.
       if (n > 1 << 20 || is_big(sized(n), signature_) || loss_at(n) > 32 * peak) {
         return std::nullopt;
       }
+      peak = std::max(peak, loss_at(n));
     }
     // Shares of 1/n lose bits too, among the subnormals of f16. Equal ones do not.
     if (n > 1 << 13 && !lab_.fails_grossly(with_values(sized(4 * n), signature_, ones, ones))) {
