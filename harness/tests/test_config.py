@@ -135,3 +135,16 @@ def test_a_bad_file_names_the_line_and_the_cure(cpu, text, message):
     output = cpu("list", 2)
     assert "ulpfuzz.toml:" in output
     assert message in output
+
+
+def test_a_file_of_the_first_format_keeps_its_meaning(cpu):
+    cpu.configure((ROOT / "harness/tests/config-format-1.toml").read_text())
+    cpu(STALLED.format(4096), 0)
+    assert cpu.finding()["known"] == "it stalls"
+    numbers = {"ulps": 0.75, "slack": 8, "steps": 1, "max_ulp": 4, "max_rel": 0.25, "max_abs": 64}
+    flags = dict.fromkeys(("flush_subnormals", "full_range", "signed_zeros", "deterministic"), True)
+    expected = numbers | flags | {"growth": "sqrt", "narrow": "tf32"}
+    assert expected.items() <= cpu.result()["budget"].items()
+    (cpu.folder / "corpus").mkdir()
+    cpu("gate cumsum/f16_accumulator --large off", 1)
+    assert (cpu.report()["run"]["seed"], cpu.result()["cases"]) == (7, 20)
