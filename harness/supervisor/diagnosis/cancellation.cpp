@@ -69,8 +69,7 @@ Explanation by_cancelling_mean(Lab& lab, const Failure& failure) {
     return std::nullopt;
   }
   // Mere rounding is as large where the spread is wide.
-  const auto loss_of = [&](const Case& test) { return lab.loss(test, lab.run(test)); };
-  if (loss_of(around(8, spread)) < 8 * loss_of(around(8, 4))) {
+  if (lab.loss(around(8, spread)) < 8 * lab.loss(around(8, 4))) {
     return std::nullopt;
   }
   return Diagnosis{

@@ -23,7 +23,7 @@ bool fades(Lab& lab, int steps, Step step, MayEnd may_end_at) {
     (lab.fails_grossly(step(middle)) ? gross : steps) = middle;
   }
   const Case mild = step(steps);
-  return lab.loss(mild, lab.run(mild)) >= Lab::gross_loss / 8 || may_end_at(steps);
+  return lab.loss(mild) >= Lab::gross_loss / 8 || may_end_at(steps);
 }
 
 /// Whether the absolute error of a case halves with its values, at three of the next six halvings.
@@ -78,16 +78,12 @@ std::optional<Failure> worst_alone(Lab& lab, const Failure& failure) {
     return std::nullopt;
   }
   const std::optional<Case> alone = literal_line(failure.test, signature, worst->position);
-  return alone && lab.fails(*alone) && lab.run(*alone).symptom == failure.verdict.symptom
-             ? std::optional(Failure{*alone, lab.run(*alone)})
-             : std::nullopt;
+  return alone ? lab.failing_as(*alone, failure.verdict.symptom) : std::nullopt;
 }
 
 std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
-  const Case finite = with_finite_extremes(failure.test);
-  return has_special_values(failure.test) && lab.fails(finite) &&
-                 lab.run(finite).symptom == failure.verdict.symptom
-             ? std::optional(Failure{finite, lab.run(finite)})
+  return has_special_values(failure.test)
+             ? lab.failing_as(with_finite_extremes(failure.test), failure.verdict.symptom)
              : std::nullopt;
 }
 
@@ -114,7 +110,7 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure) {
   }
   const int halvings = std::ilogb(std::max(largest_magnitude(test), 1.0));
   const Case small = with_smaller_terms(with_magnitudes_halved(test, halvings), signature);
-  return lab.passes(small) || (lab.fails(small) && lab.run(small).symptom == Symptom::inaccurate);
+  return lab.passes(small) || lab.failing_as(small, Symptom::inaccurate);
 }
 
 std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
@@ -129,10 +125,7 @@ std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
   if (!is_beside_it && !(adds_exactly(lab.signature()) && exact > 0.5)) {
     return std::nullopt;
   }
-  const Case smaller = with_smaller_terms(test, lab.signature());
-  return lab.fails(smaller) && lab.run(smaller).symptom == Symptom::inaccurate
-             ? std::optional(Failure{smaller, lab.run(smaller)})
-             : std::nullopt;
+  return lab.failing_as(with_smaller_terms(test, lab.signature()), Symptom::inaccurate);
 }
 
 bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault) {
@@ -192,7 +185,7 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const auto is_large_nearby = [&](int steps) {
     return std::ranges::any_of(std::array{1, 2, 3, 4}, [&](int more) {
       const Case near = shorter(steps + more);
-      return lab.fails(near) && lab.loss(near, lab.run(near)) >= Lab::gross_loss / 8;
+      return lab.fails(near) && lab.loss(near) >= Lab::gross_loss / 8;
     });
   };
   if (fades(lab, steps_to_halve * std::ilogb(terms + 0.5), shorter, is_large_nearby)) {

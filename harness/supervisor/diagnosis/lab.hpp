@@ -62,13 +62,17 @@ class Lab {
     return run(test, conditions).outcome == Outcome::fail;
   }
 
+  std::optional<Failure> failing_as(const Case& test, Symptom symptom) {
+    return fails(test) && run(test).symptom == symptom ? std::optional(Failure{test, run(test)})
+                                                       : std::nullopt;
+  }
+
   /// The error beyond the output's rounding, over the scale. 1 for a fault that is no mere error.
   [[nodiscard]] double loss(const Case& test, const Verdict& verdict) const;
+  double loss(const Case& test) { return loss(test, run(test)); }
 
   /// Whether it fails by more than the rounding of any format explains.
-  bool fails_grossly(const Case& test) {
-    return fails(test) && loss(test, run(test)) >= gross_loss;
-  }
+  bool fails_grossly(const Case& test) { return fails(test) && loss(test) >= gross_loss; }
 
   static constexpr double gross_loss = 1.0 / 12;
 

@@ -20,8 +20,7 @@ bool errs_by_its_remainder(Lab& lab, const Case& test) {
     return false;
   }
   // One rounding to 16 bits may be this far off, and shows in short lines too.
-  if (lab.loss(plain, lab.run(plain)) < 0x1p-7 &&
-      lab.fails(with_terms(plain, signature, lab.domain(), 12))) {
+  if (lab.loss(plain) < 0x1p-7 && lab.fails(with_terms(plain, signature, lab.domain(), 12))) {
     return false;
   }
   const std::int64_t terms = term_count(test, signature);
@@ -31,7 +30,7 @@ bool errs_by_its_remainder(Lab& lab, const Case& test) {
   const Case few = with_terms(plain, signature, lab.domain(), 3 * whole);
   const Case ragged = with_term_count(few, signature, lab.domain(), 2 * whole + terms);
   return lab.fails(ragged) && lab.run(few).outcome != Outcome::skipped &&
-         lab.loss(ragged, lab.run(ragged)) >= 8 * lab.loss(few, lab.run(few));
+         lab.loss(ragged) >= 8 * lab.loss(few);
 }
 
 /// Whether a few live terms, which any format can sum, are lost or misplaced.

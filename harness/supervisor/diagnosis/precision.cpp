@@ -86,7 +86,7 @@ class Study {
   /// errors of the terms average out, where those of a running value mount up.
   Explanation mounting_error() {
     const auto at = [&](std::int64_t n) { return lengthened(16, n, plain); };
-    const auto loss_at = [&](std::int64_t n) { return lab_.loss(at(n), lab_.run(at(n))); };
+    const auto loss_at = [&](std::int64_t n) { return lab_.loss(at(n)); };
     if (!drifts(at(16))) {
       return std::nullopt;
     }
@@ -148,9 +148,7 @@ class Study {
   /// those come out wrong, so a small case is the worst of many draws.
   Case in_its_own_shape() {
     Case worst = with_plain_values(failure_.test, signature_);
-    const auto loss_of = [&](const Case& one) {
-      return lab_.fails(one) ? lab_.loss(one, lab_.run(one)) : 0;
-    };
+    const auto loss_of = [&](const Case& one) { return lab_.fails(one) ? lab_.loss(one) : 0; };
     Case test = with_values(worst, signature_, {Pattern::uniform, {0.125, 2}}, plain);
     for (test.seed = 0; largest_operand(test) <= 64 && test.seed < 32; ++test.seed) {
       worst = loss_of(test) > loss_of(worst) ? test : worst;
@@ -162,9 +160,8 @@ class Study {
   Explanation good_bits(const Case& test, std::int64_t terms, std::string_view what) {
     const std::optional<int> kept = bits_kept_of_input(test);
     // Beside the rounding of a narrow output, too little of an error is left to see it grow.
-    const bool is_faint =
-        bytes_of(test.outputs[0].dtype) < 4 && terms <= 16 &&
-        lab_.loss(test, lab_.run(test)) <= 4 * format_of(test.outputs[0].dtype).roundoff();
+    const bool is_faint = bytes_of(test.outputs[0].dtype) < 4 && terms <= 16 &&
+                          lab_.loss(test) <= 4 * format_of(test.outputs[0].dtype).roundoff();
     const std::optional<double> growth =
         is_faint ? std::nullopt : growth_from(std::max<std::int64_t>(terms, 16));
     const int bits = kept.value_or(bits_lost_in(test));
@@ -196,11 +193,11 @@ class Study {
   bool needs_a_spread(const Case& test) {
     const Case close = with_values(test, signature_, {Pattern::uniform, {0.75, 0.765625}}, plain);
     return signature_.combination == Combination::exponentials &&
-           8 * lab_.loss(close, lab_.run(close)) < lab_.loss(test, lab_.run(test));
+           8 * lab_.loss(close) < lab_.loss(test);
   }
 
   int bits_lost_in(const Case& test) {
-    return static_cast<int>(std::lround(-std::log2(lab_.loss(test, lab_.run(test)))));
+    return static_cast<int>(std::lround(-std::log2(lab_.loss(test))));
   }
 
   /// The least n for which 2^n + 1 - 2^n is lost, in either order, on a line of `terms`.
@@ -229,8 +226,7 @@ class Study {
       const Case probe =
           with_values(test, signature_, {Pattern::constant, {1 + std::ldexp(1, -bits)}}, ones);
       if (lab_.fails(probe)) {
-        return lab_.loss(probe, lab_.run(probe)) > std::ldexp(0.75, -bits) ? std::optional(bits)
-                                                                           : std::nullopt;
+        return lab_.loss(probe) > std::ldexp(0.75, -bits) ? std::optional(bits) : std::nullopt;
       }
     }
     return std::nullopt;
@@ -244,8 +240,8 @@ class Study {
     if (n > 1 << 18 || term_count(many, signature_) <= term_count(few, signature_)) {
       return std::nullopt;
     }
-    const double before = lab_.loss(few, lab_.run(few));
-    const double after = lab_.loss(many, lab_.run(many));
+    const double before = lab_.loss(few);
+    const double after = lab_.loss(many);
     return before > 0 && after > 0 && after < 1
                ? std::optional(std::round(std::log2(after / before) * 2.5) / 10 + 0.0)
                : std::nullopt;
