@@ -12,17 +12,6 @@
 namespace ulpfuzz {
 namespace {
 
-/// The shares of time, in the order of `Work`.
-constexpr std::array<double, 5> weights = {1, 2, 2, 2, 0.5};
-/// The end of a timed run is kept for diagnosis, if any is left to do.
-constexpr double kept_for_diagnosis = 0.15;
-/// A large case cannot be paused, and may take most of a short run. So the other work is kept ahead
-/// by what it would be owed after one of this share of the run, or of so many seconds.
-constexpr double lead_share = 0.1;
-constexpr double longest_lead = 6;
-/// While a new finding has no cause, diagnosis may get this many leads ahead of all the rest. It
-/// needs them where each experiment compiles a kernel.
-constexpr double leads_for_a_cause = 3;
 constexpr int most_out_of_time = 3;
 
 }  // namespace
@@ -34,7 +23,8 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
       agenda_(agenda),
       triage_(rig, recorder, agenda.is_stepwise()),
       started_(started),
-      deadline_(agenda.seconds ? after(started, *agenda.seconds) : no_deadline) {
+      deadline_(agenda.seconds ? after(started, *agenda.seconds) : no_deadline),
+      time_(agenda.seconds) {
   for (const Subject& subject : subjects) {
     recorder.enrol(subject);
     if (const std::optional<Verdict> skip = rig.wrong_device(*subject.target)) {
@@ -88,7 +78,7 @@ void Campaign::run_plan() {
       doing_ = "diagnosing";
       triage_.step(deadline_);
     }
-    spent_.at(*work) += seconds_since(start);
+    time_.charge(*work, seconds_since(start));
     if (track != nullptr) {
       track->share->seconds.at(*work) += seconds_since(start);
       track->is_saved = false;
@@ -103,29 +93,12 @@ std::optional<Campaign::Work> Campaign::choose_work() {
     return std::nullopt;
   }
   const Track* const track = next_ordinary();
-  const std::array<bool, 5> has_work = {
-      track != nullptr, out_of_time_in_a_row_ < most_out_of_time && next_large(large) != nullptr,
-      next_large(probing) != nullptr, !triage_.is_done(), next_hunted() != nullptr};
-  if (has_work[diagnosis] && agenda_.seconds &&
-      seconds_since(started_) > *agenda_.seconds * (1 - kept_for_diagnosis)) {
-    return diagnosis;
-  }
-  if (track != nullptr && track->ordinary_cases == 0) {
-    return ordinary;  // Every subject gets a first verdict before anything slow.
-  }
-  const double lead = std::min(agenda_.seconds.value_or(0) * lead_share, longest_lead);
-  std::array<double, 5> charged = spent_;
-  charged[large] += lead;
-  charged[probing] += lead;
-  charged[diagnosis] -= triage_.owes_a_cause() ? leads_for_a_cause * lead : 0;
-  const auto progress = [&](Work work) { return charged.at(work) / weights.at(work); };
-  std::optional<Work> chosen;
-  for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
-    if (has_work.at(work) && (!chosen || progress(work) < progress(*chosen))) {
-      chosen = work;
-    }
-  }
-  return chosen;
+  const bool has_large = out_of_time_in_a_row_ < most_out_of_time && next_large(large) != nullptr;
+  return time_.next({.has_work = {track != nullptr, has_large, next_large(probing) != nullptr,
+                                  !triage_.is_done(), next_hunted() != nullptr},
+                     .owes_a_verdict = track != nullptr && track->ordinary_cases == 0,
+                     .owes_a_cause = triage_.owes_a_cause()},
+                    seconds_since(started_));
 }
 
 Campaign::Track* Campaign::next_ordinary() {

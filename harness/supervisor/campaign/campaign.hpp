@@ -9,6 +9,7 @@
 #include "generators/cases/plan.hpp"
 #include "harness/supervisor/campaign/agenda.hpp"
 #include "harness/supervisor/campaign/checkpoint.hpp"
+#include "harness/supervisor/campaign/time_shares.hpp"
 #include "harness/supervisor/corpus.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/imports/imports.hpp"
@@ -50,14 +51,15 @@ class Campaign {
   [[nodiscard]] const std::vector<Unrun>& unrun() const { return unrun_; }
 
  private:
-  enum Work : std::size_t { ordinary, large, probing, diagnosis, hunting };
+  using Work = TimeShares::Work;
+  using enum TimeShares::Work;
 
   using Source = Position::Source;
   using Place = Position::Place;
 
   /// What a target has had, in all its dtypes.
   struct Share {
-    std::array<double, 5> seconds = {};
+    TimeShares::ByWork<double> seconds = {};
     bool has_failed = false;
   };
 
@@ -128,7 +130,7 @@ class Campaign {
   Clock::time_point started_;
   Clock::time_point deadline_ = no_deadline;
   Clock::time_point next_save_;
-  std::array<double, 5> spent_ = {};
+  TimeShares time_;
   int out_of_time_in_a_row_ = 0;
   std::string doing_;
 };

@@ -1,0 +1,68 @@
+// Which kind of work has the next turn in a fuzz run. It reads no clock.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+
+namespace ulpfuzz {
+
+class TimeShares {
+ public:
+  enum Work : std::size_t { ordinary, large, probing, diagnosis, hunting };
+
+  template <class T>
+  using ByWork = std::array<T, 5>;
+
+  /// What there is to do.
+  struct Demand {
+    ByWork<bool> has_work = {};
+    bool owes_a_verdict = false;  ///< A subject has not had an ordinary case.
+    bool owes_a_cause = false;    ///< A new finding has none yet.
+  };
+
+  /// `seconds` is the length of a timed run.
+  explicit TimeShares(std::optional<double> seconds) : seconds_(seconds) {}
+
+  void charge(Work work, double seconds) { spent_.at(work) += seconds; }
+
+  [[nodiscard]] std::optional<Work> next(const Demand& demand, double elapsed) const {
+    if (demand.has_work[diagnosis] && seconds_ && elapsed > *seconds_ * (1 - kept_for_diagnosis)) {
+      return diagnosis;
+    }
+    if (demand.owes_a_verdict) {
+      return ordinary;
+    }
+    const double lead = std::min(seconds_.value_or(0) * lead_share, longest_lead);
+    ByWork<double> charged = spent_;
+    charged[large] += lead;
+    charged[probing] += lead;
+    charged[diagnosis] -= demand.owes_a_cause ? leads_for_a_cause * lead : 0;
+    const auto progress = [&](Work work) { return charged.at(work) / weights.at(work); };
+    std::optional<Work> chosen;
+    for (const Work work : {diagnosis, ordinary, probing, large, hunting}) {
+      if (demand.has_work.at(work) && (!chosen || progress(work) < progress(*chosen))) {
+        chosen = work;
+      }
+    }
+    return chosen;
+  }
+
+ private:
+  static constexpr ByWork<double> weights = {1, 2, 2, 2, 0.5};
+  /// The end of a timed run is kept for diagnosis, if any is left to do.
+  static constexpr double kept_for_diagnosis = 0.15;
+  /// A large case cannot be paused, and may take most of a short run. So the other work is kept
+  /// ahead by what it would be owed after one of this share of the run, or of so many seconds.
+  static constexpr double lead_share = 0.1;
+  static constexpr double longest_lead = 6;
+  /// While a new finding has no cause, diagnosis may get this many leads ahead of all the rest. It
+  /// needs them where each experiment compiles a kernel.
+  static constexpr double leads_for_a_cause = 3;
+
+  std::optional<double> seconds_;
+  ByWork<double> spent_ = {};
+};
+
+}  // namespace ulpfuzz
