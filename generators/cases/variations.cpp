@@ -4,6 +4,7 @@
 #include <bit>
 #include <cctype>
 #include <cmath>
+#include <span>
 
 #include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/dimensions.hpp>
@@ -85,6 +86,20 @@ void halve(Operand& input, int times) {
           std::max(values.arguments[i] - times, std::min(values.arguments[0], -8.0));
     }
   }
+}
+
+/// With `least_of` its format for each smaller value that is written out, but for zeros.
+template <class Least>
+Case raised_to(Case test, Least least_of) {
+  for (Operand& input : test.inputs) {
+    if (!is_integer(input.dtype)) {
+      const double least = least_of(format_of(input.dtype));
+      for_each_literal(input.values, [&](double& value) {
+        value = value != 0 && std::abs(value) < least ? std::copysign(least, value) : value;
+      });
+    }
+  }
+  return test;
 }
 
 /// The place of the extent that counts an element's terms, or -1.
@@ -235,16 +250,23 @@ Case with_literals_scaled(Case test, double factor) {
 }
 
 Case with_subnormals_raised(Case test) {
+  return raised_to(std::move(test), [](const FloatFormat& format) {
+    return format.smallest_normal() * (1 - format.epsilon());
+  });
+}
+
+Case with_subnormals_kept(Case test, int bits) {
   for (Operand& input : test.inputs) {
-    if (!is_integer(input.dtype)) {
-      const FloatFormat format = format_of(input.dtype);
-      const double largest = format.smallest_normal() * (1 - format.epsilon());
-      for_each_literal(input.values, [&](double& value) {
-        value = value != 0 && std::abs(value) < largest ? std::copysign(largest, value) : value;
-      });
+    if (input.values.pattern == Pattern::wide && !is_integer(input.dtype)) {
+      const double least = format_of(input.dtype).min_exponent + 1 - bits;
+      for (double& exponent : std::span(input.values.arguments).first(2)) {
+        exponent = std::max(exponent, least);
+      }
     }
   }
-  return test;
+  return raised_to(std::move(test), [&](const FloatFormat& format) {
+    return std::ldexp(format.smallest_normal(), 1 - bits);
+  });
 }
 
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others) {

@@ -41,6 +41,10 @@ Case with_literals_scaled(Case test, double factor);
 /// With the largest subnormal number of its sign for each subnormal that is written out.
 Case with_subnormals_raised(Case test);
 
+/// With the least number that survives rounding to `bits` for each smaller one that is written out.
+/// A `wide` pattern starts from there, and so draws other values.
+Case with_subnormals_kept(Case test, int bits);
+
 /// The input whose elements are the op's terms gets `terms`, and each other real one `others`.
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others);
 

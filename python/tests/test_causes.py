@@ -35,6 +35,7 @@ def know(cpu, target, cause):
         ("one_plus", "softplus f32 1 values=[-20.5]", "cancellation"),
         ("one_plus", "softplus f32 1 values=[-95]", "cancellation"),
         ("by_reciprocal", "div f32 1 a.values=[0x1p-120] b.values=[0x1p-140]", "value_overflow"),
+        ("tf32_operands", "div f32 1 a.values=[0x1p-120] b.values=[0x1p-140]", "reduced_precision"),
         ("flushed_shares", "softmax f32 2 values=[3,-90]", "flush_to_zero"),
         ("flushed_terms", "sum f32 3 values=constant(1e-40)", "flush_to_zero"),
         ("small_table", "sum f32 5000", "unknown"),
@@ -113,6 +114,31 @@ def test_known_rounding_hides_no_wrong_formula(cpu, target, cause):
     know(cpu, target, cause)
     cpu(f"run {target} {FAULTY} --seed 1 --cases 200", 1)
     assert cause in causes(cpu)
+
+
+@pytest.mark.parametrize(
+    ("target", "line"),
+    [
+        ("mul/tf32", "mul f32 1 a.values=[0x1.6p-143] b.values=[-inf]"),
+        ("matmul/tf32", "matmul f32 1x1 a.values=[0x1.6p-143] b.values=[-inf]"),
+        ("matmul/tf32", "matmul f32 9x28,28x5 a.values=wide(-149,-125,1) b.values=constant(inf)"),
+    ],
+)
+def test_a_subnormal_that_rounds_to_zero_beside_an_infinity_is_no_second_fault(cpu, target, line):
+    cpu.write("lines.cases", f"{line.split()[0]} f32 8x8 a.values=uniform(1,2)\n{line}\n")
+    cpu(f"run {target} --plugin specimens --cases-from lines.cases --cases 1", 1)
+    assert causes(cpu) == ["reduced_precision"]
+    assert cpu.finding()["count"] >= 2
+    cpu(f"replay {target} '{line}' --plugin specimens --diagnose", 1)
+    assert causes(cpu) == ["reduced_precision"]
+
+
+def test_known_rounding_excuses_only_the_subnormals_that_it_loses(cpu):
+    know(cpu, "mul", "reduced_precision")
+    replay = f"replay mul/tf32_and_nan {FAULTY}"
+    cpu(f"{replay} 'mul f32 1 a.values=[0x1p-143] b.values=[inf]'", 1)
+    cpu(f"{replay} 'mul f32 1 a.values=[0x1p-133] b.values=[inf]'", 1)
+    cpu("replay mul/tf32 --plugin specimens 'mul f32 1 a.values=[0x1p-143] b.values=[inf]'", 0)
 
 
 def test_a_gross_error_of_long_lines_does_not_shrink_into_known_rounding(cpu):

@@ -63,6 +63,10 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure);
 /// failure, the same case with smaller terms, if that is merely inaccurate.
 std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure);
 
+/// Rounding to `bits` makes 0 of a tiny subnormal, and 0 times infinity is NaN. For such a failure,
+/// the same case with subnormals that survive, if that passes or is merely inaccurate.
+std::optional<Case> with_no_input_lost(Lab& lab, const Failure& failure, int bits);
+
 /// Whether a line of ordinary values is so long that its sum overflows, and smaller ones do not.
 bool overflows_by_its_length(Lab& lab, const Failure& failure);
 

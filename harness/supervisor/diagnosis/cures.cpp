@@ -97,6 +97,8 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
       return is_structural(lab, test) || fails_with_other_draws(lab, test)
                  ? without_tails(lab, test, fault.size)
                  : test;
+    case Cause::reduced_precision:
+      return with_no_input_lost(lab, failure, static_cast<int>(fault.size)).value_or(test);
     case Cause::value_overflow:
       if (const Case raised = with_subnormals_raised(test);
           verdict.symptom == Symptom::non_finite && lab.passes(raised)) {

@@ -128,6 +128,24 @@ std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
   return lab.failing_as(with_smaller_terms(test, lab.signature()), Symptom::inaccurate);
 }
 
+std::optional<Case> with_no_input_lost(Lab& lab, const Failure& failure, int bits) {
+  const auto& [test, verdict] = failure;
+  if (verdict.symptom != Symptom::non_finite || !verdict.worst) {
+    return std::nullopt;
+  }
+  // Other draws would seem to cure any fault of rare values, so they need the mark of this one.
+  const bool redraws = std::ranges::any_of(
+      test.inputs, [](const Operand& input) { return input.values.pattern == Pattern::wide; });
+  const bool is_nan_for_infinity =
+      verdict.worst->got.decimal == "nan" && verdict.worst->exact.decimal.ends_with("inf");
+  if (redraws && !is_nan_for_infinity) {
+    return std::nullopt;
+  }
+  const Case kept = with_subnormals_kept(test, bits);
+  return lab.passes(kept) || lab.failing_as(kept, Symptom::inaccurate) ? std::optional(kept)
+                                                                       : std::nullopt;
+}
+
 bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault) {
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();

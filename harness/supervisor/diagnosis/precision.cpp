@@ -267,6 +267,17 @@ bool depends_on_eps(Lab& lab, const Case& failing) {
   return fails_with_large && lab.passes(test);
 }
 
+/// The result is not finite because an input has too few bits to stay above 0.
+Explanation by_lost_input(Lab& lab, const Failure& failure) {
+  if (failure.verdict.symptom != Symptom::non_finite ||
+      lab.line(with_subnormals_raised(failure.test)) == lab.line(failure.test)) {
+    return std::nullopt;
+  }
+  const Explanation answer = Study(lab, failure).few_bits();
+  return answer && with_no_input_lost(lab, failure, static_cast<int>(answer->size)) ? answer
+                                                                                    : std::nullopt;
+}
+
 }  // namespace
 
 Explanation by_range_of_accumulator(Lab& lab, const Failure& failure) {
@@ -290,6 +301,8 @@ Explanation by_rounding(Lab& lab, const Failure& failure) {
     Study study(lab, failure);
     answer = study.accumulator();
     answer = answer ? answer : study.few_bits();
+  } else {
+    answer = by_lost_input(lab, failure);
   }
   return answer || !could_cancel(lab, failure) ? answer : by_cancelling_result(lab, failure);
 }

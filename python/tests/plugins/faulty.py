@@ -148,6 +148,11 @@ def by_reciprocal(a, b):
     return a * (1 / b)
 
 
+@target("div")
+def tf32_operands(a, b):
+    return like(a, tf32(a) / tf32(b))
+
+
 @target("tanh")
 def by_ratio(x):
     return np.expm1(2 * x) / (np.expm1(2 * x) + 2)
@@ -183,6 +188,12 @@ def tf32_and_padded(x):
 def tf32_and_rectified(a, b):
     product = tf32(a) @ tf32(b)
     return like(a, np.maximum(product, 0) if a.shape[-1] > 128 else product)
+
+
+@target("mul")
+def tf32_and_nan(a, b):
+    product = tf32(a) * tf32(b)
+    return like(a, np.where(np.isinf(b) & (np.abs(a) < 2.0**-130), np.nan, product))
 
 
 @target("sum", "f16")
