@@ -203,11 +203,8 @@ std::optional<Failure> as_a_mere_error(Lab& lab, const Failure& failure) {
     return std::nullopt;
   }
   const Case plain = with_plain_values(failure.test, lab.signature());
-  if (!lab.fails_grossly(plain) || lab.run(plain).symptom != Symptom::inaccurate ||
-      !is_structural(lab, plain)) {
-    return std::nullopt;
-  }
-  return Failure{plain, lab.run(plain)};
+  const std::optional<Failure> mere = lab.failing_as(plain, Symptom::inaccurate);
+  return mere && lab.fails_grossly(plain) && is_structural(lab, plain) ? mere : std::nullopt;
 }
 
 }  // namespace ulpfuzz

@@ -10,6 +10,13 @@
 namespace ulpfuzz {
 namespace {
 
+/// An error that fades by degrees is still this large just after it stops being gross.
+constexpr double nearly_gross_loss = Lab::gross_loss / 8;
+
+bool is_at_worst_inaccurate(Lab& lab, const Case& test) {
+  return lab.passes(test) || lab.failing_as(test, Symptom::inaccurate);
+}
+
 /// Takes steps towards a milder case until its error is no longer gross, and says whether that
 /// happened by degrees. `may_end_at` says of a step whether the error may vanish there at once.
 template <class Step, class MayEnd>
@@ -23,7 +30,7 @@ bool fades(Lab& lab, int steps, Step step, MayEnd may_end_at) {
     (lab.fails_grossly(step(middle)) ? gross : steps) = middle;
   }
   const Case mild = step(steps);
-  return lab.loss(mild) >= Lab::gross_loss / 8 || may_end_at(steps);
+  return lab.loss(mild) >= nearly_gross_loss || may_end_at(steps);
 }
 
 /// Whether the absolute error of a case halves with its values, at three of the next six halvings.
@@ -110,7 +117,7 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure) {
   }
   const int halvings = std::ilogb(std::max(largest_magnitude(test), 1.0));
   const Case small = with_smaller_terms(with_magnitudes_halved(test, halvings), signature);
-  return lab.passes(small) || lab.failing_as(small, Symptom::inaccurate);
+  return is_at_worst_inaccurate(lab, small);
 }
 
 std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
@@ -142,8 +149,7 @@ std::optional<Case> with_no_input_lost(Lab& lab, const Failure& failure, int bit
     return std::nullopt;
   }
   const Case kept = with_subnormals_kept(test, bits);
-  return lab.passes(kept) || lab.failing_as(kept, Symptom::inaccurate) ? std::optional(kept)
-                                                                       : std::nullopt;
+  return is_at_worst_inaccurate(lab, kept) ? std::optional(kept) : std::nullopt;
 }
 
 bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault) {
@@ -203,7 +209,7 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const auto is_large_nearby = [&](int steps) {
     return std::ranges::any_of(std::array{1, 2, 3, 4}, [&](int more) {
       const Case near = shorter(steps + more);
-      return lab.fails(near) && lab.loss(near) >= Lab::gross_loss / 8;
+      return lab.fails(near) && lab.loss(near) >= nearly_gross_loss;
     });
   };
   if (fades(lab, steps_to_halve * std::ilogb(terms + 0.5), shorter, is_large_nearby)) {
