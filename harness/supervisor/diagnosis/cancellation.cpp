@@ -41,7 +41,7 @@ std::optional<double> magnification(const Signature& signature, const Failure& f
 
 bool could_cancel(const Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (lab.signature().combination == Combination::moments) {
+  if (takes_moments(lab.signature())) {
     const double times =
         magnification(lab.signature(), failure).value_or(std::numeric_limits<double>::infinity());
     const double roundoff = std::max(format_of(test.dtype()).roundoff(), compute_roundoff(test));
@@ -55,7 +55,7 @@ bool could_cancel(const Lab& lab, const Failure& failure) {
 
 Explanation by_cancelling_mean(Lab& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
-  if (signature.combination != Combination::moments) {
+  if (!takes_moments(signature)) {
     return std::nullopt;
   }
   const auto around = [&](double mean, double spread) {

@@ -28,10 +28,16 @@ Explanation by_subnormals(Lab& lab, const Failure& failure);
 Explanation by_special_values(Lab& lab, const Failure& failure);
 Explanation by_overflow(Lab& lab, const Failure& failure);
 
-// Of rounding: precision.cpp.
+// Of rounding: rounding.cpp.
 Explanation by_rounding(Lab& lab, const Failure& failure);
 /// A running value in f16 lacks range as well as bits, and that is one fault.
 Explanation by_range_of_accumulator(Lab& lab, const Failure& failure);
+
+// Its experiments on the number of bits: precision.cpp.
+/// Short lines are right, and long ones drift.
+Explanation by_drift(Lab& lab, const Failure& failure);
+/// Even a few ordinary values lose bits.
+Explanation by_few_bits(Lab& lab, const Failure& failure);
 
 // Its experiments on cancellation: cancellation.cpp.
 /// Whether the error is no larger than cancellation makes it.
@@ -45,6 +51,10 @@ Explanation by_cancelling_result(Lab& lab, const Failure& failure);
 inline bool adds_exactly(const Signature& signature) {
   return signature.combination == Combination::sum ||
          signature.combination == Combination::products;
+}
+
+inline bool takes_moments(const Signature& signature) {
+  return signature.combination == Combination::moments;
 }
 
 /// Whether this shape and layout go wrong even with values that no rounding can hurt much.

@@ -69,6 +69,9 @@ double share_of_range(const Numeral& number, const Case& test) {
 
 double largest_term(const Case& test, const Signature& signature) {
   const double largest = largest_magnitude(test);
+  if (takes_moments(signature)) {
+    return std::max(largest, largest * largest);
+  }
   return signature.combination == Combination::products ? largest * largest : largest;
 }
 
@@ -97,18 +100,28 @@ std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
 bool leaves_range_of_half(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();
-  if (!adds_exactly(signature) || verdict.symptom > Symptom::non_finite || !verdict.worst ||
-      is_integer(test.dtype())) {
+  const bool of_moments = takes_moments(signature);
+  if (!(adds_exactly(signature) || of_moments) || verdict.symptom > Symptom::non_finite ||
+      !verdict.worst || is_integer(test.dtype())) {
     return false;
   }
   const auto loses = [&](double term) {
+    // Equal terms would have no variance.
+    const Values terms =
+        of_moments ? Values{Pattern::uniform, {0, term}} : Values{Pattern::constant, {term}};
     return lab.fails_grossly(with_values(with_terms(test, signature, lab.domain(), 16), signature,
-                                         {Pattern::constant, {term}}, {Pattern::constant, {1}}));
+                                         terms, {Pattern::constant, {1}}));
   };
   if (verdict.symptom == Symptom::inaccurate) {
     const double least_half = 0x1p-24 * std::max(largest_magnitude(test), 1.0);
-    return verdict.worst->errors.abs <= least_half * static_cast<double>(verdict.worst->terms) &&
-           lab.fails_grossly(test) && loses(0x1p-34) && !loses(0x1p-12);
+    if (verdict.worst->errors.abs <= least_half * static_cast<double>(verdict.worst->terms) &&
+        lab.fails_grossly(test) && loses(0x1p-34) && !loses(of_moments ? 0x1p-6 : 0x1p-12)) {
+      return true;
+    }
+    // A norm divides by its sum, so that an infinite one gives zeros.
+    if (!of_moments) {
+      return false;
+    }
   }
   const double most = largest_term(test, signature) * static_cast<double>(verdict.worst->terms);
   if (!has_left_range(lab, failure) || most < 0.75 * format_of(Dtype::f16).largest ||
@@ -216,8 +229,7 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
     return true;
   }
   // Halving is exact, so it leaves the rounding of sums and products as it was.
-  if (!signature.from_formula &&
-      (adds_exactly(signature) || signature.combination == Combination::moments)) {
+  if (!signature.from_formula && (adds_exactly(signature) || takes_moments(signature))) {
     return false;
   }
   const std::optional<Failure> alone =

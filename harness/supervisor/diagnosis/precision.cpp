@@ -1,4 +1,4 @@
-// Causes that lie in rounding: too few bits, for every value or for a running sum.
+// Measures how many bits a target keeps, of every value or of a running sum.
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -34,16 +34,19 @@ class Study {
         failure_(failure),
         terms_(term_count(failure.test, signature_)) {}
 
-  /// Short lines are right, and long ones drift.
   Explanation accumulator() {
     if (term_count(sized(2), signature_) == term_count(sized(64), signature_)) {
       return std::nullopt;
     }
-    // Whole numbers of up to 8 bits survive any rounding of the inputs.
     if (!adds_exactly(signature_)) {
       const Explanation of_later_terms = drift_of(plain, plain, 2);
-      return of_later_terms ? of_later_terms : mounting_error();
+      const Explanation answer = of_later_terms ? of_later_terms : mounting_error();
+      // A mean of 2^n terms is as exact as their sum.
+      if (answer || !takes_moments(signature_)) {
+        return answer;
+      }
     }
+    // Whole numbers of up to 8 bits survive any rounding of the inputs.
     const Explanation of_small = drift_of({Pattern::integers, {1, 7}}, ones, 16);
     return of_small ? of_small : drift_of({Pattern::integers, {129, 255}}, ones, 2);
   }
@@ -62,6 +65,9 @@ class Study {
     }
     const std::int64_t n = 2 * passing;
     if (n > longest || !drifts(at(n)) || needs_a_spread(at(n))) {
+      return std::nullopt;
+    }
+    if (takes_moments(signature_) && dies_away(at(n))) {
       return std::nullopt;
     }
     // Over fewer terms, the output's own rounding hides most of the error.
@@ -116,7 +122,6 @@ class Study {
     return diagnosis;
   }
 
-  /// Even a few ordinary values lose bits.
   Explanation few_bits() {
     // A division by 7 rounds, where one by the others is exact. Last comes the failure's own shape.
     for (const std::int64_t length : {1, 2, 16, 7, 0}) {
@@ -188,6 +193,18 @@ class Study {
 
   bool drifts(const Case& test) { return lab_.fails(test) && !lab_.fails_grossly(test); }
 
+  /// Rounded squares average out, and a count that is off by one matters less and less. The error
+  /// of running values may dip while more of them share the work, but it comes back.
+  bool dies_away(const Case& test) {
+    for (std::int64_t n = 1 << 20; n >= 8 * term_count(test, signature_); n /= 2) {
+      const Case longest = with_plain_values(sized(n), signature_);
+      if (!is_big(longest, signature_) && lab_.run(longest).outcome != Outcome::skipped) {
+        return 3 * lab_.loss(longest) < lab_.loss(test);
+      }
+    }
+    return false;
+  }
+
   /// An error that vanishes as the terms draw together is of the formula, such as a maximum that
   /// was not carried from one tile to the next. Rounding stays.
   bool needs_a_spread(const Case& test) {
@@ -253,58 +270,10 @@ class Study {
   std::int64_t terms_;
 };
 
-/// A misplaced eps is a small error, and no rounding.
-bool depends_on_eps(Lab& lab, const Case& failing) {
-  Case test =
-      with_plain_values(with_terms(failing, lab.signature(), lab.domain(), 16), lab.signature());
-  Attribute* const eps = find_attribute(test, lab.signature(), AttributeKind::epsilon);
-  if (eps == nullptr) {
-    return false;
-  }
-  eps->real = 0.5;
-  const bool fails_with_large = lab.fails_grossly(test);
-  eps->real = 0x1p-80;
-  return fails_with_large && lab.passes(test);
-}
-
-/// The result is not finite because an input has too few bits to stay above 0.
-Explanation by_lost_input(Lab& lab, const Failure& failure) {
-  if (failure.verdict.symptom != Symptom::non_finite ||
-      lab.line(with_subnormals_raised(failure.test)) == lab.line(failure.test)) {
-    return std::nullopt;
-  }
-  const Explanation answer = Study(lab, failure).few_bits();
-  return answer && with_no_input_lost(lab, failure, static_cast<int>(answer->size)) ? answer
-                                                                                    : std::nullopt;
-}
-
 }  // namespace
 
-Explanation by_range_of_accumulator(Lab& lab, const Failure& failure) {
-  return leaves_range_of_half(lab, failure) ? Study(lab, failure).accumulator() : std::nullopt;
-}
+Explanation by_drift(Lab& lab, const Failure& failure) { return Study(lab, failure).accumulator(); }
 
-Explanation by_rounding(Lab& lab, const Failure& failure) {
-  if (failure.verdict.symptom > Symptom::non_finite || is_integer(failure.test.outputs[0].dtype) ||
-      is_structural(lab, failure.test)) {
-    return std::nullopt;
-  }
-  if (depends_on_eps(lab, failure.test)) {
-    return Diagnosis{.sentence = "the error grows with eps, and vanishes with it"};
-  }
-  // Ordinary values have a mean too, so where moments cancel they tell nothing of other rounding.
-  if (const Explanation of_mean = by_cancelling_mean(lab, failure)) {
-    return could_cancel(lab, failure) ? of_mean : std::nullopt;
-  }
-  Explanation answer;
-  if (is_of_rounding_size(lab, failure)) {
-    Study study(lab, failure);
-    answer = study.accumulator();
-    answer = answer ? answer : study.few_bits();
-  } else {
-    answer = by_lost_input(lab, failure);
-  }
-  return answer || !could_cancel(lab, failure) ? answer : by_cancelling_result(lab, failure);
-}
+Explanation by_few_bits(Lab& lab, const Failure& failure) { return Study(lab, failure).few_bits(); }
 
 }  // namespace ulpfuzz

@@ -118,6 +118,35 @@ def stalling(x):
     return running_half_sum(x)[..., 0]
 
 
+@target("mean", "f16")
+def half_mean(x):
+    return like(x, stalling(x).astype("f8") / x.shape[-1])
+
+
+@target("mean")
+def half_mean_of_floats(x):
+    return half_mean(x)
+
+
+def deviations(x):
+    return x - x.astype("f8").mean(-1, keepdims=True)
+
+
+@target("var", "f16")
+def half_variance(x):
+    return like(x, half_mean(deviations(x) ** 2))
+
+
+@target("var", "f16")
+def half_squares(x):
+    return like(x, (deviations(x) ** 2).astype("f2").astype("f8").mean(-1))
+
+
+@target("mean")
+def miscounted(x):
+    return like(x, x.astype("f8").sum(-1) / (x.shape[-1] + (x.shape[-1] > 200)))
+
+
 @target("logsumexp")
 def never_rescaled(x):
     top, total = np.full(x.shape[:-1], -np.inf), 0
@@ -177,6 +206,11 @@ def one_pass_and_unsigned(x, weight, bias, eps):
 @target("var")
 def one_pass_and_clipped(x):
     return like(x, one_pass_moments(np.where(np.isinf(x), x, np.clip(x, -100, 100)))[1][..., 0])
+
+
+@target("mean", "f16")
+def half_mean_and_nan(x):
+    return like(x, np.where((x == 0).any(-1), np.nan, half_mean(x)))
 
 
 @target("mean")
