@@ -16,13 +16,18 @@ using testing::HasSubstr;
 const std::filesystem::path format_1 = "reports/tests/format-1";
 
 TEST(Formats, VersionOneOpensWhole) {
+  for (const char* name : {"report.json", "causes.json", "sweep.json", "bench.json", "gate.json"}) {
+    const auto stored = nlohmann::json::parse(read_file(format_1 / name, 1 << 20));
+    const auto kept = nlohmann::json::parse(report_json(read_report(format_1 / name)));
+    for (const auto& change : nlohmann::json::diff(stored, kept)) {
+      EXPECT_EQ(change.at("op"), "add") << name << change;
+    }
+  }
+}
+
+TEST(Formats, AJournalOfVersionOneGivesItsReport) {
   const Report report = read_report(format_1 / "report.json");
   EXPECT_EQ(report.findings.at(0).element.value().tier, Tier::multiprecision);
-  const auto stored = nlohmann::json::parse(read_file(format_1 / "report.json", 1 << 20));
-  for (const auto& change :
-       nlohmann::json::diff(stored, nlohmann::json::parse(report_json(report)))) {
-    EXPECT_EQ(change.at("op"), "add") << change;
-  }
   EXPECT_EQ(report_json(fold_journal(format_1 / "journal.jsonl")), report_json(report));
 }
 
