@@ -33,6 +33,7 @@ void fields(auto field, Signature& signature) {
   field("attributes", signature.attributes);
   field("optional_outputs", signature.optional_outputs);
   field("combined_input", signature.combined_input);
+  field("squares_terms", signature.squares_terms);
   field("converts", signature.converts);
   field("steps", signature.steps);
   field("typical", signature.typical);

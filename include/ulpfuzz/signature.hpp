@@ -133,6 +133,7 @@ struct Signature {
   /// The axes of a formula's steps, in the letters of `dimensions`. In an op along an axis, that
   /// one is `a`.
   std::vector<std::string> step_axes = {};
+  bool squares_terms = false;  ///< Its moments include the second, as those of a mean do not.
 };
 
 /// Throws UsageError, naming the nearest op, if there is none called `name`.

@@ -226,7 +226,8 @@ const Registration layer_norm_gradient_ops = {
          .axis = AxisRule::last,
          .combination = Combination::moments,
          .needs_terms = true,
-         .combined_input = dy},
+         .combined_input = dy,
+         .squares_terms = true},
         LineKind::normalisation)
         .with_optional(like_weight("dweight"),
                        line_oracle<WeightGradient>(LineKind::reduction, columns_of))

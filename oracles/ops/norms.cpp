@@ -266,7 +266,15 @@ Signature norm(std::string name, std::string formula, std::vector<OperandSignatu
           .axis = AxisRule::last,
           .combination = Combination::moments,
           .needs_terms = true,
-          .attributes = {{"eps", AttributeKind::epsilon}}};
+          .attributes = {{"eps", AttributeKind::epsilon}},
+          .squares_terms = true};
+}
+
+Signature variance_signature() {
+  Signature signature = line_signature("var", "sum((x - mean)^2) / n along the axis",
+                                       LineKind::reduction, Combination::moments);
+  signature.squares_terms = true;
+  return signature;
 }
 
 OperandSignature statistic(std::string name) {
@@ -274,9 +282,7 @@ OperandSignature statistic(std::string name) {
 }
 
 const Registration norms_ops = {
-    line_op<Variance>(line_signature("var", "sum((x - mean)^2) / n along the axis",
-                                     LineKind::reduction, Combination::moments),
-                      LineKind::reduction),
+    line_op<Variance>(variance_signature(), LineKind::reduction),
     line_op<LayerNorm>(
         norm("layer_norm", "(x - mean) * rstd * weight + bias; rstd = 1 / sqrt(var + eps)",
              {{"x"}, {"weight", ShapeRule::last}, {"bias", ShapeRule::last}}),

@@ -160,6 +160,7 @@ void describe_terms(const Graph& graph, Signature& signature) {
       continue;
     }
     signature.combination = combination_of(graph, node);
+    signature.squares_terms = signature.combination == Combination::moments;
     const int symbol = graph.nodes[node.operands[0]].extents[node.index].symbol().value_or(0);
     const bool is_named = symbol >= first_named_symbol && signature.axis == AxisRule::none;
     signature.summed = is_named ? std::string{letter_of(symbol)} : "";

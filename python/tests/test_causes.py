@@ -29,6 +29,12 @@ def know(cpu, target, cause):
         ("half_sum_of_squares", "rms_norm f32 2 x.values=[3,400]", "narrow_accumulator"),
         ("half_squares", "var f16 300x4", "reduced_precision"),
         ("miscounted", "mean f32 256 values=uniform(1,2)", "unknown"),
+        ("miscounted_halves", "mean f16 256 values=uniform(1,2)", "unknown"),
+        ("within_tiles", "var f32 894 values=constant(1) along=893:2", "unknown"),
+        ("rounded_mean", "mean f32 1 values=[0.1]", "reduced_precision"),
+        ("rounded_sum", "sum f32 1 values=[0.1]", "reduced_precision"),
+        ("half_total_of_squares", "rms_norm f16 99x7", "reduced_precision"),
+        ("half_variance_and_floor", "var f32 1 values=constant(1)", "unknown"),
         ("half_sum", "softmax f32 65520 values=constant(1)", "narrow_accumulator"),
         ("half_total_of_powers", "logsumexp f16 65520 values=constant(1)", "value_overflow"),
         ("half_total_of_powers", "logsumexp f16 99x3", "reduced_precision"),
@@ -123,6 +129,15 @@ def test_known_rounding_hides_no_wrong_formula(cpu, target, cause):
     know(cpu, target, cause)
     cpu(f"run {target} {FAULTY} --seed 1 --cases 200", 1)
     assert cause in causes(cpu)
+    assert ("tail" in causes(cpu)) == target.endswith("padded")
+
+
+@pytest.mark.parametrize(("values", "code"), [("[400]", 1), ("[-400]", 1), ("constant(299)", 0)])
+def test_a_known_narrow_mean_excuses_only_sums_that_can_overflow(cpu, values, code):
+    know(cpu, "mean", "narrow_accumulator")
+    line = f"mean f16 {1 if code else 256} values={values}"
+    cpu(f"replay mean/half_mean_and_bounded '{line}' {FAULTY}", code)
+    assert (causes(cpu) == ["narrow_accumulator"]) == (code == 0)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +177,12 @@ def test_one_wrong_input_shows_beside_a_known_flush(cpu, command):
     know(cpu, "tanh", "flush_to_zero")
     cpu(f"replay tanh/flushed_with_a_hole 'tanh f16 2 values=[0x1p-20,2]' {FAULTY}", 0)
     cpu(f"{command.format('tanh/flushed_with_a_hole')} {FAULTY}", 1)
+    assert causes(cpu) == ["flush_to_zero", "unknown"]
+
+
+def test_stored_cases_that_look_alike_keep_their_own_causes(cpu):
+    cpu(f"sweep tanh/flushed_with_a_hole {FAULTY} --corpus corpus", 1)
+    cpu(f"run tanh/flushed_with_a_hole {FAULTY} --corpus corpus --cases 1 --seed 3", 1)
     assert causes(cpu) == ["flush_to_zero", "unknown"]
 
 

@@ -144,7 +144,7 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
   if (agenda_.is_stepwise()) {
     track.undiagnosed.push_back({place, {test, verdict}});
   } else {
-    triage_.add(track.subject, test, verdict);
+    triage_.add(track.subject, test, verdict, Owner::this_run, place.source == Source::corpus);
   }
   if (verdict.symptom == Symptom::hang && ++track.hangs == most_hangs) {
     track.quota = {};

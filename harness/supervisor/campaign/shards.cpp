@@ -29,7 +29,8 @@ void Campaign::diagnose_in_order(Track& track) {
       follow_other_shards(track, place);
     }
     doing_ = "diagnosing";
-    triage_.add(track.subject, failure.test, failure.verdict);
+    triage_.add(track.subject, failure.test, failure.verdict, Owner::this_run,
+                place.source == Source::corpus);
     triage_.drain();
   }
 }
@@ -40,9 +41,9 @@ void Campaign::follow_other_shards(Track& track, Place end) {
   const std::array sizes = {std::ssize(track.stored[0]), std::ssize(track.stored[1]),
                             whole.ordinary, whole.large};
   const Order order{subject.target->name, subject.budget, unbeatable_records()};
-  const auto follow = [&](const Case& test, const Verdict& verdict) {
+  const auto follow = [&](Source source, const Case& test, const Verdict& verdict) {
     if (verdict.outcome == Outcome::fail) {
-      triage_.add(subject, test, verdict, Owner::another_shard);
+      triage_.add(subject, test, verdict, Owner::another_shard, source == Source::corpus);
       triage_.drain();
     }
   };
@@ -68,10 +69,10 @@ void Campaign::follow_other_shards(Track& track, Place end) {
     announce(track, test);
     const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, no_deadline);
     if (paced.failed_pilot) {
-      follow(paced.failed_pilot->first, paced.failed_pilot->second);
+      follow(source, paced.failed_pilot->first, paced.failed_pilot->second);
     }
     if (paced.verdict) {
-      follow(test, *paced.verdict);
+      follow(source, test, *paced.verdict);
     }
   }
 }

@@ -69,7 +69,7 @@ double share_of_range(const Numeral& number, const Case& test) {
 
 double largest_term(const Case& test, const Signature& signature) {
   const double largest = largest_magnitude(test);
-  if (takes_moments(signature)) {
+  if (signature.squares_terms) {
     return std::max(largest, largest * largest);
   }
   return signature.combination == Combination::products ? largest * largest : largest;
@@ -100,26 +100,26 @@ std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
 bool leaves_range_of_half(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();
-  const bool of_moments = takes_moments(signature);
-  if (!(adds_exactly(signature) || of_moments) || verdict.symptom > Symptom::non_finite ||
-      !verdict.worst || is_integer(test.dtype())) {
+  const bool of_squares = signature.squares_terms;
+  if (!(adds_exactly(signature) || takes_moments(signature)) ||
+      verdict.symptom > Symptom::non_finite || !verdict.worst || is_integer(test.dtype())) {
     return false;
   }
   const auto loses = [&](double term) {
     // Equal terms would have no variance.
     const Values terms =
-        of_moments ? Values{Pattern::uniform, {0, term}} : Values{Pattern::constant, {term}};
+        of_squares ? Values{Pattern::uniform, {0, term}} : Values{Pattern::constant, {term}};
     return lab.fails_grossly(with_values(with_terms(test, signature, lab.domain(), 16), signature,
                                          terms, {Pattern::constant, {1}}));
   };
   if (verdict.symptom == Symptom::inaccurate) {
     const double least_half = 0x1p-24 * std::max(largest_magnitude(test), 1.0);
     if (verdict.worst->errors.abs <= least_half * static_cast<double>(verdict.worst->terms) &&
-        lab.fails_grossly(test) && loses(0x1p-34) && !loses(of_moments ? 0x1p-6 : 0x1p-12)) {
+        lab.fails_grossly(test) && loses(0x1p-34) && !loses(of_squares ? 0x1p-6 : 0x1p-12)) {
       return true;
     }
     // A norm divides by its sum, so that an infinite one gives zeros.
-    if (!of_moments) {
+    if (!of_squares) {
       return false;
     }
   }

@@ -20,6 +20,8 @@ namespace {
 
 const Values ones = {Pattern::constant, {1}};
 const Values plain = {Pattern::uniform, {0.5, 1}};
+/// A million of these add up within the range of f16.
+const Values small = {Pattern::uniform, {0, 0x1p-4}};
 
 std::string growth_words(const Diagnosis& diagnosis) {
   return diagnosis.growth ? fmt::format("; the error grows as n^{:.1f}", *diagnosis.growth) : "";
@@ -64,16 +66,18 @@ class Study {
     for (; 2 * passing <= longest && lab_.passes(at(2 * passing)); passing *= 2) {
     }
     const std::int64_t n = 2 * passing;
-    if (n > longest || !drifts(at(n)) || needs_a_spread(at(n))) {
+    if (n > longest || !drifts(at(n)) || is_of_the_formula(at(n))) {
       return std::nullopt;
     }
-    if (takes_moments(signature_) && dies_away(at(n))) {
+    const bool is_linear =
+        adds_exactly(signature_) || (takes_moments(signature_) && !signature_.squares_terms);
+    const std::optional<int> kept = is_linear ? bits_kept_of_sum(n) : std::nullopt;
+    if (!kept && (is_linear || signature_.squares_terms) && stays_level(at(n))) {
       return std::nullopt;
     }
     // Over fewer terms, the output's own rounding hides most of the error.
     const Case shown = drifts(at(16)) && n < 16 ? at(16) : at(n);
-    const int bits = (adds_exactly(signature_) ? bits_kept_of_sum(n) : std::nullopt)
-                         .value_or(bits_lost_in(shown));
+    const int bits = kept.value_or(bits_lost_in(shown));
     Diagnosis diagnosis{Cause::narrow_accumulator, "", lab_.line(at(passing)), bits};
     diagnosis.growth = growth_from(n);
     // A slip at a formula's rounding hits few elements, so long lines show it too, but no worse.
@@ -132,7 +136,7 @@ class Study {
       if (lab_.fails_grossly(test)) {
         return std::nullopt;
       }
-      if (drifts(test) && (n <= 16 || !needs_a_spread(test))) {
+      if (drifts(test) && (n <= 16 || !is_of_the_formula(test))) {
         return good_bits(test, n, "ordinary values");
       }
       const Case spread = with_values(test, signature_, {Pattern::wide, {2, 6, 1}}, plain);
@@ -193,16 +197,39 @@ class Study {
 
   bool drifts(const Case& test) { return lab_.fails(test) && !lab_.fails_grossly(test); }
 
-  /// Rounded squares average out, and a count that is off by one matters less and less. The error
-  /// of running values may dip while more of them share the work, but it comes back.
-  bool dies_away(const Case& test) {
-    for (std::int64_t n = 1 << 20; n >= 8 * term_count(test, signature_); n /= 2) {
-      const Case longest = with_plain_values(sized(n), signature_);
+  /// A total that is rounded once is as far off on any line, and rounded squares average out. The
+  /// error of running values may dip while more of them share the work, but then it mounts.
+  bool stays_level(const Case& test) {
+    const std::int64_t terms = term_count(test, signature_);
+    for (std::int64_t n = 1 << 20; n >= 8 * terms; n /= 2) {
+      const Case longest = with_values(sized(n), signature_, small, plain);
       if (!is_big(longest, signature_) && lab_.run(longest).outcome != Outcome::skipped) {
-        return 3 * lab_.loss(longest) < lab_.loss(test);
+        const Case few = with_values(test, signature_, small, plain);
+        return term_count(longest, signature_) >= 8 * terms &&
+               lab_.loss(longest) < 3 * std::max(lab_.loss(test), lab_.loss(few));
       }
     }
     return false;
+  }
+
+  bool is_of_the_formula(const Case& test) { return needs_a_spread(test) || keeps_its_share(test); }
+
+  /// Terms that are scaled by no power of two round in another way. A wrong count, or a part that
+  /// is left out, costs them the same share of the result.
+  bool keeps_its_share(const Case& test) {
+    if (!takes_moments(signature_)) {
+      return false;
+    }
+    const auto loss_times = [&](double factor) {
+      return lab_.loss(
+          with_values(test, signature_, {Pattern::uniform, {factor / 2, factor}}, plain));
+    };
+    const double loss = loss_times(1);
+    const double noise = 2 * format_of(test.outputs[0].dtype).roundoff() + loss / 1024;
+    return loss > 4 * noise &&
+           std::ranges::all_of(std::array{1.19, 1.41, 1.68}, [&](double factor) {
+             return std::abs(loss_times(factor) - loss) < noise;
+           });
   }
 
   /// An error that vanishes as the terms draw together is of the formula, such as a maximum that
@@ -217,7 +244,8 @@ class Study {
     return static_cast<int>(std::lround(-std::log2(lab_.loss(test))));
   }
 
-  /// The least n for which 2^n + 1 - 2^n is lost, in either order, on a line of `terms`.
+  /// The least n for which 2^n + 1 - 2^n is lost, in either order, on a line of `terms`. Every
+  /// format holds 4 + 1, so a failure there is of something else.
   std::optional<int> bits_kept_of_sum(std::int64_t terms) {
     const int most = std::min(format_of(failure_.test.dtype()).max_exponent, 23);
     for (int bits = 2; bits <= most && !has_window(signature_); ++bits) {
@@ -226,7 +254,7 @@ class Study {
         const Values hidden = {
             Pattern::constant, {0}, {{0, 0, big}, {unit, unit, 1}, {-1, -1, -big}}};
         if (lab_.fails(with_values(sized(terms), signature_, hidden, ones))) {
-          return bits;
+          return bits > 2 ? std::optional(bits) : std::nullopt;
         }
       }
     }
@@ -251,7 +279,6 @@ class Study {
 
   /// The power of n by which the error grows from `n` to 16 times that, over the scale.
   std::optional<double> growth_from(std::int64_t n) {
-    const Values small = {Pattern::uniform, {0, 0x1p-4}};
     const Case few = with_values(sized(n), signature_, small, plain);
     const Case many = lengthened(n, 16 * n, small);
     if (n > 1 << 18 || term_count(many, signature_) <= term_count(few, signature_)) {

@@ -51,8 +51,10 @@ Explanation by_tail_at(Lab& lab, const Case& test, int place) {
     for (const std::int64_t block : {2 * tile, 16 * tile, std::int64_t{512}, std::int64_t{4096}}) {
       const std::int64_t more = divide_up(whole + 1, block) * block;
       const std::int64_t again = more + extent % tile;
+      // Three times is no power of two, by which a division would be exact.
       if (block >= tile && more * others < 1 << 22 && lab.passes(at(more)) &&
-          lab.fails(at(again)) && lab.passes(at(2 * more))) {
+          lab.fails(at(again)) && lab.passes(at(2 * more)) &&
+          !(takes_moments(lab.signature()) && lab.fails(at(3 * more)))) {
         Diagnosis diagnosis =
             cured_by(lab, Cause::tail, at(whole),
                      fmt::format("an extent of {} or {} fails, and one of {}, {} or {} passes: it "
@@ -234,6 +236,9 @@ Explanation by_tail(Lab& lab, const Failure& failure) {
                                        lab.signature(), 0, 1)
                          : failure.test;
   const Case whole = with_values(lined, lab.signature(), ones, ones);
+  if (!lab.fails(whole) && is_of_rounding_size(lab, failure) && !only_picks(lab.signature())) {
+    return std::nullopt;
+  }
   const Case& test = lab.fails(whole) ? whole : lined;
   Shape places = tiled_places(test, lab.signature());
   std::ranges::reverse(places);

@@ -72,11 +72,13 @@ std::function<Rig*()> narrow_rig_for(const Rig& rig) {
   };
 }
 
-void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict, Owner owner) {
+void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict, Owner owner,
+                 bool is_of_corpus) {
   File& file =
       files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
   Job& job = file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
                  .jobs.emplace_back(Job{{test, verdict}, owner});
+  job.is_of_corpus = is_of_corpus;
   if (file.symptoms.emplace(verdict.symptom, Cause::unknown).second) {
     report_at_once(file, job);
   }
@@ -215,7 +217,8 @@ void Triage::open(File& file, Job& job, const Failure& left) {
       left.verdict.symptom > Symptom::unwritten || is_big(left.test, *file.subject.signature);
   const auto seen = static_cast<std::uint64_t>(++precedent.seen);
   const bool is_due =
-      std::has_single_bit(seen) && std::countr_zero(seen) % (is_costly ? 5 : 2) == 0;
+      (job.is_of_corpus && !is_costly) ||
+      (std::has_single_bit(seen) && std::countr_zero(seen) % (is_costly ? 5 : 2) == 0);
   // No failure is excused for a cause that no experiment on it has shown.
   if (!is_due && !is_excused_as(file, job, precedent.cause)) {
     settle(file, job, precedent.cause);

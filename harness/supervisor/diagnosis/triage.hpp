@@ -53,8 +53,9 @@ class Triage {
       : rig_(rig), recorder_(recorder), narrow_rig_(narrow_rig_for(rig)), stepwise_(stepwise) {}
 
   /// A failure of a kind that the subject has not shown is reported at once, with no cause yet.
+  /// Each case of a corpus stands for a fault, so it is not taken for one that looks like it.
   void add(const Subject& subject, const Case& test, const Verdict& verdict,
-           Owner owner = Owner::this_run);
+           Owner owner = Owner::this_run, bool is_of_corpus = false);
 
   /// For a case that is run alone, so that no other can show what lies behind a known fault in it.
   void diagnose_fully(const Subject& subject, const Failure& failure);
@@ -89,6 +90,7 @@ class Triage {
     std::unique_ptr<Lab> lab;
     std::unique_ptr<Investigation> investigation;
     std::string kind;
+    bool is_of_corpus = false;
   };
 
   struct Queue {

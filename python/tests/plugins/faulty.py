@@ -147,6 +147,33 @@ def miscounted(x):
     return like(x, x.astype("f8").sum(-1) / (x.shape[-1] + (x.shape[-1] > 200)))
 
 
+@target("mean", "f16")
+def miscounted_halves(x):
+    return miscounted(x)
+
+
+@target("mean")
+def rounded_mean(x):
+    return like(x, tf32(x.astype("f8").mean(-1)))
+
+
+@target("sum")
+def rounded_sum(x):
+    return like(x, tf32(x.astype("f8").sum(-1)))
+
+
+@target("rms_norm", "f16")
+def half_total_of_squares(x, weight, eps):
+    total = (x.astype("f8") ** 2).sum(-1, keepdims=True).astype("f2").astype("f8")
+    return like(x, x / np.sqrt(total / x.shape[-1] + eps) * weight)
+
+
+@target("var")
+def within_tiles(x):
+    tiles = np.split(x, range(128, x.shape[-1], 128), -1)
+    return like(x, sum((deviations(tile) ** 2).sum(-1) for tile in tiles) / x.shape[-1])
+
+
 @target("logsumexp")
 def never_rescaled(x):
     top, total = np.full(x.shape[:-1], -np.inf), 0
@@ -211,6 +238,16 @@ def one_pass_and_clipped(x):
 @target("mean", "f16")
 def half_mean_and_nan(x):
     return like(x, np.where((x == 0).any(-1), np.nan, half_mean(x)))
+
+
+@target("mean", "f16")
+def half_mean_and_bounded(x):
+    return like(x, np.where(x.max(-1) > 300, 0, np.where(x.min(-1) < -300, np.nan, half_mean(x))))
+
+
+@target("var")
+def half_variance_and_floor(x):
+    return np.maximum(half_variance(x), np.float32(1e-6))
 
 
 @target("mean")
