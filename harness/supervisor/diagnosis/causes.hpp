@@ -33,7 +33,7 @@ Explanation by_rounding(Lab& lab, const Failure& failure);
 /// A running value in f16 lacks range as well as bits, and that is one fault.
 Explanation by_range_of_accumulator(Lab& lab, const Failure& failure);
 
-// Its experiments on the number of bits: precision.cpp.
+// Its experiments on the number of bits: drift.cpp and precision.cpp.
 /// Short lines are right, and long ones drift.
 Explanation by_drift(Lab& lab, const Failure& failure);
 /// Even a few ordinary values lose bits.
