@@ -1,6 +1,7 @@
 """`ci/slurm`, on a Slurm of one node that lives in namespaces of its own."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -50,8 +51,16 @@ StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
-NodeName=node NodeAddr=127.0.0.1 CPUs=16
+GresTypes=gpu,scratch
+NodeName=node NodeAddr=127.0.0.1 CPUs=16 Gres=gpu:2,scratch:4
 PartitionName=all Nodes=node Default=YES State=UP
+"""
+
+# Slurm wants a device file for each GPU. No job here uses them.
+GRES = """
+Name=gpu File=/dev/null
+Name=gpu File=/dev/zero
+Name=scratch Count=4 Flags=CountOnly
 """
 
 # Shard 1 takes its job's shell with it, as when a node fails.
@@ -86,6 +95,7 @@ def slurm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
     host = os.uname().nodename.split(".")[0]
     (folder / "slurm.conf").write_text(CONFIGURATION.format(host=host, folder=folder))
+    (folder / "gres.conf").write_text(GRES)
     with subprocess.Popen(
         [*UNSHARE, "bash", "-c", START],
         cwd=folder,
@@ -98,6 +108,27 @@ def slurm(tmp_path_factory):
             pytest.fail("".join(log.read_text() for log in folder.glob("*.log")))
         inside = f"nsenter --net=/proc/{cluster.pid}/ns/net"
         yield f"{inside} env SLURM_CONF={shlex.quote(str(folder / 'slurm.conf'))}"
+
+
+def test_shards_get_a_gpu_beside_other_resources(cpu, slurm):
+    for options, environment, expected in [
+        ("", {}, "gpu:1"),
+        ("--gres=scratch:2", {}, "scratch:2,gpu:1"),
+        ("--gres scratch:2", {}, "scratch:2,gpu:1"),
+        ("", {"SBATCH_GRES": "scratch:3"}, "scratch:3,gpu:1"),
+        ("--gres=gpu:2 --gres=scratch:1", {}, "scratch:1,gpu:1"),
+        ("--gres-flags=enforce-binding", {}, "gpu:1"),
+        ("--gres=scratch:1,gpu:2", {}, "scratch:1,gpu:2"),
+        ("--gres=gpu", {}, "gpu"),
+        ("-G2", {}, "gpu:2"),
+        ("--gpus-per-task=2", {}, "gpu:2"),
+    ]:
+        words = " ".join(f"--sbatch {word}" for word in ["--hold", *options.split()])
+        command = f"{slurm} {ROOT}/ci/slurm/submit --shards 1 {words}"
+        job = re.search(r"as job (\d+)", cpu.shell(command, 0, ULPFUZZ="true", **environment))[1]
+        requests = re.findall(r"TresPer\w+=(\S+)", cpu.shell(f"{slurm} scontrol show job {job}", 0))
+        entries = [entry for entry in ",".join(requests).split(",") if entry.startswith("gres")]
+        assert ",".join(entry[len("gres:") :] for entry in entries) == expected, options
 
 
 def test_an_array_is_merged_however_its_shards_end(cpu, slurm):
