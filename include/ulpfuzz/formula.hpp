@@ -14,6 +14,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include <ulpfuzz/plugin.hpp>
 
@@ -90,6 +92,9 @@ struct Term {
 /// One axis, or for a reduction several: `-1`, `{-2, -1}`, `axis` or `all_axes`.
 struct Axes {
   Axes(int number) : text(std::to_string(number)) {}  // NOLINT(*-explicit-*)
+  /// `max(x, 0.0)` would reduce over axis 0. Write `maximum(x, 0.0)` to compare elements.
+  template <class Real, std::enable_if_t<std::is_floating_point_v<Real>, int> = 0>
+  Axes(Real) = delete;
   Axes(std::initializer_list<int> numbers) {
     for (const int number : numbers) {
       text += (text.empty() ? "" : ",") + std::to_string(number);
@@ -140,8 +145,10 @@ inline void output(std::string_view name, const Term& x) {
 
 ULPFUZZ_UNARY(operator-, "negative")
 ULPFUZZ_UNARY(operator!, "logical_not")
+ULPFUZZ_UNARY(operator~, "logical_not")
 ULPFUZZ_UNARY(abs, "abs")
 ULPFUZZ_UNARY(square, "square")
+ULPFUZZ_UNARY(reciprocal, "reciprocal")
 ULPFUZZ_UNARY(sqrt, "sqrt")
 ULPFUZZ_UNARY(rsqrt, "rsqrt")
 ULPFUZZ_UNARY(exp, "exp")
@@ -181,12 +188,16 @@ ULPFUZZ_BINARY(minimum, "minimum")
 ULPFUZZ_BINARY(floor_divide, "floor_divide")
 ULPFUZZ_BINARY(matmul, "matmul")
 
-// CUDA has a `max` of its own, and `std` is taken.
+// As in NumPy, `max` and `min` are reductions, and `amax` and `amin` are other names for them.
+// `std` must be called with its namespace: `formula::std(x, -1)`.
 ULPFUZZ_REDUCTION(sum, "sum")
 ULPFUZZ_REDUCTION(mean, "mean")
+ULPFUZZ_REDUCTION(max, "max")
+ULPFUZZ_REDUCTION(min, "min")
 ULPFUZZ_REDUCTION(amax, "max")
 ULPFUZZ_REDUCTION(amin, "min")
 ULPFUZZ_REDUCTION(var, "var")
+ULPFUZZ_REDUCTION(std, "std")
 ULPFUZZ_REDUCTION(logsumexp, "logsumexp")
 
 ULPFUZZ_ALONG(cumsum)
@@ -206,6 +217,19 @@ inline Array where(const Term& condition, const Term& a, const Term& b) {
   return {condition.place, {"where", condition.name, a.name, b.name}};
 }
 
+inline Array clip(const Term& x, const Term& low, const Term& high) {
+  const Array raised = maximum(x, low);
+  return {x.place, {"minimum", raised.name(), high.name}};
+}
+
+inline Array full_like(const Term& x, const Term& value) {
+  const Array any_condition(x.place, {"equal", x.name, x.name});
+  return {x.place, {"where", any_condition.name(), value.name, value.name}};
+}
+
+inline Array zeros_like(const Term& x) { return full_like(x, 0); }
+inline Array ones_like(const Term& x) { return full_like(x, 1); }
+
 /// Rounds to a dtype, to that of the input with this name, or to `"compute"`.
 inline Array astype(const Term& x, std::string_view dtype) {
   return {x.place, {"astype", x.name, dtype}};
@@ -221,6 +245,21 @@ inline Array slice(const Term& x, const Axes& along, const std::optional<Term>& 
   return {x.place,
           {"slice", x.name, along.text, start ? start->name : "none", stop ? stop->name : "none",
            std::to_string(step)}};
+}
+
+/// Reverses the order of the elements along one axis.
+inline Array flip(const Term& x, const Axes& along) { return slice(x, along, {}, {}, -1); }
+
+/// Cuts an axis into `count` parts of equal length.
+inline std::vector<Array> split(const Term& x, int count, const Axes& along) {
+  const Array whole = extent(x, along);
+  const Array length(x.place, {"floor_divide", whole.name(), Term(count).name});
+  std::vector<Array> parts;
+  for (int i = 0; i < count; ++i) {
+    const Array start = length * i;
+    parts.push_back(slice(x, along, start, length * (i + 1)));
+  }
+  return parts;
 }
 
 /// `x[index]` along an axis, which is dropped.
