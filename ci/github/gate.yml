@@ -12,19 +12,27 @@ concurrency:
 
 env:
   DEVICE: cuda # or cpu, on a runner without a GPU
-  CORPUS: corpus
+  CORPUS: corpus # or "", to use none
 
 jobs:
   gate:
-    runs-on: ${{ vars.ULPFUZZ_RUNNER || 'self-hosted' }}
+    # Write your runner's label here. Pull requests from forks cannot read repository variables.
+    runs-on: self-hosted
     timeout-minutes: 60
     steps:
-      - name: Check out the base branch
+      # GitHub tests the pull request merged into the base branch, so the merge's first parent is
+      # the base to compare with. The event's base.sha can be older than that.
+      - name: Check out the merge with its parents
         uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
           path: base
+          fetch-depth: 2
           persist-credentials: false
+
+      - name: Switch to the base branch
+        working-directory: base
+        run: |
+          git checkout --quiet --detach HEAD^1
 
       - name: Check out the pull request
         uses: actions/checkout@v5
@@ -55,7 +63,10 @@ jobs:
         working-directory: head
         run: |
           options=(--device "$DEVICE" --out "$RUNNER_TEMP/gate")
-          [[ ! -d $CORPUS ]] || options+=(--corpus "$CORPUS")
+          # A pull request that removes the corpus does not pass.
+          if [[ -n $CORPUS && (-d $CORPUS || -d ../base/$CORPUS) ]]; then
+            options+=(--corpus "$CORPUS")
+          fi
           [[ -z ${BASELINE:-} ]] || options+=(--baseline "$BASELINE")
           ulpfuzz gate "${options[@]}"
 

@@ -24,7 +24,7 @@ env:
 
 jobs:
   nightly:
-    runs-on: ${{ vars.ULPFUZZ_RUNNER || 'self-hosted' }}
+    runs-on: self-hosted # or your runner's label
     timeout-minutes: 300
     steps:
       - uses: actions/checkout@v5

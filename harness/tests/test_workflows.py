@@ -18,11 +18,7 @@ KERNEL = """
     """
 SOUND = KERNEL.format("x**0.5")
 SLIPPED = KERNEL.format("(x**0.5).astype('float16').astype('float32')")
-
-
-def check_out(cpu, folder, kernel):
-    cpu.write(f"{folder}/mine.py", kernel)
-    cpu.write(f"{folder}/ulpfuzz.toml", 'plugins = ["mine.py"]\n')
+CONFIG = {"ulpfuzz.toml": 'plugins = ["mine.py"]\n'}
 
 
 def run_job(cpu, workflow, codes, **variables):
@@ -48,13 +44,52 @@ def run_job(cpu, workflow, codes, **variables):
     return (cpu.folder / "temp/summary").read_text()
 
 
+def open_pull_request(cpu, on_base, on_branch):
+    """Checks out GitHub's merge as gate.yml asks. The base has moved since the branch left it."""
+
+    def git(words):
+        cpu.shell(f"git -C repo -c user.name=a -c user.email=a@example.com {words}", 0)
+
+    def commit(files):
+        for name, text in files.items():
+            cpu.write(f"repo/{name}", text or "")
+            if text is None:
+                (cpu.folder / "repo" / name).unlink()
+        git("add --all")
+        git("commit --allow-empty --message change")
+
+    cpu.shell("git init --initial-branch main repo", 0)
+    commit(on_base)
+    git("checkout -b branch")
+    commit(on_branch)
+    git("checkout main")
+    commit({"later": "what the base branch gained meanwhile"})
+    git("merge --no-ff --no-edit branch")
+    for step in (ROOT / "ci/github/gate.yml").read_text().split("\n      - "):
+        if "actions/checkout" in step:
+            inputs = {"fetch-depth": "1"} | dict(re.findall(r"([\w-]+): (.*)", step))
+            assert "ref" not in inputs
+            clone = f"git clone --depth {inputs['fetch-depth']} file://{cpu.folder}/repo"
+            cpu.shell(f"{clone} {inputs['path']}", 0)
+
+
+@pytest.mark.parametrize("workflow", ["gate.yml", "nightly.yml"])
+def test_a_workflow_uses_no_repository_variable_since_forks_get_none(workflow):
+    assert "vars." not in (ROOT / "ci/github" / workflow).read_text()
+
+
+def test_the_gate_does_not_pass_if_the_corpus_was_removed(cpu):
+    corpus = {"corpus/a.cases": "format 1\nsqrt/mine sqrt f32 3\n"}
+    open_pull_request(cpu, corpus, {"mine.py": SOUND, **CONFIG, "corpus/a.cases": None})
+    run_job(cpu, "gate.yml", [0, 0, 2, 0])
+
+
 @pytest.mark.parametrize("has_base", [True, False])
 def test_the_gate_fails_a_slip_and_shows_why(cpu, has_base):
-    (cpu.folder / "base").mkdir()
-    if has_base:
-        check_out(cpu, "base", SOUND)
-    check_out(cpu, "head", SLIPPED)
-    summary = run_job(cpu, "gate.yml", [0, 1, 0])
+    base = {"mine.py": SOUND, **CONFIG} if has_base else {}
+    open_pull_request(cpu, base, {"mine.py": SLIPPED, **CONFIG})
+    summary = run_job(cpu, "gate.yml", [0, 0, 1, 0])
+    assert (cpu.folder / "base/later").exists()
     assert "sqrt/mine" in summary
     assert ("nothing is compared" in summary) != has_base
     assert bool(cpu.report("temp/gate").get("comparison")) == has_base
@@ -62,7 +97,8 @@ def test_the_gate_fails_a_slip_and_shows_why(cpu, has_base):
 
 
 def test_the_nightly_keeps_what_it_found(cpu):
-    check_out(cpu, ".", SLIPPED)
+    cpu.write("mine.py", SLIPPED)
+    cpu.configure(CONFIG["ulpfuzz.toml"])
     (cpu.folder / "ci").mkdir()
     shutil.copy(ROOT / "ci/nightly", cpu.folder / "ci")
     assert "sqrt/mine" in run_job(cpu, "nightly.yml", [1, 0], TIME="1s", SEED="7")
