@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ulpfuzz {
@@ -14,6 +15,8 @@ class Inliner {
   explicit Inliner(std::vector<std::string> folders) : folders_(std::move(folders)) {}
 
   /// A file of the user's, with the quoted headers that are found. Those of ulpfuzz are left out.
+  /// A header with an include guard or `#pragma once` is written in once. It is repeated only
+  /// where an `#if` may have hidden the earlier copy.
   std::string own(const std::filesystem::path& path);
 
   /// The headers of ulpfuzz that were left out so far, such as `ulpfuzz/plugin.hpp`.
@@ -23,9 +26,26 @@ class Inliner {
   std::string api(const std::string& header);
 
  private:
+  /// The branches of `#if` that enclose a line, outermost first. Each branch has its own number.
+  using Branches = std::vector<int>;
+
+  /// A place where a header with an include guard or `#pragma once` was written in.
+  struct Copy {
+    std::filesystem::path file;
+    std::string guard;
+    Branches branches;
+  };
+
+  /// Notes a directive that enters or leaves a branch, or that undefines an include guard.
+  void follow(std::string_view directive, std::string_view argument);
+
   std::vector<std::string> folders_;
   std::set<std::string> wanted_;
-  std::set<std::filesystem::path> closed_;  ///< Being read, or to be included only once.
+  std::set<std::filesystem::path> being_read_;
+  std::set<std::string> api_written_;
+  std::vector<Copy> copies_;
+  Branches branches_;
+  int branch_count_ = 0;
 };
 
 /// Of `parts`, in which `@name` starts each and a part uses only earlier ones, those whose names
