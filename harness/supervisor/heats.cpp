@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/shape_text.hpp>
 #include <ulpfuzz/text.hpp>
 #include <ulpfuzz/work.hpp>
 
@@ -85,6 +86,10 @@ std::vector<Case> given_cases(const Rig& rig, const std::string& line) {
     }
   };
   const Case as_given = parse(line);
+  const Signature& signature = find_signature(rig.roster().signatures, as_given.op);
+  if (const auto note = note_on_shapes(line, as_given, signature)) {
+    rig.console().warn(*note);
+  }
   std::vector<Case> cases;
   for (const Dtype dtype : rig.options().dtypes) {
     cases.push_back(parse(with_dtype(line, dtype)));

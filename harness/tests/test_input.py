@@ -92,3 +92,16 @@ def test_a_report_in_utf16_or_past_its_limit_is_refused(cpu):
     with (cpu.folder / "a.json").open("wb") as file:
         file.truncate(2**30 + 1)
     assert "a.json is larger than 1.00 GiB" in offline(cpu, "budgets a.json", 2)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "replay layer_norm/tuned 'layer_norm f32 64,64'",
+        "run layer_norm/tuned --cases-from cases",
+        "bench layer_norm/tuned --sample-time 1ms --case 'layer_norm f32 64,64'",
+    ],
+)
+def test_shapes_that_may_mean_something_else_say_how_they_were_read(cpu, words):
+    cpu.write("cases", "layer_norm f32 64,64")
+    assert "'64,64' was read as x of shape 64 and weight of shape 64" in cpu(words, 0)

@@ -7,6 +7,7 @@
 #include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/dimensions.hpp>
 #include <ulpfuzz/input.hpp>
+#include <ulpfuzz/shape_text.hpp>
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -18,22 +19,6 @@ Shape parse_integers(std::string_view text, std::string_view separator) {
     numbers.push_back(parse_integer(part));
   }
   return numbers;
-}
-
-Shape parse_shape(std::string_view text) {
-  if (text == "scalar") {
-    return {};
-  }
-  if (text.empty() || text.find_first_not_of("0123456789x") != std::string_view::npos) {
-    throw UsageError("this is no shape; write one like 64x128, or scalar for rank 0");
-  }
-  // Before anything computes with it.
-  if (const auto rank = std::ranges::count(text, 'x') + 1; rank > max_rank) {
-    throw UsageError(fmt::format("a shape has rank {}; the most is {}", rank, max_rank));
-  }
-  Shape shape = parse_integers(text, "x");
-  contiguous_strides(shape);
-  return shape;
 }
 
 void parse_pattern(std::string_view text, Values& values) {
@@ -68,11 +53,8 @@ std::vector<Patch> parse_patches(std::string_view text) {
 
 class CaseReader {
  public:
-  CaseReader(const Signature& signature, Dtype dtype, std::string_view shapes)
-      : signature_(signature) {
-    for (const std::string_view shape : split(shapes, ",")) {
-      shapes_.push_back(parse_shape(shape));
-    }
+  CaseReader(const Signature& signature, Dtype dtype, std::vector<Shape> shapes)
+      : signature_(signature), shapes_(std::move(shapes)) {
     const std::size_t most = leads_with_output() ? 1 : signature.inputs.size();
     if (shapes_.size() > most) {
       throw UsageError(fmt::format("{} shapes are given, but {} has {} input(s) that take one",
@@ -225,16 +207,19 @@ class CaseReader {
 
 Case parse_case(std::string_view line, const std::vector<Signature>& signatures) {
   constexpr std::size_t longest_shown = 60;
-  const std::vector<std::string> words = case_words(line);
+  const std::vector<std::string> words = case_words_with_shapes_joined(line);
   if (words.size() < 3) {
     throw UsageError(
         "a case is an op, a dtype and a shape, in quotes: \"softmax f16 64x1024 axis=1\"");
   }
   std::size_t word = 0;
+  std::string advice;
   try {
     const Signature& signature = find_signature(signatures, words[word]);
     const Dtype dtype = parse_dtype(words[++word]);
-    CaseReader reader(signature, dtype, words[++word]);
+    std::vector<Shape> shapes = parse_shapes(words[++word]);
+    advice = advice_on_commas(words[word]);
+    CaseReader reader(signature, dtype, std::move(shapes));
     for (++word; word < words.size(); ++word) {
       reader.read_setting(words[word]);
     }
@@ -242,7 +227,9 @@ Case parse_case(std::string_view line, const std::vector<Signature>& signatures)
   } catch (const UsageError& error) {
     const std::string place =
         word < words.size() ? fmt::format(" at '{}'", shortened(words[word], longest_shown)) : "";
-    throw UsageError(fmt::format("bad case{}: {}", place, error.what()));
+    const bool is_in_a_setting = word > shapes_word && word < words.size();
+    throw UsageError(fmt::format("bad case{}: {}{}", place, error.what(),
+                                 is_in_a_setting || advice.empty() ? "" : ". " + advice));
   }
 }
 

@@ -31,8 +31,9 @@ bool goes_on(const std::vector<std::string>& words, std::string_view word) {
   const std::string& last = words.back();
   const bool is_extent =
       words.size() == up_to_the_shapes && word.find_first_of("=.") == std::string_view::npos;
+  const bool opens_shape = words.size() == up_to_the_shapes - 1 && word.starts_with('(');
   return std::string_view("=,:([").find(last.back()) != std::string_view::npos ||
-         word.find_first_of("=,:()]") == 0 ||
+         (word.find_first_of("=,:()]") == 0 && !opens_shape) ||
          (last.ends_with("..") && word.find('=') == std::string_view::npos) ||
          word.starts_with("..") || (is_extent && (last.ends_with('x') || word.starts_with('x')));
 }

@@ -168,7 +168,7 @@ TEST(CaseLine, RefusesWithThePlaceAndTheCure) {
       {"max_pool2d f32 1x1x4x9223372036854775807 padding=1", "at '1x1x4x9"},
       {"exp f32", "an op, a dtype and a shape"},
       {"exp f32 3x-1", "no shape"},
-      {"exp f32 3x", "not a whole number"},
+      {"exp f32 3x", "no shape"},
       {"exp i32 3", "not defined for i32"},
       {"exp f32 3 axis=0", "has no axis"},
       {"exp f32 3 sead=1", "did you mean 'seed'"},

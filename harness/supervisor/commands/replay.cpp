@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ulpfuzz/shape_text.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/commands/commands.hpp"
@@ -97,6 +98,10 @@ Replay prepare(const Rig& rig, const Request& request) {
   if (test.op != target.op) {
     throw UsageError(fmt::format("the case is of {}, but {} is a target of {}; change one of them",
                                  test.op, target.name, target.op));
+  }
+  const Signature& signature = find_signature(rig.roster().signatures, test.op);
+  if (const auto note = note_on_shapes(request.line, test, signature)) {
+    rig.console().warn(*note);
   }
   if (test.variant.empty() && !target.variants.empty()) {
     test.variant = target.variants.front();

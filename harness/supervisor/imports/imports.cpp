@@ -5,6 +5,7 @@
 
 #include <ulpfuzz/files.hpp>
 #include <ulpfuzz/input.hpp>
+#include <ulpfuzz/shape_text.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/supervisor/imports/entries.hpp"
@@ -57,7 +58,13 @@ class Importer {
       list(entry, error.what());
       return;
     }
-    const Dtype own = as_written.front().test.dtype();
+    const Case& test = as_written.front().test;
+    if (const auto note =
+            entry.call ? std::nullopt
+                       : note_on_shapes(entry.text, test, find_signature(signatures_, test.op))) {
+      rig_.console().warn(entry.place + ": " + *note);
+    }
+    const Dtype own = test.dtype();
     for (const Dtype dtype : dtypes_for(entry, own)) {
       try {
         hand_out(entry, dtype == own ? as_written : read(entry, dtype));
