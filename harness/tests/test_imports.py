@@ -15,6 +15,7 @@ X = tensor(2, 3, 4)
 IMAGES = tensor(1, 2, 6, 6)
 LABELS = tensor(2, 4, dtype="int64")
 HEADS = tensor(1, 3, 2, 4)
+INTEGERS = tensor(7, dtype="int32")
 
 # Each call, a target, and words of the case that the target must get.
 MAPPED = [
@@ -65,12 +66,72 @@ MAPPED = [
     ('paddle.arange(1, 8, 2, dtype="int32", )', "arange/direct", "i32 4 delta.values=constant(2)"),
 ]
 
+# What Paddle 3.3 does where one might expect otherwise, and its other spellings. Each call, and
+# words of the case that it must become.
+AS_IN_PADDLE = [
+    (f"paddle.softmax({X})", "softmax f32 2x3x4 axis=0"),
+    (f"paddle.Tensor.softmax({IMAGES})", "softmax f32 1x2x6x6 axis=1"),
+    (f"paddle.softmax(input={tensor(2, 3, 5)}, dim=-1)", "softmax f32 2x3x5 axis=2"),
+    (f"{F}softmax({tensor(2, 3, 6)})", "softmax f32 2x3x6 axis=2"),
+    (f"paddle.cumsum({INTEGERS})", "cumsum i32 7 out.dtype=i64"),
+    (f"paddle.cumsum({INTEGERS}, dim=0, dtype=type(numpy.int32))", "cumsum i32 7"),
+    (f"paddle.Tensor.cumsum_({tensor(8, dtype='int32')})", "cumsum i32 8 inplace=x"),
+    (f"paddle.sum({tensor(9, dtype='int8')})", "sum i8 9"),
+    (
+        f"paddle.Tensor.__add__({INTEGERS}, 1.0)",
+        "add f32 7,scalar a.values=integers(-65535,65534) b.values=constant(1)",
+    ),
+    (f"paddle.Tensor.__add__({INTEGERS}, 2)", "add i32 7,scalar b.values=constant(2)"),
+    (f"paddle.divide({X}, {X})", "div f32 a.values=uniform(0.5,1.5) b.values=uniform(0.5,1.5)"),
+    (f"paddle.Tensor.__rdiv__({INTEGERS}, 3)", "div f32 scalar,7 b.values=integers(1,65534)"),
+    (f"paddle.Tensor.__mul__({X}, -math.inf)", "mul f32 b.values=constant(-inf)"),
+    (f"paddle.sub(input={X}, other={tensor(4)}, alpha=1)", "sub f32 2x3x4,4"),
+    (f"paddle.cast({INTEGERS}, type(numpy.float32))", "cast i32 7 out.dtype=f32"),
+    (f"paddle.Tensor.astype({X}, type(int))", "cast f32 out.dtype=i64"),
+    (f"paddle.mm(input={tensor(2, 3)}, mat2={tensor(3, 5)})", "matmul f32 2x3,3x5"),
+    (f"{F}linear({tensor(2, 3)}, weight={tensor(3, 6)})", "matmul f32 2x3,3x6"),
+    (f"{F}rms_norm({X}, list[3,4,], {tensor(3, 4)}, 0.25)", "rms_norm f32 2x12 eps=0.25"),
+    (
+        f"paddle.incubate.nn.functional.fused_rms_norm({X}, {tensor(4)}, None, 0.5, 2)",
+        "rms_norm f32 2x3x4 eps=0.5",
+    ),
+    (
+        f"paddle.incubate.nn.functional.fused_rms_norm_ext({X}, scale={tensor(4)})",
+        "rms_norm f32 2x3x4 eps=1e-05",
+    ),
+    (f'{F}gelu({X}, approximate="tanh")', "gelu_tanh f32 2x3x4"),
+    (f'{F}gelu({IMAGES}, "none")', "gelu f32 1x2x6x6"),
+    (f"{F}silu({X}, inplace=True)", "silu f32 inplace=x"),
+    (
+        f"{F}scaled_dot_product_attention({HEADS}, {HEADS}, {HEADS}, scale=0.125)",
+        "attention f32 scale=0.125",
+    ),
+    (f"paddle.logsumexp(input={X}, dim=1)", "logsumexp f32 2x3x4 axis=1"),
+    ("paddle.arange(0, 6, 2)", "arange i64 3"),
+    ("paddle.arange(0, 1, 0.25)", "arange f32 4"),
+]
+
+# No built-in target sums i32 into i64 as it scans.
+WIDE_CUMSUM = """
+    import numpy as np
+    import ulpfuzz
+
+    @ulpfuzz.target("cumsum", framework="numpy", dtypes=[], mixes=[("i32", {"out": "i64"})])
+    def wide(x, axis):
+        return np.cumsum(x, axis, dtype=np.int64)
+    """
+
 UNMAPPED = [
     (f"paddle.roll({X}, shifts=1, )", "no op for paddle.roll"),
     (f"paddle.sparse.sum({X}, )", "no op for paddle.sparse.sum"),
     (f"paddle.exp({tensor(3, dtype='complex64')}, )", "no dtype complex64"),
     (f"paddle.exp({tensor(3, dtype='int32')}, )", "not defined for i32"),
     (f"paddle.var({X}, )", "n - 1"),
+    (f"paddle.add({X}, {X}, alpha=2)", "alpha other than 1"),
+    (f"paddle.sum({X}, axis=0, dim=1)", "axis is given twice"),
+    (f"paddle.gather({X}, index={tensor(2, 1, dtype='int64')}, dim=0)", "dim=0"),
+    (f'{F}gelu({X}, "erf")', "approximate=erf"),
+    (f"paddle.incubate.nn.functional.fused_rms_norm({X}, None, None, 1, quant_scale=2)", "quant"),
     (f"paddle.cumsum({X}, 0, reverse=True)", "reverse=True"),
     (f"paddle.cumsum({X}, 0, 'float16')", "converts x to f16"),
     (f"paddle.sum({X}, {tensor(1, dtype='int64')}, )", "axis=a tensor"),
@@ -118,6 +179,24 @@ def test_calls_become_the_cases_that_they_mean(cpu):
     for call, target, words in MAPPED:
         got = [line for name, line in cases if name == target]
         assert any(set(words.split()) <= set(line.split()) for line in got), (call, got)
+
+
+def test_calls_mean_what_they_mean_in_paddle(cpu):
+    cpu.write("wide.py", WIDE_CUMSUM)
+    calls = "\n".join(call for call, _ in AS_IN_PADDLE)
+    cases = {line for _, line in timed(cpu, calls, "--plugin builtin --plugin wide.py")}
+    assert unmapped(cpu) == []
+    for call, words in AS_IN_PADDLE:
+        meant = [line for line in cases if set(words.split()) <= set(line.split())]
+        assert any(("out.dtype" in line) == ("out.dtype" in words) for line in meant), call
+
+
+def test_the_benchmark_implies_an_axis_for_logsumexp_and_calls_argmax_arg(cpu):
+    text = json.dumps([config("logsumexp", (3, 4, 5)), config("arg", (-1, 3), axis=0)])
+    assert dict(timed(cpu, text, "logsumexp/wave argmax/wave")) == {
+        "logsumexp/wave": "logsumexp f32 3x4x5 axis=1 values=uniform(0,1) seed=0",
+        "argmax/wave": "argmax f32 16x3 axis=0 values=uniform(0,1) seed=0",
+    }
 
 
 def test_calls_with_no_equivalent_are_listed_and_are_no_pass(cpu):

@@ -1,5 +1,7 @@
 #include "harness/supervisor/imports/arguments.hpp"
 
+#include <algorithm>
+
 #include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
@@ -38,6 +40,10 @@ void flatten(const std::string& name, const Literal& value, Shape& numbers) {
 
 Dtype dtype_named(std::string_view name) {
   name.remove_prefix(name.starts_with("paddle.") ? name.find('.') + 1 : 0);
+  // Paddle reads these two as NumPy does, not as C does.
+  if (name == "int" || name == "float") {
+    return name == "int" ? Dtype::i64 : Dtype::f64;
+  }
   try {
     return parse_dtype(name);
   } catch (const UsageError&) {
@@ -45,11 +51,29 @@ Dtype dtype_named(std::string_view name) {
   }
 }
 
+/// The first name of a parameter such as `axis|dim`.
+std::string_view first_name(std::string_view parameter) {
+  return parameter.substr(0, parameter.find('|'));
+}
+
+/// The first name of the parameter that `keyword` is a name of, or else the keyword itself.
+std::string_view resolve_alias(std::string_view keyword,
+                               const std::vector<std::string_view>& parameters) {
+  for (const std::string_view parameter : parameters) {
+    if (std::ranges::count(split(parameter, "|"), keyword) > 0) {
+      return first_name(parameter);
+    }
+  }
+  return keyword;
+}
+
 }  // namespace
 
 Arguments::Arguments(const PaddleCall& call, std::string_view parameters,
                      std::optional<Dtype> retyped)
-    : is_benchmark_(call.is_benchmark), retyped_(retyped) {
+    : is_benchmark_(call.is_benchmark),
+      is_operator_(call.function.ends_with("__")),
+      retyped_(retyped) {
   std::vector<std::string_view> names = split(parameters, " ");
   names.emplace_back("name");
   std::size_t position = 0;
@@ -57,7 +81,8 @@ Arguments::Arguments(const PaddleCall& call, std::string_view parameters,
     if (argument.keyword.empty() && position == names.size()) {
       throw UsageError("it has more arguments than " + std::string(parameters) + " and name");
     }
-    const std::string name(argument.keyword.empty() ? names[position++] : argument.keyword);
+    const std::string name(argument.keyword.empty() ? first_name(names[position++])
+                                                    : resolve_alias(argument.keyword, names));
     if (!unread_.emplace(name, &argument).second) {
       throw UsageError(name + " is given twice");
     }
@@ -70,6 +95,11 @@ Arguments::Arguments(const PaddleCall& call, std::string_view parameters,
 Kind Arguments::kind_of(const std::string& name) const {
   const auto found = unread_.find(name);
   return found == unread_.end() ? Kind::none : found->second->kind;
+}
+
+bool Arguments::is_float(const std::string& name) const {
+  return kind_of(name) == Kind::number &&
+         unread_.at(name)->text.find_first_not_of("+-0123456789") != std::string::npos;
 }
 
 const Literal* Arguments::take(const std::string& name, Kind kind, std::string_view what) {

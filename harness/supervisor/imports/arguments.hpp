@@ -19,11 +19,15 @@ struct PaddleTensor {
 /// Every member throws UsageError, with the reason why the call has no equivalent.
 class Arguments {
  public:
-  /// `parameters` names the positional ones, between blanks. With `retyped`, tensors that have
-  /// the dtype of the first get that one instead.
+  /// `parameters` is as in `Rule`. With `retyped`, tensors that have the dtype of the first get
+  /// that one instead.
   Arguments(const PaddleCall& call, std::string_view parameters, std::optional<Dtype> retyped);
 
   [[nodiscard]] bool is_benchmark() const { return is_benchmark_; }
+  /// Whether the call is one of Python's operators, such as `Tensor.__add__`.
+  [[nodiscard]] bool is_operator() const { return is_operator_; }
+  /// Whether the argument is a Python float, such as `1.0` but not `1`.
+  [[nodiscard]] bool is_float(const std::string& name) const;
   /// `none` if it was left out.
   [[nodiscard]] Literal::Kind kind_of(const std::string& name) const;
   [[nodiscard]] bool has(const std::string& name) const {
@@ -53,6 +57,7 @@ class Arguments {
 
   std::map<std::string, const Literal*> unread_;
   bool is_benchmark_;
+  bool is_operator_;
   std::optional<Dtype> retyped_;
   std::optional<Dtype> first_dtype_;
 };

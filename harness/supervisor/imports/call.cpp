@@ -20,6 +20,9 @@ Literal atom_of(std::string_view word) {
   if (word == "True" || word == "False") {
     return {Kind::flag, std::string(word)};
   }
+  if (word == "math.inf" || word == "-math.inf") {
+    return {Kind::number, word.starts_with('-') ? "-inf" : "inf"};
+  }
   if (word.find_first_of("0123456789+-.") != 0) {
     return {Kind::word, std::string(word)};
   }
@@ -32,7 +35,8 @@ Literal compound_of(std::string_view name, std::vector<Literal> items) {
   if (name.empty() || name == "list" || name == "tuple") {
     return {Kind::list, "a list", std::move(items)};
   }
-  if (items.size() == 1 && (name == "paddle.Size" || name == "Dtype" || name == "VarType")) {
+  if (items.size() == 1 &&
+      (name == "paddle.Size" || name == "Dtype" || name == "VarType" || name == "type")) {
     return std::move(items.front());
   }
   if (name == "Tensor" && items.size() == 2 && items[0].kind == Kind::list &&

@@ -46,9 +46,20 @@ void take_vector(Arguments& call, Sketch& sketch, const std::string& name,
   sketch.set_dtype(name, vector.dtype, sketch.dtype);
 }
 
-void layer_norm(Arguments& call, Sketch& sketch) {
-  sketch.lead_with(call.tensor("x"));
+/// Merges the axes from `first` on into one row, and reads the weight and the epsilon.
+void normalise_from(Arguments& call, Sketch& sketch, std::int64_t first) {
   Shape& shape = sketch.shapes.front();
+  const std::int64_t length = element_count({shape.begin() + first, shape.end()});
+  shape.resize(first);
+  shape.push_back(length);
+  take_vector(call, sketch, "weight", "1");
+  sketch.settings["eps"] = spell_number(call.number("epsilon", 1e-5));
+}
+
+/// layer_norm or rms_norm, over the axes of `normalized_shape`.
+void norm(Arguments& call, Sketch& sketch) {
+  sketch.lead_with(call.tensor("x"));
+  const Shape& shape = sketch.shapes.front();
   // The benchmark's script normalises all axes but the first.
   const bool implied = call.is_benchmark() && !shape.empty();
   const Shape row =
@@ -57,11 +68,27 @@ void layer_norm(Arguments& call, Sketch& sketch) {
       !std::equal(row.rbegin(), row.rend(), shape.rbegin())) {
     throw UsageError("normalized_shape is not the end of the shape of x");
   }
-  shape.resize(shape.size() - row.size());
-  shape.push_back(element_count(row));
-  take_vector(call, sketch, "weight", "1");
-  take_vector(call, sketch, "bias", "0");
-  sketch.settings["eps"] = spell_number(call.number("epsilon", 1e-5));
+  normalise_from(call, sketch, rank_of(shape) - rank_of(row));
+  if (sketch.op == "layer_norm") {
+    take_vector(call, sketch, "bias", "0");
+  }
+}
+
+void fused_rms_norm(Arguments& call, Sketch& sketch) {
+  sketch.lead_with(call.tensor("x"));
+  normalise_from(call, sketch,
+                 axis_within(call.integer("begin_norm_axis", 1), sketch.shapes.front()));
+  if (call.number("quant_scale", -1) > 0) {
+    throw UsageError("quant_scale quantises the result, which ulpfuzz's rms_norm does not");
+  }
+  for (const char* unused : {"quant_round_type", "quant_max_bound", "quant_min_bound"}) {
+    call.ignore(unused);
+  }
+}
+
+void rms_norm_of_last_axis(Arguments& call, Sketch& sketch) {
+  sketch.lead_with(call.tensor("x"));
+  normalise_from(call, sketch, axis_within(-1, sketch.shapes.front()));
 }
 
 void loss(Arguments& call, Sketch& sketch, const std::string& input) {
@@ -117,7 +144,7 @@ Shape factor(Arguments& call, Sketch& sketch, const std::string& name, const Sha
 
 void matmul(Arguments& call, Sketch& sketch) {
   const PaddleTensor x = call.tensor("x");
-  const PaddleTensor y = call.tensor(call.has("weight") ? "weight" : "y");
+  const PaddleTensor y = call.tensor("y");
   sketch.dtype = x.dtype;
   sketch.shapes = {factor(call, sketch, "a", x.shape), factor(call, sketch, "b", y.shape)};
   sketch.set_dtype("b", y.dtype, x.dtype);
@@ -142,6 +169,11 @@ void attention(Arguments& call, Sketch& sketch) {
     throw UsageError("kernels differ on where a causal mask lies if it is not square");
   }
   sketch.set("causal", {causal ? 1 : 0});
+  if (call.has("scale")) {
+    sketch.settings["scale"] = spell_number(call.number("scale", 1));
+  }
+  call.ignore("backend");
+  call.ignore("enable_gqa");  // It only allows k and v to have fewer heads than q.
 }
 
 /// Gives whether the channels come last in memory.
@@ -259,25 +291,34 @@ void conv2d(Arguments& call, Sketch& sketch) {
 
 std::vector<Rule> layer_rules() {
   return {
-      {"layer_norm", "", "x normalized_shape weight bias epsilon", layer_norm},
+      {"layer_norm", "", "x|input normalized_shape weight bias epsilon|eps", norm},
+      {"rms_norm", "", "x|input normalized_shape weight epsilon|eps", norm},
+      {"fused_rms_norm", "rms_norm",
+       "x weight|norm_weight norm_bias epsilon begin_norm_axis bias residual quant_scale "
+       "quant_round_type quant_max_bound quant_min_bound",
+       fused_rms_norm},
+      {"fused_rms_norm_ext", "rms_norm", "x weight|scale epsilon", rms_norm_of_last_axis},
       {"cross_entropy", "",
-       "input label weight ignore_index reduction soft_label axis use_softmax label_smoothing",
+       "input label|target weight ignore_index reduction soft_label axis use_softmax "
+       "label_smoothing",
        cross_entropy},
       {"softmax_with_cross_entropy", "cross_entropy",
        "logits label soft_label ignore_index numeric_stable_mode return_softmax axis",
        softmax_with_cross_entropy},
-      {"matmul __matmul__", "matmul", "x y transpose_x transpose_y", matmul},
-      {"bmm mm", "matmul", "x y", matmul},
-      {"linear", "matmul", "x weight bias", matmul},
+      {"matmul __matmul__", "matmul", "x|input y|other transpose_x transpose_y", matmul},
+      {"bmm mm mv", "matmul", "x|input y|mat2|vec", matmul},
+      {"linear", "matmul", "x y|weight bias", matmul},
       {"scaled_dot_product_attention", "attention",
-       "query key value attn_mask dropout_p is_causal training", attention},
+       "query key value attn_mask dropout_p is_causal training backend scale enable_gqa",
+       attention},
       {"avg_pool2d", "",
        "x kernel_size stride padding ceil_mode exclusive divisor_override data_format", pool},
       {"max_pool2d", "", "x kernel_size stride padding return_mask ceil_mode data_format", pool},
-      {"adaptive_avg_pool2d", "avg_pool2d", "x output_size data_format", adaptive_pool},
-      {"adaptive_max_pool2d", "max_pool2d", "x output_size return_mask", adaptive_pool},
+      {"adaptive_avg_pool2d", "avg_pool2d", "x|input output_size data_format", adaptive_pool},
+      {"adaptive_max_pool2d", "max_pool2d", "x|input output_size return_mask|return_indices",
+       adaptive_pool},
       {"conv2d depthwise_conv2d", "conv2d",
-       "x weight bias stride padding dilation groups data_format", conv2d},
+       "x|input weight bias stride padding dilation groups data_format", conv2d},
   };
 }
 

@@ -22,10 +22,12 @@ std::string_view bare_name(std::string_view function) {
 }
 
 Rule rule_for(std::string_view name, const PaddleCall& call) {
-  for (const std::vector<Rule>& rules : {tensor_rules(), layer_rules()}) {
-    for (const Rule& rule : rules) {
-      if (std::ranges::count(split(rule.functions, " "), name) > 0) {
-        return rule;
+  for (const std::string_view wanted : {std::string_view(call.function), name}) {
+    for (const std::vector<Rule>& rules : {tensor_rules(), layer_rules()}) {
+      for (const Rule& rule : rules) {
+        if (std::ranges::count(split(rule.functions, " "), wanted) > 0) {
+          return rule;
+        }
       }
     }
   }
@@ -50,18 +52,27 @@ Sketch gradient_of(const Sketch& forward, const Signature& signature) {
   return sketch;
 }
 
-std::string values_of(const PaddleCall& call, Dtype dtype) {
-  if (is_integer(dtype)) {
-    return call.is_benchmark || bytes_of(dtype) == 1 ? "integers(0,99)" : "integers(-65535,65534)";
+/// The values that Paddle's tools draw. PaddleAPITest keeps both operands of a division above 0.
+std::string values_of(const PaddleCall& call, const Sketch& sketch) {
+  const Dtype dtype = sketch.converted_from.value_or(sketch.dtype);
+  if (call.is_benchmark) {
+    return is_integer(dtype) ? "integers(0,99)" : "uniform(0,1)";
   }
-  return call.is_benchmark ? "uniform(0,1)" : "uniform(-0.5,0.5)";
+  const bool divides = sketch.op == "div";
+  if (!is_integer(dtype)) {
+    return divides ? "uniform(0.5,1.5)" : "uniform(-0.5,0.5)";
+  }
+  if (bytes_of(dtype) == 1) {
+    return divides ? "integers(1,99)" : "integers(0,99)";
+  }
+  return divides ? "integers(1,65534)" : "integers(-65535,65534)";
 }
 
 std::string line_of(Sketch sketch, const Signature& signature, const PaddleCall& call) {
   // Labels, probabilities and what must be positive keep their defaults, which are valid.
   for (const OperandSignature& input : signature.inputs) {
     if (input.content == Content::real) {
-      sketch.settings.try_emplace(input.name + ".values", values_of(call, sketch.dtype));
+      sketch.settings.try_emplace(input.name + ".values", values_of(call, sketch));
     }
   }
   std::string line = sketch.op + " " + std::string(name_of(sketch.dtype));
@@ -89,11 +100,11 @@ std::vector<std::string> case_lines_of(const PaddleCall& call, std::optional<Dty
   std::vector<std::string> gradients;
   for (const std::string_view op : split(rule.ops.empty() ? name : rule.ops, " ")) {
     Arguments arguments(call, rule.parameters, retyped);
-    Sketch sketch{std::string(op)};
+    Sketch sketch{.op = std::string(op), .in_place = in_place};
     rule.apply(arguments, sketch);
     arguments.finish();
     const Signature& signature = find_signature(signatures, sketch.op);
-    if (in_place) {
+    if (sketch.in_place) {
       sketch.settings["inplace"] = signature.inputs.front().name;
     }
     lines.push_back(line_of(sketch, signature, call));

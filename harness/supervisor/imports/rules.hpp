@@ -11,6 +11,9 @@ struct Sketch {
   Dtype dtype = Dtype::f32;
   std::vector<Shape> shapes = {};
   std::map<std::string, std::string> settings = {};
+  bool in_place = false;
+  /// The dtype of the call's tensors, if Paddle converts them to `dtype` before it computes.
+  std::optional<Dtype> converted_from = {};
 
   void lead_with(const PaddleTensor& tensor) {
     dtype = tensor.dtype;
@@ -32,9 +35,12 @@ struct Sketch {
 };
 
 struct Rule {
-  std::string_view functions;   ///< Paddle's names, between blanks.
-  std::string_view ops;         ///< Several for a family of PaddlePaddle/benchmark.
-  std::string_view parameters;  ///< In Paddle's order, up to `name`.
+  /// Paddle's names, between blanks. A name with its module wins over one without.
+  std::string_view functions;
+  std::string_view ops;  ///< Several for a family of PaddlePaddle/benchmark.
+  /// In Paddle's order, up to `name`, each with its aliases: `x|input axis|dim`. A rule asks for an
+  /// argument by the first name.
+  std::string_view parameters;
   void (*apply)(Arguments&, Sketch&);
 };
 
