@@ -103,7 +103,8 @@ class CaseReader {
     }
   }
 
-  Case finish() {
+  /// Call it after the settings, which some shapes depend on.
+  void derive_other_shapes() {
     if (!test_.in_place.empty() && test_.outputs.front().layout != Layout{}) {
       throw UsageError("an in-place output has its input's layout; give it none of its own");
     }
@@ -114,6 +115,9 @@ class CaseReader {
                                      to_string(shaped(i).shape)));
       }
     }
+  }
+
+  Case finish() {
     validate(test_, signature_);
     for (auto* operands : {&test_.inputs, &test_.outputs}) {
       for (Operand& operand : *operands) {
@@ -213,23 +217,27 @@ Case parse_case(std::string_view line, const std::vector<Signature>& signatures)
         "a case is an op, a dtype and a shape, in quotes: \"softmax f16 64x1024 axis=1\"");
   }
   std::size_t word = 0;
-  std::string advice;
+  bool doubts_shapes = false;  // Whether an error now may come from a comma that was misread.
   try {
     const Signature& signature = find_signature(signatures, words[word]);
     const Dtype dtype = parse_dtype(words[++word]);
     std::vector<Shape> shapes = parse_shapes(words[++word]);
-    advice = advice_on_commas(words[word]);
+    doubts_shapes = true;
     CaseReader reader(signature, dtype, std::move(shapes));
+    doubts_shapes = false;
     for (++word; word < words.size(); ++word) {
       reader.read_setting(words[word]);
     }
+    doubts_shapes = true;
+    reader.derive_other_shapes();
+    doubts_shapes = false;
     return reader.finish();
   } catch (const UsageError& error) {
     const std::string place =
         word < words.size() ? fmt::format(" at '{}'", shortened(words[word], longest_shown)) : "";
-    const bool is_in_a_setting = word > shapes_word && word < words.size();
-    throw UsageError(fmt::format("bad case{}: {}{}", place, error.what(),
-                                 is_in_a_setting || advice.empty() ? "" : ". " + advice));
+    const std::string advice = doubts_shapes ? advice_on_commas(words[shapes_word]) : "";
+    throw UsageError(
+        fmt::format("bad case{}: {}{}", place, error.what(), advice.empty() ? "" : ". " + advice));
   }
 }
 

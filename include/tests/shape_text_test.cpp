@@ -83,6 +83,7 @@ TEST(TypedShapes, AreRefusedWithTheCure) {
       {"exp f32 32,768", "write 32x768 or 32768"},
       {"softmax f32 4,5", "write 4x5"},
       {"matmul f32 4,5", "write 4x5"},
+      {"layer_norm f32 64,1024", "write 64x1024"},
       {"exp f32 1.000", "'1.000' is no extent"},
       {"exp f32 4k", "'4k' is no extent"},
       {"exp f32 1.25e1", "not a whole number"},
@@ -102,6 +103,8 @@ TEST(TypedShapes, AreRefusedWithTheCure) {
                 testing::ThrowsMessage<UsageError>(testing::HasSubstr(refusal.second)))
         << refusal.first;
   }
+  EXPECT_THAT([] { as_printed("add f32 3,3 b.dtype=i8"); },
+              testing::ThrowsMessage<UsageError>(testing::Not(testing::HasSubstr("comma"))));
 }
 
 }  // namespace
