@@ -51,10 +51,12 @@ jobs:
           if [[ -f ulpfuzz.toml ]]; then
             ulpfuzz gate "${options[@]}" && code=0 || code=$?
           fi
-          if ((code <= 1)); then
-            echo "BASELINE=$RUNNER_TEMP/baseline/report.json" >>"$GITHUB_ENV"
+          # Even without a verdict on the whole, the targets that passed are a baseline.
+          report=$RUNNER_TEMP/baseline/report.json
+          if ((code <= 1)) || grep -qs '"verdict": *"pass"' "$report"; then
+            echo "BASELINE=$report" >>"$GITHUB_ENV"
           else
-            note="The base branch gave no verdict, so nothing is compared with it."
+            note="No target of the base branch was judged to pass, so nothing is compared with it."
             echo "::warning::$note"
             echo "$note" >>"$GITHUB_STEP_SUMMARY"
           fi

@@ -18,7 +18,7 @@ KERNEL = """
     """
 SOUND = KERNEL.format("x**0.5")
 SLIPPED = KERNEL.format("(x**0.5).astype('float16').astype('float32')")
-CONFIG = {"ulpfuzz.toml": 'plugins = ["mine.py"]\n'}
+CONFIG = {"ulpfuzz.toml": 'plugins = ["mine.py"]\n[gate]\ncases = 60\ntimings = false\n'}
 
 
 def run_job(cpu, workflow, codes, **variables):
@@ -82,6 +82,15 @@ def test_the_gate_does_not_pass_if_the_corpus_was_removed(cpu):
     corpus = {"corpus/a.cases": "format 1\nsqrt/mine sqrt f32 3\n"}
     open_pull_request(cpu, corpus, {"mine.py": SOUND, **CONFIG, "corpus/a.cases": None})
     run_job(cpu, "gate.yml", [0, 0, 2, 0])
+
+
+def test_a_base_with_no_verdict_is_still_compared_where_it_passed(cpu):
+    # The gate must run every case of its corpus, and no plugin has this target.
+    base = {"mine.py": SOUND, **CONFIG, "corpus/a.cases": "format 1\nexp/lost exp f32 3\n"}
+    open_pull_request(cpu, base, {"corpus/a.cases": "format 1\nsqrt/mine sqrt f32 3\n"})
+    run_job(cpu, "gate.yml", [0, 0, 0, 0])
+    assert "NO VERDICT" in (cpu.folder / "temp/baseline/summary.md").read_text().upper()
+    assert cpu.report("temp/gate")["comparison"]["results"]
 
 
 @pytest.mark.parametrize("has_base", [True, False])
