@@ -125,7 +125,9 @@ def test_shards_get_a_gpu_beside_other_resources(cpu, slurm):
     ]:
         words = " ".join(f"--sbatch {word}" for word in ["--hold", *options.split()])
         command = f"{slurm} {ROOT}/ci/slurm/submit --shards 1 {words}"
-        job = re.search(r"as job (\d+)", cpu.shell(command, 0, ULPFUZZ="true", **environment))[1]
+        job = re.search(
+            r"as job (\d+)", cpu.shell(command, 0, ULPFUZZ=str(PROGRAM), **environment)
+        )[1]
         requests = re.findall(r"TresPer\w+=(\S+)", cpu.shell(f"{slurm} scontrol show job {job}", 0))
         entries = [entry for entry in ",".join(requests).split(",") if entry.startswith("gres")]
         assert ",".join(entry[len("gres:") :] for entry in entries) == expected, options
