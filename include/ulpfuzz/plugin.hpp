@@ -74,8 +74,8 @@ std::int32_t status_of(const ulpfuzz_call* call, Body body) noexcept {
     return explained(ULPFUZZ_DECLINED, reason.what());
   } catch (const OutOfMemory& reason) {
     return explained(ULPFUZZ_NO_MEMORY, reason.what());
-  } catch (const std::bad_alloc&) {
-    return explained(ULPFUZZ_NO_MEMORY, "the target ran out of memory");
+  } catch (const std::bad_alloc& error) {
+    return explained(ULPFUZZ_NO_MEMORY, error.what());
   } catch (const std::exception& error) {
     return explained(ULPFUZZ_FAILED, error.what());
   } catch (...) {
