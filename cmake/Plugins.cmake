@@ -34,17 +34,19 @@ function(_ulpfuzz_host_sources variable name)
   set(${variable} "${sources}" PARENT_SCOPE)
 endfunction()
 
-# ulpfuzz_add_plugin(NAME SOURCE... [DEVICES cuda cpu cpu64] [LIBRARIES ...] [TEST_ARGS ...] [NO_TEST])
+# ulpfuzz_add_plugin(NAME SOURCE... [DEVICES cuda cpu cpu64] [LIBRARIES ...] [TEST_ARGS ...] [NO_TEST]
+#                    [FEWER_CHECKS])
 #
 # Adds the targets NAME_cuda and NAME_cpu, which give NAME.cuda.so through nvcc and NAME.cpu.so
 # through the host compiler. They are two libraries because the same kernel names mean different
 # code in each. DEVICES is by default cuda if a source is a .cu file, and otherwise cpu.
 # cpu64 is the build for --wave 64, and adds the test ulpfuzz.NAME.wave64.
+# FEWER_CHECKS leaves out the costly checks of the cpu device, which docs/cpu.md lists.
 #
 # The test ulpfuzz.NAME fuzzes them from the current source folder, so that its ulpfuzz.toml
 # applies. TEST_ARGS go to `ulpfuzz run`, after --cases 200 --seed 1. It fails if nothing can run.
 function(ulpfuzz_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_TEST" "" "DEVICES;LIBRARIES;TEST_ARGS;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_TEST;FEWER_CHECKS" "" "DEVICES;LIBRARIES;TEST_ARGS;SOURCES")
   set(sources ${arg_UNPARSED_ARGUMENTS} ${arg_SOURCES})
   set(has_cuda OFF)
   if(sources MATCHES "\\.cu(;|$)")
@@ -70,6 +72,11 @@ function(ulpfuzz_add_plugin name)
         target_compile_options(${target} PRIVATE -fsanitize=alignment -fno-sanitize-recover=alignment)
         target_compile_definitions(${target} PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP
           ULPFUZZ_WAVE_WIDTH=$<IF:$<STREQUAL:${device},cpu64>,64,32>)
+        if(NOT arg_FEWER_CHECKS)
+          target_compile_options(${target} PRIVATE -fsanitize=shift-exponent,object-size,thread
+            -fstack-clash-protection -DULPFUZZ_INTERLEAVE
+            "SHELL:$<IF:$<CXX_COMPILER_ID:GNU>,--param=,-mllvm ->tsan-distinguish-volatile=1")
+        endif()
       endif()
     elseif(NOT device STREQUAL "cuda")
       message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): '${device}' is not cuda, cpu or cpu64")
@@ -77,11 +84,8 @@ function(ulpfuzz_add_plugin name)
       message(FATAL_ERROR "ulpfuzz_add_plugin(${name}): add CUDA to the project's LANGUAGES")
     else()
       add_library(${target} MODULE ${sources})
-      # CMake before 3.25.2 does not know nvcc's flag for C++20.
-      if(has_cuda AND CMAKE_VERSION VERSION_LESS 3.25.2)
-        target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
-      elseif(has_cuda)
-        target_compile_features(${target} PRIVATE cuda_std_20)
+      if(has_cuda)
+        target_compile_features(${target} PRIVATE cuda_std_17)
       endif()
     endif()
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}.${device})

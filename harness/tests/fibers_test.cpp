@@ -1,5 +1,6 @@
 #include "harness/worker/cpu/fibers.hpp"
 
+#include <cfloat>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -125,6 +126,81 @@ TEST_F(Fibers, HaveAtomicsThatHoldAcrossCores) {
   EXPECT_EQ(__high2float(pair), 5.5F);
 }
 
+TEST_F(Fibers, MeetOnlyLanesWithTheSameMask) {
+  const auto kernel = [](int* out) {
+    const unsigned lane = threadIdx.x;
+    int sum = static_cast<int>(lane);
+    sum += __shfl_xor_sync(0x00010001U << lane % 16, sum, 16);
+    sum += __shfl_xor_sync(0x3U << lane / 2 * 2, sum, 1);
+    lane < 7 ? __syncwarp() : __syncwarp(0xffffffff);
+    out[lane] = sum;
+  };
+  for (seed = 0; seed < 8; ++seed) {
+    const std::vector<int> out = run({dim3(1), dim3(32)}, kernel, 32);
+    for (int lane = 0; lane < 32; ++lane) {
+      EXPECT_EQ(out[lane], lane % 16 / 2 * 8 + 34);
+    }
+  }
+  const auto other_masks = [](int* /*out*/) { __syncwarp(threadIdx.x == 0 ? 0x3 : 0x7); };
+  const auto other_kinds = [](int* out) {
+    *out = threadIdx.x == 0 ? __any_sync(0x7, 1) : __shfl_sync(0x7, 1, 0);
+  };
+  for (void (*const faulty)(int*) : {+other_masks, +other_kinds}) {
+    EXPECT_THAT([&] { run({dim3(1), dim3(3)}, faulty, 1); },
+                ThrowsMessage<std::runtime_error>(HasSubstr("deadlock")));
+  }
+}
+
+TEST_F(Fibers, FlushOnlyAtomicSumsOfFloatsInGlobalMemory) {
+  const auto kernel = [](int* out) {
+    __shared__ float fixed;
+    const auto sum_in = [](float* place, float old, float value) {
+      *place = old;
+      atomicAdd(place, value);
+      return __float_as_int(*place);
+    };
+    auto* const global = reinterpret_cast<float*>(out);
+    out[1] = sum_in(global, FLT_MIN, FLT_TRUE_MIN);
+    out[2] = sum_in(global, FLT_TRUE_MIN, FLT_MIN);
+    out[3] = sum_in(global, FLT_MIN, -1.5F * FLT_MIN);
+    out[4] = sum_in(&fixed, FLT_TRUE_MIN, FLT_TRUE_MIN);
+    out[5] = sum_in(dynamic_shared<float>(), FLT_TRUE_MIN, FLT_TRUE_MIN);
+    out[0] = 5;
+    out[0] = __float_as_int(atomicAdd_block(global, 0));
+  };
+  EXPECT_THAT(run({dim3(1), dim3(1), 4}, kernel, 6),
+              testing::ElementsAre(5, 1 << 23, 1 << 23, __float_as_int(-0.0F), 2, 2));
+  float4 quad = {1, 0, 0, 0};
+  atomicAdd(&quad, {1, FLT_TRUE_MIN, 0, 3});
+  EXPECT_THAT((std::array{quad.x, quad.y, quad.w}), testing::ElementsAre(2, 0, 3));
+  double wide = DBL_TRUE_MIN;
+  atomicAdd(&wide, DBL_TRUE_MIN);
+  EXPECT_EQ(wide, 2 * DBL_TRUE_MIN);
+  __nv_bfloat16 narrow = 0x1p-130F;
+  atomicAdd(&narrow, __nv_bfloat16(narrow));
+  EXPECT_EQ(static_cast<float>(narrow), 0x1p-129F);
+}
+
+TEST_F(Fibers, RefuseAtomicsThatAGpuRefuses) {
+  const auto in_shared = [](int* /*out*/) { atomicAdd(dynamic_shared<float2>(), {1, 2}); };
+  EXPECT_THAT([&] { run({dim3(1), dim3(1), 8}, in_shared, 1); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("only in global memory")));
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  alignas(4) std::array<__half, 3> halves{};
+  EXPECT_DEATH(atomicAdd(reinterpret_cast<__half2*>(&halves[1]), __half2{}),
+               "fibers_test.cpp:.*misaligned address");
+}
+
+TEST(HostKernels, HaveTheLimitsOfCudasIntrinsics) {
+  EXPECT_EQ(__fdividef(0x1p127F, 0x1p127F), 0);
+  EXPECT_TRUE(std::isnan(__powf(-2, 2)));
+  EXPECT_EQ(__powf(3, 2), 9);
+  EXPECT_EQ(__float2int_rz(NAN), 0);
+  EXPECT_EQ(__float2int_rd(-1.5F), -2);
+  EXPECT_EQ(__float2uint_rz(-3), 0);
+  EXPECT_EQ(__float2ll_rz(INFINITY), INT64_MAX);
+}
+
 TEST(HostKernels, CallTheOverloadsThatDeviceCodeDoes) {
   using namespace std;
   EXPECT_TRUE(::isinf(::exp(100.0F)));
@@ -189,7 +265,7 @@ TEST_F(Fibers, RefuseWhatAGpuRefusesAndReportDeadlocks) {
   };
   for (const LaunchShape& shape :
        {LaunchShape{dim3(1, 65536), dim3(1)}, LaunchShape{dim3(0), dim3(1)},
-        LaunchShape{dim3(1), dim3(33, 32)}}) {
+        LaunchShape{dim3(1), dim3(33, 32)}, LaunchShape{dim3(1), dim3(1), (227 << 10) + 1}}) {
     EXPECT_THAT([&] { run(shape, split, 1); },
                 ThrowsMessage<std::runtime_error>(HasSubstr("invalid launch")));
   }

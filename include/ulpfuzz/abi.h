@@ -69,9 +69,20 @@ typedef struct ulpfuzz_thread {
   /* Waits for every thread of the block, all of which must come with the same source line. Gives
    * how many of them voted other than 0. */
   int32_t (*barrier)(struct ulpfuzz_thread* self, int32_t line, int32_t vote);
-  /* Waits for the lanes in `mask`, and gives the word that lane `source` brought. With a `source`
-   * of ULPFUZZ_BALLOT, it gives the mask of those whose word is not 0. */
+  /* Waits until the lanes in `mask` have come with the same mask, and gives the word that lane
+   * `source` brought. With a `source` of ULPFUZZ_BALLOT, it gives the mask of those whose word is
+   * not 0. */
   uint64_t (*exchange)(struct ulpfuzz_thread* self, uint64_t mask, uint64_t word, int32_t source);
+  /* Fails the launch, and does not return. The text is copied. */
+  void (*fail)(struct ulpfuzz_thread* self, const char* reason);
+  /* Not 0 if the address is in the block's static or dynamic shared memory. */
+  int32_t (*is_shared)(struct ulpfuzz_thread* self, const void* address);
+  /* Lets other threads of the block run. A kernel may count down its polls (volatile reads, atomics
+   * and fences) and its writes in the two members below, and call this when one is negative. The
+   * call sets that member again. */
+  void (*pause)(struct ulpfuzz_thread* self);
+  int32_t polls_before_pause;
+  int32_t writes_before_pause;
 } ulpfuzz_thread;
 
 enum { ULPFUZZ_BALLOT = -1 };

@@ -1,12 +1,15 @@
 // What a C++ target is called with.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <new>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 #include <ulpfuzz/abi.h>
 #include <ulpfuzz/dtype.hpp>
@@ -26,6 +29,29 @@ class OutOfMemory : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+#if __cplusplus >= 202002L
+using Integers = std::span<const std::int64_t>;
+#else
+/// Stands in for `std::span` in C++17.
+class Integers {
+ public:
+  Integers(const std::int64_t* data, std::size_t size) : data_(data), size_(size) {}
+
+  [[nodiscard]] const std::int64_t* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const std::int64_t* begin() const { return data_; }
+  [[nodiscard]] const std::int64_t* end() const { return data_ + size_; }
+  [[nodiscard]] const std::int64_t& front() const { return data_[0]; }
+  [[nodiscard]] const std::int64_t& back() const { return data_[size_ - 1]; }
+  const std::int64_t& operator[](std::size_t i) const { return data_[i]; }
+
+ private:
+  const std::int64_t* data_;
+  std::size_t size_;
+};
+#endif
 
 class Tensor {
  public:
@@ -81,14 +107,14 @@ class Call {
 
   /// Attributes, by the names that `ulpfuzz list` gives. A window's have a height and a width.
   [[nodiscard]] double real(std::string_view name) const { return attribute(name, true).real; }
-  [[nodiscard]] std::span<const std::int64_t> integers(std::string_view name) const {
+  [[nodiscard]] Integers integers(std::string_view name) const {
     const ulpfuzz_attribute& found = attribute(name, false);
     return {found.integers, static_cast<std::size_t>(found.integer_count)};
   }
   [[nodiscard]] std::int64_t integer(std::string_view name) const { return integers(name).front(); }
 
   /// Ascending. There are several only if the domain says `several_axes`.
-  [[nodiscard]] std::span<const std::int64_t> axes() const { return integers("axis"); }
+  [[nodiscard]] Integers axes() const { return integers("axis"); }
   [[nodiscard]] int axis() const { return static_cast<int>(axes().front()); }
 
   /// The place, in the declaration's list, of the variant to run.

@@ -6,9 +6,10 @@
 #include <cstring>
 #include <type_traits>
 
+#include <driver_types.h>
 #include <vector_types.h>
 
-#include <ulpfuzz/abi.h>
+#include <ulpfuzz/host_checks.hpp>
 
 #pragma GCC visibility push(hidden)
 inline thread_local uint3 ulpfuzz_thread_index;
@@ -20,26 +21,38 @@ inline constexpr int ulpfuzz_warp_size = ULPFUZZ_WAVE_WIDTH;
 
 namespace ulpfuzz::detail {
 
-/// The GPU thread that this core is running.
-__attribute__((visibility("hidden"))) inline thread_local ulpfuzz_thread* running = nullptr;
-
 using Lanes = std::conditional_t<ULPFUZZ_WAVE_WIDTH == 32, std::uint32_t, std::uint64_t>;
 
-inline uint3 triple(const std::uint32_t* values) { return {values[0], values[1], values[2]}; }
-
-inline void start_thread(ulpfuzz_thread* thread) {
-  running = thread;
-  ulpfuzz_thread_index = triple(thread->thread);
-  ulpfuzz_block_index = triple(thread->block);
-  ulpfuzz_block_size = triple(thread->block_size);
-  ulpfuzz_grid_size = triple(thread->grid_size);
+/// The body of a launch: runs `*closure` as `thread`. Thread-local variables hold poison when a
+/// block starts, so nothing may look at `running` before this has set it.
+template <class Closure>
+ULPFUZZ_UNINSTRUMENTED void run_thread(const void* closure, ulpfuzz_thread* thread) {
+  std::memcpy(&ulpfuzz_block_index, thread->block, sizeof thread->block);
+  std::memcpy(&ulpfuzz_block_size.x, thread->block_size, sizeof thread->block_size);
+  std::memcpy(&ulpfuzz_grid_size.x, thread->grid_size, sizeof thread->grid_size);
+  thread_index = &ulpfuzz_thread_index;
+  enter_kernel(thread);
+  (*static_cast<const Closure*>(closure))();
+  running = nullptr;
 }
 
-/// Other threads have run on this core during a wait that gave `answer`.
-template <class T>
-T resumed(T answer) {
-  ulpfuzz_thread_index = triple(running->thread);
+/// Calls a member of `ulpfuzz_thread`, during which other threads may run on this core.
+template <class Member, class... Arguments>
+ULPFUZZ_UNINSTRUMENTED auto ask_device(Member ulpfuzz_thread::* member, Arguments... arguments) {
+  ulpfuzz_thread* const self = running;
+  running = nullptr;
+  const auto answer = (self->*member)(self, arguments...);
+  enter_kernel(self);
   return answer;
+}
+
+inline bool is_shared(const void* address) {
+  return running != nullptr && running->size >= sizeof *running &&
+         ask_device(&ulpfuzz_thread::is_shared, address) != 0;
+}
+
+inline std::uint64_t exchange(std::uint64_t mask, std::uint64_t word, int source) {
+  return ask_device(&ulpfuzz_thread::exchange, static_cast<Lanes>(mask), word, source);
 }
 
 inline int running_lane() {
@@ -55,8 +68,7 @@ T shuffle(std::uint64_t mask, T value, int source, int width) {
   const int lane = running_lane();
   std::uint64_t word = 0;
   std::memcpy(&word, &value, sizeof value);
-  word = resumed(running->exchange(
-      running, mask, word, source >= 0 && source < width ? lane - lane % width + source : lane));
+  word = exchange(mask, word, source >= 0 && source < width ? lane - lane % width + source : lane);
   std::memcpy(static_cast<void*>(&value), &word, sizeof value);
   return value;
 }
@@ -83,9 +95,15 @@ T shuffle(std::uint64_t mask, T value, int source, int width) {
 #define gridDim ulpfuzz_grid_size
 #define warpSize ulpfuzz_warp_size
 
+// `launch` grants a kernel the shared memory that it asks for, and no other attribute matters here.
+#define cudaFuncSetAttribute ulpfuzz_set_attribute
+template <class Kernel>
+cudaError_t ulpfuzz_set_attribute(Kernel /*kernel*/, cudaFuncAttribute /*name*/, int /*value*/) {
+  return cudaSuccess;
+}
+
 inline int __syncthreads_count(int vote, int line = __builtin_LINE()) {
-  ulpfuzz_thread* const self = ulpfuzz::detail::running;
-  return ulpfuzz::detail::resumed(self->barrier(self, line, vote));
+  return ulpfuzz::detail::ask_device(&ulpfuzz_thread::barrier, line, vote);
 }
 inline void __syncthreads(int line = __builtin_LINE()) { __syncthreads_count(0, line); }
 inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
@@ -96,9 +114,7 @@ inline int __syncthreads_and(int vote, int line = __builtin_LINE()) {
 }
 
 inline ulpfuzz::detail::Lanes __ballot_sync(std::uint64_t mask, int vote) {
-  ulpfuzz_thread* const self = ulpfuzz::detail::running;
-  return static_cast<ulpfuzz::detail::Lanes>(
-      ulpfuzz::detail::resumed(self->exchange(self, mask, vote, ULPFUZZ_BALLOT)));
+  return static_cast<ulpfuzz::detail::Lanes>(ulpfuzz::detail::exchange(mask, vote, ULPFUZZ_BALLOT));
 }
 inline int __any_sync(std::uint64_t mask, int vote) {
   return __ballot_sync(mask, vote) != 0 ? 1 : 0;
@@ -113,22 +129,25 @@ T __shfl_sync(std::uint64_t mask, T value, int source, int width = ULPFUZZ_WAVE_
   return ulpfuzz::detail::shuffle(mask, value, source & (width - 1), width);
 }
 
+// As in PTX, a shuffle uses only the low bits of its distance.
 template <class T>
 T __shfl_up_sync(std::uint64_t mask, T value, int delta, int width = ULPFUZZ_WAVE_WIDTH) {
-  return ulpfuzz::detail::shuffle(mask, value, ulpfuzz::detail::running_lane() % width - delta,
-                                  width);
+  const int source = ulpfuzz::detail::running_lane() % width - (delta & (ULPFUZZ_WAVE_WIDTH - 1));
+  return ulpfuzz::detail::shuffle(mask, value, source, width);
 }
 
 template <class T>
 T __shfl_down_sync(std::uint64_t mask, T value, int delta, int width = ULPFUZZ_WAVE_WIDTH) {
-  return __shfl_up_sync(mask, value, -delta, width);
+  const int source = ulpfuzz::detail::running_lane() % width + (delta & (ULPFUZZ_WAVE_WIDTH - 1));
+  return ulpfuzz::detail::shuffle(mask, value, source, width);
 }
 
 template <class T>
 T __shfl_xor_sync(std::uint64_t mask, T value, int bits, int width = ULPFUZZ_WAVE_WIDTH) {
   // A lane may read from an earlier group, but not from a later one.
   const int lane = ulpfuzz::detail::running_lane();
-  const int source = (lane ^ bits) / width > lane / width ? lane : lane ^ bits;
+  const int partner = lane ^ (bits & (ULPFUZZ_WAVE_WIDTH - 1));
+  const int source = partner / width > lane / width ? lane : partner;
   return ulpfuzz::detail::shuffle(mask, value, source, ULPFUZZ_WAVE_WIDTH);
 }
 

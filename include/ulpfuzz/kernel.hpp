@@ -18,6 +18,7 @@
 #include <ulpfuzz/plugin.hpp>
 
 #ifndef __CUDACC__
+#include <ulpfuzz/host_atomics.hpp>
 #include <ulpfuzz/host_intrinsics.hpp>
 #include <ulpfuzz/host_kernel.hpp>
 #endif
@@ -85,9 +86,14 @@ __device__ T* dynamic_shared() {
 }
 
 /// `kernel<<<grid, block, shared_bytes, call.stream()>>>(arguments...)`. Throws if it is refused.
+/// It opts the kernel in to more than 48 KiB of dynamic shared memory, as the cpu device does.
 template <class... Parameters>
 void launch(const Call& call, const LaunchShape& shape, void (*kernel)(Parameters...),
-            std::type_identity_t<Parameters>... arguments) {
+            std::remove_cv_t<Parameters>... arguments) {
+  if (shape.shared_bytes > 48 << 10) {
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         static_cast<int>(shape.shared_bytes));
+  }
   kernel<<<shape.grid, shape.block, shape.shared_bytes, call.stream()>>>(arguments...);
   check_launches();
 }
@@ -103,17 +109,14 @@ T* dynamic_shared() {
 
 template <class... Parameters>
 void launch(const Call& call, const LaunchShape& shape, void (*kernel)(Parameters...),
-            std::type_identity_t<Parameters>... arguments) {
+            std::remove_cv_t<Parameters>... arguments) {
   const auto run = [&] { kernel(arguments...); };
   const ulpfuzz_launch request = {sizeof request,
                                   {shape.grid.x, shape.grid.y, shape.grid.z},
                                   {shape.block.x, shape.block.y, shape.block.z},
                                   wave_width,
                                   shape.shared_bytes,
-                                  [](const void* closure, ulpfuzz_thread* thread) {
-                                    detail::start_thread(thread);
-                                    (*static_cast<decltype(&run)>(closure))();
-                                  },
+                                  detail::run_thread<decltype(run)>,
                                   &run,
                                   []() -> void* { return static_cast<void*>(&detail::running); },
                                   shape.early_returns ? 1 : 0};

@@ -3,11 +3,9 @@
 //     const ulpfuzz::Target mine({.name = "exp/mine", .dtypes = {ulpfuzz::Dtype::f32}},
 //                                [](const ulpfuzz::Call& call) { ... });
 //
-// This header and all that it includes are header-only, and compile under nvcc.
+// This header and all that it includes are header-only, and compile as C++17 and under nvcc.
 #pragma once
 
-#include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <functional>
 #include <string>
@@ -16,6 +14,13 @@
 
 #include <ulpfuzz/abi_convert.hpp>
 #include <ulpfuzz/call.hpp>
+
+#ifndef __CUDACC__
+#include <ulpfuzz/host_checks.hpp>
+#ifdef ULPFUZZ_INTERLEAVE
+#include <ulpfuzz/host_interleaving.hpp>
+#endif
+#endif
 
 namespace ulpfuzz {
 
@@ -229,20 +234,6 @@ class Target {
 
 }  // inline namespace
 }  // namespace ulpfuzz
-
-#ifndef __CUDACC__
-/// Host builds of kernels call this under -fsanitize=alignment, where a GPU would fault.
-extern "C" [[noreturn]] __attribute__((visibility("hidden"), used)) inline void
-__ubsan_handle_type_mismatch_v1_abort(void* check, void* address) {
-  struct Place {
-    const char* file;
-    std::uint32_t line;
-  };
-  const Place& place = *static_cast<const Place*>(check);
-  std::fprintf(stderr, "%s:%u: misaligned address %p\n", place.file, place.line, address);
-  std::abort();
-}
-#endif
 
 extern "C" __attribute__((visibility("default"), used)) inline const ulpfuzz_plugin*
 ulpfuzz_describe_plugin() {

@@ -1,5 +1,7 @@
 // Sums along one axis of a contiguous tensor, at the memory limit. Too few lines to fill the device
 // are cut into chunks, whose sums a second launch adds up.
+#include <bit>
+
 #include "kernels/common/functions.cuh"
 #include "kernels/common/hardware.cuh"
 #include "kernels/common/team.cuh"

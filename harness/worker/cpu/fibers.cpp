@@ -3,23 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
+#include <deque>
+#include <memory>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include <boost/context/fiber.hpp>
-#include <boost/context/protected_fixedsize_stack.hpp>
 #include <fmt/format.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
 
 #include <ulpfuzz/shape.hpp>
 
 #include "generators/values/program.hpp"
+#include "harness/worker/cpu/fiber_stacks.hpp"
+#include "harness/worker/cpu/launch_limits.hpp"
+#include "harness/worker/cpu/pause_schedule.hpp"
 #include "harness/worker/cpu/shared_memory.hpp"
 
 namespace ulpfuzz {
@@ -27,43 +26,10 @@ namespace {
 
 namespace context = boost::context;
 
-constexpr std::size_t stack_bytes = std::size_t{128} << 10;
-constexpr int most_block_threads = 1024;
-constexpr int widest_wave = 64;
-
-/// AddressSanitizer is not told of switches, so it cannot clean up after a fiber that is unwound.
-struct FiberStack : context::protected_fixedsize_stack {
-  FiberStack() : context::protected_fixedsize_stack(stack_bytes) {}
-
-#ifdef __SANITIZE_ADDRESS__
-  void deallocate(context::stack_context& stack) noexcept {
-    __asan_unpoison_memory_region(static_cast<char*>(stack.sp) - stack.size, stack.size);
-    context::protected_fixedsize_stack::deallocate(stack);
-  }
-#endif
-};
-
-std::int64_t volume(const std::uint32_t* size) { return std::int64_t{size[0]} * size[1] * size[2]; }
-
 void set_coordinates(std::uint32_t* place, const std::uint32_t* size, std::int64_t number) {
   place[0] = number % size[0];
   place[1] = number / size[0] % size[1];
   place[2] = number / size[0] / size[1];
-}
-
-void check_limits(const ulpfuzz_launch& launch) {
-  const std::uint32_t* const grid = launch.grid_size;
-  const std::uint32_t* const block = launch.block_size;
-  const bool grid_fits = grid[0] < 1U << 31 && grid[1] <= 65535 && grid[2] <= 65535;
-  const bool block_fits = block[0] <= most_block_threads && block[1] <= most_block_threads &&
-                          block[2] <= 64 && volume(block) <= most_block_threads;
-  if (!grid_fits || !block_fits || volume(grid) == 0 || volume(block) == 0 ||
-      launch.shared_bytes < 0 || launch.shared_bytes > most_shared_bytes ||
-      (launch.wave_width != 32 && launch.wave_width != widest_wave)) {
-    throw std::runtime_error(fmt::format(
-        "invalid launch: a grid of {}x{}x{} blocks of {}x{}x{} threads with {} shared bytes",
-        grid[0], grid[1], grid[2], block[0], block[1], block[2], launch.shared_bytes));
-  }
 }
 
 /// Runs one block at a time on one core. A fiber takes thread after thread until one has to wait,
@@ -76,41 +42,43 @@ class BlockRunner : private ulpfuzz_thread {
  public:
   BlockRunner() : ulpfuzz_thread{} {
     size = sizeof(ulpfuzz_thread);
-    shared = shared_memory_.data();
+    shared = dynamic_shared_.data();
     barrier = [](ulpfuzz_thread* self, int line, int vote) {
       return static_cast<BlockRunner*>(self)->wait_for_block(line, vote);
     };
     exchange = [](ulpfuzz_thread* self, std::uint64_t mask, std::uint64_t word, int source) {
       return static_cast<BlockRunner*>(self)->exchange_in_wave(mask, word, source);
     };
+    fail = [](ulpfuzz_thread* self, const char* reason) {
+      static_cast<BlockRunner*>(self)->fail_launch(reason);
+    };
+    is_shared = [](ulpfuzz_thread* self, const void* address) -> std::int32_t {
+      const auto& runner = *static_cast<BlockRunner*>(self);
+      return runner.dynamic_shared_.holds(address) || runner.static_shared_->holds(address);
+    };
+    pause = [](ulpfuzz_thread* self) { static_cast<BlockRunner*>(self)->pause_thread(); };
   }
 
-  void prepare(const ulpfuzz_launch& launch) {
+  void prepare(const ulpfuzz_launch& launch, StaticShared& static_shared, std::uint64_t seed) {
     launch_ = &launch;
+    static_shared_ = &static_shared;
+    pauses_.start(*this, seed);
     std::copy_n(launch.grid_size, 3, grid_size);
     std::copy_n(launch.block_size, 3, block_size);
     threads_.resize(volume(block_size));
     for (std::size_t number = 0; number < threads_.size(); ++number) {
       set_coordinates(threads_[number].place.data(), block_size, std::int64_t(number));
     }
-    shared_memory_.fill(shared_poison);
+    dynamic_shared_.resize(launch.shared_bytes);
     wave_shift_ = std::countr_zero(static_cast<unsigned>(launch.wave_width));
   }
 
-  /// Throws if a block since `prepare` wrote past its dynamic shared memory.
-  void check_shared() const {
-    const auto rest = std::span(shared_memory_).subspan(launch_->shared_bytes);
-    if (rest.front() != shared_poison ||
-        std::memcmp(rest.data(), rest.data() + 1, rest.size() - 1) != 0) {
-      throw std::runtime_error(fmt::format(
-          "it wrote past the {} bytes of dynamic shared memory that it was launched with",
-          launch_->shared_bytes));
-    }
-  }
+  void check_shared() const { dynamic_shared_.check(); }
 
   void run(std::int64_t number, std::uint64_t seed, std::byte filling) {
     set_coordinates(block, grid_size, number);
-    std::fill_n(shared_memory_.begin(), launch_->shared_bytes, filling);
+    static_shared_->fill(filling);
+    dynamic_shared_.fill(filling);
     random_ = random_word(seed, number);
     live_ = static_cast<int>(threads_.size());
     unstarted_ = live_;
@@ -159,12 +127,21 @@ class BlockRunner : private ulpfuzz_thread {
           "is meant, launch with early_returns",
           at_barrier_, barrier_line_, returned);
     } else if (problem.empty()) {
-      problem = fmt::format("deadlock: {} threads wait at different barriers or shuffles", live_);
+      problem = fmt::format(
+          "deadlock: {} threads wait at different barriers or shuffles, or with different masks",
+          live_);
     }
     at_barrier_ = 0;
     votes_ = 0;
     ready_.clear();
+    paused_.clear();
+    // Overwriting a fiber drops it, where its destructor would unwind it.
+    for (Thread& one : threads_) {
+      std::construct_at(&one.waiting);
+    }
     threads_.clear();
+    idle_.clear();
+    stacks_.free_all();
     throw std::runtime_error(fmt::format("in block {}, {}", number, problem));
   }
 
@@ -177,6 +154,10 @@ class BlockRunner : private ulpfuzz_thread {
 
   /// The caller's, once nothing more can run.
   context::fiber next_fiber() {
+    if (ready_.empty() && unstarted_ == 0 && !paused_.empty()) {
+      ready_.push_back(paused_.front());
+      paused_.pop_front();
+    }
     if (!problem_.empty() || (ready_.empty() && unstarted_ == 0)) {
       return std::move(caller_);
     }
@@ -191,7 +172,7 @@ class BlockRunner : private ulpfuzz_thread {
 
   context::fiber idle_fiber() {
     if (idle_.empty()) {
-      return {std::allocator_arg, FiberStack(),
+      return {std::allocator_arg, stacks_.lend(),
               [this](context::fiber&& from) -> context::fiber { serve(std::move(from)); }};
     }
     context::fiber fiber = std::move(idle_.back());
@@ -241,7 +222,7 @@ class BlockRunner : private ulpfuzz_thread {
     const int wave = current_ >> wave_shift_;
     waves_[wave].live &= ~lane_bit();
     for (std::uint64_t lanes = waves_[wave].arrived; lanes != 0; lanes &= lanes - 1) {
-      release_lanes(wave, threads_[(wave << wave_shift_) + std::countr_zero(lanes)].mask);
+      release_lanes(wave, threads_[(wave << wave_shift_) + std::countr_zero(lanes)]);
     }
     if (launch_->early_returns != 0) {
       release_barrier(live_);
@@ -278,26 +259,55 @@ class BlockRunner : private ulpfuzz_thread {
     votes_ = 0;
   }
 
+  void fail_launch(std::string reason) {
+    problem_ = std::move(reason);
+    yield();
+  }
+
+  /// A paused thread waits until all others have had a turn.
+  void pause_thread() {
+    pauses_.renew(*this);
+    if (!ready_.empty() || unstarted_ > 0 || !paused_.empty()) {
+      paused_.push_back(current_);
+      yield();
+    }
+  }
+
   std::uint64_t exchange_in_wave(std::uint64_t mask, std::uint64_t word, int source) {
     if ((mask & lane_bit()) == 0) {
-      problem_ =
+      fail_launch(
           fmt::format("lane {} of {} is not in the mask {:#x} that it gives a shuffle or a vote",
-                      std::countr_zero(lane_bit()), launch_->wave_width, mask);
+                      std::countr_zero(lane_bit()), launch_->wave_width, mask));
     }
     Thread& self = threads_[current_];
-    self.mask = mask;
+    self.mask = mask & ~0ULL >> (widest_wave - launch_->wave_width);
     self.word = word;
     self.source = source;
     waves_[current_ >> wave_shift_].arrived |= lane_bit();
-    release_lanes(current_ >> wave_shift_, mask);
+    release_lanes(current_ >> wave_shift_, self);
     yield();
     return self.received;
   }
 
-  /// What a lane outside the mask holds is undefined on a GPU; here it is poison.
-  void release_lanes(int wave, std::uint64_t mask) {
-    const std::uint64_t lanes = mask & waves_[wave].live;
+  /// As in PTX, lanes meet only at the same kind of instruction with the same mask.
+  [[nodiscard]] bool have_met(int wave, std::uint64_t lanes, const Thread& waiter) const {
     if ((lanes & ~waves_[wave].arrived) != 0) {
+      return false;
+    }
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const Thread& other = threads_[(wave << wave_shift_) + std::countr_zero(lanes)];
+      if (other.mask != waiter.mask ||
+          (other.source == ULPFUZZ_BALLOT) != (waiter.source == ULPFUZZ_BALLOT)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// What a lane outside the mask holds is undefined on a GPU; here it is poison.
+  void release_lanes(int wave, const Thread& waiter) {
+    const std::uint64_t lanes = waiter.mask & waves_[wave].live;
+    if (!have_met(wave, lanes, waiter)) {
       return;
     }
     waves_[wave].arrived &= ~lanes;
@@ -329,6 +339,7 @@ class BlockRunner : private ulpfuzz_thread {
     return ballot;
   }
 
+  FiberStacks stacks_;  ///< First, so that it outlives the fibers.
   const ulpfuzz_launch* launch_ = nullptr;
   int wave_shift_ = 0;
   std::uint64_t random_ = 0;
@@ -340,6 +351,8 @@ class BlockRunner : private ulpfuzz_thread {
   std::vector<Thread> threads_;
   std::array<Wave, most_block_threads / 32> waves_;
   std::vector<int> ready_;  ///< The last is next.
+  std::deque<int> paused_;  ///< The first is next.
+  PauseSchedule pauses_;
   int at_barrier_ = 0;
   int barrier_line_ = 0;
   int votes_ = 0;
@@ -347,7 +360,8 @@ class BlockRunner : private ulpfuzz_thread {
   context::fiber caller_;
   context::fiber* parking_ = nullptr;
   std::vector<context::fiber> idle_;
-  alignas(64) std::array<std::byte, most_shared_bytes + 4096> shared_memory_;
+  StaticShared* static_shared_ = nullptr;
+  DynamicShared dynamic_shared_;
 };
 
 }  // namespace
@@ -361,11 +375,10 @@ void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& e
   executor.for_each(divide_up(blocks, share), [&](std::int64_t task, int /*thread*/) {
     thread_local const auto owner = std::make_unique<BlockRunner>();
     BlockRunner& runner = *owner;
-    runner.prepare(launch);
     StaticShared shared(launch);
+    runner.prepare(launch, shared, random_word(~seed, task));
     for (std::int64_t block = task * share; block < std::min(blocks, (task + 1) * share); ++block) {
       executor.check();
-      shared.fill(filling);
       runner.run((seed & 1) != 0 ? block : blocks - 1 - block, seed, filling);
     }
     runner.check_shared();
