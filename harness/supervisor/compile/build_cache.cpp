@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 
 #include <ulpfuzz/files.hpp>
 #include <ulpfuzz/text.hpp>
@@ -16,11 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A larger file, which is a library of the toolkit, is known by its size and time.
+/// A larger file is known by its size, its inode and the time of its last change, which no copy
+/// keeps.
 constexpr std::int64_t most_hashed_bytes = std::int64_t{4} << 20;
 constexpr auto unused_for_too_long = std::chrono::days(30);
-constexpr const char* list_name = "files";
-constexpr const char* own_list_name = "own-files";
+constexpr const char* list_name = "linked";
 
 fs::path cache_root() {
   for (const auto& [variable, below] : {std::pair{"ULPFUZZ_CACHE", ""},
@@ -38,18 +39,29 @@ std::string digest_of(std::string_view text) { return fmt::format("{:016x}", has
 std::string state_of(const Words& files) {
   std::string state;
   for (const std::string& file : files) {
-    std::error_code error;
-    const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
-    if (error) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0) {
       state += "missing";
-    } else if (size > most_hashed_bytes) {
-      state += fmt::format("{} {}", size, fs::last_write_time(file).time_since_epoch().count());
+    } else if (status.st_size > most_hashed_bytes) {
+      state += fmt::format("{} {} {}.{}", status.st_size, status.st_ino, status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec);
     } else {
       state += digest_of(read_file(file, 2 * most_hashed_bytes));
     }
     state += file + "\n";
   }
   return state;
+}
+
+/// Reads a block at a time, since a library may be larger than the memory that we may use.
+std::uint64_t hash_of_file(const std::string& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string block(most_hashed_bytes, '\0');
+  std::uint64_t hash = 0;
+  while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
+    hash = hash * 31 + hash_text(std::string_view(block).substr(0, stream.gcount()));
+  }
+  return hash;
 }
 
 Words listed_in(const fs::path& list) {
@@ -59,47 +71,6 @@ Words listed_in(const fs::path& list) {
   const std::string text = read_file(list, most_hashed_bytes);
   const std::vector<std::string_view> lines = split(text, "\n");
   return {lines.begin(), lines.end()};
-}
-
-Words existing(Words files) {
-  std::ranges::sort(files);
-  files.erase(std::unique(files.begin(), files.end()), files.end());
-  std::erase_if(files, [](const std::string& file) {
-    std::error_code error;
-    return !fs::is_regular_file(file, error);
-  });
-  return files;
-}
-
-/// The files that a Makefile's rules depend on.
-Words files_in_rules(std::string_view rules) {
-  Words files(1);
-  for (std::size_t i = 0; i < rules.size(); ++i) {
-    const std::string_view pair = rules.substr(i, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      files.back() += rules[++i];
-    } else if (rules[i] == ' ' || rules[i] == '\n') {
-      files.emplace_back();
-    } else {
-      files.back() += rules[i];
-    }
-  }
-  // GNU ld escapes nothing, but gives each file an empty rule on a line of its own.
-  for (const std::string_view line : split(rules, "\n")) {
-    if (line.ends_with(':')) {
-      files.emplace_back(line.substr(0, line.size() - 1));
-    }
-  }
-  return existing(std::move(files));
-}
-
-/// Such as `@flags.txt` or `--options-file=flags.txt`, which no rule mentions.
-Words files_in_arguments(const Words& arguments) {
-  Words files;
-  for (const std::string& word : arguments) {
-    files.insert(files.end(), {word, word.substr(word.find_first_of("@=") + 1)});
-  }
-  return existing(std::move(files));
 }
 
 /// What -march=native stands for. A home folder may be shared among unlike machines.
@@ -142,8 +113,7 @@ void drop_unused(const fs::path& root) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(root, error)) {
     for (const fs::directory_entry& file : fs::directory_iterator(entry, error)) {
-      const fs::path name = file.path().filename();
-      if (name != list_name && name != own_list_name && file.last_write_time(error) < limit) {
+      if (file.path().filename() != list_name && file.last_write_time(error) < limit) {
         fs::remove_all(file, error);
       }
     }
@@ -152,7 +122,8 @@ void drop_unused(const fs::path& root) {
 
 }  // namespace
 
-CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
+CacheEntry::CacheEntry(Recipe recipe)
+    : recipe_(std::move(recipe)), inputs_(recipe_), state_(state_of(inputs_.files)) {
   Words version = recipe_.compiler;
   version.emplace_back("--version");
   version_ = run_to_end(version).output;
@@ -170,77 +141,66 @@ CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
   }
 }
 
-fs::path CacheEntry::library_for(const Words& files) const {
-  return folder_ / (digest_of(state_of(files)) + ".so");
+fs::path CacheEntry::library_for(const Words& linked) const {
+  const std::string key = fmt::format("{} {}{}", inputs_.preprocessed, state_, state_of(linked));
+  return folder_ / (digest_of(key) + ".so");
 }
 
 std::optional<fs::path> CacheEntry::find() const {
-  const Words files = listed_in(folder_ / list_name);
-  fs::path library = library_for(files);
+  fs::path library = library_for(listed_in(folder_ / list_name));
   std::error_code error;
-  if (files.empty() || !fs::exists(library, error)) {
+  if (!inputs_.is_complete || !fs::exists(library, error)) {
     return std::nullopt;
   }
   fs::last_write_time(library, fs::file_time_type::clock::now(), error);
   return library;
 }
 
-Finished CacheEntry::compile(const Words& more) const {
-  Words command = recipe_.compiler;
-  command.insert(command.end(), recipe_.arguments.begin(), recipe_.arguments.end());
-  command.insert(command.end(), more.begin(), more.end());
-  return run_to_end(command);
-}
-
-Words CacheEntry::own_sources() const {
-  const Finished rules = compile({"-MM"});
-  return rules.succeeded ? files_in_rules(rules.output) : Words{};
-}
-
 std::uint64_t CacheEntry::fingerprint() const {
-  constexpr std::int64_t largest_source = std::int64_t{1} << 30;
   std::uint64_t sum = hash_text(version_);
-  for (const std::string& file : existing(listed_in(folder_ / own_list_name))) {
-    sum += hash_text(read_file(file, largest_source));
+  if (!inputs_.is_complete) {
+    sum += inputs_.preprocessed + hash_of_file(recipe_.source);
+  }
+  for (const Words& files : {inputs_.own_sources, inputs_.named_files}) {
+    for (const std::string& file : files) {
+      // With its name, so that two files cannot trade their contents unnoticed.
+      sum +=
+          hash_text(fmt::format("{} {}", fs::path(file).filename().string(), hash_of_file(file)));
+    }
   }
   return sum;
 }
 
-CacheEntry::Build CacheEntry::build() const {
+CacheEntry::Build CacheEntry::build() {
+  constexpr int most_attempts = 3;
   drop_unused(folder_.parent_path());
-  const Scratch scratch(folder_);
-  const Finished rules = compile({"-M"});
-  Words files = files_in_rules(rules.output);
-  // Flags such as -MMD send the rules elsewhere. What was included is then unknown.
-  const bool is_reusable = std::ranges::any_of(files, [&](const std::string& file) {
-    std::error_code error;
-    return fs::equivalent(file, recipe_.source, error);
-  });
-  std::ranges::copy(files_in_arguments(recipe_.arguments), std::back_inserter(files));
-  const std::string before = state_of(files);
-
-  const Finished done = compile({"-o", scratch / "plugin.so", "-Xlinker",
-                                 "--dependency-file=" + (scratch / "linked").string()});
-  if (!done.succeeded || !rules.succeeded) {
-    return {std::nullopt, (done.succeeded ? rules : done).output};
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const Scratch scratch(folder_);
+    const Finished done =
+        run_to_end(recipe_.command({"-o", scratch / "plugin.so", "-Xlinker",
+                                    "--dependency-file=" + (scratch / "rules").string()}));
+    if (!done.succeeded) {
+      return {std::nullopt, done.output};
+    }
+    if (state_of(inputs_.files) != state_) {
+      // A file was saved meanwhile, so which of its states was built is unknown.
+      inputs_ = BuildInputs(recipe_);
+      state_ = state_of(inputs_.files);
+      continue;
+    }
+    const Words linked = files_in_rules(read_file(scratch / "rules", most_hashed_bytes));
+    const fs::path library = inputs_.is_complete
+                                 ? library_for(linked)
+                                 : folder_ / (digest_of((scratch / "").string()) + ".so");
+    fs::rename(scratch / "plugin.so", library);
+    OutputFile(scratch / list_name).append(fmt::format("{}", fmt::join(linked, "\n")));
+    fs::rename(scratch / list_name, folder_ / list_name);
+    return {library, done.output};
   }
-  if (state_of(files) != before) {
-    return build();  // A file was saved meanwhile, so which of its states was built is unknown.
-  }
-  std::ranges::copy(files_in_rules(read_file(scratch / "linked", most_hashed_bytes)),
-                    std::back_inserter(files));
-  const fs::path library =
-      is_reusable ? library_for(files) : folder_ / (digest_of((scratch / "").string()) + ".so");
-  fs::rename(scratch / "plugin.so", library);
-  const auto store = [&](const char* name, const Words& list) {
-    OutputFile(scratch / name).append(fmt::format("{}", fmt::join(list, "\n")));
-    fs::rename(scratch / name, folder_ / name);
-  };
-  store(own_list_name, is_reusable ? own_sources() : Words{recipe_.source});
-  if (is_reusable) {
-    store(list_name, files);
-  }
-  return {library, done.output};
+  throw UsageError(fmt::format(
+      "a file of plugin {} changed during each of {} builds; stop what writes it, or drop the flag "
+      "that makes the compiler write it",
+      recipe_.source, most_attempts));
 }
 
 }  // namespace ulpfuzz

@@ -6,16 +6,16 @@
 #include <optional>
 #include <string>
 
-#include "harness/supervisor/compile/toolchain.hpp"
+#include "harness/supervisor/compile/build_inputs.hpp"
 
 namespace ulpfuzz {
 
 /// One recipe's place in the cache. The key is the compiler's version, the arguments, the working
-/// folder, the processor and the variables that compilers read. An entry holds the list of files
-/// that went into its last build, and a library for each state of those files.
+/// folder, the processor and the variables that compilers read. An entry holds a library for each
+/// state of the preprocessed source, of the files that it reads, and of those that were linked.
 class CacheEntry {
  public:
-  /// Throws UsageError if the cache cannot be written.
+  /// Runs the preprocessor. Throws UsageError if the cache cannot be written.
   explicit CacheEntry(Recipe recipe);
 
   [[nodiscard]] const std::string& compiler() const { return recipe_.compiler.front(); }
@@ -23,11 +23,12 @@ class CacheEntry {
   /// The library, if it was built from the files as they are now.
   [[nodiscard]] std::optional<std::filesystem::path> find() const;
 
-  /// The source and what it includes, without the system's headers. None if one is missing.
-  [[nodiscard]] Words own_sources() const;
+  /// The source and what it includes, without the system's headers.
+  [[nodiscard]] const Words& own_sources() const { return inputs_.own_sources; }
 
-  /// Of the compiler's version and what the last build's own sources hold. It is the same in any
-  /// folder and on any machine, which the library is not: no two builds by nvcc are alike.
+  /// Of the compiler's version, the own sources, and the libraries and other files that the user's
+  /// flags name. It is the same in any folder and on any machine, which the library is not: no two
+  /// builds by nvcc are alike.
   [[nodiscard]] std::uint64_t fingerprint() const;
 
   struct Build {
@@ -36,13 +37,14 @@ class CacheEntry {
   };
 
   /// Runs that build the same entry at once do not harm each other.
-  [[nodiscard]] Build build() const;
+  [[nodiscard]] Build build();
 
  private:
-  [[nodiscard]] Finished compile(const Words& more) const;
-  [[nodiscard]] std::filesystem::path library_for(const Words& files) const;
+  [[nodiscard]] std::filesystem::path library_for(const Words& linked) const;
 
   Recipe recipe_;
+  BuildInputs inputs_;
+  std::string state_;  ///< Of `inputs_.files`.
   std::string version_;
   std::filesystem::path folder_;
 };

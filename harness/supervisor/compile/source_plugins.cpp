@@ -16,28 +16,48 @@
 namespace ulpfuzz {
 namespace {
 
-CacheEntry::Build obtain(const std::string& source, const CacheEntry& entry, Console& console) {
+struct Attempt {
+  CacheEntry::Build build;
+  std::uint64_t fingerprint = 0;  ///< Of a build that succeeded.
+};
+
+/// Takes the library from the cache, or builds it as C++20, or else as C++17. If both fail, the
+/// errors are those of C++20.
+Attempt obtain(const Recipe& recipe, CacheEntry entry, Console& console) {
   if (const auto library = entry.find()) {
-    return {library};
+    return {{library}, entry.fingerprint()};
   }
-  console.warn(fmt::format("compiling {} with {}", source, entry.compiler()));
+  const std::optional<Recipe> older_recipe = as_cpp17(recipe);
+  std::optional<CacheEntry> older;
+  if (older_recipe) {
+    if (const auto library = older.emplace(*older_recipe).find()) {
+      return {{library}, older->fingerprint()};
+    }
+  }
+  console.warn(fmt::format("compiling {} with {}", recipe.source, entry.compiler()));
   CacheEntry::Build build = entry.build();
+  if (!build.library && older) {
+    if (CacheEntry::Build second = older->build(); second.library) {
+      build = std::move(second);
+      entry = std::move(*older);
+    }
+  }
   if (build.library && !build.output.empty()) {
     console.warn("the compiler says:\n" + build.output);
   }
-  return build;
+  return {build, build.library ? entry.fingerprint() : 0};
 }
 
 CompiledPlugin plugin_of(const std::string& source, const CompileFlags& flags,
-                         const CacheEntry& entry, const CacheEntry::Build& build) {
-  if (!build.library) {
+                         const Attempt& attempt) {
+  if (!attempt.build.library) {
     throw UsageError(fmt::format(
         "plugin {} does not compile. -I, -D, --nvcc-flags and --cxx-flags add flags.\n{}", source,
-        build.output));
+        attempt.build.output));
   }
-  const std::string state = fmt::format("{} {} {} {}", entry.fingerprint(), flags.define,
+  const std::string state = fmt::format("{} {} {} {}", attempt.fingerprint, flags.define,
                                         flags.nvcc_flags, flags.cxx_flags);
-  return {*build.library, digest_of_text(state)};
+  return {*attempt.build.library, digest_of_text(state)};
 }
 
 std::string first_error(std::string_view output) {
@@ -51,7 +71,7 @@ std::string first_error(std::string_view output) {
 }
 
 /// A file of the user's that tests __CUDA_ARCH__, and so would run other code than a GPU does.
-std::optional<std::string> file_with_host_branches(const Recipe& recipe) {
+std::optional<std::string> file_with_host_branches(const Recipe& recipe, const CacheEntry& entry) {
   constexpr std::int64_t largest_source = std::int64_t{64} << 20;
   const auto consents = [](const std::string& word) {
     return word.starts_with("-DULPFUZZ_HOST_BRANCHES");
@@ -59,7 +79,7 @@ std::optional<std::string> file_with_host_branches(const Recipe& recipe) {
   if (std::ranges::any_of(recipe.arguments, consents)) {
     return std::nullopt;
   }
-  for (const std::string& file : CacheEntry(recipe).own_sources()) {
+  for (const std::string& file : entry.own_sources()) {
     if (!file.starts_with((home_folder() / "include").string()) &&
         read_file(file, largest_source).find("__CUDA_ARCH__") != std::string::npos) {
       return file;
@@ -73,8 +93,8 @@ std::optional<std::string> file_with_host_branches(const Recipe& recipe) {
 CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& flags,
                               const DeviceInfo& device, int wave_width, Console& console) {
   const auto for_gpu = [&](std::string why_not_cpu) {
-    const CacheEntry entry(nvcc_recipe(source, flags, device.architecture));
-    CompiledPlugin plugin = plugin_of(source, flags, entry, obtain(source, entry, console));
+    const Recipe recipe = nvcc_recipe(source, flags, device.architecture);
+    CompiledPlugin plugin = plugin_of(source, flags, obtain(recipe, CacheEntry(recipe), console));
     plugin.why_not_cpu = std::move(why_not_cpu);
     return plugin;
   };
@@ -83,17 +103,17 @@ CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& fla
     return for_gpu("");
   }
   const Recipe for_host = host_recipe(source, flags, wave_width);
-  if (const auto file = is_cuda ? file_with_host_branches(for_host) : std::nullopt) {
+  const CacheEntry entry(for_host);
+  if (const auto file = is_cuda ? file_with_host_branches(for_host, entry) : std::nullopt) {
     return for_gpu(*file +
                    " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host");
   }
-  const CacheEntry entry(for_host);
-  const CacheEntry::Build build = obtain(source, entry, console);
+  const Attempt attempt = obtain(for_host, entry, console);
   // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
-  if (is_cuda && !build.library && find_nvcc()) {
-    return for_gpu("only nvcc can build it (" + first_error(build.output) + ")");
+  if (is_cuda && !attempt.build.library && find_nvcc()) {
+    return for_gpu("only nvcc can build it (" + first_error(attempt.build.output) + ")");
   }
-  return plugin_of(source, flags, entry, build);
+  return plugin_of(source, flags, attempt);
 }
 
 }  // namespace ulpfuzz

@@ -29,11 +29,17 @@ void append_own_flags(Words& words, const Words& flags) {
   }
 }
 
+bool names_a_standard(const std::string& flag) {
+  return flag.starts_with("-std=") || flag == "-std" || flag.starts_with("--std");
+}
+
 /// An undefined symbol is the linker's error, which names the place, and not the loader's.
-Words shared_arguments(const CompileFlags& flags) {
-  Words words = {"-std=c++20",     "-O2",
-                 "-shared",        "-Xlinker",
-                 "--no-undefined", "-I" + (home_folder() / "include").string()};
+Words shared_arguments(const CompileFlags& flags, const Words& own_flags) {
+  Words words = {"-O2", "-shared", "-Xlinker", "--no-undefined",
+                 "-I" + (home_folder() / "include").string()};
+  if (std::ranges::none_of(own_flags, names_a_standard)) {
+    words.insert(words.begin(), "-std=c++20");
+  }
   for (const std::string& folder : flags.include) {
     words.push_back("-I" + folder);
   }
@@ -59,6 +65,11 @@ std::vector<fs::path> toolkit_folders(const fs::path& name) {
   return folders;
 }
 
+bool is_clang(Words compiler) {
+  compiler.emplace_back("--version");
+  return run_to_end(compiler).output.find("clang") != std::string::npos;
+}
+
 /// A name that starts with a dash is no flag.
 std::string as_argument(const std::string& source) {
   return source.starts_with('-') ? "./" + source : source;
@@ -69,7 +80,54 @@ bool names_an_architecture(const std::string& flag) {
          flag.starts_with("--gpu-architecture") || flag.starts_with("--generate-code");
 }
 
+/// `-arch=sm_90a` also compiles for plain compute_90, which refuses `wgmma` and its kin.
+std::string flag_for_only(const std::string& architecture) {
+  const std::string number = architecture.substr(architecture.find('_') + 1);
+  return "-gencode=arch=compute_" + number + ",code=sm_" + number;
+}
+
+/// From Hopper on, only the target with the suffix `a` has all of a GPU's instructions.
+std::string flag_for_gpu(const std::string& architecture) {
+  constexpr int hopper = 90;
+  const std::string name = architecture.empty() ? "sm_90" : architecture;
+  return std::stoi(name.substr(name.find('_') + 1)) < hopper ? "-arch=" + name
+                                                             : flag_for_only(name + "a");
+}
+
+/// Rewrites `-arch=sm_90a`, in any of its spellings, as `flag_for_only` does.
+Words with_specific_architectures(const Words& flags) {
+  Words words;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string name = flags[i].substr(0, flags[i].find('='));
+    const bool is_split = name == flags[i] && i + 1 < flags.size();
+    const std::string value = is_split ? flags[i + 1] : flags[i].substr(flags[i].find('=') + 1);
+    if ((name == "-arch" || name == "--gpu-architecture") && value.starts_with("sm_") &&
+        value.ends_with('a')) {
+      words.push_back(flag_for_only(value));
+      i += is_split ? 1 : 0;
+    } else {
+      words.push_back(flags[i]);
+    }
+  }
+  return words;
+}
+
 }  // namespace
+
+Words Recipe::command(const Words& more) const {
+  Words words = compiler;
+  append(words, arguments);
+  append(words, more);
+  return words;
+}
+
+std::optional<Recipe> as_cpp17(Recipe recipe) {
+  if (std::ranges::any_of(recipe.own_flags, names_a_standard)) {
+    return std::nullopt;
+  }
+  recipe.arguments.front() = "-std=c++17";
+  return recipe;
+}
 
 std::optional<fs::path> find_nvcc() {
   if (const std::string chosen = environment_variable("CUDACXX"); !chosen.empty()) {
@@ -92,15 +150,15 @@ Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
     throw Unavailable(source +
                       " needs nvcc, which was not found; put it on the PATH, or set CUDACXX");
   }
-  Words words = shared_arguments(flags);
+  Words words = shared_arguments(flags, flags.nvcc_flags);
   append(words,
          {"-Xcompiler=-fPIC,-fvisibility=hidden", "--expt-relaxed-constexpr", "--extended-lambda"});
   if (std::ranges::none_of(flags.nvcc_flags, names_an_architecture)) {
-    words.push_back("-arch=" + (architecture.empty() ? "sm_90" : architecture));
+    words.push_back(flag_for_gpu(architecture));
   }
   words.push_back(as_argument(source));
-  append_own_flags(words, flags.nvcc_flags);
-  return {source, {nvcc->string()}, words};
+  append_own_flags(words, with_specific_architectures(flags.nvcc_flags));
+  return {source, {nvcc->string()}, words, flags.nvcc_flags, true};
 }
 
 Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wave_width) {
@@ -112,14 +170,19 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wav
     throw Unavailable(source + " needs the compiler " + compiler.front() +
                       ", which was not found; install one, or set CXX");
   }
-  Words words = shared_arguments(flags);
+  Words words = shared_arguments(flags, flags.cxx_flags);
   // Without the last three, the compiler assumes that the faults being looked for cannot happen.
   append(words,
          {"-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off"});
   if (kind_of_plugin(source) == PluginKind::cuda_source) {
-    // The plugin API has the handler, so the sanitizer's library is not needed.
-    append(words, {"-fsanitize=alignment", "-fno-sanitize-recover=alignment", "-Wl,--as-needed",
-                   "-DULPFUZZ_WAVE_WIDTH=" + std::to_string(wave_width)});
+    // The plugin API has the handlers, so no sanitizer's library is needed. -Wp gives a flag to the
+    // compiler alone; the driver would link ThreadSanitizer's library even so.
+    append(words,
+           {"-fsanitize=alignment,shift-exponent,object-size", "-fno-sanitize-recover=alignment",
+            "-Wl,--as-needed", "-Wp,-fsanitize=thread", "-DULPFUZZ_INTERLEAVE",
+            "-fstack-clash-protection", "-DULPFUZZ_WAVE_WIDTH=" + std::to_string(wave_width)});
+    append(words, is_clang(compiler) ? Words{"-mllvm", "-tsan-distinguish-volatile=1"}
+                                     : Words{"--param=tsan-distinguish-volatile=1"});
   }
   for (const fs::path& folder : toolkit_folders("include")) {
     append(words, {"-isystem", folder, "-isystem", folder / "cccl"});
@@ -134,7 +197,7 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wav
       append(words, {"-L" + folder.string(), "-lcudart_static", "-ldl", "-lrt", "-pthread"});
     }
   }
-  return {source, compiler, words};
+  return {source, compiler, words, flags.cxx_flags};
 }
 
 }  // namespace ulpfuzz

@@ -14,7 +14,15 @@ struct Recipe {
   std::string source;
   Words compiler;
   Words arguments;  ///< The flags and the source, without an output.
+  Words own_flags;  ///< The user's --nvcc-flags or --cxx-flags, which `arguments` includes.
+  bool is_nvcc = false;
+
+  [[nodiscard]] Words command(const Words& more) const;
 };
+
+/// The same recipe for C++17, for code that C++20 breaks, as its `std::lerp` breaks a `lerp` of the
+/// user's. None if the user's flags choose a standard.
+std::optional<Recipe> as_cpp17(Recipe recipe);
 
 std::optional<std::filesystem::path> find_nvcc();
 
