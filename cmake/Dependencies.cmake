@@ -20,6 +20,10 @@ endfunction()
 ulpfuzz_find_library(MPFR mpfr.h mpfr)
 ulpfuzz_find_library(GMP gmp.h gmp)
 ulpfuzz_find_library(SLEEF sleef.h sleef)
+# We call GMP only through MPFR. But a RUNPATH applies only to a file's direct dependencies, so the
+# copy of GMP in a bundle or a wheel is loaded only if we depend on it ourselves.
+set_target_properties(GMP PROPERTIES INTERFACE_LINK_LIBRARIES
+  "-Wl,--push-state,--no-as-needed;${GMP_LIBRARY};-Wl,--pop-state")
 
 # toml++ is used header-only, so that the program needs no library of it.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)

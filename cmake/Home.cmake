@@ -42,6 +42,8 @@ if(SKBUILD)
   # So that the wheel also works where the packages that it was built with are not installed.
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${home}/lib
     PRE_INCLUDE_REGEXES "^lib(boost_context|fmt|gmp|mpfr|sleef)\\." PRE_EXCLUDE_REGEXES ".")
+  install(DIRECTORY licenses DESTINATION ${home})
+  install(FILES LICENSE DESTINATION ${home})
 else()
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/links/bin" "${PROJECT_BINARY_DIR}/links/include")
   file(CREATE_LINK ../${home}/ulpfuzz "${PROJECT_BINARY_DIR}/links/bin/ulpfuzz" SYMBOLIC)

@@ -48,6 +48,9 @@ set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/lib")
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/lib")
 if(NOT SKBUILD)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+  # Otherwise CMake pads the build's RUNPATH with colons, to rewrite it when it installs. An empty
+  # entry makes the loader search the working folder. A wheel holds only installed files.
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 endif()
 
 # Contraction would make values differ between the CPU and the GPU. The two -fno-...-math flags
