@@ -21,16 +21,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view ending = R"(
-}  // namespace reproducer
+std::string ending(bool is_emulated) {
+  return fmt::format(R"(
+}}  // namespace reproducer
 
-int main() try {
-  return reproducer::run() ? 0 : 1;
-} catch (const std::exception& error) {
+int main() try {{
+  return reproducer::run(){} ? 0 : 1;
+}} catch (const std::exception& error) {{
   std::puts(error.what());
   return 1;
+}}
+)",
+                     is_emulated ? " && (reproducer::interleaves = true, reproducer::run())" : "");
 }
-)";
 
 std::string includes(const Words& headers) {
   std::string text;
@@ -87,17 +90,21 @@ class CppFile {
           "ulpfuzz_plugin_entry(dlsym(library, \"ulpfuzz_describe_plugin\"))();\n}}\n",
           cpp_string(library().string()));
     }
-    return includes({"dlfcn.h", "ucontext.h"}) + text + "\n" +
+    return includes({"dlfcn.h", "link.h", "ucontext.h"}) + text + "\n" +
            the_case(fmt::format("\n{}{}{}", entry, is_emulated() ? emulator : no_emulator,
                                 call_through_interface));
   }
 
   /// The plugin's own compiler and flags, for a program. Throws Unavailable if there is none.
-  [[nodiscard]] Words build_command(const std::string& file, const std::string& program) const {
+  [[nodiscard]] Words build_command(const std::string& file, const std::string& program,
+                                    bool is_cpp17) const {
     const std::string source = has_source() ? target_.plugin : "library.cpp";
     const bool by_nvcc = on_gpu() && kind_ != PluginKind::cpp_source;
-    const Recipe recipe = by_nvcc ? nvcc_recipe(source, flags_, rig_.roster().device.architecture)
-                                  : host_recipe(source, flags_, rig_.wave_width());
+    Recipe recipe = by_nvcc ? nvcc_recipe(source, flags_, rig_.roster().device.architecture)
+                            : host_recipe(source, flags_, rig_.wave_width());
+    if (is_cpp17) {
+      recipe = as_cpp17(recipe).value_or(recipe);
+    }
     const bool needs_toolkit = on_gpu() || is_emulated_source() ||
                                source_.find("cuda") != std::string::npos ||
                                source_.find("thrust") != std::string::npos;
@@ -152,9 +159,8 @@ class CppFile {
         "// Bytes of poison around each operand. Set it to 0 for a sanitizer to see stray reads.\n"
         "constexpr std::int64_t margin = 4096;\nconstexpr char poison = char({:#04x});\n"
         "constexpr char output_poison = char({:#04x});\n{}{}}}  // namespace reproducer\n",
-        includes({"algorithm", "bit", "cmath", "cstdint", "cstdio", "cstring", "deque",
-                  "functional", "map", "numeric", "span", "stdexcept", "string", "unistd.h",
-                  "vector"}),
+        includes({"algorithm", "cmath", "cstdint", "cstdio", "cstring", "deque", "functional",
+                  "map", "numeric", "stdexcept", "string", "unistd.h", "vector"}),
         on_gpu() ? includes({"cuda_runtime.h"}) : "", poison_byte(fault_),
         output_poison_byte(fault_), on_gpu() ? cuda_memory : host_memory,
         needed_parts(operand_parts, main_));
@@ -163,7 +169,7 @@ class CppFile {
   [[nodiscard]] std::string the_case(const std::string& call) const {
     return fmt::format(
         "namespace reproducer {{\nusing std::isfinite, std::isnan;\n{}\n// The case.\n{}{}{}", call,
-        needed_parts(value_parts, main_), main_, ending);
+        needed_parts(value_parts, main_), main_, ending(is_emulated()));
   }
 
   const Rig& rig_;
@@ -186,25 +192,26 @@ Words write_cpp(const Rig& rig, const Fault& fault, const fs::path& path, const 
   for (const std::string& line : heading_of(fault, rig)) {
     heading += line.empty() ? "//\n" : "// " + line + "\n";
   }
-  Words shown = file.build_command(name, program);
-  shown.front() = fs::path(shown.front()).filename();
-  std::string command = shell_command(shown) + " && " + shell_command({program});
-  std::ranges::replace(command, '\n', ' ');
-  heading += "//\n// Run: " + command + "\n\n";
 
-  const auto builds = [&](const std::string& text) {
+  const auto builds = [&](const std::string& code, bool is_cpp17) {
+    Words shown = file.build_command(name, program, is_cpp17);
+    shown.front() = fs::path(shown.front()).filename();
+    std::string command = shell_command(shown) + " && " + shell_command({program});
+    std::ranges::replace(command, '\n', ' ');
+    const std::string text = "//\n// Run: " + command + "\n\n" + code;
     replace_file(path, heading + text);
-    return run_to_end(file.build_command(absolute(path), scratch / "program"));
+    return run_to_end(file.build_command(absolute(path), scratch / "program", is_cpp17));
   };
-  if (file.may_be_direct() && builds(file.direct()).succeeded) {
-    return {scratch / "program"};
+  const std::string through_interface = file.through_interface();
+  for (const bool is_cpp17 : {false, true}) {
+    if ((file.may_be_direct() && builds(file.direct(), is_cpp17).succeeded) ||
+        builds(through_interface, is_cpp17).succeeded) {
+      return {scratch / "program"};
+    }
   }
-  if (const Finished built = builds(file.through_interface()); !built.succeeded) {
-    rig.console().warn(
-        fmt::format("{} does not compile as it stands:\n{}", path.string(), built.output));
-    return {};
-  }
-  return {scratch / "program"};
+  rig.console().warn(fmt::format("{} does not compile as it stands:\n{}", path.string(),
+                                 builds(through_interface, false).output));
+  return {};
 }
 
 }  // namespace ulpfuzz

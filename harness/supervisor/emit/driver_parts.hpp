@@ -133,9 +133,9 @@ struct Call {
     throw std::out_of_range("no attribute " + std::string(name));
   }
   double real(std::string_view name) const { return find(name).real; }
-  std::span<const std::int64_t> integers(std::string_view name) const { return find(name).integers; }
+  const reproducer::Numbers& integers(std::string_view name) const { return find(name).integers; }
   std::int64_t integer(std::string_view name) const { return integers(name).front(); }
-  std::span<const std::int64_t> axes() const { return integers("axis"); }
+  const reproducer::Numbers& axes() const { return integers("axis"); }
   int axis() const { return int(integer("axis")); }
   int variant() const { return chosen; }
   CUstream_st* stream() const { return nullptr; }
@@ -186,7 +186,8 @@ template <class T> __device__ T* dynamic_shared() {
 inline constexpr std::string_view stand_in_launch = R"(
 struct LaunchShape { dim3 grid, block; std::int64_t shared_bytes = 0; bool early_returns = false; };
 template <class... P>
-void launch(const Call&, const LaunchShape& shape, void (*kernel)(P...), std::type_identity_t<P>... arguments) {
+void launch(const Call&, const LaunchShape& shape, void (*kernel)(P...), std::remove_cv_t<P>... arguments) {
+  if (shape.shared_bytes > 48 << 10) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(shape.shared_bytes));
   kernel<<<shape.grid, shape.block, shape.shared_bytes>>>(arguments...);
 }
 )";
@@ -234,7 +235,8 @@ void call(const char* name, Operands inputs, Operands outputs, std::vector<Attri
       [](void*) {}};
   const ulpfuzz_call request = {sizeof request, int(inputs.size()), int(outputs.size()), int(given.size()), operands.data(),
                                 operands.data() + inputs.size(), given.data(), nullptr, &host, variant};
-  for (const ulpfuzz_target* target : std::span(plugin()->targets, plugin()->target_count)) {
+  for (int i = 0; i < plugin()->target_count; ++i) {
+    const ulpfuzz_target* const target = plugin()->targets[i];
     if (target->name != std::string(name)) continue;
     if (target->run(target->user, &request) != ULPFUZZ_OK) throw std::runtime_error("the call failed");
     return finish();

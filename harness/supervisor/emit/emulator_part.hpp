@@ -21,6 +21,19 @@ ucontext_t scheduler;
 Fiber* running;
 ulpfuzz_thread seen;  // A kernel keeps one pointer for whichever thread is running.
 const ulpfuzz_launch* kernel;
+bool interleaves = false;  // Lets the other threads run before each write, as a GPU may.
+
+bool is_shared(const void* address) {  // Static shared memory is thread-local storage.
+  const auto holds_it = [](dl_phdr_info* module, std::size_t, void* place) {
+    for (int i = 0; i < module->dlpi_phnum; ++i) {
+      const auto offset = std::uintptr_t(place) - std::uintptr_t(module->dlpi_tls_data);
+      if (module->dlpi_phdr[i].p_type == PT_TLS && offset < module->dlpi_phdr[i].p_memsz) return 1;
+    }
+    return 0;
+  };
+  return std::uintptr_t(address) - std::uintptr_t(seen.shared) < std::uintptr_t(kernel->shared_bytes) ||
+         dl_iterate_phdr(holds_it, const_cast<void*>(address));
+}
 
 std::uint64_t suspend(Fiber::State state, std::uint64_t mask, std::uint64_t brought, int source) {
   Fiber& self = *running;
@@ -61,7 +74,7 @@ bool release(std::vector<Fiber>& fibers) {
 }
 
 const char* launch(void*, const ulpfuzz_launch* request) {
-  constexpr std::size_t stack = 1 << 17;
+  constexpr std::size_t stack = 640 << 10;
   kernel = request;
   const std::uint32_t *grid = kernel->grid_size, *size = kernel->block_size;
   const std::uint64_t blocks = std::uint64_t{grid[0]} * grid[1] * grid[2];
@@ -83,7 +96,11 @@ const char* launch(void*, const ulpfuzz_launch* request) {
           [](ulpfuzz_thread*, int line, int vote) { return int(suspend(Fiber::at_barrier, 0, vote, line)); },
           [](ulpfuzz_thread*, std::uint64_t mask, std::uint64_t brought, int source) {
             return suspend(Fiber::at_exchange, mask, brought, source);
-          }};
+          },
+          [](ulpfuzz_thread*, const char* reason) { std::exit((std::puts(reason), 1)); },
+          [](ulpfuzz_thread*, const void* address) { return int(is_shared(address)); },
+          [](ulpfuzz_thread*) { suspend(Fiber::ready, 0, 0, 0); },
+          16, interleaves ? 0 : INT32_MAX};
       one.state = Fiber::ready;
       getcontext(&one.context);
       one.context.uc_stack = {stacks + i * stack, 0, stack};
@@ -95,7 +112,7 @@ const char* launch(void*, const ulpfuzz_launch* request) {
         seen = *(running = &one);
         swapcontext(&scheduler, &one.context);
       }
-    } while (release(fibers));
+    } while (release(fibers) || std::any_of(fibers.begin(), fibers.end(), [](const Fiber& one) { return one.state == Fiber::ready; }));
     for (const Fiber& one : fibers) {
       if (one.state != Fiber::done) return "the threads of a block wait for each other in different places";
     }

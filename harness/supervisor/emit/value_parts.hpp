@@ -76,7 +76,7 @@ std::uint64_t encode(double value, int width, int fraction) {
   const std::uint64_t sign = std::uint64_t{1} << (width - 1), one = std::uint64_t{1} << fraction;
   const std::uint64_t top = fraction == 3 ? sign - 2 : sign - one;
   if (std::isnan(value)) return fraction == 3 ? sign - 1 : top + one / 2;
-  if (width == 64) return std::bit_cast<std::uint64_t>(value);
+  if (width == 64) { std::uint64_t same; return std::memcpy(&same, &value, 8), same; }
   const int lowest = 2 - (1 << (width - fraction - 2));
   const int exponent = std::clamp(std::ilogb(value), lowest, 1024);
   const double steps = std::rint(std::ldexp(std::fabs(value), fraction - exponent));
@@ -85,7 +85,7 @@ std::uint64_t encode(double value, int width, int fraction) {
 }
 @decode
 double decode(std::uint64_t bits, int width, int fraction) {
-  if (width == 64) return std::bit_cast<double>(bits);
+  if (width == 64) { double same; return std::memcpy(&same, &bits, 8), same; }
   const std::uint64_t sign = std::uint64_t{1} << (width - 1), one = std::uint64_t{1} << fraction;
   const std::uint64_t size = bits & (sign - 1), top = fraction == 3 ? sign - 1 : sign - one;
   const int field = int(size >> fraction), bias = (1 << (width - fraction - 2)) - 1;
