@@ -11,6 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
+# The compile commands are GCC's, and Clang does not know all of their flags.
+FOR_GCC_FLAGS = [
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-unused-command-line-argument",
+]
 
 
 def is_ours(source: str) -> bool:
@@ -24,7 +29,7 @@ def host_sources() -> list[str]:
 
 def is_clean(program: str, source: str) -> bool:
     done = subprocess.run(
-        [program, "--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option", source],
+        [program, "--quiet", "-p", BUILD, *FOR_GCC_FLAGS, source],
         capture_output=True,
         text=True,
         check=False,

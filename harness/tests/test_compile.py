@@ -78,10 +78,74 @@ def test_a_library_that_is_linked_in_counts_as_an_include(project, make):
     assert "undefined reference to `bias()'" in project(RUN, 2)
 
 
-@pytest.mark.parametrize("flags", ["-MMD", "@flags"])
+@pytest.mark.parametrize("flags", ["-I vendor", "--cxx-flags '-isystem vendor'"])
+def test_a_header_that_shadows_another_is_noticed(project, flags):
+    project.write("vendor/bias.h", "#define BIAS 0\n")
+    project(f"{RUN} {flags}", 0)
+    project.write("bias.h", "#define BIAS 1\n")
+    project(f"{RUN} {flags}", 1)
+    (project.folder / "bias.h").unlink()
+    assert "compiling" not in project(f"{RUN} {flags}", 0)
+
+
+def test_a_file_that_is_only_looked_for_is_noticed(project):
+    project.write(
+        "bias.h", '#if __has_include("on.h")\n#define BIAS 1\n#else\n#define BIAS 0\n#endif\n'
+    )
+    project(RUN, 0)
+    project.write("on.h", "")
+    project(RUN, 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "first", "second"),
+    [
+        ("bias.o", "true", "true"),
+        ("libbias.a", "ar rcs libbias.a bias.o", "ar rcs libbias.a bias.o"),
+        ("libthin.a", "ar rcsT libthin.a bias.o", "true"),
+        (
+            "-Wl,-L,new,-L,. -lbias",
+            "ar rcs libbias.a bias.o",
+            "mkdir new; ar rcs new/libbias.a bias.o",
+        ),
+        ("-L. -lbias", "ar rcs libbias.a bias.o", "c++ -shared -o libbias.so bias.o"),
+    ],
+)
+def test_other_code_to_link_gives_another_build_and_digest(project, flags, first, second):
+    project.write("bias.h", "int bias();\n#define BIAS bias()\n")
+    digests = []
+    for bias, make in enumerate((first, second)):
+        project.write("bias.cpp", f"int bias() {{ return {bias}; }}\n")
+        project.shell(f"c++ -fPIC -c bias.cpp && {make}", 0)
+        project(f"{RUN} --cxx-flags='{flags}'", bias)
+        digests.append(project.report()["run"]["builds"])
+    assert digests[0] != digests[1]
+
+
+def test_code_is_cpp20_unless_only_cpp17_builds_it_or_the_flags_say_so(project):
+    project.write("bias.h", "#define BIAS (__cplusplus < 202002L)\n")
+    project(RUN, 0)
+    project(f"{RUN} --cxx-flags=-std=c++17", 1)
+    project.write("bias.h", "int concept = 0;\n#define BIAS concept\n")
+    project(RUN, 0)
+    assert "compiling" not in project(RUN, 0)
+    assert "error" in project(f"{RUN} --cxx-flags=-std=c++20", 2)
+
+
+@pytest.mark.parametrize("flags", ["", "--nvcc-flags='-arch sm_90a'"])
+def test_hoppers_own_instructions_compile(cpu, flags):
+    cpu.write("bias.h", "#define BIAS 0\n")
+    kernel = '__global__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }'
+    cpu.write("mine.cu", PLUGIN + kernel)
+    assert "add/mine" in cpu(f"list --plugin mine.cu {flags}", 0)
+
+
+@pytest.mark.parametrize("flags", ["-MMD", "-P", "@flags"])
 def test_no_flag_hides_a_change(project, flags):
     for bias in (0, 1):
-        project.write("bias.h", f"#ifndef BIAS\n#define BIAS {bias * (flags == '-MMD')}\n#endif\n")
+        project.write(
+            "bias.h", f"#ifndef BIAS\n#define BIAS {bias * (flags != '@flags')}\n#endif\n"
+        )
         project.write("flags", f"-DBIAS={bias}")
         project(f"{RUN} --cxx-flags={flags}", bias)
 

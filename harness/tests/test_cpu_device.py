@@ -9,6 +9,7 @@ import pytest
 from conftest import BUILD, ROOT, too_large
 
 SPECIMENS = "--plugin specimens"
+WARPS = ROOT / "harness/tests/plugins/warps.cu"
 
 
 def test_built_in_kernels_pass_in_waves_of_64(cpu):
@@ -53,6 +54,35 @@ def test_a_users_kernel_has_cudas_names_at_both_widths(either):
     if either.device == "cpu":
         either(f"{run} --wave 64", 0)
     assert {result["cases"] for result in either.report()["results"]} == {40}
+
+
+def test_kernels_get_the_verdicts_of_a_gpu(either):
+    def replay(target, case, code):
+        return either(f"replay sum/{target} 'sum f32 {case}' --plugin {WARPS}", code)
+
+    sound = "sum/group_masks sum/big_shared sum/big_local sum/shared_atomic sum/in_turn"
+    assert "compiling" in either(f"run {sound} --plugin {WARPS} --cases 20 --seed 1", 0)
+    assert [result["cases"] for result in either.report()["results"]] == [20] * 5
+    subnormal = "32 values=constant(1e-40)"
+    assert "compiling" not in replay("shared_atomic", subnormal, 0)
+    assert "is 0 but should be 3." in replay("global_atomic", subnormal, 1)
+    replay("global_atomic", "32 values=constant(1)", 0)
+    replay("lost_update", "40x32 values=constant(1)", 1)
+    if either.device == "cuda":
+        return
+
+    def line_of(code):
+        lines = WARPS.read_text().splitlines()
+        return next(i for i, line in enumerate(lines, 1) if code in line)
+
+    replay("shift", "31", 0)
+    assert (
+        f"warps.cu:{line_of('1U << active')}: shifting a 32-bit integer by 32 is undefined in C++"
+        in replay("shift", "32", 1)
+    )
+    assert f"warps.cu:{line_of('shares[threadIdx.x]')}: this access is past the end" in replay(
+        "short_array", "32", 1
+    )
 
 
 def test_a_kernel_with_other_code_for_the_host_is_skipped_unless_that_is_wanted(cpu):
