@@ -103,11 +103,18 @@ class BlockRunner : private ulpfuzz_thread {
     std::uint64_t received = 0;
     int source = 0;
     bool at_barrier = false;
+
+    /// As in PTX, lanes meet only at the same kind of instruction with the same mask.
+    [[nodiscard]] bool meets(const Thread& other) const {
+      return mask == other.mask && (source == ULPFUZZ_BALLOT) == (other.source == ULPFUZZ_BALLOT);
+    }
   };
 
   struct Wave {
     std::uint64_t live = 0;
     std::uint64_t arrived = 0;
+    int first_waiter = 0;   ///< The thread that arrived when no other lane waited.
+    bool is_mixed = false;  ///< A lane has since come to another meeting than that thread's.
   };
 
   [[nodiscard]] int turns() const { return static_cast<int>(std::bit_ceil(threads_.size())); }
@@ -283,21 +290,24 @@ class BlockRunner : private ulpfuzz_thread {
     self.mask = mask & ~0ULL >> (widest_wave - launch_->wave_width);
     self.word = word;
     self.source = source;
-    waves_[current_ >> wave_shift_].arrived |= lane_bit();
+    Wave& wave = waves_[current_ >> wave_shift_];
+    if (wave.arrived == 0) {
+      wave.first_waiter = current_;
+      wave.is_mixed = false;
+    }
+    wave.is_mixed |= !self.meets(threads_[wave.first_waiter]);
+    wave.arrived |= lane_bit();
     release_lanes(current_ >> wave_shift_, self);
     yield();
     return self.received;
   }
 
-  /// As in PTX, lanes meet only at the same kind of instruction with the same mask.
   [[nodiscard]] bool have_met(int wave, std::uint64_t lanes, const Thread& waiter) const {
     if ((lanes & ~waves_[wave].arrived) != 0) {
       return false;
     }
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const Thread& other = threads_[(wave << wave_shift_) + std::countr_zero(lanes)];
-      if (other.mask != waiter.mask ||
-          (other.source == ULPFUZZ_BALLOT) != (waiter.source == ULPFUZZ_BALLOT)) {
+    for (; waves_[wave].is_mixed && lanes != 0; lanes &= lanes - 1) {
+      if (!waiter.meets(threads_[(wave << wave_shift_) + std::countr_zero(lanes)])) {
         return false;
       }
     }
