@@ -10,6 +10,7 @@
 
 #include "generators/cases/patterns.hpp"
 #include "generators/cases/reshape.hpp"
+#include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -185,7 +186,7 @@ Case Hunt::next() {
       Case mutant = Mutation(draw, lead, *signature_).apply(may_reshape, most_effort_);
       if (is_runnable(mutant, *signature_, *target_) &&
           effort_of(mutant, *signature_) <= most_effort_) {
-        return mutant;
+        return within_contents(std::move(mutant), *signature_);
       }
     } catch (const UsageError&) {
       continue;  // The new extent does not fit the others, as a window or a group needs.
@@ -193,7 +194,7 @@ Case Hunt::next() {
   }
   Case reseeded = leads_.front().test;
   reseeded.seed = draw.word() >> 40;
-  return reseeded;
+  return within_contents(std::move(reseeded), *signature_);
 }
 
 }  // namespace ulpfuzz

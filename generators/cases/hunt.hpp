@@ -23,7 +23,7 @@ class Hunt {
   /// False while no case has had an error beyond the rounding of its output.
   [[nodiscard]] bool has_leads() const { return !leads_.empty(); }
 
-  /// A mutant of a kept case, within the target's domain. Needs a lead.
+  /// A mutant of a kept case, within the target's domain and the op's contents. Needs a lead.
   Case next();
 
   struct Lead {

@@ -7,6 +7,7 @@
 #include <ulpfuzz/dimensions.hpp>
 
 #include "generators/cases/line_patterns.hpp"
+#include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -142,6 +143,7 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
     }
   }
   draw_joint_values(draw, test, signature, sharp);
+  test = within_contents(std::move(test), signature);
 }
 
 }  // namespace ulpfuzz

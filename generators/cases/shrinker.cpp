@@ -10,6 +10,7 @@
 
 #include "generators/cases/literal.hpp"
 #include "generators/cases/reshape.hpp"
+#include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -145,9 +146,11 @@ class Candidates {
     if (signature_.inputs[i].content == Content::index) {
       return {{Pattern::constant, {0}}, {Pattern::indices, {}}};
     }
+    Case usual = test_;
+    usual.inputs[i].values = default_values(signature_.inputs[i], test_.inputs[i].dtype);
     return {{Pattern::constant, {1}},
             {Pattern::constant, {0}},
-            default_values(signature_.inputs[i], test_.inputs[i].dtype)};
+            within_contents(std::move(usual), signature_).inputs[i].values};
   }
 
   void add_values() {
@@ -210,12 +213,18 @@ struct Shrinker::State {
   rc::Seq<rc::Shrinkable<Case>> remaining;
   std::optional<rc::Shrinkable<Case>> last;
   std::set<std::string> offered;
+  Contents contents;
 };
 
 Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target,
                    const std::optional<Shape>& wrong_element)
-    : state_(std::make_unique<State>(State{
-          signature, target, {}, tree_of(failing, signature), {to_line(failing, signature)}})) {
+    : state_(std::make_unique<State>(State{signature,
+                                           target,
+                                           {},
+                                           tree_of(failing, signature),
+                                           {to_line(failing, signature)},
+                                           Contents(signature)})) {
+  state_->contents.admit(failing);
   accept(wrong_element);
 }
 
@@ -227,6 +236,7 @@ std::optional<Case> Shrinker::next_candidate() {
   while (const auto next = state_->remaining.next()) {
     Case candidate = next->value();
     if (is_runnable(candidate, state_->signature, state_->target) &&
+        state_->contents.hold_in(candidate) &&
         state_->offered.insert(to_line(candidate, state_->signature)).second) {
       state_->last = *next;
       return candidate;

@@ -12,6 +12,7 @@
 #include <ulpfuzz/work.hpp>
 
 #include "generators/cases/reshape.hpp"
+#include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -100,6 +101,11 @@ Case raised_to(Case test, Least least_of) {
     }
   }
   return test;
+}
+
+/// A case that broke its op's contents before the change is left so, or two things would change.
+Case keeping_contents(const Case& before, Case after, const Signature& signature) {
+  return Contents(signature).hold_in(before) ? within_contents(std::move(after), signature) : after;
 }
 
 /// The place of the extent that counts an element's terms, or -1.
@@ -219,7 +225,8 @@ double largest_magnitude(const Case& test) {
   return largest;
 }
 
-Case with_magnitudes_halved(Case test, int halvings) {
+Case with_magnitudes_halved(const Case& original, const Signature& signature, int halvings) {
+  Case test = original;
   for (Operand& input : test.inputs) {
     const double reach = reach_of(input);
     const int own = reach > 1 ? std::min(halvings, std::ilogb(reach)) : 0;
@@ -227,17 +234,18 @@ Case with_magnitudes_halved(Case test, int halvings) {
       halve(input, own);
     }
   }
-  return test;
+  return keeping_contents(original, std::move(test), signature);
 }
 
-Case with_smaller_terms(Case test, const Signature& signature) {
+Case with_smaller_terms(const Case& original, const Signature& signature) {
+  Case test = original;
   Operand& terms = test.inputs[signature.combined_input];
   if (signature.combination == Combination::exponentials) {
     terms.values.along = {{0, 0, reach_of(terms) + std::log(256)}};  // The new maximum.
   } else if (!is_integer(terms.dtype)) {
     halve(terms, 8);
   }
-  return test;
+  return keeping_contents(original, std::move(test), signature);
 }
 
 Case with_literals_scaled(Case test, double factor) {
@@ -276,7 +284,7 @@ Case with_values(Case test, const Signature& signature, const Values& terms, con
       test.inputs[i].values = i == (attends ? 2 : signature.combined_input) ? terms : others;
     }
   }
-  return test;
+  return within_contents(std::move(test), signature);
 }
 
 std::int64_t term_count(const Case& test, const Signature& signature) {

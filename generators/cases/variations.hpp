@@ -30,10 +30,10 @@ Case with_finite_extremes(Case test);
 double largest_magnitude(const Case& test);
 
 /// With the inputs that reach above 1 multiplied by 2^-`halvings`.
-Case with_magnitudes_halved(Case test, int halvings);
+Case with_magnitudes_halved(const Case& original, const Signature& signature, int halvings);
 
 /// With the terms that the op adds multiplied by 2^-8, whatever their size.
-Case with_smaller_terms(Case test, const Signature& signature);
+Case with_smaller_terms(const Case& original, const Signature& signature);
 
 /// With each value that is written out multiplied by `factor`, unless it is an integer's.
 Case with_literals_scaled(Case test, double factor);
@@ -45,7 +45,8 @@ Case with_subnormals_raised(Case test);
 /// A `wide` pattern starts from there, and so draws other values.
 Case with_subnormals_kept(Case test, int bits);
 
-/// The input whose elements are the op's terms gets `terms`, and each other real one `others`.
+/// The input whose elements are the op's terms gets `terms`, and each other real one `others`,
+/// or the most similar values that the op's contents allow.
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others);
 
 /// How many terms each output element has; 1 for an elementwise op.

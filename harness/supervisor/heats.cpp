@@ -12,6 +12,7 @@
 
 #include "generators/cases/attributes.hpp"
 #include "generators/cases/reshape.hpp"
+#include "generators/values/contents.hpp"
 #include "harness/supervisor/imports/fitting.hpp"
 
 namespace ulpfuzz {
@@ -47,7 +48,8 @@ std::vector<Case> default_cases(const Rig& rig, const Signature& signature,
   std::vector<Case> cases;
   for (const int power : default_sizes(rig.roster().device.kind() == "cpu")) {
     for (const Dtype dtype : dtypes) {
-      cases.push_back(sized_case(signature, dtype, std::int64_t{1} << power));
+      cases.push_back(
+          within_contents(sized_case(signature, dtype, std::int64_t{1} << power), signature));
     }
   }
   // Targets of one op share their cases, so the first that fixes an attribute sets it.

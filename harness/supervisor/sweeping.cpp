@@ -6,6 +6,7 @@
 
 #include <ulpfuzz/dimensions.hpp>
 
+#include "generators/values/contents.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/pacing.hpp"
 #include "reports/sweeps.hpp"
@@ -38,12 +39,18 @@ std::vector<Case> forms_of(const Subject& subject) {
   return forms;
 }
 
-/// Where the domain asks for a multiple, the case runs on into the next patterns.
+/// Where the domain asks for a multiple, the case runs on into the next patterns. It starts earlier
+/// if those would break the op's contents.
 Case case_of(const Subject& subject, Case form, std::int64_t first, std::int64_t count) {
   const std::int64_t grain = subject.target->domain.multiple_of;
   Operand& input = form.inputs.front();
   if (!input.shape.empty()) {
     input.shape.back() = divide_up(count, grain) * grain;
+  }
+  if (const Range all = bit_patterns_of(*subject.signature, 0, subject.dtype);
+      all.count < pattern_count(subject.dtype)) {
+    first =
+        std::max(all.first, std::min(first, all.first + all.count - element_count(input.shape)));
   }
   input.values = {Pattern::bits, {static_cast<double>(first)}};
   derive_shapes(form, *subject.signature);
@@ -86,6 +93,10 @@ std::optional<Verdict> Sweeping::run(const Subject& subject, const Case& test, c
   if (const auto reason = outside_domain(*subject.target, test, *subject.signature)) {
     return Verdict::skip(std::string(outside_the_domain), *reason);
   }
+  if (!Contents(*subject.signature).hold_in(test)) {
+    return Verdict::skip(std::string(outside_the_domain),
+                         "its shortest input is longer than the list of values that the op takes");
+  }
   return rig_.runner().run_one(order, to_line(test, *subject.signature), deadline_);
 }
 
@@ -93,30 +104,32 @@ void Sweeping::sweep(const Subject& subject) {
   const Clock::time_point start = Clock::now();
   const Result& result = recorder_.enrol(subject);
   const std::vector<Case> forms = forms_of(subject);
-  const std::int64_t patterns = pattern_count(subject.dtype);
-  Sweep sweep{.inputs = patterns * std::ssize(forms)};
+  const Range patterns = bit_patterns_of(*subject.signature, 0, subject.dtype);
+  const std::int64_t end = patterns.first + patterns.count;
+  Sweep sweep{.inputs = patterns.count * std::ssize(forms)};
   std::optional<Stretch> worst;
   std::int64_t done = 0;
   int hangs = 0;
   for (const Case& form : forms) {
     const std::int64_t length = stretch_length(subject, form);
-    for (std::int64_t first = 0; first < patterns && hangs < most_hangs && !must_stop();
+    for (std::int64_t first = patterns.first; first < end && hangs < most_hangs && !must_stop();
          first += length) {
-      const Case test = case_of(subject, form, first, length);
+      const std::int64_t count = std::min(length, end - first);
+      const Case test = case_of(subject, form, first, count);
       const std::optional<Verdict> verdict = run(subject, test, recorder_.order_for(subject));
       if (!verdict) {
         break;
       }
       if (was_judged(*verdict)) {
-        sweep.inputs_judged += length;
-        worst = verdict->errors.ulp > result.errors.ulp ? Stretch{form, first, length} : worst;
+        sweep.inputs_judged += count;
+        worst = verdict->errors.ulp > result.errors.ulp ? Stretch{form, first, count} : worst;
       }
       hangs += verdict->outcome == Outcome::fail && verdict->symptom == Symptom::hang ? 1 : 0;
       recorder_.count(subject, test, *verdict);
       if (verdict->outcome == Outcome::fail) {
         triage_.add(subject, test, *verdict);
       }
-      done += length;
+      done += count;
       if (rig_.console().wants_progress()) {
         rig_.console().show_progress(static_cast<double>(done) / static_cast<double>(sweep.inputs),
                                      fmt::format("{} {}, {:.6g} ULP so far", result.target,
@@ -157,7 +170,8 @@ void Sweeping::locate(const Subject& subject, Stretch stretch, Sweep& sweep) {
   bool holds = holds_maximum(stretch.first, stretch.count);
   while (holds && !sweep.max_ulp_element && stretch.count > 1) {
     const std::int64_t half = stretch.count / 2;
-    holds = holds_maximum(stretch.first, half) || holds_maximum(stretch.first + half, half);
+    holds = holds_maximum(stretch.first, half) ||
+            holds_maximum(stretch.first + half, stretch.count - half);
   }
   // The input alone is the better case to show, if its error does not depend on where it lies.
   if (sweep.max_ulp_element) {

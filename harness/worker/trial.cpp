@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generators/values/contents.hpp"
 #include "harness/worker/dump.hpp"
 #include "harness/worker/invocation.hpp"
 #include "oracles/judge.hpp"
@@ -256,7 +257,7 @@ Case with_other_values(Case test) {
     test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
   }
   test.seed = ~test.seed;
-  return test;
+  return within_contents(std::move(test), signature);
 }
 
 Reply run_trial(const Workbench& bench, const LoadedTarget& target, const Case& test,

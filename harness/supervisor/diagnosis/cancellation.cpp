@@ -9,6 +9,7 @@
 
 #include "generators/cases/literal.hpp"
 #include "generators/cases/variations.hpp"
+#include "generators/values/contents.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
@@ -61,7 +62,7 @@ Explanation by_cancelling_mean(Lab& lab, const Failure& failure) {
   const auto around = [&](double mean, double spread) {
     Case test = with_plain_values(with_terms(failure.test, signature, lab.domain(), 16), signature);
     test.inputs[0].values = {Pattern::normal, {mean, spread}};
-    return test;
+    return within_contents(std::move(test), signature);
   };
   const int fraction = format_of(failure.test.dtype()).fraction_bits;
   const double spread = std::ldexp(8, -std::min(fraction - 2, 12));

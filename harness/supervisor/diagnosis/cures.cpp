@@ -67,7 +67,7 @@ bool fails_with_other_draws(Lab& lab, Case test) {
 
 /// Just short of vanishing, a value has lost bits among the subnormals.
 bool is_near_the_end_of_range(Lab& lab, const Failure& failure) {
-  const Case doubled = with_magnitudes_halved(failure.test, -1);
+  const Case doubled = with_magnitudes_halved(failure.test, lab.signature(), -1);
   return has_left_range(lab, failure) || has_left_range(lab, {doubled, lab.run(doubled)});
 }
 
@@ -109,7 +109,8 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
       }
       return largest_magnitude(test) < 8 || !is_near_the_end_of_range(lab, failure)
                  ? test
-                 : with_magnitudes_halved(test, std::ilogb(largest_magnitude(test)));
+                 : with_magnitudes_halved(test, lab.signature(),
+                                          std::ilogb(largest_magnitude(test)));
     default:
       return test;
   }

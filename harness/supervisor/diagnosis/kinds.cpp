@@ -40,7 +40,7 @@ bool errs_in_proportion(Lab& lab, const Case& test) {
   const int halvings = std::min(6, std::ilogb(std::max(largest_magnitude(test), 1.0)));
   int in_proportion = 0;
   for (int times = 1; times <= halvings && in_proportion < 3; ++times) {
-    const Case milder = with_magnitudes_halved(test, times);
+    const Case milder = with_magnitudes_halved(test, lab.signature(), times);
     const double ratio = std::ldexp(lab.run(milder).errors.abs, times) / error;
     in_proportion += lab.fails(milder) && ratio > 0.25 && ratio < 4 ? 1 : 0;
   }
@@ -129,7 +129,8 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure) {
     return false;
   }
   const int halvings = std::ilogb(std::max(largest_magnitude(test), 1.0));
-  const Case small = with_smaller_terms(with_magnitudes_halved(test, halvings), signature);
+  const Case small =
+      with_smaller_terms(with_magnitudes_halved(test, lab.signature(), halvings), signature);
   return is_at_worst_inaccurate(lab, small);
 }
 
@@ -197,7 +198,7 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
         inside && exact > 1) {
       return is_of_rounding_size(lab, *inside);
     }
-    const Case smaller = with_magnitudes_halved(test, 4);
+    const Case smaller = with_magnitudes_halved(test, lab.signature(), 4);
     return (exact > 0.5 && exact <= 1) ||
            (adds_exactly(signature) && has_left_range(lab, failure) && lab.fails(smaller) &&
             !lab.fails_grossly(smaller));
@@ -235,7 +236,9 @@ bool is_of_rounding_size(Lab& lab, const Failure& failure) {
   const std::optional<Failure> alone =
       signature.combination == Combination::none ? worst_alone(lab, failure) : std::nullopt;
   const Case& narrowed = alone && lab.fails_grossly(alone->test) ? alone->test : test;
-  const auto halved = [&](int times) { return with_magnitudes_halved(narrowed, times); };
+  const auto halved = [&](int times) {
+    return with_magnitudes_halved(narrowed, lab.signature(), times);
+  };
   const auto is_by_phase = [&](int times) {
     const Case gross = halved(times - 1);
     return errs_in_proportion(lab, gross) ||

@@ -44,11 +44,14 @@ std::string Lab::key_of(const Case& test, const Conditions& conditions) const {
                      static_cast<int>(conditions.cleared));
 }
 
-void Lab::remember(const Failure& failure) { results_[key_of(failure.test, {})] = failure.verdict; }
+void Lab::remember(const Failure& failure) {
+  contents_.admit(failure.test);
+  results_[key_of(failure.test, {})] = failure.verdict;
+}
 
 const Verdict& Lab::run(const Case& test, const Conditions& conditions) {
   static const Verdict impossible = Verdict::skip(std::string(outside_the_domain), "");
-  if (!is_runnable(test, signature(), *subject_.target)) {
+  if (!is_runnable(test, signature(), *subject_.target) || !contents_.hold_in(test)) {
     return impossible;
   }
   const std::string key = key_of(test, conditions);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "generators/values/contents.hpp"
 #include "harness/supervisor/diagnosis/diagnosis.hpp"
 #include "harness/supervisor/rig.hpp"
 
@@ -35,7 +36,11 @@ class Lab {
   /// `narrow_rig` gives the rig for waves of 32, or null if there is none.
   /// A `stepwise` lab never looks at the clock, so that its findings repeat.
   Lab(Rig& rig, const Subject& subject, std::function<Rig*()> narrow_rig, bool stepwise = false)
-      : rig_(rig), subject_(subject), narrow_rig_(std::move(narrow_rig)), stepwise_(stepwise) {}
+      : rig_(rig),
+        subject_(subject),
+        contents_(*subject.signature),
+        narrow_rig_(std::move(narrow_rig)),
+        stepwise_(stepwise) {}
 
   [[nodiscard]] bool is_stepwise() const { return stepwise_; }
   /// What the experiments so far would take on a typical machine.
@@ -50,10 +55,11 @@ class Lab {
   /// One new experiment is always allowed, and more for a few milliseconds.
   void begin_turn(Clock::time_point deadline);
 
-  /// Needs no experiment for a verdict that is known already.
+  /// Needs no experiment for a verdict that is known already. Experiments may then use values like
+  /// those of this case, even if the op declares other contents.
   void remember(const Failure& failure);
 
-  /// A case that cannot run is a skip. Throws Paused.
+  /// A case that cannot run, or that breaks the op's declared contents, is a skip. Throws Paused.
   const Verdict& run(const Case& test, const Conditions& conditions = {});
 
   /// A pass in which every element was excused shows nothing, and does not count.
@@ -84,6 +90,7 @@ class Lab {
 
   Rig& rig_;
   Subject subject_;
+  Contents contents_;
   std::function<Rig*()> narrow_rig_;
   bool stepwise_;
   double nominal_seconds_ = 0;

@@ -29,7 +29,7 @@ bool loses_normal_values(Lab& lab, const Case& test) {
   const double small = std::min(std::ldexp(format_of(test.dtype()).smallest_normal(), 30), 0.25);
   return fails_between(small, 2 * small) || fails_between(-2 * small, -small) ||
          (largest_magnitude(test) >= 8 &&
-          lab.fails(with_magnitudes_halved(test, 1), {.flushing = true}));
+          lab.fails(with_magnitudes_halved(test, lab.signature(), 1), {.flushing = true}));
 }
 
 /// Whether subnormal terms come through a line. Then it was by rounding or an underflow on the way
@@ -107,7 +107,8 @@ Explanation by_special_values(Lab& lab, const Failure& failure) {
   }
   // An infinity that meets an overflow of the other sign gives NaN, through no fault of its own.
   if (const double largest = largest_magnitude(test);
-      largest >= 8 && lab.passes(with_magnitudes_halved(test, std::ilogb(largest)))) {
+      largest >= 8 &&
+      lab.passes(with_magnitudes_halved(test, lab.signature(), std::ilogb(largest)))) {
     return std::nullopt;
   }
   return Diagnosis{Cause::special_values,
@@ -126,7 +127,9 @@ Explanation by_overflow(Lab& lab, const Failure& failure) {
   }
   const Case test = worst_alone(lab, failure).value_or(failure).test;
   const double largest = largest_magnitude(test);
-  const auto halved = [&](int times) { return with_magnitudes_halved(test, times); };
+  const auto halved = [&](int times) {
+    return with_magnitudes_halved(test, lab.signature(), times);
+  };
   if (largest < 8 || failure.verdict.symptom > Symptom::non_finite) {
     return std::nullopt;
   }
@@ -143,7 +146,7 @@ Explanation by_overflow(Lab& lab, const Failure& failure) {
     return has_left_range(lab, {one, lab.run(one)});
   };
   // On its way to 0, a value first loses bits among the subnormals.
-  const Case doubled = with_magnitudes_halved(test, failing - 1);
+  const Case doubled = with_magnitudes_halved(test, lab.signature(), failing - 1);
   if (!leaves_range(halved(failing)) && !leaves_range(doubled)) {
     return std::nullopt;
   }

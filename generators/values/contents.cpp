@@ -1,0 +1,235 @@
+#include "generators/values/contents.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <ulpfuzz/float_format.hpp>
+
+namespace ulpfuzz {
+namespace {
+
+constexpr double endless = std::numeric_limits<double>::infinity();
+/// In standard deviations, just past where `normal` ends.
+constexpr double bell_reach = 4.64;
+/// Replaces 0 in a positive input: negligible beside ordinary values, and its square is a normal
+/// f32.
+constexpr double nearly_zero = 0x1p-60;
+
+ValueRange declared_range(const Signature& signature, std::size_t input) {
+  const Content content = signature.inputs[input].content;
+  if (content == Content::probability) {
+    return {0, 1, false};
+  }
+  if (content == Content::positive && signature.from_formula) {
+    return {std::numeric_limits<double>::denorm_min(), endless, false};
+  }
+  return {};
+}
+
+int least_exponent(const FloatFormat& format) { return format.min_exponent - format.fraction_bits; }
+
+ValueRange range_of_literal(double value) {
+  return std::isnan(value) ? ValueRange{endless, -endless, true} : ValueRange{value, value, false};
+}
+
+/// Of `bits` and `bits(first)`. Values rise with their bits from +0 up to the first NaN.
+ValueRange range_of_bits(const Operand& input) {
+  const FloatFormat format = format_of(input.dtype);
+  if (input.values.arguments.empty()) {
+    return {};
+  }
+  const auto first = static_cast<std::uint64_t>(input.values.arguments.front());
+  const std::uint64_t last = first + std::max<std::int64_t>(element_count(input.shape), 1) - 1;
+  return last >= format.sign_bit() || std::isnan(decode(format, last))
+             ? ValueRange{}
+             : ValueRange{decode(format, first), decode(format, last), false};
+}
+
+/// Before patches and rounding.
+ValueRange range_of_pattern(const Operand& input) {
+  const std::vector<double>& a = input.values.arguments;
+  ValueRange range{endless, -endless, false};
+  switch (input.values.pattern) {
+    case Pattern::uniform:
+    case Pattern::integers:
+      return {a[0], a[1], false};
+    case Pattern::normal:
+      return {a[0] - bell_reach * a[1], a[0] + bell_reach * a[1], false};
+    case Pattern::wide: {
+      const double least = std::ldexp(1, static_cast<int>(a[0]));
+      const double most = std::ldexp(2, static_cast<int>(a[1]));
+      return {a[2] > 0 ? least : -most, a[2] < 0 ? -least : most, false};
+    }
+    case Pattern::sparse:
+      range = {a[1], a[2], false};
+      range.widen_to(range_of_literal(a[3]));
+      return range;
+    case Pattern::cancelling:
+      return {-2 * a[0], 2 * a[0], false};
+    case Pattern::constant:
+    case Pattern::choice:
+    case Pattern::list:
+      for (const double value : a) {
+        range.widen_to(range_of_literal(value));
+      }
+      return range;
+    case Pattern::bits:
+      return range_of_bits(input);
+    default:
+      return {};
+  }
+}
+
+/// Rounding can turn a tiny positive value into 0.
+ValueRange as_stored(const ValueRange& range, Dtype dtype) {
+  const FloatFormat format = format_of(dtype);
+  return {round_to(format, range.least), round_to(format, range.most), range.has_nan};
+}
+
+ValueRange stored_range(const Operand& input) {
+  if (is_integer(input.dtype)) {
+    return {};
+  }
+  ValueRange range = range_of_pattern(input);
+  for (const auto* patches : {&input.values.along, &input.values.at}) {
+    for (const Patch& patch : *patches) {
+      range.widen_to(range_of_literal(patch.value));
+    }
+  }
+  return as_stored(range, input.dtype);
+}
+
+/// Moves one input's values into a range that has no negative numbers.
+class Confinement {
+ public:
+  Confinement(Operand& input, const ValueRange& range)
+      : input_(input),
+        values_(input.values),
+        range_(range),
+        format_(format_of(input.dtype)),
+        floor_(range.least == 0 ? 0
+                                : std::max(std::ldexp(1, least_exponent(format_)), nearly_zero)) {}
+
+  void apply() {
+    if (!range_.contains(as_stored(range_of_pattern(input_), input_.dtype))) {
+      confine_pattern();
+    }
+    for (auto* patches : {&values_.along, &values_.at}) {
+      for (Patch& patch : *patches) {
+        patch.value = nearest(patch.value);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] double nearest(double value) const {
+    if (range_.contains(as_stored(range_of_literal(value), input_.dtype))) {
+      return value;
+    }
+    return value > range_.most ? range_.most : floor_;
+  }
+
+  [[nodiscard]] double nearest_whole(double value) const { return std::ceil(nearest(value)); }
+
+  void set(Pattern pattern, std::vector<double> arguments) {
+    values_.pattern = pattern;
+    values_.arguments = std::move(arguments);
+  }
+
+  /// Mirrors or scales the interval before cutting it, so that the values keep their spread.
+  void set_uniform(double low, double high) {
+    if (high <= 0) {
+      high = -std::exchange(low, -high);
+    }
+    if (high > range_.most) {
+      low = low / high * range_.most;
+      high = range_.most;
+    }
+    set(Pattern::uniform, {std::min(nearest(low), nearest(high)), nearest(high)});
+  }
+
+  void set_wide(double low, double high) {
+    const double excess = std::max(high + 1 - std::log2(range_.most), 0.0);
+    const double least = least_exponent(format_);
+    set(Pattern::wide, {std::max(low - excess, least), std::max(high - excess, least), 1});
+  }
+
+  void confine_pattern() {
+    const std::vector<double> a = values_.arguments;
+    switch (values_.pattern) {
+      case Pattern::uniform:
+        return set_uniform(a[0], a[1]);
+      case Pattern::normal:
+        return set_uniform(a[0] - 2 * a[1], a[0] + 2 * a[1]);
+      case Pattern::integers:
+        return set(Pattern::integers, {nearest_whole(a[0]), nearest_whole(a[1])});
+      case Pattern::wide:
+        return set_wide(a[0], a[1]);
+      case Pattern::bits:
+        return set_wide(least_exponent(format_), format_.max_exponent);
+      case Pattern::sparse:
+        return set(Pattern::sparse,
+                   {a[0], nearest_whole(a[1]), nearest_whole(a[2]), nearest(a[3])});
+      case Pattern::cancelling:  // As many whole numbers, all of one sign.
+        return set(Pattern::sparse, {a[1], nearest_whole(0), nearest_whole(a[0]), floor_});
+      default:
+        for (double& value : values_.arguments) {
+          value = nearest(value < 0 && std::isfinite(value) ? -value : value);
+        }
+    }
+  }
+
+  const Operand& input_;
+  Values& values_;
+  ValueRange range_;
+  FloatFormat format_;
+  double floor_;  ///< Replaces NaN and whatever is too small.
+};
+
+}  // namespace
+
+void ValueRange::widen_to(const ValueRange& other) {
+  least = std::min(least, other.least);
+  most = std::max(most, other.most);
+  has_nan = has_nan || other.has_nan;
+}
+
+Contents::Contents(const Signature& signature) {
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    ranges_.push_back(declared_range(signature, i));
+  }
+}
+
+bool Contents::hold_in(const Case& test) const {
+  return std::ranges::equal(ranges_, test.inputs, &ValueRange::contains, {}, stored_range);
+}
+
+void Contents::admit(const Case& test) {
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    ranges_[i].widen_to(stored_range(test.inputs[i]));
+  }
+}
+
+Case within_contents(Case test, const Signature& signature) {
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    const ValueRange range = declared_range(signature, i);
+    if (!range.contains(stored_range(test.inputs[i]))) {
+      Confinement(test.inputs[i], range).apply();
+    }
+  }
+  return test;
+}
+
+Range bit_patterns_of(const Signature& signature, int input, Dtype dtype) {
+  const ValueRange range = declared_range(signature, input);
+  if (range.has_nan) {
+    return {0, std::int64_t{1} << (8 * bytes_of(dtype))};
+  }
+  const FloatFormat format = format_of(dtype);
+  const std::int64_t first = range.least > 0 ? 1 : 0;
+  const auto last = static_cast<std::int64_t>(encode(format, round_to(format, range.most)));
+  return {first, last - first + 1};
+}
+
+}  // namespace ulpfuzz
