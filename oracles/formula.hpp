@@ -7,16 +7,19 @@
 #include <vector>
 
 #include "oracles/numbers/tile.hpp"
+#include "oracles/numbers/value_set.hpp"
 #include "oracles/problem.hpp"
 
 namespace ulpfuzz {
 
 /// In `Expected::excused`: only if the budget has roundings to a narrow format.
 inline constexpr int excused_under_steps = -1;
-/// In `Expected::excused`: under any budget, since the exact value is not known there.
+/// In `Expected::excused`: under any budget, since no first-order bound holds there.
 inline constexpr int excused_always = -2;
+/// In `Expected::excused`: the scale is so large that it says nothing, and `permitted` says more.
+inline constexpr int excused_without_scale = -3;
 
-/// What a tile of an output should be. Integer formulas give only `exact`, modulo 2^64.
+/// What a tile of an output should be. Integer formulas give `exact` modulo 2^64, and no scale.
 template <class Real>
 struct Expected {
   Tile<Real> exact;
@@ -27,6 +30,10 @@ struct Expected {
   Tile<Real> excused = {};       ///< Not 0 where the textbook method leaves the compute range.
   Tile<Real> narrow_scale = {};  ///< The scale of roundings to a narrow format. Empty: `scale`.
   bool exact_at_zero_scale = false;  ///< A scale of 0 is meant, and gets no floor.
+
+  /// The finite values that a sound kernel may give an excused element, beside those within the
+  /// budget. Empty: none.
+  Tile<ValueSet<BoundOf<Real>>> permitted = {};
 
   /// For an index, where several can be right: `exact`, but with each of `got` that is as good.
   /// Valid only while the sink has the tile.

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "oracles/judge/describe.hpp"
+#include "oracles/judge/excuse.hpp"
 #include "oracles/judge/screen.hpp"
 
 namespace ulpfuzz {
@@ -34,6 +35,18 @@ Assessment ruling_on(const Rule& rule, double got, const Truth<Extended>& truth,
   return assessment;
 }
 
+Assessment ruling_on(const Rule& rule, const Suspect& suspect, const Expected<Multi>& answer) {
+  const double got = decode(rule.output(), suspect.bits);
+  Truth<Extended> truth = truth_of(answer, rule.compute());
+  if (suspect.excused && is_excused_at(answer, 0, rule.budget())) {
+    truth = with_usable_scale(truth, answer, 0, rule.compute());
+    if (is_permitted(rule, got, truth, answer, 0)) {
+      return {};
+    }
+  }
+  return ruling_on(rule, got, truth, Reading::literal);
+}
+
 }  // namespace
 
 Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
@@ -43,7 +56,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
     const Dtype dtype = problem.test.outputs[output].dtype;
     const Oracle& oracle = op.oracle(problem.test.outputs[output]);
     const Rule rule(budget, dtype);
-    std::map<std::int64_t, double> asked;  // index to got
+    std::map<std::int64_t, const Suspect*> asked;
     for (const Suspect& suspect : suspects) {
       if (suspect.output != output) {
         continue;
@@ -59,7 +72,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
       const double got = decode(rule.output(), suspect.bits);
       ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
       if (oracle.any_formula().work(problem.test, suspect.index) <= most_authority_terms) {
-        asked[suspect.index] = got;
+        asked[suspect.index] = &suspect;
       }
     }
     if (asked.empty()) {
@@ -70,12 +83,12 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
     const std::vector<Expected<Multi>> answers =
         oracle.formula<Multi>().evaluate_some(problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
-      if (is_unbounded_at(answers[i], 0)) {
+      const Suspect& suspect = *asked[indices[i]];
+      if (is_unbounded_at(answers[i], 0) && !suspect.excused) {
         continue;  // Just past the edge of where a bound holds, so the screen's ruling stands.
       }
-      const Truth<Extended> truth = truth_of(answers[i], rule.compute());
-      rulings_[{output, indices[i]}] = {ruling_on(rule, asked[indices[i]], truth, Reading::literal),
-                                        answers[i].exact[0], Tier::multiprecision};
+      rulings_[{output, indices[i]}] = {ruling_on(rule, suspect, answers[i]), answers[i].exact[0],
+                                        Tier::multiprecision};
     }
   }
 }

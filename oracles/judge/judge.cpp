@@ -50,7 +50,8 @@ std::vector<Suspect> new_record_holders(const Tally& tally, const Standard& stan
   return holders;
 }
 
-std::string evidence_of(Symptom symptom, const Element& element, const Tally& tally) {
+std::string evidence_of(const Charge& charge, const Element& element, const Tally& tally) {
+  const Symptom symptom = charge.symptom;
   const std::string name = fmt::format("{}[{}]", element.output, fmt::join(element.position, ","));
   const std::int64_t elements = tally.counts.elements;
   if (symptom == Symptom::unwritten) {
@@ -62,6 +63,9 @@ std::string evidence_of(Symptom symptom, const Element& element, const Tally& ta
   if (symptom == Symptom::inaccurate && element.tier != Tier::integer) {
     text += fmt::format(": {:.4g} ULP off, {:.4g} times the budget", element.errors.ulp,
                         element.errors.budget_used);
+  }
+  if (charge.suspect.excused) {
+    text += "; an overflow is allowed here, but would not give this value";
   }
   return text + fmt::format("; {} of {} elements are wrong, the first is number {}",
                             std::max<std::int64_t>(tally.counts.wrong, 1), elements,
@@ -124,7 +128,7 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
     verdict.symptom = charge->symptom;
     verdict.worst = authority.element(charge->suspect);
     verdict.first_wrong = std::min(tally.first_wrong, charge->suspect.index);
-    verdict.detail = evidence_of(charge->symptom, *verdict.worst, tally);
+    verdict.detail = evidence_of(*charge, *verdict.worst, tally);
   } else if (worst != suspects.end()) {
     verdict.worst = authority.element(*worst);
   }

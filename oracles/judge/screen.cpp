@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "oracles/judge/excuse.hpp"
 #include "oracles/judge/sieve.hpp"
 #include "oracles/judge/survey.hpp"
 #include "oracles/judge/window.hpp"
@@ -154,6 +155,23 @@ class Screen final : public ScreenBase<Real> {
     }
   }
 
+  /// An excused element that passes sets no record.
+  void examine_excused(const Box& box, int i, std::uint64_t bits, double got,
+                       const Expected<Real>& expected, const Truth<Real>& truth) {
+    Tally& tally = this->tally_;
+    const Assessment assessment = is_permitted(rule(), got, truth, expected, i)
+                                      ? Assessment{}
+                                      : rule().assess(got, truth, Reading::lenient);
+    if (assessment.right) {
+      ++tally.counts.excused;
+      --tally.counts.checked;
+      return;
+    }
+    Suspect wrong = suspect(box, i, bits, truth, assessment.errors);
+    wrong.excused = true;
+    this->add_wrong(wrong, assessment.wrong_class, bits == this->poison_);
+  }
+
   void examine(const Box& box, int i, std::uint64_t bits, double got,
                const Expected<Real>& expected) {
     Tally& tally = this->tally_;
@@ -163,11 +181,9 @@ class Screen final : public ScreenBase<Real> {
       this->add_wrong(suspect(box, i, bits, truth, {}), true, true);
       return;
     }
-    const Real mark = expected.excused.empty() ? 0 : expected.excused[i];
-    const bool excused = mark == excused_under_steps ? rule().budget().steps > 0 : mark != 0;
-    if (excused && (!rule().budget().full_range || mark == excused_always)) {
-      ++tally.counts.excused;
-      --tally.counts.checked;
+    if (is_excused_at(expected, i, rule().budget())) {
+      examine_excused(box, i, bits, got, expected,
+                      with_usable_scale(truth, expected, i, rule().compute()));
       return;
     }
     if (is_finite(truth.exact) && !is_finite(truth.scale)) {
@@ -210,7 +226,8 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
       difference = elementwise(differing, bits, expected.with_ties(bits));
     }
     for (int i = 0; i < expected.excused.size(); ++i) {
-      if (expected.excused[i] != 0 && !rule_.budget().full_range) {
+      if (is_excused_at(expected, i, rule_.budget()) &&
+          is_failed_conversion(dtype_, bits[i], expected.alternative[i])) {
         difference[i] = 0;
         ++tally_.counts.excused;
         --tally_.counts.checked;

@@ -20,6 +20,7 @@ struct Suspect {
   std::uint64_t bits = 0;
   Truth<long double> truth;  ///< The screen's. It holds any 64-bit integer too.
   Errors errors;
+  bool excused = false;  ///< It is wrong in a way that no overflow explains.
 };
 
 /// The element with the largest error by each measure.

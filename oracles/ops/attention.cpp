@@ -71,6 +71,9 @@ class Attention final : public Formula<Real> {
           one.*tile = {1, (row.*tile)[indices[i] % width]};
         }
       }
+      if (!row.permitted.empty()) {
+        one.permitted = {1, row.permitted[indices[i] % width]};
+      }
     }
     return results;
   }

@@ -3,6 +3,7 @@
 
 #include <ulpfuzz/attributes.hpp>
 
+#include "oracles/ops/excuses.hpp"
 #include "oracles/ops/exponentials.hpp"
 
 namespace ulpfuzz {
@@ -47,7 +48,10 @@ class AttentionRow {
         sums_(sizes.depth + 1),
         masses_(sizes.depth + 1, 0),
         moments_(sizes.depth + 1, 0),
-        plain_(sizes.depth + 1, 0) {}
+        plain_(sizes.depth + 1, 0),
+        least_(sizes.depth + 1, 0),
+        most_(sizes.depth + 1, 0),
+        masked_(sizes.depth + 1, 0) {}
 
   void absorb(const Range& keys, const Executor& executor) {
     const std::int64_t depth = sizes_->depth;
@@ -78,12 +82,17 @@ class AttentionRow {
           lowered(*this, i, own_fall, factors[0]) + lowered(other, i, other_fall, factors[1]);
       masses_[i] = masses_[i] * factors[0] + other.masses_[i] * factors[1];
       plain_[i] += other.plain_[i];
+      least_[i] = std::min(least_[i], other.least_[i]);
+      most_[i] = std::max(most_[i], other.most_[i]);
+      masked_[i] += other.masked_[i];
       addition[i] *= factors[1];
     }
     sums_.multiply(Tile<Real>(plain_.size(), factors[0]));
     sums_.add(addition);
     top_ = top;
     coarsest_ = maximum(coarsest_, other.coarsest_);
+    surest_ = std::max(surest_, other.surest_);
+    highest_ = std::max(highest_, other.highest_);
   }
 
   /// The row of `out`.
@@ -102,7 +111,17 @@ class AttentionRow {
       result.scale[i] =
           (masses_[i] * (1 + moments_[depth] / total) + moments_[i]) / total + tiny * plain_[i];
       result.carried[i] = plain_[i];
-      excused[i] = is_coarse() || plain_[i] > overflow_limit(reader_->compute()) ? 1 : 0;
+      const bool overflows =
+          plain_[i] > overflow_limit(reader_->compute()) || (masked_[i] > 0 && !is_nan(plain_[i]));
+      excused[i] = is_coarse() ? excused_without_scale : (overflows || masks_a_bad_key() ? 1 : 0);
+      // Whatever its weights, the result is an average of the values. A kernel that fuses the scale
+      // with the shift can make every weight subnormal, and rounding then up to doubles a term.
+      if (is_coarse() && is_finite(plain_[i])) {
+        permit(result, i, Real(2 * least_[i]), Real(2 * most_[i]));
+      }
+      if (may_lose_every_score()) {
+        permit(result, i, Real(0), Real(0));
+      }
     }
     if (any_of(excused, [](const Real& mark) { return mark != 0; })) {
       result.excused = std::move(excused);
@@ -114,10 +133,19 @@ class AttentionRow {
     const int depth = plain_.size() - 1;
     const Real total = sums_.value()[depth];
     const Real exact = top_ + function_of(Function::log, Tile<Real>(1, total))[0];
-    return {.exact = {1, exact},
-            .scale = {1, Real(1 + magnitude(exact) + magnitude(top_) + moments_[depth] / total)},
-            .terms = {1, terms()},
-            .excused = {is_coarse() ? 1 : 0, Real(1)}};
+    Expected<Real> result{
+        .exact = {1, exact},
+        .scale = {1, Real(1 + magnitude(exact) + magnitude(top_) + moments_[depth] / total)},
+        .terms = {1, terms()},
+        .excused = {is_coarse() || masks_a_bad_key() ? 1 : 0, Real(1)}};
+    if (is_coarse()) {
+      const double spread = std::log(static_cast<double>(sizes_->unmasked(row_)));
+      permit(result, 0, surest_, Real(highest_ + spread));
+    }
+    if (may_lose_every_score()) {
+      permit(result, 0, Real(0), Real(0));
+    }
+    return result;
   }
 
  private:
@@ -130,8 +158,28 @@ class AttentionRow {
            coarsest_ * Real(sizes_->depth + 16) * reader_->compute().roundoff() > 0.5;
   }
 
+  /// Many kernels return 0 for a row whose scores are all -inf.
+  [[nodiscard]] bool may_lose_every_score() const { return is_coarse() && surest_ == -infinity; }
+
+  [[nodiscard]] bool masks_a_bad_key() const {
+    return !is_nan(top_) && masked_[masked_.size() - 1] > 0;
+  }
+
+  /// Notes the range of what a kernel gets for a score. `mass` is the absolute sum of its products,
+  /// and `floor` that of their factors.
+  void bound_score(const Real& score, const Real& mass, const Real& floor) {
+    const Real factor = sizes_->factor;
+    const Real limit = overflow_limit(reader_->compute());
+    const double share =
+        static_cast<double>(2 * sizes_->depth + 16) * reader_->compute().roundoff();
+    const Real error = is_finite(mass) ? Real(mass * share) : Real(0);
+    const bool may_overflow_downwards = (mass - score) / 2 * at_least(factor, Real(1)) > limit ||
+                                        (factor > 1 && floor * factor > limit);
+    highest_ = std::max(highest_, Real((score + error) * factor));
+    surest_ = may_overflow_downwards ? surest_ : std::max(surest_, Real((score - error) * factor));
+  }
+
   /// A masked key counts only if it is not finite, for kernels multiply it by 0 or add -inf to it.
-  /// That is marked by an infinite mass, which excuses what it touches.
   void measure(const Tile<Real>& q, const Range& keys) {
     const auto depth = static_cast<int>(sizes_->depth);
     const Indices indices =
@@ -157,9 +205,11 @@ class AttentionRow {
         floor += magnitude(q[i]) + magnitude(element);
       }
       const bool in_range = (mass + floor) * at_least(factor, Real(1)) <= limit;
-      coarsest_ =
-          in_range ? maximum(coarsest_, key < live ? Real(mass * factor) : Real(0)) : infinity;
-      if (key < live) {
+      if (key >= live) {
+        masked_[depth] += in_range ? 0 : 1;
+      } else {
+        coarsest_ = in_range ? maximum(coarsest_, Real(mass * factor)) : infinity;
+        bound_score(score, mass, floor);
         scores[key] = score * factor;
         scales[key] = (mass + tiny * depth) * factor + tiny * floor;
         top_ = maximum(top_, scores[key]);
@@ -171,12 +221,14 @@ class AttentionRow {
       const Real& weight = weights[key];
       const Real moment = weight == 0 ? weight : Real(weight * (scales[key] - shifts[key]));
       each<Real>(depth, [=, row = &v[std::int64_t{key} * depth], sums = sums_.high.data(),
-                         masses = masses_.data(), moments = moments_.data(),
-                         plain = plain_.data()](int i) {
+                         masses = masses_.data(), moments = moments_.data(), plain = plain_.data(),
+                         least = least_.data(), most = most_.data()](int i) {
         sums[i] += weight * row[i];
         masses[i] += weight * magnitude(row[i]);
         moments[i] += moment * magnitude(row[i]);
         plain[i] += magnitude(row[i]);
+        least[i] = row[i] < least[i] ? row[i] : least[i];
+        most[i] = row[i] > most[i] ? row[i] : most[i];
       });
       sums_.high[depth] += weight;
       masses_[depth] += weight;
@@ -184,7 +236,7 @@ class AttentionRow {
     }
     for (int i = live * depth; i < v.size(); ++i) {
       if (!is_finite(v[i])) {
-        plain_[i % depth] += infinity;
+        masked_[i % depth] += 1;
       }
     }
   }
@@ -193,12 +245,17 @@ class AttentionRow {
   const AttentionSizes* sizes_;
   std::int64_t row_;
   Real top_ = -infinity;
-  Real coarsest_ = 0;  ///< The largest scale of a score.
+  Real coarsest_ = 0;         ///< The largest scale of a score.
+  Real surest_ = -infinity;   ///< A kernel's largest score is at least this,
+  Real highest_ = -infinity;  ///< and at most this.
   // Each of these has an entry for every column of v, and a last one for a column of ones.
   Total<Real> sums_;    ///< Of weight * v.
   Tile<Real> masses_;   ///< Of weight * |v|.
   Tile<Real> moments_;  ///< Of weight * |v| * a.
   Tile<Real> plain_;    ///< Of |v|.
+  Tile<Real> least_;    ///< The least of v and 0.
+  Tile<Real> most_;     ///< The largest of v and 0.
+  Tile<Real> masked_;   ///< How many masked values are not finite; and masked scores, in the last.
 };
 
 }  // namespace ulpfuzz

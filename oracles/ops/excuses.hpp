@@ -26,6 +26,16 @@ void excuse(Expected<Real>& result, const Predicate& holds, const Tiles&... tile
   add_excuses(result, elementwise(mark, result.exact, tiles...));
 }
 
+/// Lets excused element `i` be any finite value from `low` to `high`.
+template <class Real>
+void permit(Expected<Real>& result, int i, const Real& low, const Real& high) {
+  using Bound = BoundOf<Real>;
+  if (result.permitted.empty()) {
+    result.permitted = {result.exact.size(), ValueSet<Bound>()};
+  }
+  result.permitted[i].add(static_cast<Bound>(low), static_cast<Bound>(high));
+}
+
 /// `size` bounds what the method holds on the way to each element.
 template <class Real>
 void excuse_overflow(Expected<Real>& result, const Tile<Real>& size, const FloatFormat& compute) {

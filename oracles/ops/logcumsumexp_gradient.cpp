@@ -1,4 +1,5 @@
 // The gradient of logcumsumexp, from its input and its saved output.
+#include "oracles/ops/excuses.hpp"
 #include "oracles/ops/exponentials.hpp"
 
 namespace ulpfuzz {
@@ -49,7 +50,8 @@ class LogCumSumExpGradient final : public LineState<Real> {
     backwards(shape, [&](int line, int i) {
       Partial& sum = lines_[line];
       const Real size = magnitude(dy[i]);
-      const Real logs = size == 0 ? size : Real(magnitude(y[i]) + magnitude(log_dy[i]));
+      const Real logs =
+          size == 0 || y[i] == infinity ? Real(0) : Real(magnitude(y[i]) + magnitude(log_dy[i]));
       const bool is_odd = !is_finite(y[i]) || !is_finite(dy[i]);
       sum.add({level[i], dy[i], 0, size, size * logs, size, size == 0 ? 0 : 1, is_odd ? 1 : 0,
                Real(-y[i])},
@@ -70,6 +72,9 @@ class LogCumSumExpGradient final : public LineState<Real> {
                          (!is_empty && (!in_range || is_coarse))
                      ? 1
                      : 0;
+      if (doubt[i] != 0) {
+        permit_rounded_exponents(result, i, sum, x[i], gain[i]);
+      }
     });
     if (any_of(doubt, [](const Real& mark) { return mark != 0; })) {
       result.excused = std::move(doubt);
@@ -106,6 +111,29 @@ class LogCumSumExpGradient final : public LineState<Real> {
       peak = maximum(peak, other.peak);
     }
   };
+
+  /// An error d in the exponents multiplies each term by up to e^d, however large d is. A masked x
+  /// may give 0, even where y is -inf too.
+  void permit_rounded_exponents(Expected<Real>& result, int i, const Partial& sum, const Real& x,
+                                const Real& gain) const {
+    using std::exp;
+    if (x == -infinity) {
+      permit(result, i, Real(0), Real(0));
+    }
+    if (!is_finite(x) || !is_finite(sum.top) || !is_finite(sum.mass)) {
+      return;
+    }
+    const double units = std::min(16 + 2 * static_cast<double>(sum.live), 0x1p18);
+    const Real error = units * reader_.compute().roundoff() *
+                       (1 + magnitude(x) + magnitude(sum.top) + sum.logs / sum.mass);
+    if (error > 1) {
+      const Real most = exp(Real(x + sum.top + error)) * sum.mass;
+      permit(result, i, Real(-most), most);
+      return;
+    }
+    const Real radius = (exp(error) - 1) * sum.mass;
+    permit(result, i, Real(gain * (sum.high - radius)), Real(gain * (sum.high + radius)));
+  }
 
   template <class Body>
   static void backwards(const TileShape& shape, Body body) {

@@ -39,8 +39,8 @@ const auto gathered = [](const auto& reader, const Range& range) {
                      reader.integers(1, indices_of(range, index_map(shape, {0, 1, 0}))));
 };
 
-/// C++ and CUDA differ on a float that the integer cannot hold, so those are excused. Under
-/// `range = "full"` they saturate, and NaN gives 0.
+/// C++ and CUDA differ on a float that the integer cannot hold, so those are excused, and their
+/// alternative is the value that wraps. Under `range = "full"` they saturate, and NaN gives 0.
 Expected<std::int64_t> cast_to_integer(const Reader<std::int64_t>& reader, const Range& range) {
   if (is_integer(reader.test().dtype())) {
     return {reader.broadcast(0, range)};
@@ -50,10 +50,15 @@ Expected<std::int64_t> cast_to_integer(const Reader<std::int64_t>& reader, const
   const double above = power_of_two(bits);
   const double least = dtype == Dtype::u8 ? 0 : -above;
   const Tile<double> x = reader.stored(0, indices_of(range));
-  Expected<std::int64_t> result{.exact = Indices(x.size()), .excused = Indices(x.size())};
+  Expected<std::int64_t> result{
+      .exact = Indices(x.size()), .alternative = Indices(x.size()), .excused = Indices(x.size())};
   for (int i = 0; i < x.size(); ++i) {
     const double whole = std::trunc(x[i]);
     result.excused[i] = whole >= least && whole < above ? 0 : 1;
+    const bool wraps = result.excused[i] != 0 && is_finite(whole);
+    const auto low_bits =
+        static_cast<std::uint64_t>(wraps ? std::fmod(std::abs(whole), 0x1p64) : 0);
+    result.alternative[i] = static_cast<std::int64_t>(whole < 0 ? 0 - low_bits : low_bits);
     result.exact[i] = whole >= above
                           ? static_cast<std::int64_t>(~0ULL >> (64 - bits))
                           : static_cast<std::int64_t>(is_nan(whole) ? 0 : std::max(whole, least));

@@ -116,6 +116,21 @@ class Moments : public LineState<Real> {
                     compute_);
   }
 
+  /// A sum of squares that overflows makes rstd 0. Element `i` is then `value_at(i)`.
+  template <class ValueAt>
+  void permit_zero_rstd(Expected<Real>& result, const TileShape& shape, ValueAt value_at) const {
+    if (result.excused.empty()) {
+      return;
+    }
+    const Tile<Real> partial = spread(largest_partial(), shape);
+    for (int i = 0; i < partial.size(); ++i) {
+      if (const Real value = value_at(i);
+          partial[i] > overflow_limit(compute_) && is_finite(value)) {
+        permit(result, i, value, value);
+      }
+    }
+  }
+
   /// A result of which there is one a line.
   [[nodiscard]] Expected<Real> of_lines(Tile<Real> exact, Tile<Real> scale) const {
     Expected<Real> result{std::move(exact), std::move(scale), {mass_.size(), Real(count_)}};
@@ -190,6 +205,7 @@ class SavedRstd final : public Saved<Real, centred> {
     Expected<Real> result = this->of_lines(
         this->rstd(), elementwise(scale, this->largest_rstd(), this->variance_scale()));
     this->allow_nan(result, result.exact, {result.exact.size()});
+    this->permit_zero_rstd(result, {result.exact.size()}, [](int) { return Real(0); });
     return result;
   }
 };
@@ -224,6 +240,7 @@ class LayerNorm final : public Moments<Real, true> {
                           {1, Real(this->count_)},
                           elementwise([](Real g) { return Real(1 + magnitude(g)); }, w)};
     this->excuse_products(result, shape, w, x, rstd);
+    this->permit_zero_rstd(result, shape, [&](int i) { return b[i]; });
     // An element at the mean gives NaN with an infinite weight, but a rounded mean misses it.
     if (any_of(w, [](const Real& g) { return !is_finite(g); })) {
       const auto is_open = [](Real g, Real c, Real r) {
@@ -254,6 +271,7 @@ class RmsNorm final : public Moments<Real, false> {
     result.carried = elementwise([](Real g) { return Real(1 + magnitude(g)); }, w);
     this->allow_nan(result, rstd, shape);
     this->excuse_products(result, shape, w, x, rstd);
+    this->permit_zero_rstd(result, shape, [](int) { return Real(0); });
     return result;
   }
 };

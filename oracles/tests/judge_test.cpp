@@ -215,8 +215,8 @@ TEST(Casts, RoundOnceAndExcuseWhatAnIntegerCannotHold) {
   EXPECT_EQ(outcome("cast i64 1 out.dtype=f32", {{0x1p52 + 0x1p28 + 1}}, {0x1p52}), "inaccurate");
   EXPECT_EQ(outcome("cast i32 1 out.dtype=i8", {{200}}, {-56}), "pass");
   Arrays arrays("cast f32 4 out.dtype=i8", {{-128.5, 1.9, 128, nan}});
-  EXPECT_EQ(arrays.judged({-128, 1, 5, 5}).counts.excused, 2);
-  EXPECT_EQ(outcome(arrays.judged({-128, 2, 5, 5})), "inaccurate");
+  EXPECT_EQ(arrays.judged({-128, 1, -128, 0}).counts.excused, 2);
+  EXPECT_EQ(outcome(arrays.judged({-128, 2, -128, 0})), "inaccurate");
   EXPECT_EQ(outcome(arrays.judged({-128, 1, 127, 0}, {.full_range = true})), "pass");
   EXPECT_EQ(outcome(arrays.judged({-128, 1, -128, 0}, {.full_range = true})), "inaccurate");
 }

@@ -8,23 +8,25 @@
 
 #include "oracles/numbers/real.hpp"
 #include "oracles/numbers/tile.hpp"
+#include "oracles/numbers/value_set.hpp"
 #include "oracles/traced/run/region.hpp"
 
 namespace ulpfuzz::traced {
 
-/// Error bounds need the range of a value, but not its precision.
-template <class Real>
-using BoundOf = std::conditional_t<std::is_same_v<Real, double>, double, Extended>;
-
 template <class Real>
 struct Block {
   Tile<Real> value;
-  /// A sound kernel's value is within `units(terms) * u * error` of it. Not finite where nothing
-  /// can be said, which excuses all that is made from it.
+  /// A sound kernel's value is within `units(terms) * u * error` of it. Not finite where no
+  /// such bound holds, which excuses all that is made from it.
   Tile<BoundOf<Real>> error = {};
   Tile<BoundOf<Real>> terms = {1, 1};  ///< One for all, or one for each.
   /// No magnitude is larger. Most blocks are far from overflow, and need no look at special values.
   double reach = infinity;
+  /// What a sound kernel may hold where the error is not finite or the value may overflow; see
+  /// intervals.hpp. Other elements have an empty set, and most blocks an empty tile.
+  Tile<ValueSet<BoundOf<Real>>> possible = {};
+
+  [[nodiscard]] bool has_set_at(int i) const { return !possible.empty() && !possible[i].empty(); }
 };
 
 template <class Real>
@@ -100,7 +102,9 @@ SharedBlock<Real> gathered(const SharedBlock<Real>& source, const Placement& pla
   return std::make_shared<Block<Real>>(Block<Real>{
       gathered(source->value, map, placement), gathered(source->error, map, placement),
       source->terms.size() == 1 ? copy_of(source->terms) : gathered(source->terms, map, placement),
-      source->reach});
+      source->reach,
+      source->possible.empty() ? Tile<ValueSet<BoundOf<Real>>>()
+                               : gathered(source->possible, map, placement)});
 }
 
 }  // namespace ulpfuzz::traced

@@ -9,14 +9,19 @@
 
 namespace ulpfuzz::traced {
 
+/// What multiplies the error of an output. The default slack pays for 16 roundings.
+inline double scale_factor(const Node& output) { return std::max(output.roundings / 16.0, 1.0); }
+
 /// What a kernel computes in, and how far off its budget lets it be.
 struct Precision {
-  explicit Precision(const Rule& own)
+  /// `most_terms` and `factor` are those of the output: see `scale_factor`.
+  Precision(const Rule& own, double most_terms, double factor)
       : rule(own),
         compute(own.compute()),
         tiny(compute.smallest_normal()),
         likely(16 * compute.roundoff()),
-        least(allowed(1)) {}
+        least(allowed(1)),
+        widest(factor * own.noise(1.0, 1.0, 0.0, std::max(own.units(most_terms), 1.0))) {}
 
   /// The error that is allowed for each unit of `Block::error`.
   [[nodiscard]] double allowed(double terms) const {
@@ -33,6 +38,7 @@ struct Precision {
   double tiny;
   double likely;  ///< The error that tells whether a first-order bound holds, for each unit.
   double least;   ///< A jump over this is an error that any number of terms allows.
+  double widest;  ///< The most that the budget allows for each unit, at the output.
 };
 
 /// An operand or a result, with its values in the type of its errors.

@@ -28,7 +28,11 @@ Block<Real> completed(Block<Real> block) {
 
 template <class Real>
 Setting<Real>::Setting(const Schedule& steps, const Problem& posed)
-    : schedule(steps), problem(posed), reader(posed), precision(Rule(posed.budget, steps.dtype)) {}
+    : schedule(steps),
+      problem(posed),
+      reader(posed),
+      precision(Rule(posed.budget, steps.dtype), steps[steps.result].most_terms,
+                scale_factor(steps.graph.nodes[steps.result])) {}
 
 template <class Real>
 void Setting<Real>::fold_long_lines() {
@@ -205,11 +209,18 @@ Block<Real> Evaluator<Real>::joined(int node, const Region& region) {
     const Region part = schedule_.needs(node, side, region);
     const std::int64_t run = volume(part.count, own.index);
     const SharedBlock<Real> source = run == 0 ? nullptr : block(own.operands[side], part);
+    const bool has_sets = source != nullptr && !source->possible.empty();
+    if (has_sets && result.possible.empty()) {
+      result.possible = {region.size(), ValueSet<BoundOf<Real>>()};
+    }
     for (std::int64_t from = 0, to = lead; from < part.size(); from += run, to += pitch) {
       for (std::int64_t i = 0; i < run; ++i) {
         result.value[to + i] = source->value[from + i];
         result.error[to + i] = source->error[from + i];
         result.terms[to + i] = source->terms[source->terms.size() == 1 ? 0 : from + i];
+      }
+      if (has_sets) {
+        std::copy_n(&source->possible[from], run, &result.possible[to]);
       }
     }
     lead += run;

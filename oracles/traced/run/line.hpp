@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "oracles/traced/run/bounds.hpp"
+#include "oracles/traced/run/intervals.hpp"
 
 namespace ulpfuzz::traced {
 
@@ -14,8 +14,9 @@ class Line {
 
   /// What all lines of a fold share.
   struct Manner {
-    Manner(const Node& node, const Step& step, const Precision& precision)
-        : fold(node.fold),
+    Manner(const Node& node, const Step& step, const Precision& own)
+        : precision(own),
+          fold(node.fold),
           may_be_exact(node.may_be_exact),
           continues_sum(node.continues_sum),
           likely(precision.likely_at(node, step)),
@@ -23,6 +24,7 @@ class Line {
           limit(precision.compute.largest * (1 - 0x1p-10)),
           exact_up_to(1 / precision.compute.roundoff()) {}
 
+    const Precision& precision;
     Fold fold;
     bool may_be_exact;
     bool continues_sum;
@@ -38,13 +40,14 @@ class Line {
   void add(const Manner& manner, const Block<Real>& block, int first, int count, int stride) {
     if constexpr (std::is_same_v<Real, double>) {
       if (stride == 1 && count >= 32 && block.terms.size() == 1 && !manner.continues_sum &&
-          add_in_vectors(manner, block, first, count)) {
+          block.possible.empty() && add_in_vectors(manner, block, first, count)) {
         terms_ = std::max(terms_, block.terms[0]);
         return;
       }
     }
     for (int i = first; count > 0; --count, i += stride) {
       add(manner, block.value[i], block.error[i]);
+      add_possible(manner, block, i);
       const Bound terms = block.terms[block.terms.size() == 1 ? 0 : i];
       terms_ = std::max(terms_, terms);
       live_ += manner.continues_sum ? terms - 1 : 0;
@@ -61,12 +64,19 @@ class Line {
     upper_ = std::max(upper_, later.upper_);
     has_nan_ = has_nan_ || later.has_nan_;
     has_fraction_ = has_fraction_ || later.has_fraction_;
+    follows_a_set_ = follows_a_set_ || later.follows_a_set_;
+    possible_.merge(later.possible_);
   }
 
   void put(const Manner& manner, Block<Real>& block, std::int64_t i) const {
     block.value[i] = low_ == 0 ? high_ : Real(high_ + low_);
     block.error[i] = error(manner, static_cast<Bound>(block.value[i]));
     block.terms[i] = std::max(terms_, live_);
+    set_possible(block, i, manner.precision, follows_a_set_, [&] {
+      // A running mean takes differences, and a sum of sums may be taken as one.
+      const bool any_sign = manner.fold == Fold::sum_for_mean || manner.continues_sum;
+      return possible_.results(manner.fold, any_sign, manner.precision);
+    });
   }
 
  private:
@@ -97,6 +107,16 @@ class Line {
     has_fraction_ = has_fraction_ || !manner.may_be_exact || std::floor(near) != near;
   }
 
+  void add_possible(const Manner& manner, const Block<Real>& block, int i) {
+    const auto value = static_cast<Bound>(block.value[i]);
+    if (is_finite(value) && !block.has_set_at(i)) {
+      possible_.add_bounded(manner.fold, value, block.error[i], magnitude(value), manner.precision);
+    } else {
+      possible_.add(manner.fold, possible_at(block, i, manner.precision), manner.precision);
+      follows_a_set_ = follows_a_set_ || block.has_set_at(i);
+    }
+  }
+
   /// False if the elements need a look one by one.
   bool add_in_vectors(const Manner& manner, const Block<double>& block, int first, int count) {
     if (manner.fold == Fold::maximum) {
@@ -122,11 +142,12 @@ class Line {
       inherited += is_nan(values[i]) ? infinity : errors[i];
     }
     // NaN and the sign of zero are beyond a plain comparison.
-    if (top == 0 || !(inherited < infinity)) {
+    if (top == 0 || !is_finite(top) || !(inherited < infinity)) {
       return false;
     }
     add_value(manner, top);
     upper_ = std::max<Bound>(upper_, upper);
+    possible_.add_bounded(manner.fold, top, (upper - top) / likely, 0, manner.precision);
     return true;
   }
 
@@ -146,6 +167,7 @@ class Line {
       live += std::abs(values[i]) > least ? 1 : 0;
     }
     add_value(manner, sum);
+    possible_.add_bounded(manner.fold, sum, inherited, mass, manner.precision);
     inherited_ += inherited;
     mass_ += mass;
     live_ += live;
@@ -180,6 +202,8 @@ class Line {
   Bound upper_ = -infinity;
   bool has_nan_ = false;  ///< One that the inputs brought.
   bool has_fraction_ = false;
+  bool follows_a_set_ = false;
+  PossibleFold<Bound> possible_;
 };
 
 }  // namespace ulpfuzz::traced

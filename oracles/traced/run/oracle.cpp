@@ -32,8 +32,7 @@ class TracedFormula final : public Formula<Real> {
       : graph_(std::move(graph)),
         output_(output),
         node_(graph_->outputs[output].node),
-        // The default slack pays for 16 roundings.
-        factor_(std::max(graph_->nodes[node_].roundings / 16.0, 1.0)),
+        factor_(scale_factor(graph_->nodes[node_])),
         can_be_exact_(can_be_exact(*graph_, node_)) {}
 
   void evaluate_all(const Problem& problem, const WithSink<Real>& with_sink) const override {
@@ -65,7 +64,8 @@ class TracedFormula final : public Formula<Real> {
         sink.open(box_of(window, whole));
         for (std::int64_t number = 0; number < tiles.size(); ++number) {
           const Region tile = tiles[number];
-          sink.take(box_of(tile, whole), expected(*evaluator.block(node_, tile)));
+          sink.take(box_of(tile, whole),
+                    expected(*evaluator.block(node_, tile), setting.precision));
         }
       });
     });
@@ -78,8 +78,8 @@ class TracedFormula final : public Formula<Real> {
     Evaluator<Real> evaluator(setting);
     std::vector<Expected<Real>> results;
     for (const std::int64_t index : indices) {
-      results.push_back(
-          expected(*evaluator.block(node_, element_at(schedule[node_].extents, index))));
+      results.push_back(expected(
+          *evaluator.block(node_, element_at(schedule[node_].extents, index)), setting.precision));
     }
     return results;
   }
@@ -113,7 +113,8 @@ class TracedFormula final : public Formula<Real> {
     return chosen;
   }
 
-  [[nodiscard]] Expected<Real> expected(const Block<Real>& block) const {
+  [[nodiscard]] Expected<Real> expected(const Block<Real>& block,
+                                        const Precision& precision) const {
     using Bound = BoundOf<Real>;
     const auto is_lost = [](Bound error) { return !(error < infinity); };
     const auto scale = [=, factor = factor_](Bound e) { return is_lost(e) ? 0 : e * factor; };
@@ -124,8 +125,30 @@ class TracedFormula final : public Formula<Real> {
     if (any_of(block.error, is_lost)) {
       const auto mark = [=](Bound error) { return Bound(is_lost(error) ? excused_always : 0); };
       result.excused = converted<Real>(elementwise(mark, block.error));
+      result.permitted = Tile<ValueSet<Bound>>(block.value.size());
+      for (int i = 0; i < block.value.size(); ++i) {
+        if (is_lost(block.error[i])) {
+          result.permitted[i] = possible_at(block, i, precision);
+          measure_by_its_set(result, i, precision);
+        }
+      }
     }
     return result;
+  }
+
+  /// Takes an excused element's scale from the interval around its value, so that a wrong result
+  /// can be measured. The value itself moves into that interval, since exp and pow cut theirs off.
+  void measure_by_its_set(Expected<Real>& result, int i, const Precision& precision) const {
+    using Bound = BoundOf<Real>;
+    const auto value = static_cast<Bound>(result.exact[i]);
+    if (!is_finite(value) || result.permitted[i].intervals().empty()) {
+      return;
+    }
+    const Interval<Bound> around = result.permitted[i].interval_nearest_to(value);
+    const Bound nearest = around.nearest_to(value);
+    const Bound radius = std::min(nearest - around.low, around.high - nearest);
+    result.exact[i] = nearest == value ? result.exact[i] : Real(nearest);
+    result.scale[i] = is_finite(radius) ? radius / precision.widest : 0;
   }
 
   std::shared_ptr<const Graph> graph_;

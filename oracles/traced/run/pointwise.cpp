@@ -1,6 +1,7 @@
 #include "oracles/traced/run/pointwise.hpp"
 
 #include "oracles/ops/logistic.hpp"
+#include "oracles/traced/run/intervals.hpp"
 
 namespace ulpfuzz::traced {
 namespace {
@@ -98,6 +99,28 @@ Tile<Bound> larger_terms(const Tile<Bound>& a, const Tile<Bound>& b) {
                        : elementwise([](Bound n, Bound m) { return at_least(n, m); }, a, b);
 }
 
+template <class Real>
+void find_possible_values(Block<Real>& block, const Node& node, const Step& step,
+                          const Precision& precision, std::span<const SharedBlock<Real>> operands) {
+  using Bound = BoundOf<Real>;
+  const double half = precision.compute.largest / 2;
+  const auto is_large = [half, likely = precision.likely](Bound e) { return !(likely * e < half); };
+  if (block.reach < half && !any_of(block.error, is_large)) {
+    return;
+  }
+  std::array<ValueSet<Bound>, most_factors> sets;
+  for (int i = 0; i < block.value.size(); ++i) {
+    const auto has_set = [i](const SharedBlock<Real>& one) { return one->has_set_at(i); };
+    set_possible(block, i, precision, std::ranges::any_of(operands, has_set), [&] {
+      for (std::size_t k = 0; k < operands.size(); ++k) {
+        sets.at(k) = possible_at(*operands[k], i, precision);
+      }
+      return possible_results<Bound>(node, step, precision, std::span(sets).first(operands.size()),
+                                     operands.front()->error[i] < infinity);
+    });
+  }
+}
+
 }  // namespace
 
 template <class Real>
@@ -129,6 +152,7 @@ Block<Real> pointwise_block(const Node& node, const Step& step, const Precision&
   }
   block.error = errors_of<Bound>(node, step, precision, std::span(estimates).first(operands.size()),
                                  estimate(block, most_factors), block.terms, count);
+  find_possible_values(block, node, step, precision, operands);
   return block;
 }
 
