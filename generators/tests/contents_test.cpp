@@ -58,7 +58,7 @@ void for_each_declaration(Visit visit) {
   for (const char* name : {"add", "sum", "max", "softmax", "layer_norm", "matmul"}) {
     for (const Content content : {Content::positive, Content::probability}) {
       const Signature signature = declaring(name, content);
-      const TargetInfo target = target_of(signature, widest);
+      const TargetInfo target = target_of(signature, {.same_shapes_only = true, .strides = true});
       for (const Dtype dtype : float_dtypes) {
         visit(signature, target, Plan(target, signature, dtype, 3));
       }
