@@ -7,6 +7,7 @@ error in a kernel, and exit 3 a tool or a target that did not run.
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -18,12 +19,7 @@ from pathlib import Path
 from typing import Any
 
 PREFIX = "========= "
-# Its exit code cannot tell, since workers are killed once they are done with.
-REPORTS = (
-    *("Invalid ", "Uninitialized ", "Barrier error", "Error: Race", "Warning: Race"),
-    *("Error: Potential", "Warning: Potential", "Out-of-range", "Misaligned"),
-    "Illegal instruction",
-)
+SUMMARY = re.compile(r"(?:ERROR|RACECHECK) SUMMARY: (\d+)")
 REFUSALS = ("not supported", "Internal Sanitizer Error", "before first instrumented")
 # A worker's probes of the driver fail on purpose, so errors of API calls are left out.
 TOOLS = {"memcheck": ["--report-api-errors", "no"], "racecheck": []}
@@ -60,8 +56,13 @@ class Job:
         lines = self.output().splitlines()
         return [line.removeprefix(PREFIX) for line in lines if line.startswith(PREFIX)]
 
-    def errors(self) -> int:
-        return sum(line.startswith(REPORTS) for line in self.messages())
+    def errors(self) -> int | None:
+        """The tool's own count, or None if it did not check the program to its end."""
+        messages = self.messages()
+        counts = [int(match[1]) for match in map(SUMMARY.match, messages) if match]
+        # The tool counts its own failures as errors too.
+        refusals = sum(refusal in line for line in messages for refusal in REFUSALS)
+        return max(counts) if counts and (refusals == 0 or max(counts) > refusals) else None
 
     def report(self) -> dict[str, Any]:
         path = self.folder / "ulpfuzz-out" / "report.json"
@@ -90,8 +91,8 @@ def judge(tool: str, jobs: list[Job]) -> tuple[bool, bool]:
         faults = [one for one in report["findings"] if one["symptom"] != "hang"]
         problem = ""
         if job.targets and (job.errors() or faults):
-            failed, problem = True, f"{job.errors()} error(s) and {len(faults)} finding(s)"
-        elif any(refusal in line for line in job.messages() for refusal in REFUSALS):
+            failed, problem = True, f"{job.errors() or 0} error(s) and {len(faults)} finding(s)"
+        elif job.errors() is None:
             checked, problem = False, "it could not check the kernels"
         elif not job.targets and not job.errors():
             checked, problem = False, f"it missed the fault of {FAULTY[tool][0]}"

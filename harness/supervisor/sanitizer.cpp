@@ -8,34 +8,13 @@
 
 #include "harness/supervisor/compile/toolchain.hpp"
 #include "harness/supervisor/home.hpp"
+#include "harness/supervisor/sanitizer_summary.hpp"
 #include "reports/storage.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view own_prefix = "========= ";
-
-/// Its exit code cannot tell: the worker is killed once it is done with, and the replay has an
-/// exit code of its own. So its reports are counted, by how they start.
-bool is_report(std::string_view line) {
-  constexpr std::array<std::string_view, 10> starts = {
-      "Invalid ",      "Uninitialized ",     "Barrier error",      "Error: Race",
-      "Warning: Race", "Error: Potential",   "Warning: Potential", "Out-of-range",
-      "Misaligned",    "Illegal instruction"};
-  return line.starts_with(own_prefix) && std::ranges::any_of(starts, [&](std::string_view start) {
-           return line.substr(own_prefix.size()).starts_with(start);
-         });
-}
-
-/// Such as a device that it does not support. The case then runs unchecked.
-bool is_refusal(std::string_view line) {
-  return line.starts_with(own_prefix) &&
-         (line.find("not supported") != std::string_view::npos ||
-          line.find("Internal Sanitizer Error") != std::string_view::npos ||
-          line.find("before first instrumented") != std::string_view::npos);
-}
 
 }  // namespace
 
@@ -74,12 +53,12 @@ int replay_sanitized(const fs::path& sanitizer, const Options& options, Console&
   const fs::file_time_type before = last_write_time(report, missing);
   const Finished finished = run_to_end(command);
   console.print(finished.output);
-  const std::vector<std::string_view> lines = split(finished.output, "\n");
-  if (const auto reports = std::ranges::count_if(lines, is_report); reports > 0) {
-    console.print(fmt::format("FAILED: {} shows {} error(s)\n", options.sanitize, reports));
+  const std::optional<std::int64_t> errors = errors_in_sanitizer_output(finished.output);
+  if (errors > 0) {
+    console.print(fmt::format("FAILED: {} shows {} error(s)\n", options.sanitize, *errors));
     return static_cast<int>(Conclusion::failed);
   }
-  if (std::ranges::any_of(lines, is_refusal) || last_write_time(report, missing) == before) {
+  if (!errors || last_write_time(report, missing) == before) {
     throw Unavailable("compute-sanitizer could not check the case; its output is above");
   }
   const Conclusion conclusion = conclusion_of(read_report(report));

@@ -6,16 +6,18 @@ from pathlib import Path
 import pytest
 
 SCRIPT = Path(__file__).resolve().parents[2] / "ci" / "sanitize"
-REPORT = "echo '========= Invalid __global__ read of size 4 bytes'"
+REPORT = "echo '========= Deadlock detected'; echo '========= ERROR SUMMARY: 1 error'"
+CLEAN = "echo '========= ERROR SUMMARY: 0 errors'"
 
 
 @pytest.mark.parametrize(
     ("on_specimen", "on_builtin", "code", "message"),
     [
-        (REPORT, 'exec "$@"', 0, "cases of 1 targets passed"),
+        (REPORT, f'"$@"; {CLEAN}', 0, "cases of 1 targets passed"),
         (REPORT, REPORT, 1, "1 error(s)"),
-        (REPORT, "true", 3, "none of exp/vector"),
-        ("true", 'exec "$@"', 3, "it missed the fault of sum/missing_barrier"),
+        (REPORT, CLEAN, 3, "none of exp/vector"),
+        (REPORT, "true", 3, "it could not check the kernels"),
+        (CLEAN, f'"$@"; {CLEAN}', 3, "it missed the fault of sum/missing_barrier"),
     ],
 )
 def test_it_passes_only_if_the_tools_saw_the_kernels(cpu, on_specimen, on_builtin, code, message):
