@@ -13,6 +13,7 @@ void fields(auto field, OperandSignature& operand) {
   field("dimensions", operand.dimensions);
   field("dtype_of", operand.dtype_of);
   field("factors", operand.factors);
+  field("view_of", operand.view_of);
 }
 
 void fields(auto field, AttributeSignature& attribute) {
@@ -75,6 +76,11 @@ void fields(auto field, TargetInfo& target) {
   field("own_outputs", target.own_outputs);
   field("optional_outputs", target.optional_outputs);
   field("fixed", target.fixed);
+  field("overwrites", target.overwrites);
+  field("default_stream", target.default_stream);
+  field("lasting_outputs", target.lasting_outputs);
+  field("immutable_outputs", target.immutable_outputs);
+  field("unavailable", target.unavailable);
 }
 
 void fields(auto field, Verdict& verdict) {
@@ -151,7 +157,6 @@ void fields(auto field, Batch& batch) {
   field("dump", batch.order.dump);
   field("oracle_only", batch.order.oracle_only);
   field("schedule", batch.order.schedule);
-  field("punctual", batch.order.punctual);
   field("profile", batch.order.profile);
   field("cleared", batch.order.cleared);
   field("cases", batch.cases);

@@ -18,7 +18,8 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// Unmapped addresses on either side of a buffer. An index of 32 bits reaches 32 GiB at most.
+/// Unmapped addresses on either side of a buffer. An index of 32 bits reaches 32 GiB at most. A GPU
+/// that has too few addresses gets narrower fences.
 inline constexpr std::int64_t fence_bytes = std::int64_t{64} << 30;
 
 struct Flight {

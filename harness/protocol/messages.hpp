@@ -71,8 +71,7 @@ struct Order {
   bool oracle_only =
       false;  ///< The target is not called, and the skip shows inputs and exact values.
   std::uint64_t schedule = 0;  ///< Each gives the emulated threads another order.
-  bool punctual = false;  ///< Inputs never arrive late, and the call's stream is the default one.
-  bool profile = false;   ///< See `Standard`.
+  bool profile = false;        ///< See `Standard`.
   Cleared cleared = Cleared::nothing;
 };
 

@@ -112,7 +112,7 @@ class Planner {
     }
     std::vector<std::string> variants = is_pinned ? std::vector{test.variant} : target.variants;
     variants.resize(std::max<std::size_t>(variants.size(), 1));
-    std::optional<Verdict> skip = rig_.wrong_device(target);
+    std::optional<Verdict> skip = rig_.cannot_run(target, subject.dtype);
     if (const auto reason = outside_domain(target, test, *subject.signature)) {
       skip = Verdict::skip(std::string(outside_the_domain), *reason);
     }

@@ -209,6 +209,15 @@ std::optional<Verdict> Rig::wrong_device(const TargetInfo& target) const {
                                    roster().device.id, why.empty() ? "" : ": " + why));
 }
 
+std::optional<Verdict> Rig::cannot_run(const TargetInfo& target, Dtype dtype) const {
+  std::optional<Verdict> skip = wrong_device(target);
+  const auto why = target.unavailable.find(std::string(name_of(dtype)));
+  if (!skip && why != target.unavailable.end()) {
+    skip = Verdict::skip(std::string(unavailable_dtype), why->second);
+  }
+  return skip;
+}
+
 std::string Rig::device_text() const {
   const DeviceInfo& device = roster().device;
   return fmt::format("Device: {} ({}){}\n", device.id, device.name,

@@ -60,6 +60,9 @@ class Rig {
   /// A skip, if the target was built for the other device.
   [[nodiscard]] std::optional<Verdict> wrong_device(const TargetInfo& target) const;
 
+  /// The same, or a skip for a dtype that the target declares unavailable on this machine.
+  [[nodiscard]] std::optional<Verdict> cannot_run(const TargetInfo& target, Dtype dtype) const;
+
   /// Which device is in use and, if it is not the GPU, why not.
   [[nodiscard]] std::string device_text() const;
 

@@ -72,20 +72,17 @@ void Arena::add_outputs(const Case& test, std::int64_t alignment, bool own_outpu
   ready_.clear();
 }
 
-void Arena::delay_inputs() {
-  std::vector<Buffer> late;
+void Arena::delay_operands(double patience_seconds) {
   std::vector<Buffer> spoilt;
   for (const Buffer& buffer : buffers_) {
-    // Not integers: a spoilt index would fault, and end the worker.
-    if (buffer.values != nullptr && !is_integer(buffer.view.dtype)) {
-      late.push_back(buffer);
-      spoilt.push_back({.view = buffer.view, .poison = buffer.canary, .canary = buffer.canary});
-    }
+    // An integer may be an index, and 0 is one that cannot fault.
+    const std::uint64_t bits = is_integer(buffer.view.dtype) ? 0 : buffer.canary;
+    spoilt.push_back({.view = buffer.view, .poison = bits, .canary = buffer.canary});
   }
   device_.fill(spoilt);
   device_.synchronise();
-  device_.stall();
-  device_.fill(late);
+  device_.stall(patience_seconds);
+  device_.fill(buffers_);
 }
 
 const Buffer& Arena::add_workspace(std::int64_t bytes) {

@@ -29,8 +29,9 @@ class Arena {
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                Round round, bool own_outputs = false, Cleared cleared = Cleared::nothing);
 
-  /// Waits for the device, with the inputs spoilt. The stream fills them again after a while.
-  void delay_inputs();
+  /// Spoils the operands, and has the stream fill them again after `Device::stall`. Work that does
+  /// not wait for the stream reads spoilt inputs, and what it writes is poisoned again.
+  void delay_operands(double patience_seconds);
 
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);

@@ -115,14 +115,15 @@ View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides
   return view;
 }
 
-std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found) {
+std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found,
+                                 std::span<const std::string> overwrites) {
   if (found.canaries.count > 0) {
     return Verdict::failure(
         Symptom::out_of_bounds,
         fmt::format("{} places outside {} were written; the first lies {}", found.canaries.count,
                     buffer.name, place_of_slot(buffer, std::int64_t(found.canaries.first_slot))));
   }
-  if (found.inputs.count > 0) {
+  if (found.inputs.count > 0 && std::ranges::count(overwrites, buffer.name) == 0) {
     return Verdict::failure(
         Symptom::input_modified,
         fmt::format("{} elements of the input {} were changed; the first is number {}",
@@ -130,6 +131,12 @@ std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found) 
                     buffer.view.index_in(std::int64_t(found.inputs.first_slot))));
   }
   return std::nullopt;
+}
+
+// A size that has overflowed is negative, and stands for a huge one.
+std::string refusal_of(std::int64_t bytes) {
+  return fmt::format("out of memory: tried to allocate {} bytes",
+                     static_cast<std::uint64_t>(bytes));
 }
 
 }  // namespace ulpfuzz

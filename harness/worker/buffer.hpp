@@ -44,6 +44,11 @@ View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t a
 View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides);
 
 /// A failure, if the inspection found the buffer's canaries or inputs changed.
-std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found);
+/// The elements of the inputs that `overwrites` names may change.
+std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found,
+                                 std::span<const std::string> overwrites = {});
+
+/// What our allocators say when they refuse a target's request.
+std::string refusal_of(std::int64_t bytes);
 
 }  // namespace ulpfuzz

@@ -28,7 +28,7 @@ class DeviceFault : public std::runtime_error {
   Symptom symptom_;
 };
 
-/// A range of addresses of which only the middle is mapped, with `fence_bytes` on either side.
+/// A range of addresses of which only the middle is mapped, with a fence on either side.
 class Region {
  public:
   virtual ~Region() = default;
@@ -46,6 +46,13 @@ struct Lap {
   double joining_seconds = 0;  ///< From then until that on every stream was, if the call was held.
   double host_seconds = 0;     ///< Until the call returned.
   bool waited = false;         ///< It was held, and had not returned when the patience ended.
+};
+
+enum class StreamKind {
+  non_blocking,  ///< Nothing is ordered with it unless it asks to be. A device starts with this
+                 ///< one.
+  blocking,      ///< Work on the default stream is ordered with it.
+  default_stream,
 };
 
 class Device {
@@ -95,11 +102,25 @@ class Device {
   /// after `patience_seconds`. Throws std::bad_alloc.
   virtual void hold_next_call(double patience_seconds) = 0;
 
-  [[nodiscard]] virtual void* stream() const = 0;
+  /// Without streams, all work is done by the time that a call returns, and the next four functions
+  /// do nothing.
+  [[nodiscard]] virtual bool has_streams() const { return false; }
 
-  /// Keeps the stream busy until the next call has returned, and then for long enough that work on
-  /// any other overtakes it. A call that waits for the stream gets it after a moment.
-  virtual void stall() = 0;
+  /// Chooses what "the stream" is from now on. The device must be idle.
+  virtual void use_stream(StreamKind /*kind*/) {}
+
+  /// Keeps the stream busy until the next call has returned or `inspect` is called, and then for
+  /// long enough that work on any other stream overtakes it. A call that waits for the stream gets
+  /// it after `patience_seconds`.
+  virtual void stall(double /*patience_seconds*/) {}
+
+  /// If the stream is stalled, lets it go on, and waits for it.
+  virtual void end_stall() {}
+
+  /// True from `stall` until something lets the stream go on, whether or not the patience is over.
+  [[nodiscard]] virtual bool is_stalled() const { return false; }
+
+  [[nodiscard]] virtual void* stream() const = 0;
 
   /// Runs a kernel that the host compiler built, with its threads in an order that the seed gives.
   /// Throws std::runtime_error if it cannot.

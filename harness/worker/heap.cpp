@@ -13,11 +13,14 @@ namespace {
 /// What the allocators of PyTorch and CuPy promise.
 constexpr std::int64_t alignment = 512;
 
-/// Each takes up to 256 GiB of the 128 TiB of addresses.
-constexpr std::size_t most_regions = 128;
-
 /// Released blocks wait to be inspected together, since that stops the device.
 constexpr std::size_t most_released = 16;
+
+void unmap_if_large(Region& region) {
+  if (std::ssize(region.mapped()) > most_kept_bytes) {
+    region.resize(0);
+  }
+}
 
 }  // namespace
 
@@ -40,31 +43,49 @@ void* Heap::allocate(std::int64_t bytes) {
     throw std::bad_alloc();
   }
   const std::scoped_lock lock(mutex_);
-  if (in_call_) {
-    const Operand operand{fmt::format("an allocation of {} bytes", bytes),
-                          dtype_,
-                          {divide_up(bytes, bytes_of(dtype_))}};
-    const std::int64_t mapped = mapped_bytes(operand, alignment, device_.granule());
-    if (mapped > room_ || released_.size() >= most_released) {
-      sweep();
-    }
-    if (mapped > room_) {
-      throw std::bad_alloc();
-    }
-    if (std::unique_ptr<Region> region = take_region(mapped)) {
-      return allocate_fenced(std::move(region), operand, mapped);
-    }
+  if (void* const address = in_call_ ? allocate_fenced(bytes) : nullptr) {
+    return address;
   }
   const std::shared_ptr<void> memory = device_.allocate(bytes);
   unfenced_[memory.get()] = memory;
   return memory.get();
 }
 
-void* Heap::allocate_fenced(std::unique_ptr<Region> region, const Operand& operand,
-                            std::int64_t bytes) {
-  if (std::ssize(region->mapped()) != bytes) {
+void* Heap::allocate_if_fenced(std::int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    return in_call_ && bytes > 0 && bytes <= max_size / 2 ? allocate_fenced(bytes) : nullptr;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+// A sweep waits for the device. That costs nothing on the host, and would end a stall on a GPU.
+bool Heap::is_sweep_due() const {
+  const bool has_no_region = spare_.empty() && live_.size() + released_.size() >= most_regions;
+  return !device_.has_streams() || has_no_region ||
+         (released_.size() >= most_released && !device_.is_stalled());
+}
+
+void* Heap::allocate_fenced(std::int64_t bytes) {
+  const Operand operand{fmt::format("an allocation of {} bytes", bytes),
+                        dtype_,
+                        {divide_up(bytes, bytes_of(dtype_))}};
+  const std::int64_t mapped = mapped_bytes(operand, alignment, device_.granule());
+  if (mapped > room_ || is_sweep_due()) {
+    sweep();
+  }
+  if (mapped > room_) {
+    throw std::bad_alloc();
+  }
+  std::unique_ptr<Region> region = take_region(mapped);
+  if (!region) {
+    return nullptr;
+  }
+  if (std::ssize(region->mapped()) != mapped) {
     unmap_large_spares();
-    region->resize(bytes);
+    unmap_if_large(*region);
+    region->resize(mapped);
   }
   Buffer buffer{.name = operand.name,
                 .view = view_in(region->mapped(), operand, alignment, round_),
@@ -72,29 +93,56 @@ void* Heap::allocate_fenced(std::unique_ptr<Region> region, const Operand& opera
                 .written = true};
   buffer.canary = canary_for(buffer, round_);
   device_.fill_now(buffer);
-  room_ -= bytes;
+  room_ -= mapped;
   void* const address = buffer.view.data();
   live_[address] = {std::move(region), std::move(buffer)};
   return address;
 }
 
 std::unique_ptr<Region> Heap::take_region(std::int64_t bytes) {
-  if (spare_.empty()) {
-    return live_.size() + released_.size() < most_regions ? device_.reserve() : nullptr;
+  const auto misfit = [bytes](const auto& one) {
+    return std::abs(std::ssize(one->mapped()) - bytes);
+  };
+  const auto nearest = std::ranges::min_element(spare_, {}, misfit);
+  const bool may_add = live_.size() + released_.size() + spare_.size() < most_regions;
+  if (nearest == spare_.end()) {
+    return may_add ? device_.reserve() : nullptr;
   }
-  const auto nearest = std::ranges::min_element(
-      spare_, {}, [bytes](const auto& one) { return std::abs(std::ssize(one->mapped()) - bytes); });
+  // Unmapping waits for the device, which would end a stall.
+  if (may_add && device_.is_stalled() && misfit(*nearest) != 0 && !(*nearest)->mapped().empty()) {
+    return device_.reserve();
+  }
   std::unique_ptr<Region> region = std::move(*nearest);
   spare_.erase(nearest);
   return region;
 }
 
-void Heap::release(void* address) {
+bool Heap::release(void* address) {
   const std::scoped_lock lock(mutex_);
   if (auto node = live_.extract(address)) {
     released_.push_back(std::move(node.mapped()));
-  } else {
-    unfenced_.erase(address);
+    return true;
+  }
+  return unfenced_.erase(address) > 0;
+}
+
+std::int64_t Heap::size_of(const void* address) const {
+  const std::scoped_lock lock(mutex_);
+  const auto block = live_.find(address);
+  return block == live_.end() ? 0 : block->second.buffer.view.span_bytes();
+}
+
+void Heap::note_fault(Flight& flight) const {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    return;
+  }
+  for (const auto& [start, block] : live_) {
+    const std::int64_t offset = flight.fault_address - reinterpret_cast<std::int64_t>(start);
+    const std::int64_t bytes = block.buffer.view.span_bytes();
+    if (offset >= -fence_bytes && offset < bytes + fence_bytes) {
+      flight.note_buffer(block.buffer.name, start, bytes);
+    }
   }
 }
 
@@ -155,9 +203,7 @@ void Heap::sweep() {
 
 void Heap::unmap_large_spares() {
   for (const auto& region : spare_) {
-    if (std::ssize(region->mapped()) > most_kept_bytes) {
-      region->resize(0);
-    }
+    unmap_if_large(*region);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "harness/protocol/flight.hpp"
 #include "harness/worker/device.hpp"
 
 namespace ulpfuzz {
@@ -15,17 +16,29 @@ namespace ulpfuzz {
 /// call to call. Any thread may allocate and release.
 class Heap {
  public:
+  /// Of fenced blocks. Each takes three times a fence's width of addresses, or more.
+  static constexpr std::size_t most_regions = 128;
+
   explicit Heap(Device& device) : device_(device) {}
 
-  /// A call begins, on an idle device. It may take `room` bytes, which get the poison of `dtype`.
+  /// A call begins. It may take `room` bytes, which get the poison of `dtype`.
   void open(Dtype dtype, Round round, std::int64_t room, Cleared cleared = Cleared::nothing);
 
   /// Null for no bytes. Outside a call, or with too many blocks alive, the memory is not fenced.
   /// Throws std::bad_alloc or DeviceFault.
   void* allocate(std::int64_t bytes);
 
-  /// Work that uses the memory may still be under way.
-  void release(void* address);
+  /// Null where `allocate` would give memory that is not fenced, or refuse.
+  void* allocate_if_fenced(std::int64_t bytes);
+
+  /// Work that uses the memory may still be under way. False if the memory is not the heap's.
+  bool release(void* address);
+
+  /// The bytes of the fenced block that starts at an address; 0 if there is none.
+  [[nodiscard]] std::int64_t size_of(const void* address) const;
+
+  /// For a signal handler: tells the supervisor of the block in whose fence a fault lies, if any.
+  void note_fault(Flight& flight) const;
 
   /// The block of this call that an address lies in, or null.
   [[nodiscard]] const Buffer* home_of(const void* address) const;
@@ -43,7 +56,9 @@ class Heap {
     bool fresh = true;  ///< Of this call.
   };
 
-  void* allocate_fenced(std::unique_ptr<Region> region, const Operand& operand, std::int64_t bytes);
+  /// Null if no more regions can be had. Throws std::bad_alloc.
+  void* allocate_fenced(std::int64_t bytes);
+  [[nodiscard]] bool is_sweep_due() const;
   /// Null if no more can be had.
   std::unique_ptr<Region> take_region(std::int64_t bytes);
   void inspect(const std::vector<Buffer>& buffers);

@@ -98,7 +98,7 @@ std::string mismatch_of(const ulpfuzz_tensor& tensor, const Operand& output) {
 Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workbench& bench,
                        std::uint64_t schedule)
 
-    : target_(*target.entry),
+    : target_(target.entry),
       test_(test),
       bench_(bench),
       mode_(target.floating_point_mode),
@@ -117,7 +117,7 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
             [](void* context, std::int32_t output, const ulpfuzz_tensor* tensor) {
               self(context).deliver(output, *tensor);
             },
-            [](void* context) { self(context).keeps_to_stream_ = true; }},
+            [](void* /*context*/) {}},
       launches_(schedule << 32) {
   for (const auto* side : {&test.inputs, &test.outputs}) {
     for (const Operand& operand : *side) {
@@ -145,7 +145,6 @@ Invocation::Invocation(const LoadedTarget& target, const Case& test, const Workb
            .inputs = tensor_pointers_.data(),
            .outputs = tensor_pointers_.data() + test.inputs.size(),
            .attributes = attribute_pointers_.data(),
-           .stream = bench.device.stream(),
            .host = &host_,
            .variant = variant_number(target.info, test)};
 }
@@ -158,7 +157,8 @@ std::optional<Verdict> Invocation::offer() {
   return verdict_of(target_.offer(target_.user, &call_));
 }
 
-std::optional<Verdict> Invocation::run() {
+std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiting) {
+  call_.stream = bench_.device.stream();
   bench_.flight.buffer_count = 0;
   for (const Buffer& buffer : bench_.arena.buffers()) {
     note(buffer);
@@ -167,26 +167,31 @@ std::optional<Verdict> Invocation::run() {
     tensors_[i].data = bench_.arena.buffer_of(test_, *operands_[i]).view.data();
   }
   explanation_.clear();
+  refused_bytes_.reset();
   delivered_.assign(own_outputs_ ? test_.outputs.size() : 0, {});
   const bool may_compile = form_ && !bench_.compiled_forms.contains(*form_);
   InTarget in_target(bench_.flight, mode_, may_compile);
   bench_.device.start_timer();
-  const std::int32_t status = target_.run(target_.user, &call_);
+  status_ = target_.run(target_.user, &call_);
   if (may_compile) {
     in_target.begin(false);  // What is left is the device's work.
     if (bench_.compiled_forms.size() >= most_compiled_forms) {
       bench_.compiled_forms.clear();
     }
-    if (status == ULPFUZZ_OK) {
+    if (status_ == ULPFUZZ_OK) {
       bench_.compiled_forms.insert(*form_);
     }
   }
-  seconds_ = bench_.device.stop_timer();
-  if (status != ULPFUZZ_OK) {
-    return verdict_of(status);
+  if (status_ == ULPFUZZ_OK && problem_.empty()) {
+    if (!std::ranges::all_of(delivered_, &Buffer::written)) {
+      problem_ = "the target delivered no output";
+    } else if (before_waiting) {
+      before_waiting();
+    }
   }
-  if (problem_.empty() && !std::ranges::all_of(delivered_, &Buffer::written)) {
-    problem_ = "the target delivered no output";
+  seconds_ = bench_.device.stop_timer();
+  if (status_ != ULPFUZZ_OK) {
+    return verdict_of(status_);
   }
   return problem_.empty() ? std::nullopt
                           : std::optional(Verdict::failure(Symptom::error, problem_));
@@ -218,16 +223,15 @@ std::optional<Verdict> Invocation::verdict_of(std::int32_t status) const {
     case ULPFUZZ_DECLINED:
       return Verdict::skip("declined by the target", why);
     case ULPFUZZ_NO_MEMORY:
-      return Verdict::skip(std::string(no_room), why);
+      return Verdict::skip(std::string(no_room),
+                           refused_bytes_ ? refusal_of(*refused_bytes_) : why);
     default:
       return Verdict::failure(Symptom::error, why);
   }
 }
 
 void Invocation::note(const Buffer& buffer) {
-  const View& view = buffer.view;
-  const std::int64_t width = bytes_of(view.dtype);
-  bench_.flight.note_buffer(buffer.name, view.memory + view.lowest * width, view.span * width);
+  bench_.flight.note_buffer(buffer.name, buffer.view.span_start(), buffer.view.span_bytes());
 }
 
 void* Invocation::workspace(std::int64_t bytes) noexcept {
@@ -236,6 +240,7 @@ void* Invocation::workspace(std::int64_t bytes) noexcept {
     note(buffer);
     return buffer.view.data();
   } catch (const std::exception&) {
+    refused_bytes_ = bytes;
     return nullptr;  // A fault of the device stays, and shows when the call is over.
   }
 }

@@ -1,6 +1,7 @@
 // One case in the form of the C interface, with the host's services.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,15 +21,18 @@ class Invocation {
   Invocation(const Invocation&) = delete;
   Invocation& operator=(const Invocation&) = delete;
 
-  void use_default_stream() { call_.stream = nullptr; }
   void clear_shared_memory() { clears_shared_ = true; }
 
   /// Asks the target's predicate. Gives a verdict unless it takes the case.
   std::optional<Verdict> offer();
 
   /// Calls the target on the buffers in the arena, and waits for the device. Gives a verdict
-  /// unless all went well. Throws DeviceFault.
-  std::optional<Verdict> run();
+  /// unless all went well. `before_waiting` is called once the target has returned its results.
+  /// Throws DeviceFault.
+  std::optional<Verdict> run(const std::function<void()>& before_waiting = {});
+
+  /// Whether the last run ended with the target asking to be called again, on fresh operands.
+  [[nodiscard]] bool wants_another_call() const { return status_ == ULPFUZZ_CALL_AGAIN; }
 
   /// Where the results of a run that went well lie.
   [[nodiscard]] std::vector<Buffer> outputs() const;
@@ -36,12 +40,10 @@ class Invocation {
   /// Whether a result lies in memory that the target got from elsewhere.
   [[nodiscard]] bool is_unfenced() const { return unfenced_; }
 
-  [[nodiscard]] bool keeps_to_stream() const { return keeps_to_stream_; }
-
   /// What the target had to say of its last run, if anything.
   [[nodiscard]] const std::string& remark() const { return explanation_; }
 
-  /// Lets the target free the results of the last run.
+  /// Lets the target free the results of its runs.
   void release();
 
   [[nodiscard]] double seconds() const { return seconds_; }
@@ -72,7 +74,8 @@ class Invocation {
   std::string problem_;  ///< With what the target asked of the host.
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
-  bool keeps_to_stream_ = false;
+  std::int32_t status_ = ULPFUZZ_OK;
+  std::optional<std::int64_t> refused_bytes_;  ///< Of workspace, in the last run.
   bool clears_shared_ = false;
   std::uint64_t launches_ = 0;  ///< Counts on from the schedule.
   double seconds_ = 0;

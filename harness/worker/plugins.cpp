@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <cmath>
 #include <cstddef>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -67,14 +68,17 @@ const ulpfuzz_plugin& open_plugin(const fs::path& path) {
   return *plugin;
 }
 
-/// A struct of the first version's size or more. Members that a later release adds must be read
-/// only where `size` covers them.
+/// Copies a struct that has at least `first_size` bytes, as in the first release. Members that were
+/// added after the plugin was built are zero.
 template <class Struct>
-const Struct& sized(const Struct* pointer, std::string_view name) {
-  if (pointer == nullptr || pointer->size < sizeof(Struct)) {
+Struct sized(const Struct* pointer, std::string_view name,
+             std::size_t first_size = sizeof(Struct)) {
+  if (pointer == nullptr || pointer->size < first_size) {
     throw UsageError(fmt::format("a ulpfuzz_{} is null or too small; set its `size`", name));
   }
-  return *pointer;
+  Struct copy{};
+  std::memcpy(&copy, pointer, std::min<std::size_t>(pointer->size, sizeof copy));
+  return copy;
 }
 
 template <class Enum>
@@ -95,6 +99,28 @@ Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
                         name_of(in_range<Dtype>(typing.exception_dtypes[i], "dtype")));
   }
   return typing_of(parse_case(line, {signature}));
+}
+
+/// A dtype is unavailable if all its typings are. Otherwise, those that are leave the domain.
+void read_typings(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
+  std::vector<std::pair<Typing, const char*>> declared;
+  std::set<Dtype> available;
+  for (int i = 0; i < target.typing_count; ++i) {
+    const ulpfuzz_typing typing =
+        sized(target.typings[i], "typing", offsetof(ulpfuzz_typing, unavailable));
+    declared.emplace_back(read_typing(typing, signature), typing.unavailable);
+    if (typing.unavailable == nullptr) {
+      available.insert(declared.back().first.front());
+    }
+  }
+  for (const auto& [typing, why_unavailable] : declared) {
+    if (!available.contains(typing.front())) {
+      info.unavailable.emplace(name_of(typing.front()), why_unavailable);
+    } else if (why_unavailable != nullptr) {
+      continue;
+    }
+    info.typings.push_back(typing);
+  }
 }
 
 Domain read_domain(const ulpfuzz_domain* declared) {
@@ -152,6 +178,18 @@ std::vector<std::string> words_of(const char* text) {
   return words;
 }
 
+std::vector<std::string> read_overwrites(const ulpfuzz_target& target, const Signature& signature) {
+  std::vector<std::string> inputs(signature.inputs.size());
+  std::ranges::transform(signature.inputs, inputs.begin(), &OperandSignature::name);
+  std::vector<std::string> overwrites = words_of(target.overwrites);
+  for (const std::string& name : overwrites) {
+    if (std::ranges::count(inputs, name) == 0) {
+      throw UsageError("overwrites: " + unknown_name("input", name, inputs));
+    }
+  }
+  return overwrites;
+}
+
 /// Reads the words that name optional outputs and fixed attributes, and tries them on a case.
 void read_options(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
   info.optional_outputs = words_of(target.optional_outputs);
@@ -178,9 +216,7 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     const Signature& signature = find_signature(signatures, parts[0]);
     info.op = signature.name;
     info.device = target.device == ULPFUZZ_DEVICE_CUDA ? "cuda" : "cpu";
-    for (int i = 0; i < target.typing_count; ++i) {
-      info.typings.push_back(read_typing(sized(target.typings[i], "typing"), signature));
-    }
+    read_typings(target, signature, info);
     info.domain = read_domain(target.domain);
     info.budget = read_budget(target.budget, signature);
     info.variants = read_variants(target);
@@ -190,6 +226,10 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     info.tags = target.tags == nullptr ? "" : target.tags;
     info.compiles = (target.flags & ULPFUZZ_COMPILES) != 0;
     info.own_outputs = (target.flags & ULPFUZZ_OWN_OUTPUTS) != 0;
+    info.default_stream = (target.flags & ULPFUZZ_DEFAULT_STREAM) != 0;
+    info.lasting_outputs = (target.flags & ULPFUZZ_LASTING_OUTPUTS) != 0;
+    info.immutable_outputs = (target.flags & ULPFUZZ_IMMUTABLE_OUTPUTS) != 0;
+    info.overwrites = read_overwrites(target, signature);
     if (info.max_shapes < 0) {
       throw UsageError("its max_shapes is negative; 0 sets no limit");
     }
@@ -292,8 +332,9 @@ Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPy
       return;
     }
     for (int i = 0; i < plugin.target_count; ++i) {
-      const ulpfuzz_target& entry = sized(plugin.targets[i], "target");
-      LoadedTarget target{read_target(entry, signatures), &entry, opened[number].mode};
+      const ulpfuzz_target entry =
+          sized(plugin.targets[i], "target", offsetof(ulpfuzz_target, overwrites));
+      LoadedTarget target{read_target(entry, signatures), entry, opened[number].mode};
       target.info.plugin = name;
       add_target(plugins.targets, std::move(target), device, setup.wave_width);
     }

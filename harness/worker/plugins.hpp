@@ -17,7 +17,7 @@ namespace ulpfuzz {
 
 struct LoadedTarget {
   TargetInfo info;
-  const ulpfuzz_target* entry;
+  ulpfuzz_target entry;
   /// As loading its plugin left it: a -ffast-math build turns on flush-to-zero. It holds during
   /// calls.
   std::fenv_t floating_point_mode;

@@ -1,20 +1,36 @@
 #include "harness/worker/trial.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "generators/values/contents.hpp"
+#include "harness/worker/aliases.hpp"
 #include "harness/worker/dump.hpp"
 #include "harness/worker/invocation.hpp"
+#include "harness/worker/stream_check.hpp"
 #include "oracles/judge.hpp"
 #include "oracles/op.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-/// The seed picks an eighth of the small cases for the checks that cost more. 0, which shrinking
+/// The seed picks an eighth of the cases for the checks that cost further calls. 0, which shrinking
 /// tends to, is among those picked.
-bool gets_more_checks(const Case& test) {
-  return test.seed % 8 == 0 && largest_operand(test) <= 1 << 16;
+bool gets_more_calls(const Case& test) { return test.seed % 8 == 0; }
+
+/// Of the largest operand, for a call with other values, which may have to be judged too.
+constexpr std::int64_t most_elements_for_other_values = 1 << 16;
+
+/// Of the largest operand, for keeping earlier results in memory and for a call with late inputs.
+constexpr std::int64_t most_elements_for_contract_checks = 1 << 24;
+
+/// Keeps the counts and errors of a verdict that had passed.
+Verdict failing(Verdict verdict, Symptom symptom, std::string evidence) {
+  verdict.outcome = Outcome::fail;
+  verdict.symptom = symptom;
+  verdict.worst.reset();
+  verdict.detail = std::move(evidence);
+  return verdict;
 }
 
 class Trial {
@@ -26,10 +42,10 @@ class Trial {
         order_(order),
         inputs_(test),
         problem_{test, inputs_, bench.executor},
-        invocation_(target, test, bench, order.schedule) {
-    if (order.punctual) {
-      invocation_.use_default_stream();
-    }
+        invocation_(target, test, bench, order.schedule),
+        checks_contract_(largest_operand(test) <= most_elements_for_contract_checks),
+        keeps_results_(checks_contract_ && target_.lasting_outputs),
+        aliases_(target_, test) {
     if (order.cleared == Cleared::shared) {
       invocation_.clear_shared_memory();
     }
@@ -62,14 +78,15 @@ class Trial {
       return is_slight && first.outcome == Outcome::fail ? first : *trouble;
     }
     const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
-    const bool goes_on =
-        verdict.outcome == Outcome::pass && order_.judge && gets_more_checks(test_);
-    return goes_on ? with_third_call(verdict) : verdict;
+    right_checksums_ = {first_checksum, checksum_};
+    return verdict.outcome == Outcome::pass && order_.judge ? with_further_checks(verdict)
+                                                            : verdict;
   }
 
   /// Gives back what the case took, and adds what was seen besides the verdict.
   Reply finish(Verdict verdict) {
     if (!lost_device_) {
+      bench_.device.use_stream(StreamKind::non_blocking);
       invocation_.release();
       bench_.arena.trim();
       bench_.heap.trim();
@@ -77,9 +94,6 @@ class Trial {
     if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::unwritten &&
         !invocation_.remark().empty()) {
       verdict.detail += "; " + invocation_.remark();
-    }
-    if (verdict.outcome == Outcome::fail && were_inputs_late_) {
-      verdict.detail += "; that was with inputs that arrived late on the call's stream";
     }
     verdict.unfenced = invocation_.is_unfenced();
     if (!seconds_.empty()) {
@@ -102,8 +116,22 @@ class Trial {
   }
 
   /// Gives a verdict if the call itself went wrong.
+  std::optional<Verdict> invoke(const CaseInputs& inputs, Round round, const Delivery& delivery) {
+    std::optional<Verdict> trouble = invoke_once(inputs, round, delivery);
+    const bool again = !lost_device_ && invocation_.wants_another_call();
+    return again ? invoke_once(inputs, round, delivery) : trouble;
+  }
+
   std::optional<Verdict> invoke(const CaseInputs& inputs, Round round) {
-    invocation_.release();
+    return invoke(inputs, round, ordinary_delivery(target_.default_stream));
+  }
+
+  std::optional<Verdict> invoke_once(const CaseInputs& inputs, Round round,
+                                     const Delivery& delivery) {
+    if (!keeps_results_) {
+      invocation_.release();
+    }
+    bench_.device.use_stream(delivery.stream);
     try {
       bench_.arena.lay_out(test_, inputs.sources(), target_.domain.alignment, round,
                            target_.own_outputs, order_.cleared);
@@ -111,17 +139,21 @@ class Trial {
       return Verdict::skip(std::string(no_room),
                            "the device has less free than when the run began");
     }
-    if (round == Round::against_lower_fence && invocation_.keeps_to_stream() && !order_.punctual &&
-        gets_more_checks(test_)) {
-      bench_.arena.delay_inputs();
-      were_inputs_late_ = true;
-    } else {
-      bench_.device.synchronise();
-    }
+    bench_.device.synchronise();
     bench_.heap.open(test_.outputs.front().dtype, round, bench_.arena.room(), order_.cleared);
+    if (delivery.late_seconds > 0) {
+      bench_.arena.delay_operands(delivery.late_seconds);
+    }
+    early_checksum_.reset();
     std::optional<Verdict> trouble;
     try {
-      trouble = invocation_.run();
+      trouble = invocation_.run([this] {
+        outputs_ = invocation_.outputs();
+        if (bench_.device.is_stalled()) {
+          const bool is_whole = !inspect(false);
+          early_checksum_ = is_whole ? std::optional(checksum_) : std::nullopt;
+        }
+      });
     } catch (const DeviceFault& fault) {
       lost_device_ = true;
       return Verdict::failure(fault.symptom(), fault.what());
@@ -130,7 +162,7 @@ class Trial {
     bench_.executor.check();
     if (!trouble) {
       seconds_.push_back(invocation_.seconds());
-      outputs_ = invocation_.outputs();
+      aliases_.add_call(outputs_, bench_.arena.buffers(), keeps_results_);
     }
     return trouble ? trouble : damage;
   }
@@ -162,7 +194,7 @@ class Trial {
     }
     const std::vector<Inspection> found = bench_.device.inspect(buffers);
     for (std::size_t i = 0; i < guarded; ++i) {
-      if (std::optional<Verdict> damage = damage_in(buffers[i], found[i])) {
+      if (std::optional<Verdict> damage = damage_in(buffers[i], found[i], target_.overwrites)) {
         return damage;
       }
     }
@@ -225,13 +257,45 @@ class Trial {
     DeviceOutputs outputs(outputs_, bench_.device);
     if (const Verdict third = judge({other, inputs, bench_.executor}, {order_.budget}, outputs);
         third.outcome == Outcome::fail) {
-      verdict.outcome = Outcome::fail;
-      verdict.symptom = third.symptom;
-      verdict.worst.reset();
-      verdict.detail =
-          "given other values at the same addresses, it repeated its result: " + third.detail;
+      return failing(
+          verdict, third.symptom,
+          "given other values at the same addresses, it repeated its result: " + third.detail);
     }
     return verdict;
+  }
+
+  /// Calls with the case's own values once more. Gives a failure unless the result is right again.
+  std::optional<Verdict> repeat(const Delivery& delivery) {
+    std::optional<Verdict> trouble = invoke(inputs_, Round::against_lower_fence, delivery);
+    trouble = trouble ? trouble : inspect(false);
+    if (!trouble && std::ranges::count(right_checksums_, checksum_) == 0) {
+      trouble = judged(true);
+    }
+    if (trouble && trouble->outcome != Outcome::pass) {
+      return trouble->outcome == Outcome::fail ? trouble : std::nullopt;
+    }
+    return early_checksum_.value_or(checksum_) == checksum_ ? std::nullopt
+                                                            : std::optional(unjoined_work());
+  }
+
+  /// For a case whose values are right. These faults come last, so that they hide no wrong value.
+  Verdict with_further_checks(Verdict verdict) {
+    if (gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values) {
+      verdict = with_third_call(verdict);
+    }
+    if (verdict.outcome != Outcome::pass || lost_device_) {
+      return verdict;
+    }
+    std::optional<Verdict> fault;
+    if (gets_more_calls(test_) && checks_contract_ && bench_.device.has_streams()) {
+      fault =
+          check_streams({.on_default_stream = target_.default_stream,
+                         .host_seconds = bench_.device.last_lap().host_seconds,
+                         .repeat = [this](const Delivery& delivery) { return repeat(delivery); },
+                         .has_lost_device = [this] { return lost_device_; }});
+    }
+    fault = fault ? fault : aliases_.failure();
+    return fault ? failing(verdict, fault->symptom, fault->detail) : verdict;
   }
 
   const Workbench& bench_;
@@ -241,11 +305,16 @@ class Trial {
   CaseInputs inputs_;
   Problem problem_;
   Invocation invocation_;
+  bool checks_contract_;
+  bool keeps_results_;  ///< No result is released until the case is over.
+  AliasCheck aliases_;
   std::vector<Buffer> outputs_;
   std::vector<const void*> copies_;  ///< Of each output, from the last inspection.
   std::uint64_t checksum_ = 0;
   std::vector<double> seconds_;  ///< Of each call.
-  bool were_inputs_late_ = false;
+  std::array<std::uint64_t, 2> right_checksums_ = {};
+  /// Of the outputs at the moment that the call's stream was done, if the inputs were late.
+  std::optional<std::uint64_t> early_checksum_;
   bool lost_device_ = false;
 };
 

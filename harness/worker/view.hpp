@@ -53,6 +53,10 @@ struct View {
   }
 
   [[nodiscard]] void* data() const { return memory + origin * bytes_of(dtype); }
+
+  /// The memory from the lowest element to the highest.
+  [[nodiscard]] std::byte* span_start() const { return memory + lowest * bytes_of(dtype); }
+  [[nodiscard]] std::int64_t span_bytes() const { return span * bytes_of(dtype); }
 };
 
 /// What a target left in a view.

@@ -26,6 +26,7 @@ namespace {
 
 Flight* flight_for_signals = nullptr;
 Heap* heap_for_frameworks = nullptr;
+Device* device_for_frameworks = nullptr;
 
 /// The faulting instruction runs again after the handler, and then ends the process.
 void note_fault_addresses(Flight& flight) {
@@ -35,6 +36,9 @@ void note_fault_addresses(Flight& flight) {
   action.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
     if (info->si_code > 0) {
       flight_for_signals->fault_address = reinterpret_cast<std::int64_t>(info->si_addr);
+      if (heap_for_frameworks != nullptr) {
+        heap_for_frameworks->note_fault(*flight_for_signals);
+      }
     } else {
       raise(number);  // It was sent, so nothing will fault again.
     }
@@ -72,8 +76,9 @@ class Worker {
     arena_.emplace(*device_, device.memory);
     // Never freed: a framework's threads may release memory even after loading has failed.
     heap_for_frameworks = new Heap(*device_);
+    device_for_frameworks = device_.get();
     const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
-      return load_python({name, device.id, device_->stream(), !setup.unfenced, define_ops});
+      return load_python({name, device.id, !setup.unfenced, define_ops});
     };
     plugins_ = load_plugins(setup, device.kind(), open_python, flight);
     roster_.signatures = op_signatures();
@@ -257,9 +262,29 @@ class Worker {
 
 }  // namespace
 
-void* allocate_for_framework(std::int64_t bytes) { return heap_for_frameworks->allocate(bytes); }
+void* allocate_for_framework(std::int64_t bytes) {
+  try {
+    return heap_for_frameworks->allocate(bytes);
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(refusal_of(bytes));
+  }
+}
 
-void release_for_framework(void* address) { heap_for_frameworks->release(address); }
+void* allocate_for_framework_if_fenced(std::int64_t bytes) {
+  return heap_for_frameworks->allocate_if_fenced(bytes);
+}
+
+bool release_for_framework(void* address) { return heap_for_frameworks->release(address); }
+
+std::int64_t size_of_fenced_block(const void* address) {
+  return heap_for_frameworks->size_of(address);
+}
+
+void make_inputs_ready_for(std::optional<void*> stream) {
+  if (stream != device_for_frameworks->stream()) {
+    device_for_frameworks->end_stall();
+  }
+}
 
 bool ulpfuzz_is_timing() { return is_racing(); }
 

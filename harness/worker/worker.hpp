@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,7 @@ namespace ulpfuzz {
 struct PythonRequest {
   std::string plugin;  ///< A .py file, or the name of an adapter.
   std::string device;  ///< `cpu` or `cuda:N`
-  void* stream;
-  bool fenced;  ///< Whether frameworks are to allocate through `allocate_for_framework`.
+  bool fenced;         ///< Whether frameworks are to allocate through `allocate_for_framework`.
   /// Defines ops from the texts of their formulas, and gives all the ops. Throws UsageError.
   std::vector<Signature> (*define_ops)(const std::vector<std::string>& texts);
 };
@@ -30,9 +30,16 @@ using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
 /// process without running destructors: a plugin's or a dead device's may hang.
 [[noreturn]] void serve_supervisor(const PythonLoader& load_python);
 
-/// See heap.hpp. These work from the moment that plugins are loaded.
+/// See heap.hpp. These work from the moment that plugins are loaded. The first throws
+/// std::runtime_error, with the size in its text, if there is no room.
 void* allocate_for_framework(std::int64_t bytes);
-void release_for_framework(void* address);
+void* allocate_for_framework_if_fenced(std::int64_t bytes);
+bool release_for_framework(void* address);
+std::int64_t size_of_fenced_block(const void* address);
+
+/// A library takes an input for work on a stream, which it may leave unnamed. Unless that is the
+/// call's stream, this waits for inputs that arrive late, and the call is not held to its stream.
+void make_inputs_ready_for(std::optional<void*> stream);
 
 /// Whether a benchmark is calling the same targets over and over, so that frameworks had better
 /// keep their caches. The Python package looks it up by name.

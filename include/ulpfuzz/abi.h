@@ -35,7 +35,10 @@ enum {
   ULPFUZZ_OK,
   ULPFUZZ_DECLINED,  /* The case is outside the target's domain: a skip. */
   ULPFUZZ_NO_MEMORY, /* A skip too. */
-  ULPFUZZ_FAILED     /* A finding. */
+  ULPFUZZ_FAILED,    /* A finding. */
+  /* The target has changed its setup, and wants the call repeated on fresh operands. A second such
+   * answer in a row is a finding. */
+  ULPFUZZ_CALL_AGAIN
 };
 
 typedef struct ulpfuzz_tensor {
@@ -114,8 +117,7 @@ typedef struct ulpfuzz_host {
   /* Hands over an output of a target with ULPFUZZ_OWN_OUTPUTS. The description is copied, and the
    * memory is judged where it lies. Any strides will do; another shape or dtype is a finding. */
   void (*deliver)(void* context, int32_t output, const ulpfuzz_tensor* tensor);
-  /* Says that the target orders all its work after the call's stream. The inputs of later calls
-   * may then still be on their way there. */
+  /* Does nothing: every target must order its work on the call's stream. */
   void (*keeps_to_stream)(void* context);
 } ulpfuzz_host;
 
@@ -129,7 +131,9 @@ typedef struct ulpfuzz_call {
   const ulpfuzz_tensor* const* inputs;
   const ulpfuzz_tensor* const* outputs;
   const ulpfuzz_attribute* const* attributes;
-  void* stream; /* A cudaStream_t; null on the cpu device. */
+  /* A cudaStream_t, which can differ from call to call. The inputs may still be on their way there.
+   * Null on the cpu device, and for the default stream. */
+  void* stream;
   const ulpfuzz_host* host;
   int32_t variant; /* Its place in the target's list; 0 if there is none. */
 } ulpfuzz_call;
@@ -185,11 +189,19 @@ typedef struct ulpfuzz_typing {
   int32_t exception_count;
   const char* const* exception_names;
   const int32_t* exception_dtypes;
+  /* Why this machine or its libraries cannot run the typing, which is then skipped. May be null. */
+  const char* unavailable;
 } ulpfuzz_typing;
 
 enum {
-  ULPFUZZ_OWN_OUTPUTS = 1, /* The call's outputs have no data; the target delivers its own. */
-  ULPFUZZ_COMPILES = 2     /* The first call of each shape may compile or autotune. */
+  ULPFUZZ_OWN_OUTPUTS = 1,    /* The call's outputs have no data; the target delivers its own. */
+  ULPFUZZ_COMPILES = 2,       /* The first call of each shape may compile or autotune. */
+  ULPFUZZ_DEFAULT_STREAM = 4, /* It works on the default stream, and is called on that one. */
+  /* What it delivers stays valid through later runs, until `release`. Two runs that deliver the
+   * same memory are then a finding. */
+  ULPFUZZ_LASTING_OUTPUTS = 8,
+  /* Nobody can write to what it delivers, so an output may be a view of any input. */
+  ULPFUZZ_IMMUTABLE_OUTPUTS = 16
 };
 
 typedef struct ulpfuzz_target {
@@ -209,7 +221,7 @@ typedef struct ulpfuzz_target {
   int32_t max_shapes; /* Planned cases repeat this many shapes; 0 sets no limit. */
   int32_t variant_count;
   const char* const* variants; /* Names of lower-case letters, digits and _ . : , + - */
-  /* What the last run delivered is no longer needed. May be null. */
+  /* What has been delivered so far is no longer needed. May be null. */
   void (*release)(void* user);
   int32_t wave_width; /* That its kernels were built for on the cpu device; 0 if it has none. */
   const char* tags;   /* Words, which `list` shows and `selftest` reads. May be null. */
@@ -218,6 +230,8 @@ typedef struct ulpfuzz_target {
   /* The attributes that it takes at one value only, as words of a case line. A bare name stands for
    * the default. May be null. */
   const char* fixed;
+  /* The names of the inputs that it may destroy or deliver as outputs, as words. May be null. */
+  const char* overwrites;
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

@@ -120,12 +120,9 @@ class Call {
   /// The place, in the declaration's list, of the variant to run.
   [[nodiscard]] int variant() const { return call_->variant; }
 
-  /// The cudaStream_t to work on. A target that asks for it is held to it: now and then its inputs
+  /// The cudaStream_t to work on, which can differ from call to call. Now and then the inputs
   /// arrive late there, so that work on another stream is too early.
-  [[nodiscard]] CUstream_st* stream() const {
-    host().keeps_to_stream(host().context);
-    return static_cast<CUstream_st*>(call_->stream);
-  }
+  [[nodiscard]] CUstream_st* stream() const { return static_cast<CUstream_st*>(call_->stream); }
 
   /// Device memory that is fenced, starts poisoned, and lasts until the call's work is done.
   template <class T>

@@ -32,6 +32,8 @@ inline const std::vector<Dtype> every_dtype = {all_dtypes.begin(), all_dtypes.en
 struct Mix {
   Dtype dtype;
   std::vector<std::pair<const char*, Dtype>> operands;
+  /// If set, why this machine or its libraries cannot run the mix, which is then skipped.
+  std::string unavailable = {};
 };
 
 namespace detail {
@@ -51,18 +53,29 @@ __attribute__((visibility("hidden"))) inline Registry& registry() {
 
 /// A `Mix` in the form of the C interface. It points into itself.
 struct StoredTyping {
-  explicit StoredTyping(const Mix& mix) {
+  explicit StoredTyping(const Mix& mix) : unavailable(mix.unavailable) {
     for (const auto& [name, dtype] : mix.operands) {
       names.push_back(name);
       dtypes.push_back(static_cast<std::int32_t>(dtype));
     }
-    typing = {sizeof typing, static_cast<std::int32_t>(mix.dtype),
-              static_cast<std::int32_t>(names.size()), names.data(), dtypes.data()};
+    typing = {sizeof typing,
+              static_cast<std::int32_t>(mix.dtype),
+              static_cast<std::int32_t>(names.size()),
+              names.data(),
+              dtypes.data(),
+              unavailable.empty() ? nullptr : unavailable.c_str()};
   }
 
+  std::string unavailable;
   std::vector<const char*> names;
   std::vector<std::int32_t> dtypes;
   ulpfuzz_typing typing{};
+};
+
+/// Thrown for ULPFUZZ_CALL_AGAIN.
+class CallAgain : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 /// No exception may cross the C interface.
@@ -77,6 +90,8 @@ std::int32_t status_of(const ulpfuzz_call* call, Body body) noexcept {
     return ULPFUZZ_OK;
   } catch (const Declined& reason) {
     return explained(ULPFUZZ_DECLINED, reason.what());
+  } catch (const CallAgain& reason) {
+    return explained(ULPFUZZ_CALL_AGAIN, reason.what());
   } catch (const OutOfMemory& reason) {
     return explained(ULPFUZZ_NO_MEMORY, reason.what());
   } catch (const std::bad_alloc& error) {
@@ -152,6 +167,15 @@ struct Declaration {
   /// Attributes that it takes at one value only: `"stride=1 dilation"`. A bare name stands for the
   /// default.
   std::string fixed = {};
+  /// Inputs that it may destroy, or deliver as outputs: `{"dy"}`.
+  std::vector<std::string> overwrites = {};
+  /// It works on the default stream on purpose, and is called on that one.
+  bool default_stream = false;
+  /// With `release_outputs`: what it delivers stays valid through later calls, until it is
+  /// released. Two calls that deliver the same memory are then a finding.
+  bool lasting_outputs = false;
+  /// With `release_outputs`: nobody can write to an output, so one may be a view of any input.
+  bool immutable_outputs = false;
 };
 
 /// Define these at namespace scope.
@@ -174,6 +198,10 @@ class Target {
     for (const std::string& output : declaration_.optional_outputs) {
       optional_outputs_ += output + " ";
     }
+    for (const std::string& input : declaration_.overwrites) {
+      overwrites_ += input + " ";
+    }
+    const auto flag = [](bool is_set, std::uint32_t bit) { return is_set ? bit : 0; };
     const bool own_outputs = static_cast<bool>(declaration_.release_outputs);
     target_ = {.size = sizeof target_,
                .device = declaration_.device,
@@ -185,8 +213,11 @@ class Target {
                .user = this,
                .offer = declaration_.accepts ? offer : nullptr,
                .run = call_target,
-               .flags = (own_outputs ? std::uint32_t{ULPFUZZ_OWN_OUTPUTS} : 0) |
-                        (declaration_.compiles ? std::uint32_t{ULPFUZZ_COMPILES} : 0),
+               .flags = flag(own_outputs, ULPFUZZ_OWN_OUTPUTS) |
+                        flag(declaration_.compiles, ULPFUZZ_COMPILES) |
+                        flag(declaration_.default_stream, ULPFUZZ_DEFAULT_STREAM) |
+                        flag(declaration_.lasting_outputs, ULPFUZZ_LASTING_OUTPUTS) |
+                        flag(declaration_.immutable_outputs, ULPFUZZ_IMMUTABLE_OUTPUTS),
                .max_shapes = declaration_.max_shapes,
                .variant_count = static_cast<std::int32_t>(variants_.size()),
                .variants = variants_.data(),
@@ -194,7 +225,8 @@ class Target {
                .wave_width = build_wave_width,
                .tags = declaration_.tags.c_str(),
                .optional_outputs = optional_outputs_.c_str(),
-               .fixed = declaration_.fixed.c_str()};
+               .fixed = declaration_.fixed.c_str(),
+               .overwrites = overwrites_.c_str()};
     detail::registry().targets.push_back(&target_);
   }
 
@@ -229,6 +261,7 @@ class Target {
   std::vector<const ulpfuzz_typing*> typings_;
   std::vector<const char*> variants_;
   std::string optional_outputs_;
+  std::string overwrites_;
   ulpfuzz_target target_{};
 };
 

@@ -107,6 +107,8 @@ struct OperandSignature {
   std::string dtype_of = {};
   /// For each named axis, how many times its dimension it is. Empty: once.
   std::vector<std::int64_t> factors = {};
+  /// Of an output: the input that PyTorch's form of the op may return a view of, if any.
+  std::string view_of = {};
 };
 
 struct Signature {

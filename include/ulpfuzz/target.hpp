@@ -1,6 +1,7 @@
 // What a target says of itself, as the harness holds it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,12 @@ struct TargetInfo {
   bool own_outputs = false;                   ///< It allocates them, and so chooses their layout.
   std::vector<std::string> optional_outputs;  ///< Each a name, or `name:dtype`.
   std::vector<std::string> fixed;             ///< Each an attribute's name, or `name=value`.
+  std::vector<std::string> overwrites;        ///< Inputs that it may destroy, or return as outputs.
+  bool default_stream = false;                ///< It works on the default stream on purpose.
+  bool lasting_outputs = false;               ///< Its own outputs stay valid through later calls.
+  bool immutable_outputs = false;             ///< Nobody can write to its own outputs.
+  /// By the name of a dtype, why this machine or its libraries cannot run the target in that dtype.
+  std::map<std::string, std::string> unavailable;
 };
 
 /// Appends the target's optional outputs. Throws UsageError if the op has no such one.

@@ -23,11 +23,15 @@ enum class Symptom : std::int32_t {
   error,
   crash,
   hang,
+  aliased,
+  wrong_stream,
+  default_stream,
 };
 
-constexpr std::array<std::string_view, 9> names_of(Symptom /*tag*/) {
-  return {"inaccurate",       "non_finite", "unwritten", "out_of_bounds", "input_modified",
-          "nondeterministic", "error",      "crash",     "hang"};
+constexpr std::array<std::string_view, 12> names_of(Symptom /*tag*/) {
+  return {"inaccurate",     "non_finite",       "unwritten",    "out_of_bounds",
+          "input_modified", "nondeterministic", "error",        "crash",
+          "hang",           "aliased",          "wrong_stream", "default_stream"};
 }
 
 /// The arithmetic that gave an exact value.
@@ -100,6 +104,9 @@ inline constexpr std::string_view own_fault = "ulpfuzz itself failed";
 
 /// The reason for a skip for want of memory, wherever that shows.
 inline constexpr std::string_view no_room = "does not fit in memory";
+
+/// The reason for a skip of a dtype that the target declares it cannot run on this machine.
+inline constexpr std::string_view unavailable_dtype = "the dtype is unavailable here";
 
 struct Verdict {
   Outcome outcome = Outcome::pass;

@@ -71,7 +71,7 @@ Op cast() {
       {.name = "cast",
        .formula = "x in the dtype of out: to the nearest float, or towards 0 to an integer",
        .inputs = {{"x"}},
-       .outputs = {{"out", ShapeRule::broadcast}},
+       .outputs = {{.name = "out", .shape = ShapeRule::broadcast, .view_of = "x"}},
        .converts = true},
       []<class Real>(const Reader<Real>& reader, const Range& range) {
         return Expected<Real>{reader.broadcast(0, range)};
@@ -111,7 +111,7 @@ const Registration movement_ops = {
     moving({.name = "transpose",
             .formula = "axis i of out is axis perm[i] of x",
             .inputs = {{"x"}},
-            .outputs = {{"out", ShapeRule::permuted}},
+            .outputs = {{.name = "out", .shape = ShapeRule::permuted, .view_of = "x"}},
             .attributes = {{"perm", AttributeKind::permutation}}},
            transposed),
     moving({.name = "gather",

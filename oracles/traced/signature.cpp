@@ -196,6 +196,16 @@ std::string typical_shape(const OperandSignature& leading) {
   return to_string(uniform_shape(leading, rank, extent));
 }
 
+/// The input that a node only slices, rearranges or casts; empty if the node computes anything.
+std::string viewed_input(const Graph& graph, int number) {
+  constexpr std::array views = {Kind::arrange, Kind::slice, Kind::split, Kind::merge, Kind::round};
+  const Node* node = &graph.nodes[number];
+  while (std::ranges::count(views, node->kind) > 0) {
+    node = &graph.nodes[node->operands.front()];
+  }
+  return node->kind == Kind::input ? graph.inputs[node->index].name : "";
+}
+
 }  // namespace
 
 Signature signature_of(const Graph& graph) {
@@ -213,6 +223,7 @@ Signature signature_of(const Graph& graph) {
   }
   for (const Declared& output : graph.outputs) {
     signature.outputs.push_back(operands.rule(output));
+    signature.outputs.back().view_of = viewed_input(graph, output.node);
   }
   describe_terms(graph, signature);
   if (named_rank(signature.inputs.front()) > 0) {

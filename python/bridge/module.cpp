@@ -1,11 +1,12 @@
 // ulpfuzz._bridge: makes a Python process a worker. _bridge.pyi describes it.
-#include <fmt/format.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/text.hpp>
 
 #include "harness/worker/worker.hpp"
+#include "python/bridge/numpy_allocator.hpp"
 #include "python/bridge/targets.hpp"
 
 namespace ulpfuzz::python {
@@ -61,8 +62,7 @@ void serve(const nb::callable& load) {
       }
     };
     const nb::object answer =
-        load(request.plugin, request.device, reinterpret_cast<std::uintptr_t>(request.stream),
-             request.fenced, nb::cpp_function(define));
+        load(request.plugin, request.device, request.fenced, nb::cpp_function(define));
     if (nb::isinstance<nb::str>(answer)) {
       throw UsageError(nb::cast<std::string>(answer));
     }
@@ -80,13 +80,9 @@ extern "C" {
 void* ulpfuzz_torch_allocate(std::size_t bytes, int device, void* /*stream*/) {
   using namespace ulpfuzz;
   if (device != python::worker_place.ordinal) {
-    throw std::runtime_error("ulpfuzz allocates on one GPU only; --unfenced lifts that");
+    throw std::runtime_error("ulpfuzz's pluggable allocator does not support a second GPU");
   }
-  try {
-    return allocate_for_framework(static_cast<std::int64_t>(bytes));
-  } catch (const std::bad_alloc&) {
-    throw std::runtime_error(fmt::format("out of memory while allocating {} bytes", bytes));
-  }
+  return allocate_for_framework(static_cast<std::int64_t>(bytes));
 }
 
 void ulpfuzz_torch_release(void* address) { ulpfuzz::release_for_framework(address); }
@@ -98,10 +94,19 @@ NB_MODULE(_bridge, module) {  // NOLINT(performance-unnecessary-value-param): na
   using namespace ulpfuzz;
   python::bind_operand(module);
   module.def("serve", python::serve);
+  module.def("dtype_name", [](const std::string& spelling) {
+    try {
+      return std::string(name_of(parse_dtype(spelling)));
+    } catch (const UsageError& error) {
+      throw nanobind::value_error(error.what());
+    }
+  });
   module.def("allocate", [](std::int64_t bytes) {
     return reinterpret_cast<std::uintptr_t>(allocate_for_framework(bytes));
   });
   module.def("release", [](std::uintptr_t address) {
     release_for_framework(reinterpret_cast<void*>(address));
   });
+  module.def("fenced_numpy_handler", python::fenced_numpy_handler);
+  module.def("set_numpy_handler", python::set_numpy_handler);
 }

@@ -6,8 +6,8 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <ulpfuzz/plugin.hpp>
@@ -89,10 +89,14 @@ class PythonTarget {
         .max_shapes = get<std::int32_t>("max_shapes"),
         .compiles = get<bool>("compiles"),
         .optional_outputs = get<std::vector<std::string>>("optional_outputs"),
-        .fixed = get<std::string>("fixed")};
-    using Typing = std::pair<std::string, std::map<std::string, std::string>>;
-    for (const auto& [dtype, exceptions] : get<std::vector<Typing>>("typings")) {
-      Mix& mix = declaration.mixes.emplace_back(Mix{parse_dtype(dtype)});
+        .fixed = get<std::string>("fixed"),
+        .overwrites = get<std::vector<std::string>>("overwrites"),
+        .default_stream = get<bool>("default_stream"),
+        .lasting_outputs = get<bool>("lasting_outputs"),
+        .immutable_outputs = get<bool>("immutable_outputs")};
+    using Typing = std::tuple<std::string, std::map<std::string, std::string>, std::string>;
+    for (const auto& [dtype, exceptions, unavailable] : get<std::vector<Typing>>("typings")) {
+      Mix& mix = declaration.mixes.emplace_back(Mix{parse_dtype(dtype), {}, unavailable});
       for (const auto& [name, own] : exceptions) {
         mix.operands.emplace_back(operand_names_.emplace_back(name).c_str(), parse_dtype(own));
       }
@@ -114,7 +118,8 @@ class PythonTarget {
   }
 
   /// The method gives a `Trouble` instead of raising it, so that no traceback keeps tensors alive.
-  nb::object invoke(const char* method, const Call& call) const {
+  template <class... More>
+  nb::object invoke(const char* method, const Call& call, More... more) const {
     const ulpfuzz_call& raw = call.raw();
     nb::list operands;
     for (int i = 0; i < raw.input_count + raw.output_count; ++i) {
@@ -128,7 +133,7 @@ class PythonTarget {
               ? nb::cast(one->real)
               : nb::cast(Shape(one->integers, one->integers + one->integer_count));
     }
-    nb::object answer = caller_.attr(method)(operands, attributes, call.variant());
+    nb::object answer = caller_.attr(method)(operands, attributes, call.variant(), more...);
     if (!nb::hasattr(answer, "reason")) {
       return answer;
     }
@@ -136,6 +141,9 @@ class PythonTarget {
     const auto reason = nb::cast<std::string>(answer.attr("reason"));
     if (kind == "declined") {
       throw Declined(reason);
+    }
+    if (kind == "again") {
+      throw detail::CallAgain(reason);
     }
     if (kind == "memory") {
       throw OutOfMemory(reason);
@@ -145,13 +153,14 @@ class PythonTarget {
 
   void run(const Call& call) {
     const nb::gil_scoped_acquire lock;
-    for (const nb::handle pair : invoke("run", call)) {
-      const int number = static_cast<int>(results_.size());
+    int number = 0;
+    for (const nb::handle pair :
+         invoke("run", call, reinterpret_cast<std::uintptr_t>(call.stream()))) {
       if (!nb::try_cast(pair[0], results_.emplace_back(), false)) {
         throw std::runtime_error("what the target returned does not cross by DLPack");
       }
       const auto dtype = nb::cast<std::optional<std::string>>(pair[1]);
-      deliver(call, number, results_.back(),
+      deliver(call, number++, results_.back(),
               dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt, place_);
     }
     call.host().explain(call.host().context, get<std::string>("remark").c_str());

@@ -8,6 +8,8 @@
 
 #include <ulpfuzz/text.hpp>
 
+#include "harness/worker/worker.hpp"
+
 namespace ulpfuzz::python {
 namespace {
 
@@ -52,6 +54,17 @@ Shape strides_of(const Result& result) {
   return strides;
 }
 
+/// DLPack has the producer see to it that the consumer's stream finds the data ready. There, -1
+/// asks for no ordering, and 1 is the default stream.
+void order_after_inputs(const nb::object& stream) {
+  std::intptr_t number = 0;
+  if (!nb::try_cast(stream, number)) {
+    make_inputs_ready_for(std::nullopt);
+  } else if (number != -1) {
+    make_inputs_ready_for(reinterpret_cast<void*>(number == 1 ? 0 : number));
+  }
+}
+
 std::string spell(Place place) {
   if (place.type == nb::device::cuda::value) {
     return fmt::format("cuda:{}", place.ordinal);
@@ -90,8 +103,8 @@ void bind_operand(nb::module_& module) {
            [](const Operand& self) { return exported(self, in_dlpack(Code::UInt, self.dtype)); })
       .def("__dlpack_device__",
            [](const Operand& self) { return std::pair(self.place.type, self.place.ordinal); })
-      // The operands are filled before the call, so the consumer's stream has nothing to wait for.
       .def("__dlpack__", [](const Operand& self, const nb::kwargs& options) {
+        order_after_inputs(options.contains("stream") ? nb::object(options["stream"]) : nb::none());
         return exported(self, in_dlpack(self.dtype)).attr("__dlpack__")(**options);
       });
 }

@@ -93,7 +93,7 @@ def test_jax_has_x64_only_where_a_case_needs_it(cpu):
     ("kind", "code", "message"),
     [
         ("none", 0, "Passes"),
-        ("stream", 0, "Passes"),
+        ("stream", 1, "its output still changed after the call's stream was done"),
         ("short", 1, "unwritten: 1 of 11 elements"),
         ("past", 1, "outside an allocation of 44 bytes were written; the first lies 0 bytes past"),
         ("wrap", 1, "out_of_bounds"),

@@ -99,9 +99,13 @@ def test_what_cannot_run_is_a_skip_with_its_reason(cpu, body, reason, detail):
         ({"op": "expp"}, "mine.py:5: expp/mine: unknown op 'expp'; did you mean 'exp'?"),
         ({"op": "softmax"}, "must take (x, axis=)"),
         ({"op": "add"}, "must take (a, b)"),
-        ({"settings": "dtypes=['f61']"}, "mine.py:5: unknown dtype 'f61'"),
+        ({"settings": "dtypes=['f61']"}, "mine.py:5: exp/mine: unknown dtype 'f61'"),
         ({"settings": "dtypes=['i8']"}, "target 'exp/mine'"),
         ({"settings": "stride=True"}, "did you mean 'strides'?"),
+        ({"settings": "overwrites=['y']"}, "overwrites: unknown input 'y'"),
+        ({"settings": "overwrites='x'"}, "a list of the names of inputs"),
+        ({"settings": "unavailable={'f61': 'no'}"}, "mine.py:5: exp/mine: unknown dtype 'f61'"),
+        ({"settings": "unavailable={'f32': ''}"}, "must give a reason"),
         ({"settings": "multiple_of=0"}, "multiple_of from 1"),
         ({"settings": "max_rank=2**40"}, "max_rank is out of range"),
         ({"settings": "budget={'slak': 1}"}, "did you mean 'slack'?"),
@@ -123,7 +127,7 @@ def test_a_file_with_no_target_and_a_missing_interpreter_are_named(cpu):
     assert "set ULPFUZZ_PYTHON" in cpu(RUN, 3, ULPFUZZ_PYTHON="no-such-python")
 
 
-def test_an_out_is_poisoned_and_fenced_and_a_result_is_reported_unfenced(cpu):
+def test_an_out_is_poisoned_and_fenced_and_an_unfenced_result_is_reported(cpu):
     declare(cpu, "np.exp(x[:2], out=out[:2])", parameters="x, out")
     cpu(REPLAY, 1)
     assert cpu.finding()["evidence"].startswith("5 of 15 elements were never written")
@@ -131,7 +135,7 @@ def test_an_out_is_poisoned_and_fenced_and_a_result_is_reported_unfenced(cpu):
     declare(cpu, "return np.exp(x)", parameters="x, out=None")
     assert "what it returned was ignored" in cpu(REPLAY, 1)
     declare(cpu, "return np.exp(x)")
-    assert "In 9 cases the output was unfenced" in cpu(f"{RUN} --cases 9", 0)
+    assert "In 9 cases the output was unfenced" in cpu(f"{RUN} --cases 9 --unfenced", 0)
     assert "9 cases with an unfenced output" in (cpu.folder / "ulpfuzz-out/report.html").read_text()
 
 
@@ -309,4 +313,4 @@ def test_hooked_memory_lasts_until_it_is_freed_and_counts_against_the_limit(cpu)
     assert 0 < cpu.result()["unfenced_cases"] < 40  # It leaks, so the fences run out.
     declare(cpu, "[free(empty(1 << 18)) for _ in range(9)]; return np.exp(x)", before=HOOKED)
     cpu(f"{REPLAY} --max-memory 2M", 0)
-    cpu(f"{REPLAY} --max-memory 1M", 3)
+    assert "tried to allocate 1048576 bytes" in cpu(f"{REPLAY} --max-memory 1M", 3)

@@ -28,13 +28,21 @@ class Operand:
     def __dlpack__(self, **options: Any) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-def serve(load: Callable[[str, str, int, bool, Any], object]) -> NoReturn:
+def serve(load: Callable[[str, str, bool, Any], object]) -> NoReturn:
     """Serves the supervisor. `load` gives a `Plugin`, or the text of a usage error.
 
     Its last argument defines ops from their texts, and gives all the ops or a usage error's text.
     """
 
 def allocate(size: int) -> int:
-    """Device memory that is poisoned and fenced during a call. Raises MemoryError."""
+    """Device memory that is poisoned and fenced during a call. Raises RuntimeError if full."""
 
 def release(address: int) -> None: ...
+def dtype_name(spelling: str) -> str:
+    """As case lines spell it: `bf16` for `torch.bfloat16`. Raises ValueError."""
+
+def fenced_numpy_handler(output_bytes: int) -> object:
+    """NumPy's allocator for one call, whose largest output has that size."""
+
+def set_numpy_handler(api: object, handler: object) -> object:
+    """Gives the handler that this thread had before. `api` is NumPy's `_ARRAY_API`."""

@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ulpfuzz import _setting
 from ulpfuzz._bridge import Operand
 from ulpfuzz._declare import Declaration
 from ulpfuzz._frameworks import beside
-from ulpfuzz._frameworks.base import Exported, Framework
+from ulpfuzz._frameworks.base import Call, Exported, Framework
 from ulpfuzz._trouble import Trouble, WrongResult, trouble_of
+from ulpfuzz._typings import typings_of
 
 # After a case of this size, what it left in cycles and caches is given back.
 _LARGE_BYTES = 1 << 27
@@ -77,10 +79,14 @@ class Caller:
         self.remark = ""
         self.name = declaration.name
         self.origin = declaration.origin
-        self.typings = declaration.typings
         self.domain = {**declaration.domain, **dict.fromkeys(framework.lacks, False)}
         self.budget = declaration.budget
         self.device = framework.device_for(declaration.device)
+        self.typings = typings_of(declaration, framework)
+        self.overwrites = declaration.overwrites
+        self.default_stream = declaration.default_stream
+        self.lasting_outputs = not declaration.reuses_outputs
+        self.immutable_outputs = framework.is_immutable
         self.variants = [_label_of(variant) for variant in declaration.variants]
         self.max_shapes = declaration.max_shapes
         self.has_predicate = declaration.accepts is not None
@@ -152,15 +158,21 @@ class Caller:
             return trouble_of(error)
 
     def run(
-        self, operands: list[Operand], attributes: Attributes, variant: int
+        self, operands: list[Operand], attributes: Attributes, variant: int, stream: int
     ) -> list[Exported] | Trouble:
         self._was_large = any(one.size * one.itemsize >= _LARGE_BYTES for one in operands)
+        _setting.call_stream = stream
+        count = len(self._op.inputs)
+        call = Call(self.name, operands[:count], operands[count:], stream)
+        frameworks = (self._framework, *beside(self._framework))
         try:
             with contextlib.ExitStack() as contexts:
-                for framework in (self._framework, *beside(self._framework)):
-                    contexts.enter_context(framework.calling(operands))
+                for framework in frameworks:
+                    contexts.enter_context(framework.calling(call))
                 return self._call(operands, self._keywords(attributes, self._given, variant))
         except BaseException as error:
+            if any(framework.recovers_from(error, call) for framework in frameworks):
+                return Trouble("again", trouble_of(error).reason)
             return trouble_of(error)
 
     def _call(self, operands: list[Operand], keywords: dict[str, object]) -> list[Exported]:

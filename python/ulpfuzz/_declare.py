@@ -56,6 +56,10 @@ class Declaration:
     device: str | None
     optional_outputs: list[str]  # Each a name, or `name:dtype`.
     fixed: dict[str, object]
+    overwrites: list[str]
+    reuses_outputs: bool
+    default_stream: bool
+    unavailable: dict[str, str]  # For a dtype, the reason.
     origin: str  # "file:line"
     module_file: Path | None  # Importing it declares the target. None if a test did.
 
@@ -102,7 +106,8 @@ def _require(key: str, value: object, kind: type | tuple[type, ...], wanted: str
 
 def _checked_domain(domain: Mapping[str, int]) -> dict[str, int]:
     others: tuple[str, ...] = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes")
-    others += ("compiles", "optional_outputs", "fixed")
+    others += ("compiles", "optional_outputs", "fixed", "overwrites", "reuses_outputs")
+    others += ("default_stream", "unavailable")
     for key, value in domain.items():
         if one_of("argument", key, _DOMAIN_NUMBERS + _DOMAIN_FLAGS + others) in _DOMAIN_FLAGS:
             _require(key, value, bool, "True or False")
@@ -167,6 +172,10 @@ def target(
     device: str | None = None,
     optional_outputs: Sequence[str] = (),
     fixed: Mapping[str, object] | None = None,
+    overwrites: Sequence[str] = (),
+    reuses_outputs: bool = False,
+    default_stream: bool = False,
+    unavailable: Mapping[Any, str] | None = None,
     **domain: int,
 ) -> Callable[[Function], Function]:
     """Declares a function as the target `op/name`, and leaves the function as it is.
@@ -192,6 +201,11 @@ def target(
             its result, or fills parameters of those names.
         fixed: Attributes that it takes at one value only, and need not be told:
             `{"stride": 1, "scale": None}`. None stands for the default.
+        overwrites: The inputs that it may destroy, or return as outputs.
+        reuses_outputs: It returns the same memory from every call, as a CUDA graph does.
+        default_stream: It works on the default stream on purpose, and is called on that one.
+        unavailable: Those of its dtypes that this machine cannot run, each with the reason:
+            `{"bf16": "it needs Ampere"}`. They are skipped.
         **domain: What narrows it (min_rank, max_rank, multiple_of, max_elements, last_axis_only,
             same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
             several_axes, alignment).
@@ -201,6 +215,13 @@ def target(
     _require("max_shapes", max_shapes, int, "a whole number")
     _require("optional_outputs", optional_outputs, (list, tuple), "a list of names")
     _require("fixed", fixed or {}, Mapping, 'a dict such as {"stride": 1}')
+    _require("overwrites", overwrites, (list, tuple), "a list of the names of inputs")
+    _require("reuses_outputs", reuses_outputs, bool, "True or False")
+    _require("default_stream", default_stream, bool, "True or False")
+    _require("unavailable", unavailable or {}, Mapping, 'a dict such as {"bf16": "the reason"}')
+    for reason in (unavailable or {}).values():
+        if not isinstance(reason, str) or not reason:
+            raise TypeError(f"unavailable must give a reason for each dtype, not {reason!r}")
     if not 0 <= max_shapes < 2**31:
         raise ValueError("max_shapes must be a positive number, or 0 for no limit")
     typings: list[Typing] = [
@@ -232,6 +253,10 @@ def target(
                 device=device and one_of("device", device, ("cuda", "cpu")),
                 optional_outputs=[str(word) for word in optional_outputs],
                 fixed=dict(fixed or {}),
+                overwrites=[str(word) for word in overwrites],
+                reuses_outputs=reuses_outputs,
+                default_stream=default_stream,
+                unavailable={dtype_name(key): why for key, why in (unavailable or {}).items()},
                 origin=origin,
                 module_file=_importing_file(sys._getframe(1)),
             )

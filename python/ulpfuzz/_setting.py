@@ -6,7 +6,6 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Setting:
     device: str  # "cpu" or "cuda:N"
-    stream: int
     fenced: bool
 
     @property
@@ -19,13 +18,15 @@ class Setting:
 
 
 current: Setting | None = None
+call_stream = 0
 
 
 def stream() -> int:
-    """The cudaStream_t that a target should work on, as a number; 0 on the cpu device.
+    """The cudaStream_t that a target should work on, as a number. Ask for it in every call.
 
-    During a call it is the current stream of PyTorch and CuPy, and so of Triton.
+    It is the current stream of PyTorch and CuPy, and so of Triton. It is 0 on the cpu device, and
+    for a target that declares `default_stream`.
     """
     if current is None:
         raise RuntimeError("there is a stream only while ulpfuzz runs the target")
-    return current.stream
+    return call_stream

@@ -26,7 +26,7 @@ class WrongResult(Exception):
 
 @dataclass(frozen=True)
 class Trouble:
-    kind: Literal["declined", "memory", "failed"]
+    kind: Literal["declined", "memory", "again", "failed"]
     reason: str
 
 
@@ -55,7 +55,7 @@ def traceback_of(error: BaseException) -> str:
     return summary if text == summary else f"{summary}\n{text}"
 
 
-def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+def with_causes(error: BaseException | None) -> Iterator[BaseException]:
     for _ in range(8):  # A chain can be a cycle.
         if error is not None:
             yield error
@@ -75,7 +75,7 @@ def trouble_of(error: BaseException) -> Trouble:
         return Trouble("declined", _as_utf8(str(error)))
     if isinstance(error, WrongResult):
         return Trouble("failed", str(error))
-    for cause in _with_causes(error):
+    for cause in with_causes(error):
         if _is_out_of_memory(cause):
             return Trouble("memory", _summary_of(cause))
     return Trouble("failed", traceback_of(error))

@@ -66,11 +66,9 @@ class Loader:
         self._by_file: dict[Path, Plugin] = {}
         self._folder = Path.cwd()  # A plugin may change it.
 
-    def __call__(
-        self, name: str, device: str, stream: int, fenced: bool, define: Define
-    ) -> Plugin | str:
+    def __call__(self, name: str, device: str, fenced: bool, define: Define) -> Plugin | str:
         if _setting.current is None:
-            _setting.current = _setting.Setting(device, stream, fenced)
+            _setting.current = _setting.Setting(device, fenced)
             _frameworks.prepare_imports(_setting.current)
         is_file = name.endswith(".py")
         path = (self._folder / name if is_file else _ADAPTERS / f"{name}.py").resolve()

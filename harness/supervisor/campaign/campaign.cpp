@@ -27,7 +27,7 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
       time_(agenda.seconds) {
   for (const Subject& subject : subjects) {
     recorder.enrol(subject);
-    if (const std::optional<Verdict> skip = rig.wrong_device(*subject.target)) {
+    if (const std::optional<Verdict> skip = rig.cannot_run(*subject.target, subject.dtype)) {
       recorder.record_skip(subject, *skip);
       continue;
     }
@@ -36,7 +36,9 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
                 Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
                 &shares_[subject.target]};
     std::vector<Dtype> order = large_case_order(*subject.target);
-    std::erase_if(order, [&](Dtype dtype) { return !rig.wants(dtype); });
+    std::erase_if(order, [&](Dtype dtype) {
+      return !rig.wants(dtype) || rig.cannot_run(*subject.target, dtype);
+    });
     track.turn = std::ranges::find(order, subject.dtype) - order.begin();
     track.turns = std::ssize(order);
     track.quota = agenda.quota_for(subject, track.turn == 0);

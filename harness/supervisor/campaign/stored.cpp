@@ -38,8 +38,9 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
       const auto target = std::ranges::find(selected, stored.target, &TargetInfo::name);
       if (target != selected.end() && rig_.wants(stored.test.dtype())) {
         leave(stored, source,
-              rig_.wrong_device(**target).value_or(
-                  Verdict::skip(std::string(outside_the_domain), "it does not take that dtype")));
+              rig_.cannot_run(**target, stored.test.dtype())
+                  .value_or(Verdict::skip(std::string(outside_the_domain),
+                                          "it does not take that dtype")));
       } else if (std::ranges::count(rig_.roster().targets, stored.target, &TargetInfo::name) == 0) {
         strays.push_back(&stored);
         unrun_.push_back({&stored, "its target is not loaded"});

@@ -162,7 +162,7 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
   rig.console().print(
       fmt::format("\n{}{}: {}\n", id.empty() ? "" : id + " ", subject.target->name, line));
 
-  std::optional<Verdict> verdict = rig.wrong_device(*subject.target);
+  std::optional<Verdict> verdict = rig.cannot_run(*subject.target, subject.dtype);
   if (const auto reason = outside_domain(*subject.target, replay.test, *subject.signature)) {
     verdict = Verdict::skip(std::string(outside_the_domain), *reason);
   }

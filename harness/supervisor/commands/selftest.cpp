@@ -133,7 +133,7 @@ class Selftest {
     const TargetInfo& target = *rig.select({name}).front();
     std::vector<Dtype> dtypes = large_case_order(target);
     std::erase_if(dtypes,
-                  [&](Dtype dtype) { return !rig.wants(dtype) || rig.wrong_device(target); });
+                  [&](Dtype dtype) { return !rig.wants(dtype) || rig.cannot_run(target, dtype); });
     dtypes.resize(std::min(dtypes.size(), most_dtypes));
     for (std::int64_t i = 0; i < count * std::ssize(dtypes) && !hunt.failure; ++i) {
       const Subject subject = rig.subject(target, dtypes[i % std::ssize(dtypes)]);

@@ -70,7 +70,7 @@ int sweep_command(const Options& options, Console& console) {
   Sweeping sweeping(rig, recorder, deadline);
   const Report report = record_work(recorder, console, [&] {
     for (const Subject& subject : subjects) {
-      if (const std::optional<Verdict> skip = rig.wrong_device(*subject.target)) {
+      if (const std::optional<Verdict> skip = rig.cannot_run(*subject.target, subject.dtype)) {
         recorder.record_skip(subject, *skip);
       } else {
         sweeping.sweep(subject);

@@ -153,6 +153,9 @@ void Investigation::explain() {
   if (failure.verdict.symptom == Symptom::hang || is_of_other_values(failure.verdict)) {
     return conclude(diagnosis_);
   }
+  if (breaks_calling_rules(failure.verdict.symptom)) {
+    return conclude(by_race(lab_, failure).value_or(diagnosis_));
+  }
   // If it comes and goes, any change would seem to cure it.
   for (int repeat = 1; repeat <= 3 && largest_operand(failure.test) < 1 << 22; ++repeat) {
     if (lab_.passes(failure.test, {.repeat = repeat})) {

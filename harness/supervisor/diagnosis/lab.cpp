@@ -38,10 +38,9 @@ double Lab::nominal_cost(const Case& test, const Conditions& conditions,
 }
 
 std::string Lab::key_of(const Case& test, const Conditions& conditions) const {
-  return fmt::format("{} {} {} {} {} {} {} {} {}", line(test), conditions.judged,
-                     conditions.schedule, conditions.repeat, conditions.punctual,
-                     conditions.flushing, conditions.unsigned_zeros, conditions.narrow_waves,
-                     static_cast<int>(conditions.cleared));
+  return fmt::format("{} {} {} {} {} {} {} {}", line(test), conditions.judged, conditions.schedule,
+                     conditions.repeat, conditions.flushing, conditions.unsigned_zeros,
+                     conditions.narrow_waves, static_cast<int>(conditions.cleared));
 }
 
 void Lab::remember(const Failure& failure) {
@@ -73,7 +72,6 @@ const Verdict& Lab::run(const Case& test, const Conditions& conditions) {
               .records = unbeatable_records(),
               .judge = conditions.judged,
               .schedule = conditions.schedule,
-              .punctual = conditions.punctual,
               .cleared = conditions.cleared};
   order.budget.flush_subnormals = order.budget.flush_subnormals || conditions.flushing;
   order.budget.signed_zeros = order.budget.signed_zeros && !conditions.unsigned_zeros;

@@ -15,17 +15,23 @@ namespace ulpfuzz {
 struct Conditions {
   bool judged = true;  ///< If not, only faults of the call itself show.
   std::uint64_t schedule = 0;
-  int repeat = 0;  ///< Each is a run of its own.
-  bool punctual = false;
+  int repeat = 0;               ///< Each is a run of its own.
   bool flushing = false;        ///< The budget lets subnormals be flushed,
   bool unsigned_zeros = false;  ///< or a zero have either sign.
   bool narrow_waves = false;    ///< Of 32, where the run's are 64 wide.
   Cleared cleared = Cleared::nothing;
 };
 
+/// These are looked for only in a case whose values are right.
+inline bool breaks_calling_rules(Symptom symptom) {
+  return symptom == Symptom::aliased || symptom == Symptom::wrong_stream ||
+         symptom == Symptom::default_stream;
+}
+
 /// The other symptoms show in the call itself, so their experiments need no oracle.
 inline bool needs_judging(Symptom symptom) {
-  return symptom <= Symptom::unwritten || symptom == Symptom::nondeterministic;
+  return symptom <= Symptom::unwritten || symptom == Symptom::nondeterministic ||
+         breaks_calling_rules(symptom);
 }
 
 /// Thrown in place of an experiment once the turn is over.

@@ -97,16 +97,12 @@ Explanation by_race(Lab& lab, const Failure& failure) {
   if (verdict.symptom == Symptom::nondeterministic) {
     return Diagnosis{Cause::race, "its bits depend on the order in which threads run"};
   }
+  if (verdict.symptom == Symptom::wrong_stream || verdict.symptom == Symptom::default_stream) {
+    return Diagnosis{Cause::race,
+                     "it passes if its inputs are ready and every stream is waited for"};
+  }
   const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
   const bool is_gross = lab.loss(test, verdict) >= Lab::gross_loss;
-  const bool was_late = says(verdict, "arrived late");
-  // One that comes and goes could pass on any stream.
-  if ((was_late || (!on_cpu && is_gross && !verdict.unfenced)) &&
-      lab.passes(test, {.punctual = true}) && (was_late || lab.fails(test, {.repeat = 1}))) {
-    return Diagnosis{
-        Cause::race,
-        "the same case passes on the default stream, with its inputs ready before the call"};
-  }
   // Rounding that varies with the order, and stale memory, are no races.
   const bool is_costly = verdict.symptom > Symptom::unwritten;
   if (!(is_gross || only_picks(lab.signature())) || verdict.unfenced || is_costly) {

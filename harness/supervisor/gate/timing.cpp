@@ -72,7 +72,8 @@ class Timer {
   [[nodiscard]] std::optional<Starter> starter_for(const Benchmark& old) const {
     const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
     const auto target = std::ranges::find(selected, old.target, &TargetInfo::name);
-    if (target == selected.end() || !rig_.wants(old.dtype) || rig_.wrong_device(**target)) {
+    if (target == selected.end() || !rig_.wants(old.dtype) ||
+        rig_.cannot_run(**target, old.dtype)) {
       return std::nullopt;
     }
     const Subject subject = rig_.subject(**target, old.dtype);

@@ -191,7 +191,6 @@ class CpuDevice final : public Device {
   [[nodiscard]] Lap last_lap() const override { return {seconds_, 0, seconds_}; }
   void hold_next_call(double /*patience_seconds*/) override {}
   [[nodiscard]] void* stream() const override { return nullptr; }
-  void stall() override {}
   void launch(const ulpfuzz_launch& launch, std::uint64_t seed, bool clears_shared) override {
     run_on_fibers(launch, seed, executor_, clears_shared);
   }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/errors.hpp>
+#include <ulpfuzz/text.hpp>
 
 #include "harness/worker/cuda/kernels.hpp"
 #include "harness/worker/cuda/region.hpp"
@@ -63,7 +64,6 @@ Limits limits_of(int ordinal) {
           get(cudaDevAttrL2CacheSize)};
 }
 
-constexpr double longest_stall_seconds = 500e-6;
 /// A kernel on an idle stream starts within a fifth of this.
 constexpr double overtaking_seconds = 50e-6;
 
@@ -84,18 +84,22 @@ void* take_room_for(const Buffer& buffer, std::span<std::byte>& room) {
 class CudaDevice final : public Device {
  public:
   CudaDevice(int ordinal, int threads)
-      : ordinal_(ordinal), granule_(cuda_granule(ordinal)), lanes_(threads) {
+      : ordinal_(ordinal),
+        granule_(cuda_granule(ordinal)),
+        fence_(cuda_fence_width(granule_)),
+        lanes_(threads) {
     // A build for another GPU shows here, where it is not yet anybody's finding.
     const Contents one_byte{{.memory = static_cast<std::byte*>(lists_.get()), .slots = 1}};
-    enqueue_fill({&one_byte, 1}, stream_.get());
+    enqueue_fill({&one_byte, 1}, stream_);
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
       throw Unavailable(fmt::format("{}; delete the build folder and build on this machine",
                                     cudaGetErrorString(error)));
     }
+    stall_->is_open = 1;
     *found_ = {};
     check(cudaMemcpyAsync(gathered_.get(), found_, sizeof(Findings), cudaMemcpyHostToDevice,
-                          stream_.get()));
-    check(cudaStreamSynchronize(stream_.get()));
+                          stream_));
+    check(cudaStreamSynchronize(stream_));
   }
 
   [[nodiscard]] DeviceInfo info() const override {
@@ -107,7 +111,9 @@ class CudaDevice final : public Device {
     int driver = 0;
     check(cudaDriverGetVersion(&driver));
     return {fmt::format("cuda:{}", ordinal_),
-            properties.name,
+            fence_ == fence_bytes
+                ? properties.name
+                : fmt::format("{}, with fences of {}", properties.name, spell_bytes(fence_)),
             static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
             {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
             fmt::format("sm_{}{}", properties.major, properties.minor)};
@@ -126,7 +132,7 @@ class CudaDevice final : public Device {
   }
 
   [[nodiscard]] std::int64_t granule() const override { return granule_; }
-  std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_); }
+  std::unique_ptr<Region> reserve() override { return reserve_cuda_region(ordinal_, fence_); }
 
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return device_memory(bytes); }
 
@@ -138,7 +144,7 @@ class CudaDevice final : public Device {
 
   void fill(std::span<const Buffer> buffers) override {
     for (std::size_t done = 0; done < buffers.size(); done += most_in_a_launch) {
-      enqueue_fill(contents_of(buffers.subspan(done)), stream_.get());
+      enqueue_fill(contents_of(buffers.subspan(done)), stream_);
       check(cudaGetLastError());
     }
   }
@@ -153,9 +159,10 @@ class CudaDevice final : public Device {
         contents[i].copy = take_room_for(rest[i], room);
       }
       found_->blocks_done = 0;
-      enqueue_inspection(contents, static_cast<Findings*>(gathered_.get()), found_, stream_.get());
+      enqueue_inspection(contents, static_cast<Findings*>(gathered_.get()), found_, stream_);
       check(cudaGetLastError());
-      check(cudaStreamSynchronize(stream_.get()));
+      stall_->is_open = 1;
+      check(cudaStreamSynchronize(stream_));
       if (found_->blocks_done == 0) {
         throw std::runtime_error("an inspection gave no result; its memory was overwritten");
       }
@@ -183,12 +190,12 @@ class CudaDevice final : public Device {
   }
 
   void copy(void* destination, const void* source, std::int64_t bytes) override {
-    check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToDevice, stream_.get()));
+    check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToDevice, stream_));
   }
 
   void synchronise() override { check(cudaDeviceSynchronize()); }
 
-  void start_timer() override { stopwatch_.start(); }
+  void start_timer() override { stopwatch_.start(stream_); }
 
   double stop_timer() override {
     stall_->is_open = 1;
@@ -199,13 +206,30 @@ class CudaDevice final : public Device {
   [[nodiscard]] Lap last_lap() const override { return stopwatch_.lap(); }
   void hold_next_call(double patience_seconds) override { stopwatch_.hold_next(patience_seconds); }
 
-  [[nodiscard]] void* stream() const override { return stream_.get(); }
+  [[nodiscard]] void* stream() const override { return stream_; }
 
-  void stall() override {
+  [[nodiscard]] bool has_streams() const override { return true; }
+
+  void use_stream(StreamKind kind) override {
+    stream_ = kind == StreamKind::non_blocking ? non_blocking_stream_.get()
+              : kind == StreamKind::blocking   ? blocking_stream_.get()
+                                               : nullptr;
+  }
+
+  void stall(double patience_seconds) override {
     stall_->is_open = 0;
-    enqueue_gate(stall_, longest_stall_seconds, overtaking_seconds, stream_.get());
+    enqueue_gate(stall_, patience_seconds, overtaking_seconds, stream_);
     check(cudaGetLastError());
   }
+
+  void end_stall() override {
+    if (is_stalled()) {
+      stall_->is_open = 1;
+      check(cudaStreamSynchronize(stream_));
+    }
+  }
+
+  [[nodiscard]] bool is_stalled() const override { return stall_->is_open == 0; }
 
   void launch(const ulpfuzz_launch& /*launch*/, std::uint64_t /*seed*/,
               bool /*clears_shared*/) override {
@@ -245,7 +269,7 @@ class CudaDevice final : public Device {
       if (ValueProgram& program = all[i].program; program.list != nullptr) {
         double* const list = static_cast<double*>(lists_.get()) + i * max_list_size;
         check(cudaMemcpyAsync(list, program.list, program.list_size * sizeof(double),
-                              cudaMemcpyHostToDevice, stream_.get()));
+                              cudaMemcpyHostToDevice, stream_));
         program.list = list;
       }
     }
@@ -254,9 +278,12 @@ class CudaDevice final : public Device {
 
   int ordinal_;
   std::int64_t granule_;
-  Stream stream_ = new_stream();
+  std::int64_t fence_;
+  Stream non_blocking_stream_ = new_stream();
+  Stream blocking_stream_ = new_stream(cudaStreamDefault);
   Stream side_stream_ = new_stream();
-  CudaStopwatch stopwatch_{stream_.get(), attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
+  cudaStream_t stream_ = non_blocking_stream_.get();
+  CudaStopwatch stopwatch_{attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
   DeviceMemory lists_ = device_memory(sizeof(double) * max_list_size * most_in_a_launch);
   DeviceMemory gathered_ = device_memory(sizeof(Findings));
   PinnedMemory copies_ = pinned_memory(bytes_for_copies);

@@ -1,10 +1,13 @@
 #include "harness/worker/cuda/region.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <optional>
 
 #include "harness/protocol/flight.hpp"
 #include "harness/worker/cuda/driver.hpp"
 #include "harness/worker/cuda/runtime.hpp"
+#include "harness/worker/heap.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -36,26 +39,61 @@ CUmemAllocationProp memory_of(int ordinal) {
   return properties;
 }
 
+/// GPU addresses with no memory behind them: `capacity` bytes between two fences.
+class Reservation {
+ public:
+  /// Throws std::bad_alloc if the driver has too few addresses.
+  Reservation(std::int64_t capacity, std::int64_t fence) : capacity_(capacity), fence_(fence) {
+    check_driver(driver().cuMemAddressReserve(&range_, capacity + 2 * fence, 0, 0, 0),
+                 "reserving addresses");
+  }
+
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has found the driver already.
+  ~Reservation() { driver().cuMemAddressFree(range_, capacity_ + 2 * fence_); }
+
+  [[nodiscard]] CUdeviceptr start() const { return range_ + fence_; }
+  [[nodiscard]] std::int64_t capacity() const { return capacity_; }
+
+ private:
+  std::int64_t capacity_;
+  std::int64_t fence_;
+  CUdeviceptr range_ = 0;
+};
+
+/// Tries as many regions as a worker can have, and half as many again, which stand for large
+/// buffers and for what targets allocate by themselves.
+bool has_addresses_for(std::int64_t fence) {
+  try {
+    std::deque<Reservation> trials;
+    while (trials.size() < Heap::most_regions * 3 / 2) {
+      trials.emplace_back(fence, fence);
+    }
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 class CudaRegion final : public Region {
  public:
-  explicit CudaRegion(int ordinal) : properties_(memory_of(ordinal)) {
-    std::size_t free = 0;
-    check(cudaMemGetInfo(&free, &reserved_));
-    reserved_ = (divide_up(std::int64_t(reserved_), fence_bytes) + 2) * fence_bytes;
-    check_driver(driver().cuMemAddressReserve(&range_, reserved_, 0, 0, 0), "reserving addresses");
-  }
+  CudaRegion(int ordinal, std::int64_t fence) : properties_(memory_of(ordinal)), fence_(fence) {}
 
   CudaRegion(const CudaRegion&) = delete;
   CudaRegion& operator=(const CudaRegion&) = delete;
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has found the driver already.
-  ~CudaRegion() override {
-    unmap();
-    driver().cuMemAddressFree(range_, reserved_);
-  }
+  // NOLINTNEXTLINE(bugprone-exception-escape): whatever mapped the memory has found the driver.
+  ~CudaRegion() override { unmap(); }
 
+  // A buffer that is wider than a fence gets a reservation of its own size.
   void resize(std::int64_t bytes) override {
     unmap();
+    const std::int64_t capacity = std::max(bytes, fence_);
+    if (!reservation_ || reservation_->capacity() != capacity) {
+      reservation_.emplace(capacity, fence_);
+    }
     if (bytes == 0) {
       return;
     }
@@ -78,7 +116,7 @@ class CudaRegion final : public Region {
   }
 
  private:
-  [[nodiscard]] CUdeviceptr start() const { return range_ + fence_bytes; }
+  [[nodiscard]] CUdeviceptr start() const { return reservation_ ? reservation_->start() : 0; }
 
   void unmap() {
     if (bytes_ > 0) {
@@ -89,8 +127,8 @@ class CudaRegion final : public Region {
   }
 
   CUmemAllocationProp properties_;
-  CUdeviceptr range_ = 0;
-  std::size_t reserved_ = 0;
+  std::int64_t fence_;
+  std::optional<Reservation> reservation_;
   std::size_t bytes_ = 0;
 };
 
@@ -105,8 +143,18 @@ std::int64_t cuda_granule(int ordinal) {
   return static_cast<std::int64_t>(bytes);
 }
 
-std::unique_ptr<Region> reserve_cuda_region(int ordinal) {
-  return std::make_unique<CudaRegion>(ordinal);
+std::int64_t cuda_fence_width(std::int64_t granule) {
+  for (std::int64_t fence = fence_bytes; fence >= granule; fence /= 2) {
+    if (has_addresses_for(fence)) {
+      return fence;
+    }
+  }
+  throw Unavailable(
+      "the driver cannot reserve addresses for fences; if `ulimit -v` sets a limit, lift it");
+}
+
+std::unique_ptr<Region> reserve_cuda_region(int ordinal, std::int64_t fence) {
+  return std::make_unique<CudaRegion>(ordinal, fence);
 }
 
 }  // namespace ulpfuzz

@@ -48,9 +48,9 @@ inline PinnedMemory pinned_memory(std::size_t bytes) {
   return PinnedMemory(memory);
 }
 
-inline Stream new_stream() {
+inline Stream new_stream(unsigned flags = cudaStreamNonBlocking) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check(cudaStreamCreateWithFlags(&stream, flags));
   return Stream(stream);
 }
 

@@ -56,7 +56,8 @@ void CudaStopwatch::hold_next(double patience_seconds) {
   patience_seconds_ = patience_seconds;
 }
 
-void CudaStopwatch::start() {
+void CudaStopwatch::start(cudaStream_t stream) {
+  stream_ = stream;
   if (patience_seconds_) {
     auto* const gate = static_cast<Gate*>(gear_->gate.get());
     gate->is_open = 0;

@@ -10,12 +10,11 @@ namespace ulpfuzz {
 
 class CudaStopwatch {
  public:
-  CudaStopwatch(cudaStream_t stream, std::int64_t cache_bytes)
-      : stream_(stream), cache_bytes_(cache_bytes) {}
+  explicit CudaStopwatch(std::int64_t cache_bytes) : cache_bytes_(cache_bytes) {}
 
   /// See `Device::hold_next_call`.
   void hold_next(double patience_seconds);
-  void start();
+  void start(cudaStream_t stream);
   /// Waits for every stream.
   void stop();
 
@@ -36,7 +35,7 @@ class CudaStopwatch {
 
   [[nodiscard]] double seconds_until(const Event& event) const;
 
-  cudaStream_t stream_;
+  cudaStream_t stream_ = nullptr;
   std::int64_t cache_bytes_;
   Event started_ = new_event();
   Event stopped_ = new_event();

@@ -24,7 +24,7 @@ Contender::Contender(const Workbench& bench, Stage& stage, const LoadedTarget& t
     : bench_(bench),
       stage_(stage),
       test_(std::move(test)),
-      own_outputs_(target.info.own_outputs),
+      target_(target.info),
       entrant_(std::move(entrant)),
       number_(number),
       allowed_seconds_(seconds),
@@ -94,15 +94,18 @@ std::optional<std::uint64_t> Contender::call(bool timed) {
   bench_.executor.check();
   bench_.flight.entrant = number_;
   stage_.hand_over(entrant_.target, invocation_);
-  stage_.reset(test_, own_outputs_, workspace_);
+  stage_.reset(test_, target_.own_outputs, workspace_);
+  bench_.device.use_stream(target_.default_stream ? StreamKind::default_stream
+                                                  : StreamKind::non_blocking);
   if (timed) {
     bench_.device.hold_next_call(patience_seconds_);
   }
   const std::optional<Verdict> trouble = invocation_.run();
+  bench_.device.use_stream(StreamKind::non_blocking);
   workspace_ = bench_.arena.workspace_sizes();
   // Even a call that went wrong is inspected, or the next target would get its damaged inputs.
   const Stage::Aftermath aftermath =
-      stage_.inspect(trouble ? std::vector<Buffer>() : invocation_.outputs());
+      stage_.inspect(trouble ? std::vector<Buffer>() : invocation_.outputs(), target_.overwrites);
   is_out_ = trouble.has_value();
   if (std::optional<Verdict> fault = is_out_ ? trouble : aftermath.damage) {
     if (stage_.cast() == Cast::decoy && fault->outcome == Outcome::fail) {

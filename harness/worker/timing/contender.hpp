@@ -44,7 +44,7 @@ class Contender {
   const Workbench& bench_;
   Stage& stage_;
   Case test_;
-  bool own_outputs_;
+  const TargetInfo& target_;
   Entrant entrant_;
   int number_;
   double allowed_seconds_;

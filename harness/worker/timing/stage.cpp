@@ -53,7 +53,8 @@ void Stage::reset(const Case& test, bool own_outputs, std::span<const std::int64
   bench_.device.synchronise();
 }
 
-Stage::Aftermath Stage::inspect(std::span<const Buffer> outputs) {
+Stage::Aftermath Stage::inspect(std::span<const Buffer> outputs,
+                                std::span<const std::string> overwrites) {
   std::vector<Buffer> buffers(bench_.arena.buffers().begin(), bench_.arena.buffers().end());
   const std::size_t guarded = buffers.size();
   std::vector<std::size_t> places;
@@ -70,12 +71,12 @@ Stage::Aftermath Stage::inspect(std::span<const Buffer> outputs) {
   const std::vector<Inspection> found = bench_.device.inspect(buffers);
   Aftermath aftermath;
   for (std::size_t i = 0; i < guarded && !aftermath.damage; ++i) {
-    aftermath.damage = damage_in(buffers[i], found[i]);
+    aftermath.damage = damage_in(buffers[i], found[i], overwrites);
   }
   for (const std::size_t place : places) {
     aftermath.checksum = random_word(aftermath.checksum, found[place].checksum);
   }
-  is_damaged_ = aftermath.damage.has_value();
+  is_damaged_ = aftermath.damage.has_value() || !overwrites.empty();
   return aftermath;
 }
 

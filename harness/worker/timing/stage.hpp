@@ -35,7 +35,8 @@ class Stage {
   /// Restores what the last call changed, and readies one target's outputs and workspace.
   void reset(const Case& test, bool own_outputs, std::span<const std::int64_t> workspace);
 
-  Aftermath inspect(std::span<const Buffer> outputs);
+  /// The target may have changed the inputs that `overwrites` names.
+  Aftermath inspect(std::span<const Buffer> outputs, std::span<const std::string> overwrites);
 
   /// Poisons outputs that a target allocated, which its allocator will hand out again.
   void spoil(std::span<const Buffer> outputs);

@@ -32,7 +32,12 @@ binding.wrap = wrap
 
 
 @ulpfuzz.target(
-    "cumsum", framework=NAME, dtypes=DTYPES, accepts=lambda x, axis: x.shape[axis] < 2, **WIDEST
+    "cumsum",
+    framework=NAME,
+    dtypes=DTYPES,
+    accepts=lambda x, axis: x.shape[axis] < 2,
+    overwrites=[] if NAME == "jax" else ["x"],
+    **WIDEST,
 )
 def itself(x, axis):
     """A scan of one term. The result counts as fenced only if it was not copied either way."""

@@ -33,7 +33,9 @@ for name, library in [("torch", torch), ("cupy", cupy)]:
         if kind == "memory":
             library.empty(1 << 45, **({"device": "cuda"} if library is torch else {}))
         if kind == "stream":
-            with cupy.cuda.Stream(non_blocking=True):
+            side = cupy.cuda.Stream(non_blocking=True)
+            side.wait_event(cupy.cuda.get_current_stream().record())
+            with side:
                 launch(x, out, count, delay=100_000_000)
         else:
             launch(x, out, count - (kind == "short"))

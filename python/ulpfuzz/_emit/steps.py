@@ -110,7 +110,8 @@ class Steps:
         return [line for line in lines if line]
 
     def _inputs_contents(self) -> str:
-        kept = (one["name"] for one in self._fault["inputs"] if one["name"] != self._in_place)
+        written = [self._in_place, *self._declaration.overwrites]
+        kept = (one["name"] for one in self._fault["inputs"] if one["name"] not in written)
         return ", ".join(f"contents({name})" for name in kept)
 
     def check(self) -> list[str]:

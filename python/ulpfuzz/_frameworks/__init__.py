@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from ulpfuzz._frameworks import torch_allocators
 from ulpfuzz._frameworks.base import Framework
 from ulpfuzz._setting import Setting
 
@@ -56,14 +57,10 @@ class _AfterImport(importlib.abc.MetaPathFinder):
 
 
 def _take_over_torch(torch: ModuleType, setting: Setting) -> None:
-    from ulpfuzz import _bridge
-
     if not torch.cuda.is_available():
         return
     if setting.fenced:
-        memory = torch.cuda.memory
-        names = ("ulpfuzz_torch_allocate", "ulpfuzz_torch_release")
-        memory.change_current_allocator(memory.CUDAPluggableAllocator(_bridge.__file__, *names))
+        torch_allocators.switch = torch_allocators.Switch(torch)
     torch.cuda.set_device(setting.ordinal)
 
 

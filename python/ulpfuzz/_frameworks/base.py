@@ -4,11 +4,11 @@ import contextlib
 import ctypes
 import functools
 import gc
-from typing import Any
+import importlib.util
+from typing import Any, NamedTuple
 
-from ulpfuzz import _bridge
+from ulpfuzz import _bridge, _setting
 from ulpfuzz._bridge import Operand
-from ulpfuzz._declare import Declined
 from ulpfuzz._setting import Setting
 
 # Something that speaks DLPack, and its true dtype if only its bits cross.
@@ -34,11 +34,14 @@ def _spare_the_collector() -> None:
 
 
 def ml_dtype(dtype: str) -> Any:
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise Declined(f"{dtype} needs the package ml_dtypes; pip install it") from None
+    import ml_dtypes
+
     return getattr(ml_dtypes, NARROW_FLOATS[dtype])
+
+
+def why_no_ml_dtype(dtype: str) -> str:
+    is_missing = dtype in NARROW_FLOATS and importlib.util.find_spec("ml_dtypes") is None
+    return f"{dtype} needs the package ml_dtypes; pip install it" if is_missing else ""
 
 
 def numpy_dtype(dtype: str) -> Any:
@@ -56,6 +59,13 @@ def exported_as_bits(array: Any) -> Exported:
     return array, None
 
 
+class Call(NamedTuple):
+    target: str
+    inputs: list[Operand]
+    outputs: list[Operand]
+    stream: int
+
+
 class Framework:
     lacks: tuple[str, ...] = ()  # Flags of a domain that its tensors cannot honour.
     only_device: str | None = None
@@ -71,8 +81,16 @@ class Framework:
             raise ValueError(f"its framework runs only on {self.only_device}; leave device= out")
         return self.only_device or declared or self.setting.kind
 
-    def calling(self, operands: list[Operand]) -> contextlib.AbstractContextManager[object]:
+    def why_unavailable(self, dtype: str) -> str:
+        """Empty if the installed version has tensors of the dtype."""
+        return ""
+
+    def calling(self, call: Call) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext()
+
+    def recovers_from(self, error: BaseException, call: Call) -> bool:
+        """Whether ulpfuzz's own setup caused the error, and has changed so that a retry works."""
+        return False
 
     def wrap(self, operand: Operand) -> Any:
         return operand
@@ -87,9 +105,15 @@ class Framework:
     def export(self, result: Any) -> Exported:
         if not hasattr(result, "__dlpack__"):
             return result, None
-        # Told the stream, a library that runs lazily has to start its work.
+        # PyTorch and Paddle export no tensor that needs gradients.
+        result = result.detach() if hasattr(result, "detach") else result
+        # Told the stream, a library that runs lazily has to start its work. 1 is the default one.
         on_gpu = self.setting.kind == "cuda" and result.__dlpack_device__()[0] != 1
-        return result.__dlpack__(**({"stream": self.setting.stream} if on_gpu else {})), None
+        stream = {"stream": _setting.call_stream or 1} if on_gpu else {}
+        try:  # Only DLPack 1.0 and later can carry a read-only array.
+            return result.__dlpack__(**stream, max_version=(1, 0)), None
+        except TypeError:  # The standard's way to tell an older library.
+            return result.__dlpack__(**stream), None
 
     def give_memory_back(self) -> None:
         """After a large case. Between a benchmark's calls, the next would be timed allocating."""

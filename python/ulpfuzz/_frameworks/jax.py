@@ -1,11 +1,12 @@
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 
 from ulpfuzz._bridge import Operand
-from ulpfuzz._frameworks.base import Exported, Framework, is_timing, numpy_dtype
+from ulpfuzz._frameworks.base import Call, Exported, Framework, is_timing, numpy_dtype
 
 
 class Binding(Framework):
@@ -22,13 +23,19 @@ class Binding(Framework):
             raise ValueError("it needs the GPU, which this JAX cannot use; install its CUDA plugin")
         return declared or ("cuda" if has_gpu else "cpu")
 
+    @functools.cached_property
+    def _device(self) -> Any:
+        return jax.local_devices(backend=self.setting.kind)[self.setting.ordinal]
+
     @contextlib.contextmanager
-    def calling(self, operands: list[Operand]) -> Iterator[None]:
+    def calling(self, call: Call) -> Iterator[None]:
         """Without x64 it narrows 64-bit inputs, and with it ordinary f32 code gives f64."""
+        operands = (*call.inputs, *call.outputs)
         before = jax.config.jax_enable_x64
         jax.config.update("jax_enable_x64", before or any(one.itemsize == 8 for one in operands))
         try:
-            yield
+            with jax.default_device(self._device):  # For results that are made from no array.
+                yield
         finally:
             jax.config.update("jax_enable_x64", before)
 

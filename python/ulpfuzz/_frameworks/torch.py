@@ -1,12 +1,14 @@
 import contextlib
+import functools
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 
 from ulpfuzz._bridge import Operand
-from ulpfuzz._declare import Declined
-from ulpfuzz._frameworks.base import NARROW_FLOATS, Exported, Framework
+from ulpfuzz._frameworks import torch_allocators
+from ulpfuzz._frameworks.base import NARROW_FLOATS, Call, Exported, Framework
 from ulpfuzz._setting import Setting
 
 _MANY = 1 << 30
@@ -23,31 +25,47 @@ def _keep_compiling() -> None:
             setattr(config, limit, _MANY)
 
 
-class Binding(Framework):
-    """Its allocator was replaced when it was imported."""
+@functools.cache
+def _stream_at(address: int, device: str) -> Any:
+    if address == 0:
+        return torch.cuda.default_stream(device)
+    return torch.cuda.ExternalStream(address, device)
 
+
+class Binding(Framework):
     lacks = ("negative_strides",)
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self._stream = None
-        if setting.kind == "cuda" and torch.cuda.is_available():
-            self._stream = torch.cuda.ExternalStream(setting.stream, setting.device)
+        self._has_gpu = setting.kind == "cuda" and torch.cuda.is_available()
 
     def device_for(self, declared: str | None) -> str:
-        if declared == "cuda" == self.setting.kind and self._stream is None:
+        if declared == "cuda" == self.setting.kind and not self._has_gpu:
             raise ValueError("it needs the GPU, which this PyTorch cannot use; install another")
-        return declared or ("cpu" if self._stream is None else "cuda")
+        return declared or ("cuda" if self._has_gpu else "cpu")
 
-    def calling(self, operands: list[Operand]) -> contextlib.AbstractContextManager[object]:
+    def why_unavailable(self, dtype: str) -> str:
+        return f"this PyTorch has no {dtype}" if dtype in _FP8 and _FP8[dtype] is None else ""
+
+    @contextlib.contextmanager
+    def calling(self, call: Call) -> Iterator[None]:
         _keep_compiling()
-        return contextlib.nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
+        with contextlib.ExitStack() as contexts:
+            if self._has_gpu:
+                stream = _stream_at(call.stream, self.setting.device)
+                contexts.enter_context(torch.cuda.stream(stream))
+            if torch_allocators.switch is not None:
+                contexts.enter_context(torch_allocators.switch.fencing(call.target))
+            yield
+
+    def recovers_from(self, error: BaseException, call: Call) -> bool:
+        switch = torch_allocators.switch
+        return switch is not None and switch.exempts_for(error, call.target)
 
     def wrap(self, operand: Operand) -> Any:
+        """The call's stream is the current one, so the inputs need no further ordering."""
         if operand.dtype not in _FP8:
-            return torch.from_dlpack(operand.__dlpack__())
-        if _FP8[operand.dtype] is None:
-            raise Declined(f"this PyTorch has no {operand.dtype}")
+            return torch.from_dlpack(operand.__dlpack__(stream=-1))
         return torch.from_dlpack(operand.bits().__dlpack__()).view(_FP8[operand.dtype])
 
     def dtype(self, name: str) -> Any:
@@ -65,5 +83,5 @@ class Binding(Framework):
         return torch.to_dlpack(result), None
 
     def empty_caches(self) -> None:
-        if self._stream is not None:
+        if self._has_gpu:
             torch.cuda.empty_cache()

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ulpfuzz._declare import Declined
+from ulpfuzz import _setting
 from ulpfuzz.adapters import Functions, declare, end_of
 
 ABSENT = ("swiglu", "prob_cross_entropy", "cross_entropy_grad")
@@ -44,11 +44,8 @@ def _avg_pool2d_grad(
 
 
 def _layer_norm_grad(x: Any, weight: Any, mean: Any, rstd: Any, dy: Any) -> Any:
-    """The saved tensors are as its forward pass leaves them: contiguous, with an axis of 1, and on
-    the CPU in the dtype of the weight."""
+    """The saved tensors are as its forward pass leaves them: contiguous, with an axis of 1."""
     saved = (one.unsqueeze(-1).clone(memory_format=torch.contiguous_format) for one in (mean, rstd))
-    if not x.is_cuda and mean.dtype != weight.dtype:
-        raise Declined("on the CPU, it saves mean and rstd in the dtype of the weight")
     return torch.ops.aten.native_layer_norm_backward(
         dy, x, weight.shape, *saved, weight, weight, [True, True, True]
     )
@@ -122,6 +119,13 @@ declare(
     _FLOATS,
     optional_outputs=["indices"],
 )
+
+_ON_GPU = _setting.current and _setting.current.kind == "cuda" and torch.cuda.is_available()
+_NARROW_STATISTICS = "on the CPU, PyTorch saves mean and rstd in the dtype of the weight"
 declare(
-    "torch", {"layer_norm_grad": _layer_norm_grad}, _FLOATS, optional_outputs=["dweight", "dbias"]
+    "torch",
+    {"layer_norm_grad": _layer_norm_grad},
+    _FLOATS,
+    optional_outputs=["dweight", "dbias"],
+    unavailable={} if _ON_GPU else dict.fromkeys(["f16", "bf16"], _NARROW_STATISTICS),
 )
