@@ -65,9 +65,6 @@ std::uint64_t hash_of_file(const std::string& file) {
 }
 
 Words listed_in(const fs::path& list) {
-  if (std::error_code error; !fs::exists(list, error)) {
-    return {};
-  }
   const std::string text = read_file(list, most_hashed_bytes);
   const std::vector<std::string_view> lines = split(text, "\n");
   return {lines.begin(), lines.end()};
@@ -122,8 +119,7 @@ void drop_unused(const fs::path& root) {
 
 }  // namespace
 
-CacheEntry::CacheEntry(Recipe recipe)
-    : recipe_(std::move(recipe)), inputs_(recipe_), state_(state_of(inputs_.files)) {
+CacheEntry::CacheEntry(Recipe recipe) : recipe_(std::move(recipe)) {
   Words version = recipe_.compiler;
   version.emplace_back("--version");
   version_ = run_to_end(version).output;
@@ -141,27 +137,38 @@ CacheEntry::CacheEntry(Recipe recipe)
   }
 }
 
-fs::path CacheEntry::library_for(const Words& linked) const {
-  const std::string key = fmt::format("{} {}{}", inputs_.preprocessed, state_, state_of(linked));
+const BuildInputs& CacheEntry::inputs() {
+  if (!inputs_) {
+    state_ = state_of(inputs_.emplace(recipe_).files);
+  }
+  return *inputs_;
+}
+
+fs::path CacheEntry::library_for(const Words& linked) {
+  const std::uint64_t preprocessed = inputs().preprocessed;
+  const std::string key = fmt::format("{} {}{}", preprocessed, state_, state_of(linked));
   return folder_ / (digest_of(key) + ".so");
 }
 
-std::optional<fs::path> CacheEntry::find() const {
-  fs::path library = library_for(listed_in(folder_ / list_name));
+std::optional<fs::path> CacheEntry::find() {
   std::error_code error;
-  if (!inputs_.is_complete || !fs::exists(library, error)) {
+  if (!fs::exists(folder_ / list_name, error)) {
+    return std::nullopt;
+  }
+  fs::path library = library_for(listed_in(folder_ / list_name));
+  if (!inputs().is_complete || !fs::exists(library, error)) {
     return std::nullopt;
   }
   fs::last_write_time(library, fs::file_time_type::clock::now(), error);
   return library;
 }
 
-std::uint64_t CacheEntry::fingerprint() const {
+std::uint64_t CacheEntry::fingerprint() {
   std::uint64_t sum = hash_text(version_);
-  if (!inputs_.is_complete) {
-    sum += inputs_.preprocessed + hash_of_file(recipe_.source);
+  if (!inputs().is_complete) {
+    sum += inputs().preprocessed + hash_of_file(recipe_.source);
   }
-  for (const Words& files : {inputs_.own_sources, inputs_.named_files}) {
+  for (const Words& files : {inputs().own_sources, inputs().named_files}) {
     for (const std::string& file : files) {
       // With its name, so that two files cannot trade their contents unnoticed.
       sum +=
@@ -175,6 +182,7 @@ CacheEntry::Build CacheEntry::build() {
   constexpr int most_attempts = 3;
   drop_unused(folder_.parent_path());
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const Words files = inputs().files;
     const Scratch scratch(folder_);
     const Finished done =
         run_to_end(recipe_.command({"-o", scratch / "plugin.so", "-Xlinker",
@@ -182,14 +190,13 @@ CacheEntry::Build CacheEntry::build() {
     if (!done.succeeded) {
       return {std::nullopt, done.output};
     }
-    if (state_of(inputs_.files) != state_) {
+    if (state_of(files) != state_) {
       // A file was saved meanwhile, so which of its states was built is unknown.
-      inputs_ = BuildInputs(recipe_);
-      state_ = state_of(inputs_.files);
+      inputs_.reset();
       continue;
     }
     const Words linked = files_in_rules(read_file(scratch / "rules", most_hashed_bytes));
-    const fs::path library = inputs_.is_complete
+    const fs::path library = inputs().is_complete
                                  ? library_for(linked)
                                  : folder_ / (digest_of((scratch / "").string()) + ".so");
     fs::rename(scratch / "plugin.so", library);

@@ -71,7 +71,7 @@ std::string first_error(std::string_view output) {
 }
 
 /// A file of the user's that tests __CUDA_ARCH__, and so would run other code than a GPU does.
-std::optional<std::string> file_with_host_branches(const Recipe& recipe, const CacheEntry& entry) {
+std::optional<std::string> file_with_host_branches(const Recipe& recipe, CacheEntry& entry) {
   constexpr std::int64_t largest_source = std::int64_t{64} << 20;
   const auto consents = [](const std::string& word) {
     return word.starts_with("-DULPFUZZ_HOST_BRANCHES");
@@ -103,12 +103,12 @@ CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& fla
     return for_gpu("");
   }
   const Recipe for_host = host_recipe(source, flags, wave_width);
-  const CacheEntry entry(for_host);
+  CacheEntry entry(for_host);
   if (const auto file = is_cuda ? file_with_host_branches(for_host, entry) : std::nullopt) {
     return for_gpu(*file +
                    " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host");
   }
-  const Attempt attempt = obtain(for_host, entry, console);
+  const Attempt attempt = obtain(for_host, std::move(entry), console);
   // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
   if (is_cuda && !attempt.build.library && find_nvcc()) {
     return for_gpu("only nvcc can build it (" + first_error(attempt.build.output) + ")");
