@@ -35,16 +35,18 @@ ULPFUZZ_UNINSTRUMENTED inline void count_write() {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 
+// Defines the symbol __tsan_NAME under another C++ name. GCC declares these functions for itself,
+// with types that need not match what it calls them with.
+#define ULPFUZZ_HOOK(Result, name, ...)                                        \
+  ULPFUZZ_HANDLER Result ulpfuzz_##name(__VA_ARGS__) __asm__("__tsan_" #name); \
+  ULPFUZZ_HANDLER Result ulpfuzz_##name(__VA_ARGS__)
+
 // Only a volatile read can poll: nvcc may move any other out of a loop.
-#define ULPFUZZ_ACCESS(kind, bytes)                                                           \
-  ULPFUZZ_HANDLER void __tsan_##kind##read##bytes(void*) {}                                   \
-  ULPFUZZ_HANDLER void __tsan_##kind##write##bytes(void*) { ulpfuzz::detail::count_write(); } \
-  ULPFUZZ_HANDLER void __tsan_##kind##volatile_read##bytes(void*) {                           \
-    ulpfuzz::detail::count_poll();                                                            \
-  }                                                                                           \
-  ULPFUZZ_HANDLER void __tsan_##kind##volatile_write##bytes(void*) {                          \
-    ulpfuzz::detail::count_write();                                                           \
-  }
+#define ULPFUZZ_ACCESS(kind, bytes)                                                        \
+  ULPFUZZ_HOOK(void, kind##read##bytes, void*) {}                                          \
+  ULPFUZZ_HOOK(void, kind##write##bytes, void*) { ulpfuzz::detail::count_write(); }        \
+  ULPFUZZ_HOOK(void, kind##volatile_read##bytes, void*) { ulpfuzz::detail::count_poll(); } \
+  ULPFUZZ_HOOK(void, kind##volatile_write##bytes, void*) { ulpfuzz::detail::count_write(); }
 #define ULPFUZZ_ACCESSES(bytes) ULPFUZZ_ACCESS(, bytes) ULPFUZZ_ACCESS(unaligned_, bytes)
 ULPFUZZ_ACCESSES(1)
 ULPFUZZ_ACCESSES(2)
@@ -54,48 +56,46 @@ ULPFUZZ_ACCESSES(16)
 #undef ULPFUZZ_ACCESSES
 #undef ULPFUZZ_ACCESS
 
-ULPFUZZ_HANDLER void __tsan_read_range(void*, std::ptrdiff_t) {}
-ULPFUZZ_HANDLER void __tsan_write_range(void*, std::ptrdiff_t) { ulpfuzz::detail::count_write(); }
+ULPFUZZ_HOOK(void, read_range, void*, std::ptrdiff_t) {}
+ULPFUZZ_HOOK(void, write_range, void*, std::ptrdiff_t) { ulpfuzz::detail::count_write(); }
 
 // The compiler replaces atomic operations with these calls. Each counts as a poll.
 #define ULPFUZZ_UPDATE(bits, name, builtin)                                                     \
-  ULPFUZZ_HANDLER std::uint##bits##_t __tsan_atomic##bits##_##name(                             \
-      volatile void* place, std::uint##bits##_t value, int) {                                   \
+  ULPFUZZ_HOOK(std::uint##bits##_t, atomic##bits##_##name, volatile void* place,                \
+               std::uint##bits##_t value, int) {                                                \
     ulpfuzz::detail::count_poll();                                                              \
     return builtin(static_cast<volatile std::uint##bits##_t*>(place), value, __ATOMIC_SEQ_CST); \
   }
-#define ULPFUZZ_COMPARE(bits, name)                                                \
-  ULPFUZZ_HANDLER bool __tsan_atomic##bits##_compare_exchange_##name(              \
-      volatile void* place, void* expected, std::uint##bits##_t value, int, int) { \
-    auto& old = *static_cast<std::uint##bits##_t*>(expected);                      \
-    const auto wanted = old;                                                       \
-    old = __tsan_atomic##bits##_compare_exchange_val(place, wanted, value, 0, 0);  \
-    return old == wanted;                                                          \
+#define ULPFUZZ_COMPARE(bits, name)                                                                \
+  ULPFUZZ_HOOK(bool, atomic##bits##_compare_exchange_##name, volatile void* place, void* expected, \
+               std::uint##bits##_t value, int, int) {                                              \
+    auto& old = *static_cast<std::uint##bits##_t*>(expected);                                      \
+    const auto wanted = old;                                                                       \
+    old = ulpfuzz_atomic##bits##_compare_exchange_val(place, wanted, value, 0, 0);                 \
+    return old == wanted;                                                                          \
   }
-#define ULPFUZZ_ATOMICS(bits)                                                                     \
-  ULPFUZZ_HANDLER std::uint##bits##_t __tsan_atomic##bits##_load(const volatile void* place,      \
-                                                                 int) {                           \
-    ulpfuzz::detail::count_poll();                                                                \
-    return __atomic_load_n(static_cast<const volatile std::uint##bits##_t*>(place),               \
-                           __ATOMIC_SEQ_CST);                                                     \
-  }                                                                                               \
-  ULPFUZZ_HANDLER void __tsan_atomic##bits##_store(volatile void* place,                          \
-                                                   std::uint##bits##_t value, int) {              \
-    __atomic_store_n(static_cast<volatile std::uint##bits##_t*>(place), value, __ATOMIC_SEQ_CST); \
-  }                                                                                               \
-  ULPFUZZ_HANDLER std::uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                 \
-      volatile void* place, std::uint##bits##_t expected, std::uint##bits##_t value, int, int) {  \
-    ulpfuzz::detail::count_poll();                                                                \
-    return __sync_val_compare_and_swap(static_cast<volatile std::uint##bits##_t*>(place),         \
-                                       expected, value);                                          \
-  }                                                                                               \
-  ULPFUZZ_COMPARE(bits, strong)                                                                   \
-  ULPFUZZ_COMPARE(bits, weak)                                                                     \
-  ULPFUZZ_UPDATE(bits, exchange, __atomic_exchange_n)                                             \
-  ULPFUZZ_UPDATE(bits, fetch_add, __atomic_fetch_add)                                             \
-  ULPFUZZ_UPDATE(bits, fetch_sub, __atomic_fetch_sub)                                             \
-  ULPFUZZ_UPDATE(bits, fetch_and, __atomic_fetch_and)                                             \
-  ULPFUZZ_UPDATE(bits, fetch_or, __atomic_fetch_or)                                               \
+#define ULPFUZZ_ATOMICS(bits)                                                                      \
+  ULPFUZZ_HOOK(std::uint##bits##_t, atomic##bits##_load, const volatile void* place, int) {        \
+    ulpfuzz::detail::count_poll();                                                                 \
+    return __atomic_load_n(static_cast<const volatile std::uint##bits##_t*>(place),                \
+                           __ATOMIC_SEQ_CST);                                                      \
+  }                                                                                                \
+  ULPFUZZ_HOOK(void, atomic##bits##_store, volatile void* place, std::uint##bits##_t value, int) { \
+    __atomic_store_n(static_cast<volatile std::uint##bits##_t*>(place), value, __ATOMIC_SEQ_CST);  \
+  }                                                                                                \
+  ULPFUZZ_HOOK(std::uint##bits##_t, atomic##bits##_compare_exchange_val, volatile void* place,     \
+               std::uint##bits##_t expected, std::uint##bits##_t value, int, int) {                \
+    ulpfuzz::detail::count_poll();                                                                 \
+    return __sync_val_compare_and_swap(static_cast<volatile std::uint##bits##_t*>(place),          \
+                                       expected, value);                                           \
+  }                                                                                                \
+  ULPFUZZ_COMPARE(bits, strong)                                                                    \
+  ULPFUZZ_COMPARE(bits, weak)                                                                      \
+  ULPFUZZ_UPDATE(bits, exchange, __atomic_exchange_n)                                              \
+  ULPFUZZ_UPDATE(bits, fetch_add, __atomic_fetch_add)                                              \
+  ULPFUZZ_UPDATE(bits, fetch_sub, __atomic_fetch_sub)                                              \
+  ULPFUZZ_UPDATE(bits, fetch_and, __atomic_fetch_and)                                              \
+  ULPFUZZ_UPDATE(bits, fetch_or, __atomic_fetch_or)                                                \
   ULPFUZZ_UPDATE(bits, fetch_xor, __atomic_fetch_xor)
 ULPFUZZ_ATOMICS(8)
 ULPFUZZ_ATOMICS(16)
@@ -105,25 +105,26 @@ ULPFUZZ_ATOMICS(64)
 #undef ULPFUZZ_COMPARE
 #undef ULPFUZZ_UPDATE
 
-// NOLINTEND(bugprone-macro-parentheses)
-
-ULPFUZZ_HANDLER void __tsan_atomic_thread_fence(int) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-ULPFUZZ_HANDLER void __tsan_atomic_signal_fence(int) {}
+ULPFUZZ_HOOK(void, atomic_thread_fence, int) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+ULPFUZZ_HOOK(void, atomic_signal_fence, int) {}
 
 // Clang replaces the C library's functions with these.
-ULPFUZZ_HANDLER void* __tsan_memcpy(void* to, const void* from, std::size_t bytes) {
+ULPFUZZ_HOOK(void*, memcpy, void* to, const void* from, std::size_t bytes) {
   return std::memcpy(to, from, bytes);
 }
-ULPFUZZ_HANDLER void* __tsan_memmove(void* to, const void* from, std::size_t bytes) {
+ULPFUZZ_HOOK(void*, memmove, void* to, const void* from, std::size_t bytes) {
   return std::memmove(to, from, bytes);
 }
-ULPFUZZ_HANDLER void* __tsan_memset(void* to, int value, std::size_t bytes) {
+ULPFUZZ_HOOK(void*, memset, void* to, int value, std::size_t bytes) {
   return std::memset(to, value, bytes);
 }
 
 // The compiler calls these too, and the cpu device has no use for them.
-ULPFUZZ_HANDLER void __tsan_init() {}
-ULPFUZZ_HANDLER void __tsan_func_entry(void*) {}
-ULPFUZZ_HANDLER void __tsan_func_exit() {}
-ULPFUZZ_HANDLER void __tsan_vptr_read(void*) {}
-ULPFUZZ_HANDLER void __tsan_vptr_update(void*, void*) {}
+ULPFUZZ_HOOK(void, init, void) {}
+ULPFUZZ_HOOK(void, func_entry, void*) {}
+ULPFUZZ_HOOK(void, func_exit, void) {}
+ULPFUZZ_HOOK(void, vptr_read, void*) {}
+ULPFUZZ_HOOK(void, vptr_update, void*, void*) {}
+#undef ULPFUZZ_HOOK
+
+// NOLINTEND(bugprone-macro-parentheses)
