@@ -78,6 +78,13 @@ def test_a_shard_that_dies_is_not_made_up_for_by_an_earlier_night(project):
     assert project.report("ulpfuzz-out/last-run")["results"][0]["cases"] == 6
 
 
+def test_a_users_own_report_is_left_alone_and_no_shard_starts(project):
+    project.write("ulpfuzz-out/report.json", '{"mine": true}')
+    assert "report.json" in nightly(project, "maximum/sound --cases 6", 2)
+    assert project.report() == {"mine": True}
+    assert not (project.folder / "calls").exists()
+
+
 def test_a_night_is_resumed_with_its_seed_and_its_shards(project):
     words = "maximum/sound --cases 6 --resume"
     nightly(project, words, 3, BROKEN_GPU="GPU-b")
