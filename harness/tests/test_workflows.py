@@ -81,7 +81,7 @@ def test_a_workflow_uses_no_repository_variable_since_forks_get_none(workflow):
 def test_the_gate_does_not_pass_if_the_corpus_was_removed(cpu):
     corpus = {"corpus/a.cases": "format 1\nsqrt/mine sqrt f32 3\n"}
     open_pull_request(cpu, corpus, {"mine.py": SOUND, **CONFIG, "corpus/a.cases": None})
-    run_job(cpu, "gate.yml", [0, 0, 2, 0])
+    run_job(cpu, "gate.yml", [0, 0, 3, 0])
 
 
 def test_a_base_with_no_verdict_is_still_compared_where_it_passed(cpu):
