@@ -64,7 +64,7 @@ std::string evidence_of(const Charge& charge, const Element& element, const Tall
     text += fmt::format(": {:.4g} ULP off, {:.4g} times the budget", element.errors.ulp,
                         element.errors.budget_used);
   }
-  if (charge.suspect.excused) {
+  if (charge.suspect.excused && !is_nan(charge.suspect.truth.exact)) {
     text += "; an overflow is allowed here, but would not give this value";
   }
   return text + fmt::format("; {} of {} elements are wrong, the first is number {}",

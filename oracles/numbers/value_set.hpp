@@ -81,8 +81,33 @@ class ValueSet {
   /// An end that is NaN is no bound. One that overflowed inwards stops at the largest number.
   void add(Bound low, Bound high) {
     constexpr Bound largest = std::numeric_limits<Bound>::max();
-    Interval<Bound> added{std::isnan(low) ? Bound(-infinity) : std::min(low, largest),
-                          std::isnan(high) ? Bound(infinity) : std::max(high, -largest)};
+    const Interval<Bound> added{std::isnan(low) ? Bound(-infinity) : std::min(low, largest),
+                                std::isnan(high) ? Bound(infinity) : std::max(high, -largest)};
+    if (count_ == 0 || (count_ < most_intervals && intervals_[count_ - 1].high < added.low)) {
+      intervals_[count_++] = added;
+    } else {
+      insert(added);
+    }
+  }
+
+  void add(const ValueSet& other) {
+    for (const auto& [low, high] : other.intervals()) {
+      add(low, high);
+    }
+    add_specials_of(other);
+  }
+
+  void add_specials_of(const ValueSet& other) {
+    has_nan = has_nan || other.has_nan;
+    has_positive_infinity = has_positive_infinity || other.has_positive_infinity;
+    has_negative_infinity = has_negative_infinity || other.has_negative_infinity;
+  }
+
+ private:
+  /// Enough for a result itself and for what each of the two infinities becomes.
+  static constexpr std::size_t most_intervals = 3;
+
+  void insert(Interval<Bound> added) {
     std::array<Interval<Bound>, most_intervals + 1> all;
     std::size_t count = 0;
     std::size_t i = 0;
@@ -102,23 +127,6 @@ class ValueSet {
     count_ = std::min(count, most_intervals);
     std::copy_n(all.begin(), count_, intervals_.begin());
   }
-
-  void add(const ValueSet& other) {
-    for (const auto& [low, high] : other.intervals()) {
-      add(low, high);
-    }
-    add_specials_of(other);
-  }
-
-  void add_specials_of(const ValueSet& other) {
-    has_nan = has_nan || other.has_nan;
-    has_positive_infinity = has_positive_infinity || other.has_positive_infinity;
-    has_negative_infinity = has_negative_infinity || other.has_negative_infinity;
-  }
-
- private:
-  /// Enough for a result itself and for what each of the two infinities becomes.
-  static constexpr std::size_t most_intervals = 3;
 
   static void close_narrowest_gap(std::array<Interval<Bound>, most_intervals + 1>& all) {
     const auto gap_after = [&](std::size_t i) { return all[i + 1].low - all[i].high; };

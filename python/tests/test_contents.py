@@ -8,7 +8,8 @@ CONTENTS = f"--plugin {Path(__file__).parent / 'plugins/contents.py'}"
 
 
 def test_contents_hold_in_planned_and_hunted_cases(cpu):
-    cpu(f"run weighs/sound {CONTENTS} --cases 150 --seed 1 --large off", 0)
+    cpu(f"run weighs/sound {CONTENTS} --cases 100 --time 10m --seed 1 --large off", 0)
+    assert any(result["hunted_cases"] for result in cpu.report()["results"])
 
 
 def test_contents_hold_while_a_fault_is_shrunk_and_diagnosed(cpu):

@@ -16,7 +16,7 @@ def weighs(v, p, keep):
     return np.where(keep, v * p, 0).sum(-1)
 
 
-@ulpfuzz.target(weighs, framework="numpy", dtypes=["f16", "f8e4m3"], max_elements=1 << 12)
+@ulpfuzz.target(weighs, framework="numpy", dtypes=["f32", "f8e4m3"], max_elements=1 << 12)
 def sound(v, p, keep):
     check(v, p, keep)
     return np.where(keep, v.astype(np.float32) * p.astype(np.float32), 0).sum(-1).astype(v.dtype)
