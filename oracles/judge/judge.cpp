@@ -80,7 +80,7 @@ Verdict oracle_fault(std::string_view what, const Suspect& suspect) {
 
 Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs) {
   const Op& op = find_op(problem.test.op);
-  const Tally tally = screen(op, problem, standard.budget, outputs);
+  const Tally tally = screen(op, problem, standard, outputs);
   if (tally.bad_scale) {
     return oracle_fault("the error scale is not finite", *tally.bad_scale);
   }

@@ -11,18 +11,25 @@
 namespace ulpfuzz {
 namespace {
 
+/// `bits(first)` has every NaN, the poison among them, and a sound kernel may pass a NaN on.
+bool has_nan_payloads(const Operand& input) {
+  return input.values.pattern == Pattern::bits && !input.values.arguments.empty();
+}
+
 /// Fetches windows and keeps the tally, for the sinks of both kinds of dtype.
 template <class Real>
 class ScreenBase : public Sink<Real> {
  public:
-  ScreenBase(const Case& test, const Budget& budget, Outputs& outputs, int output, int thread)
+  ScreenBase(const Case& test, const Standard& standard, Outputs& outputs, int output, int thread)
       : outputs_(outputs),
         thread_(thread),
         output_(output),
         elements_(element_count(test.outputs[output].shape)),
         dtype_(test.outputs[output].dtype),
-        rule_(budget, dtype_),
-        poison_(outputs.poison(output)) {}
+        rule_(standard.budget, dtype_),
+        poison_(outputs.poison(output)),
+        poison_may_be_an_input_(!standard.follows_poison &&
+                                std::ranges::any_of(test.inputs, has_nan_payloads)) {}
 
   void open(const Box& box) final {
     window_ = Window(box, outputs_.fetch(thread_, output_, box), dtype_);
@@ -52,6 +59,8 @@ class ScreenBase : public Sink<Real> {
   Dtype dtype_;
   Rule rule_;
   std::optional<std::uint64_t> poison_;
+  /// An element that should be NaN is then unwritten only if it changes with the poison.
+  bool poison_may_be_an_input_;
   Window window_;
   Tally tally_;
 };
@@ -74,7 +83,7 @@ class Screen final : public ScreenBase<Real> {
     };
     if (is_nan(got[0]) || box.first == 0 || examine_all) {
       load_bits();
-      if (holds_distinct_poison(bits) &&
+      if (holds_distinct_poison(bits) && !may_be_passed_on(expected.exact[0]) &&
           !any_of(bits, [&](std::uint64_t word) { return word != bits[0]; })) {
         take_unwritten(box, bits[0], expected);
         return;
@@ -124,6 +133,10 @@ class Screen final : public ScreenBase<Real> {
   [[nodiscard]] bool holds_distinct_poison(const Tile<std::uint64_t>& bits) const {
     return this->poison_ && has_distinct_poison(this->dtype_) &&
            any_of(bits, [poison = *this->poison_](std::uint64_t word) { return word == poison; });
+  }
+
+  [[nodiscard]] bool may_be_passed_on(Real exact) const {
+    return this->poison_may_be_an_input_ && is_nan(exact);
   }
 
   [[nodiscard]] Suspect suspect(const Box& box, int i, std::uint64_t bits, const Truth<Real>& t,
@@ -177,7 +190,7 @@ class Screen final : public ScreenBase<Real> {
     Tally& tally = this->tally_;
     const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
     const bool poisoned = bits == this->poison_;
-    if (poisoned && has_distinct_poison(this->dtype_)) {
+    if (poisoned && has_distinct_poison(this->dtype_) && !may_be_passed_on(truth.exact)) {
       this->add_wrong(suspect(box, i, bits, truth, {}), true, true);
       return;
     }
@@ -265,14 +278,14 @@ class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
 
 }  // namespace
 
-Tally screen(const Op& op, const Problem& problem, const Budget& budget, Outputs& outputs) {
+Tally screen(const Op& op, const Problem& problem, const Standard& standard, Outputs& outputs) {
   Tally total;
   std::mutex mutex;
   const std::vector<Operand>& all = problem.test.outputs;
   const auto companion = [&]<class Real>(Real, int number) {
     return Companion<Real>{&op.oracle(all[number]).formula<Real>(),
                            [&, number](int thread, const auto& work) {
-                             Screen<Real> sink(problem.test, budget, outputs, number, thread);
+                             Screen<Real> sink(problem.test, standard, outputs, number, thread);
                              work(sink);
                              const std::scoped_lock lock(mutex);
                              total.merge(sink.tally());

@@ -1,14 +1,13 @@
 // The first tier: every output element against a fast evaluation of its formula.
 #pragma once
 
-#include <ulpfuzz/budget.hpp>
-
+#include "oracles/judge.hpp"
 #include "oracles/judge/tally.hpp"
 #include "oracles/op.hpp"
 
 namespace ulpfuzz {
 
-Tally screen(const Op& op, const Problem& problem, const Budget& budget, Outputs& outputs);
+Tally screen(const Op& op, const Problem& problem, const Standard& standard, Outputs& outputs);
 
 /// Element `i` of a tile, in the type `To`, with the scale's floor and every default filled in.
 template <class To, class Real>

@@ -307,6 +307,15 @@ TEST(Poison, IsUnwrittenEvenWhereNanIsRight) {
               testing::HasSubstr("2 of 2 elements were never written"));
 }
 
+TEST(Poison, MayBeANanThatASweepPassedIn) {
+  Arrays arrays("log f16 1 values=bits(0x7f5a)", {{nan}});
+  arrays.bits = {Arrays::f16_poison};
+  EXPECT_EQ(outcome(arrays.judged_bits()), "pass");
+  EXPECT_EQ(outcome(judge(arrays.problem(), {.follows_poison = true}, arrays)), "unwritten");
+  arrays.inputs = {{1}};
+  EXPECT_EQ(outcome(arrays.judged_bits()), "unwritten");
+}
+
 TEST(Integers, WrapAtTheOutputsWidth) {
   EXPECT_EQ(outcome("cumsum i8 2", {{127, 1}}, {127, -128}), "pass");
   EXPECT_EQ(outcome("cumsum i8 2", {{127, 1}}, {127, 127}, {.ulps = 1000}), "inaccurate");
