@@ -72,7 +72,8 @@ std::string check_of(const Fault& fault, const std::string& loads) {
         fmt::join(names_in(test.inputs, ""), ", "), fmt::join(names_in(test.outputs, ""), ", "));
   } else if (fault.verdict.symptom == Symptom::input_modified) {
     for (const Operand& input : test.inputs) {
-      text += input.name == test.in_place
+      text += input.name == test.in_place ||
+                      std::ranges::count(fault.subject.target->overwrites, input.name) > 0
                   ? ""
                   : fmt::format(
                         "  if (contents({0}) != {0}.image({0}_bits)) return "
