@@ -269,7 +269,7 @@ class Trial {
     std::optional<Verdict> trouble = invoke(inputs_, Round::against_lower_fence, delivery);
     trouble = trouble ? trouble : inspect(false);
     if (!trouble && std::ranges::count(right_checksums_, checksum_) == 0) {
-      trouble = judged(true);
+      trouble = judged(false);
     }
     if (trouble && trouble->outcome != Outcome::pass) {
       return trouble->outcome == Outcome::fail ? trouble : std::nullopt;
