@@ -1,6 +1,7 @@
 """What a Python target can declare, and what becomes of what it does. NumPy stands for all."""
 
 import ast
+import os
 import signal
 import subprocess
 import textwrap
@@ -245,6 +246,13 @@ def test_an_interrupted_import_can_clean_up(cpu):
         run.send_signal(signal.SIGINT)
     assert run.returncode == 3
     assert not (cpu.folder / "lock").exists()
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_of_the_file_is_seen(cpu):
+    for function, code in [("exp", 0), ("sin", 1)]:
+        declare(cpu, f"return np.{function}(x)")
+        os.utime(cpu.folder / "mine.py", (0, 0))
+        cpu(REPLAY, code)
 
 
 def test_a_slow_import_leaves_time_to_fuzz(cpu):

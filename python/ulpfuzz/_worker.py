@@ -49,9 +49,9 @@ def import_file(path: Path) -> None:
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
-    assert spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Python's bytecode cache misses an edit that keeps the size and comes within the same second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
 
 
 def _file_of(module: object) -> Path | None:
