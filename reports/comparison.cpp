@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/known_failures.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -28,11 +29,11 @@ Common common_of(const Suite& old, const Suite& now) {
     return {now.cases, old.errors.units_used, now.errors.units_used, now.worst_case};
   }
   std::map<std::string_view, double> units;
-  for (const PassedCase& passed : now.passed) {
+  for (const ListedCase& passed : now.passed) {
     units[passed.line] = passed.units_used;
   }
   Common common;
-  for (const PassedCase& passed : old.passed) {
+  for (const ListedCase& passed : old.passed) {
     if (const auto same = units.find(passed.line); same != units.end()) {
       common.old_units = std::max(common.old_units, passed.units_used);
       if (common.cases++ == 0 || same->second > common.new_units) {
@@ -223,6 +224,7 @@ Comparison compare(const Report& old, const Report& now, const Margins& margins)
   for (const Result& result : now.results) {
     comparison.results.push_back(
         compare_result(find_result(old, result.target, result.dtype), &result, margins));
+    compare_known_failures(comparison.results.back(), old, now, margins);
   }
   for (const Result& result : old.results) {
     if (find_result(now, result.target, result.dtype) == nullptr) {

@@ -41,13 +41,14 @@ std::string result_text(const ResultChange& change) {
 }
 
 std::string timing_text(const TimingChange& change) {
-  const auto [low, high] = std::minmax(change.old_seconds, change.new_seconds);
-  if (!change.slower && (high < low * notable || high - low < change.noise_seconds)) {
+  const bool faster = change.old_seconds > std::max(change.new_seconds * notable,
+                                                    change.new_seconds + change.noise_seconds);
+  if (!change.slower && !faster) {
     return "";
   }
-  return fmt::format("{:7} {}: {} ms became {} ms{}, in {}\n",
-                     change.new_seconds > change.old_seconds ? "slower" : "faster", change.target,
-                     spell_error(change.old_seconds * 1e3), spell_error(change.new_seconds * 1e3),
+  return fmt::format("{:7} {}: {} ms became {} ms{}, in {}\n", faster ? "faster" : "slower",
+                     change.target, spell_error(change.old_seconds * 1e3),
+                     spell_error(change.new_seconds * 1e3),
                      change.slower ? ", past the margin" : "", change.line);
 }
 

@@ -1,8 +1,11 @@
 // What a report comes to: its exit code and its headline.
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "reports/markup/phrases.hpp"
 #include "reports/records.hpp"
 
 namespace ulpfuzz {
@@ -28,9 +31,8 @@ const Notice* first_notice(const Report& report, Level level) {
 /// Why a report with no new finding is still no pass; empty if it is one.
 std::string_view doubt_of(const Report& report) {
   const auto has_skip = [&](std::string_view reason) {
-    return std::ranges::any_of(report.results, [&](const Result& result) {
-      return std::ranges::count(result.skipped, reason, &Skips::reason) > 0;
-    });
+    return std::ranges::any_of(
+        report.results, [&](const Result& result) { return result.skips_for(reason) != nullptr; });
   };
   if (const Notice* const notice = first_notice(report, Level::no_verdict)) {
     return notice->text;
@@ -66,8 +68,7 @@ std::string untested_of(const Report& report) {
   bool lacks_variants = false;
   for (const Result& result : report.results) {
     cases[result.target] += result.cases;
-    lacks_variants =
-        lacks_variants || std::ranges::count(result.skipped, untried_variant, &Skips::reason) > 0;
+    lacks_variants = lacks_variants || result.skips_for(untried_variant) != nullptr;
   }
   const auto untested = std::ranges::count(cases, 0, &decltype(cases)::value_type::second);
   const std::string variants = lacks_variants ? ", and some variants ran none" : "";
@@ -75,6 +76,34 @@ std::string untested_of(const Report& report) {
              ? variants
              : fmt::format(", but {} of {} targets {} none{}", untested, cases.size(),
                            report.run.mode == "bench" ? "were judged on" : "ran", variants);
+}
+
+/// A pass is also silent on faults that need a GPU or an index past 32 bits, and on imported lines
+/// that were no case of any target.
+std::string limits_of(const Report& report) {
+  std::vector<std::string> limits;
+  if (report.run.device == "cpu") {
+    limits.emplace_back("no GPU");
+  }
+  std::map<std::string_view, bool> stayed_small;
+  for (const Result& result : report.results) {
+    if (result.cases > 0) {
+      stayed_small.try_emplace(result.target, true).first->second &=
+          result.largest_case_elements <= std::int64_t{1} << 31;
+    }
+  }
+  const auto small = std::ranges::count(std::views::values(stayed_small), true);
+  if (report.run.plan && small > 0) {
+    limits.push_back("nothing past 2^31 elements" +
+                     (small == std::ssize(stayed_small)
+                          ? ""
+                          : fmt::format(" for {} of {} targets", small, stayed_small.size())));
+  }
+  if (!report.unmapped.empty()) {
+    limits.push_back(fmt::format("{} of --cases-from not mapped",
+                                 spell_counted(std::ssize(report.unmapped), "line")));
+  }
+  return limits.empty() ? "" : fmt::format(" ({})", fmt::join(limits, ", "));
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {
@@ -103,9 +132,10 @@ std::string headline_of(const Report& report) {
                        regressions > 0 ? counted(regressions, "regression") : "", cases, besides);
   }
   if (const std::string_view doubt = doubt_of(report); !doubt.empty()) {
-    return fmt::format("NO VERDICT: {}", doubt);
+    return fmt::format("NO VERDICT: {}", doubt.substr(0, doubt.find('\n')));
   }
-  return fmt::format("PASSED: no finding in {}{}{}", cases, besides, untested_of(report));
+  return fmt::format("PASSED: no finding in {}{}{}{}", cases, besides, untested_of(report),
+                     limits_of(report));
 }
 
 }  // namespace ulpfuzz

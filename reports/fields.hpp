@@ -96,9 +96,9 @@ void fields(auto field, PlanRecord& plan) {
   field("corpus", plan.corpus);
 }
 
-void fields(auto field, PassedCase& passed) {
-  field("case", passed.line);
-  field("units_used", passed.units_used);
+void fields(auto field, ListedCase& listed) {
+  field("case", listed.line);
+  field("units_used", listed.units_used);
 }
 
 void fields(auto field, Suite& suite) {
@@ -107,6 +107,7 @@ void fields(auto field, Suite& suite) {
   field("errors", suite.errors);
   field("worst_case", suite.worst_case);
   field("passed", suite.passed);
+  field("failed", suite.failed);
 }
 
 void fields(auto field, CompileFlags& flags) {
@@ -146,6 +147,7 @@ void fields(auto field, RunRecord& run) {
   field("peak_bytes_per_second", run.peak_bytes_per_second);
   field("jobs", run.jobs);
   field("builds", run.builds);
+  field("loaded_later", run.loaded_later);
   field("plan", run.plan);
   field("shard", run.shard);
 }
@@ -211,6 +213,8 @@ void fields(auto field, Result& result) {
   field("large_suite", result.large_suite);
   field("untried_variants", result.untried_variants);
   field("combines_terms", result.combines_terms);
+  field("required_cases", result.required_cases);
+  field("known_entries", result.known_entries);
 }
 
 void fields(auto field, Finding& finding) {

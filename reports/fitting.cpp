@@ -78,7 +78,7 @@ Budget fitted(const Result& result, const std::vector<Point>& points, bool is_hi
   return budget;
 }
 
-std::string quoted(std::string_view text) {
+std::string toml_string(std::string_view text) {
   std::string result = "\"";
   for (const char letter : text) {
     const bool is_plain = letter != '"' && letter != '\\' && (letter < 0 || letter >= ' ');
@@ -92,6 +92,29 @@ std::string why_not_fitted(const Result& result) {
     return result.verdict == Outcome::fail ? "it has a finding" : "it was skipped";
   }
   return is_integer(result.dtype) && result.errors.abs == 0 ? "it is exact" : "";
+}
+
+/// A key that an entry leaves out is the target's to choose, and so to loosen.
+std::string every_key_of(const Budget& budget) {
+  const std::initializer_list<std::pair<std::string_view, std::string>> keys = {
+      {"ulps", spell_number(budget.ulps)},
+      {"slack", spell_number(budget.slack)},
+      {"growth", toml_string(name_of(budget.growth))},
+      {"steps", spell_number(std::max(budget.steps, 0.0))},
+      {"narrow", toml_string(name_of(budget.narrow))},
+      {"max_ulp", spell_number(budget.max_ulp)},
+      {"max_rel", spell_number(budget.max_rel)},
+      {"max_abs", spell_number(budget.max_abs)},
+      {"subnormals", toml_string(budget.flush_subnormals ? "flush" : "keep")},
+      {"range", toml_string(budget.full_range ? "full" : "textbook")},
+      {"zeros", toml_string(budget.signed_zeros ? "signed" : "unsigned")},
+      {"ties", toml_string(budget.first_of_ties ? "first" : "any")},
+      {"deterministic", budget.deterministic ? "true" : "false"}};
+  std::string text;
+  for (const auto& [key, value] : keys) {
+    text += fmt::format("{} = {}\n", key, value);
+  }
+  return text;
 }
 
 std::string entry_of(const Result& result, const Report& report) {
@@ -112,21 +135,20 @@ std::string entry_of(const Result& result, const Report& report) {
   }
   return fmt::format(
       "\n# Up to {} units and {} ULP, in {} cases of up to {} elements{}\n[[budget]]\ntarget = {}\n"
-      "dtype = \"{}\"\nulps = {}\nslack = {}\ngrowth = \"{}\"\n",
+      "dtype = \"{}\"\n{}",
       spell_error(result.errors.units_used), spell_error(result.errors.ulp),
       spell_count(result.cases), spell_count(result.largest_case_elements), remark,
-      quoted(result.target), name_of(result.dtype), spell_number(budget.ulps),
-      spell_number(budget.slack), name_of(budget.growth));
+      toml_string(result.target), name_of(result.dtype), every_key_of(budget));
 }
 
 }  // namespace
 
 FittedBudgets fit_budgets(const Report& report) {
   FittedBudgets budgets{fmt::format("# Measured on {}, with seed {}.\n",
-                                    quoted(report.run.device_name), report.run.seed)};
+                                    toml_string(report.run.device_name), report.run.seed)};
   for (const Result& result : report.results) {
     if (const std::string reason = why_not_fitted(result); !reason.empty()) {
-      budgets.text += fmt::format("\n# No budget for {} in {}: {}\n", quoted(result.target),
+      budgets.text += fmt::format("\n# No budget for {} in {}: {}\n", toml_string(result.target),
                                   name_of(result.dtype), reason);
     } else {
       budgets.text += entry_of(result, report);

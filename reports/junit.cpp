@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/coverage.hpp"
 #include "reports/markup/escape.hpp"
 #include "reports/markup/phrases.hpp"
 #include "reports/text.hpp"
@@ -70,8 +71,7 @@ TestCase result_case(const Result& result) {
   }
   if (result.verdict == Outcome::skipped) {
     test.status = Status::skipped;
-    test.message = result.skipped.empty() ? "no case ran" : result.skipped.front().reason;
-    test.message = result.cases > 0 ? "every element was excused" : test.message;
+    test.message = why_skipped(result);
   }
   return test;
 }
@@ -146,13 +146,14 @@ std::string report_junit(const Report& report) {
     return std::ranges::count(tests, status, &TestCase::status);
   };
   const std::string totals =
-      fmt::format(R"(name="ulpfuzz {}" tests="{}" failures="{}" errors="{}" skipped="{}" {})",
+      fmt::format(R"(name="ulpfuzz {}" tests="{}" failures="{}" errors="{}" {})",
                   xml_text(report.run.mode), tests.size(), count(Status::failure),
-                  count(Status::error), count(Status::skipped), time_attribute(report.run.seconds));
+                  count(Status::error), time_attribute(report.run.seconds));
+  // Jenkins' schema, junit-10.xsd, allows `skipped` on a suite but not on the list of suites.
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
-      "  <testsuite {0} timestamp=\"{1}\">\n",
-      totals, xml_text(report.run.started));
+      "  <testsuite {0} skipped=\"{1}\" timestamp=\"{2}\">\n",
+      totals, count(Status::skipped), xml_text(report.run.started));
   for (const TestCase& test : tests) {
     xml += case_xml(test);
   }

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "reports/comparison.hpp"
+#include "reports/coverage.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -24,7 +25,12 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
       first.run.wave_width != other.run.wave_width) {
     return "kind of device";
   }
-  if (first.run.builds != other.run.builds) {
+  const auto has_changed = [&](const auto& file) {
+    const auto same = first.run.loaded_later.find(file.first);
+    return same != first.run.loaded_later.end() && same->second != file.second;
+  };
+  if (first.run.builds != other.run.builds ||
+      std::ranges::any_of(other.run.loaded_later, has_changed)) {
     return "build of a plugin";
   }
   // One that died early has not yet said what it would run.
@@ -128,6 +134,9 @@ class Merger {
     for (Result& result : merged_.results) {
       result.add_closing_skips(imports && merged_.run.complete);
     }
+    if (merged_.run.complete) {
+      std::ranges::copy(coverage_notices(merged_), std::back_inserter(merged_.notices));
+    }
     return merged_;
   }
 
@@ -136,6 +145,7 @@ class Merger {
     RunRecord& run = merged_.run;
     run.started = std::min(run.started, report.run.started);
     run.seconds = std::max(run.seconds, report.run.seconds);
+    run.loaded_later.insert(report.run.loaded_later.begin(), report.run.loaded_later.end());
     if (report.run.device_name != run.device_name || report.run.versions != run.versions) {
       merged_.notices.push_back(
           {.kind = "shard_device",
@@ -152,7 +162,8 @@ class Merger {
                                              .dtype = result.dtype,
                                              .budget = result.budget,
                                              .untried_variants = result.untried_variants,
-                                             .combines_terms = result.combines_terms});
+                                             .combines_terms = result.combines_terms,
+                                             .known_entries = result.known_entries});
       }
       same->merge(result);
     }
@@ -160,7 +171,9 @@ class Merger {
       add_finding(merged_.findings, finding);
     }
     std::ranges::copy(report.benchmarks, std::back_inserter(merged_.benchmarks));
-    std::ranges::copy(report.notices, std::back_inserter(merged_.notices));
+    // The cases that one shard lacks may have run in the others.
+    std::ranges::remove_copy_if(report.notices, std::back_inserter(merged_.notices),
+                                is_coverage_notice);
   }
 
   const Part* lead_;  ///< The others are held against it.

@@ -51,15 +51,24 @@ Outcome verdict_of(const Result& result) {
   if (result.failed_cases > 0) {
     return Outcome::fail;
   }
-  return only_excused || result.cases == 0 ? Outcome::skipped : Outcome::pass;
+  const bool has_too_few = result.cases < std::max<std::int64_t>(result.required_cases, 1);
+  return only_excused || has_too_few || result.skips_for(refused_too_often) != nullptr
+             ? Outcome::skipped
+             : Outcome::pass;
 }
 
 }  // namespace
+
+const Skips* Result::skips_for(std::string_view reason) const {
+  const auto found = std::ranges::find(skipped, reason, &Skips::reason);
+  return found == skipped.end() ? nullptr : &*found;
+}
 
 void Result::add(const std::string& line, std::int64_t elements, const Verdict& outcome,
                  std::int64_t bytes) {
   if (outcome.outcome == Outcome::skipped) {
     add_skips(skipped, {outcome.reason, 1, line, outcome.detail});
+    verdict = verdict_of(*this);
     return;
   }
   const bool failed = outcome.outcome == Outcome::fail;
@@ -96,8 +105,7 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
 void Result::merge(const Result& other) {
   for (const Skips& some : other.skipped) {
     // A skip with no case stands for the whole run, and each shard repeats it.
-    const bool repeats =
-        some.first_case.empty() && std::ranges::count(skipped, some.reason, &Skips::reason) > 0;
+    const bool repeats = some.first_case.empty() && skips_for(some.reason) != nullptr;
     const bool closes = some.reason == ended_first || some.reason == nothing_imported ||
                         some.reason == untried_variant;
     if (!repeats && !closes) {
@@ -108,6 +116,8 @@ void Result::merge(const Result& other) {
     return std::ranges::count(other.untried_variants, variant) == 0;
   });
   probes += other.probes;
+  required_cases += other.required_cases;
+  verdict = verdict_of(*this);
   if (other.cases == 0) {
     return;
   }
@@ -144,7 +154,16 @@ void Result::merge(const Result& other) {
 }
 
 bool Result::add_closing_skips(bool ran_all_imports) {
-  if (cases == 0 && skipped.empty()) {
+  // A declined case is drawn again, and a skip without a case stands for all that remain.
+  std::int64_t accounted_for = cases;
+  for (const Skips& some : skipped) {
+    if (some.first_case.empty()) {
+      accounted_for += required_cases;
+    } else if (some.reason != declined_case) {
+      accounted_for += some.count;
+    }
+  }
+  if (accounted_for < required_cases || (cases == 0 && skipped.empty())) {
     skipped.push_back(ran_all_imports ? Skips{std::string(nothing_imported), 1, "",
                                               "add one, or name fewer targets or dtypes"}
                                       : Skips{std::string(ended_first), 1, "",
@@ -164,6 +183,22 @@ const Result* find_result(const Report& report, std::string_view target, Dtype d
     return result.dtype == dtype && result.target == target;
   });
   return found == report.results.end() ? nullptr : &*found;
+}
+
+Standing standing_of(const Result& result, const Report& report) {
+  if (result.verdict != Outcome::fail) {
+    return result.verdict == Outcome::pass ? Standing::pass : Standing::skipped;
+  }
+  Standing standing = Standing::fail;
+  for (const Finding& finding : report.findings) {
+    if (finding.target == result.target && finding.dtype == result.dtype) {
+      if (!finding.known) {
+        return Standing::fail;
+      }
+      standing = Standing::known;
+    }
+  }
+  return standing;
 }
 
 double growth_of(Growth growth, double terms) {

@@ -105,13 +105,22 @@ struct RunRecord {
   std::optional<Calibration> calibration;  ///< Of a benchmark or a gate.
   double peak_bytes_per_second = 0;        ///< By the device's data sheet; 0 if it is unknown.
   int jobs = 0;
-  std::map<std::string, std::string> builds;  ///< A digest of each plugin's file.
+  /// A digest of each plugin, with the code that was loaded along with it.
+  std::map<std::string, std::string> builds;
+  /// A digest of each file of code that a target loaded later, by its path.
+  std::map<std::string, std::string> loaded_later;
   std::optional<PlanRecord> plan;
   std::optional<Shard> shard;
 };
 
-/// The reason under which each variant is counted that ran no case, where others did.
+// Reasons for a skip that the verdict of a command depends on.
+inline constexpr std::string_view declined_case = "declined by the target";
+inline constexpr std::string_view outside_the_domain = "outside the target's domain";
+/// Counts the variants that ran no case, although other variants did.
 inline constexpr std::string_view untried_variant = "variants were not tried";
+/// These two stand for all the remaining cases of a target, which were never made.
+inline constexpr std::string_view hung_too_often = "it hung three times";
+inline constexpr std::string_view refused_too_often = "it refused every case that was drawn";
 
 /// The cases that were skipped for one reason.
 struct Skips {
@@ -148,9 +157,9 @@ struct Sweep {
   [[nodiscard]] bool is_complete() const { return inputs_judged == inputs; }
 };
 
-struct PassedCase {
+struct ListedCase {
   std::string line;
-  double units_used = 0;
+  double units_used = 0;  ///< Infinite for a failure that is no error of rounding.
 };
 
 /// The planned cases that passed, without those of the corpus and the hunt. Two runs with the same
@@ -158,9 +167,11 @@ struct PassedCase {
 struct Suite {
   std::int64_t cases = 0;
   std::string digest;
-  Errors errors;                   ///< The largest that are finite.
-  std::string worst_case;          ///< It used the most units.
-  std::vector<PassedCase> passed;  ///< Only a gate lists them, for the next one to run too.
+  Errors errors;           ///< The largest that are finite.
+  std::string worst_case;  ///< It used the most units.
+  /// Only a gate lists its cases, so that the next gate can run and compare the same ones.
+  std::vector<ListedCase> passed;
+  std::vector<ListedCase> failed;
 
   void add(const std::string& line, const Errors& of_case);
   void merge(const Suite& other);
@@ -194,7 +205,12 @@ struct Result {
   Suite suite;        ///< Of its ordinary cases,
   Suite large_suite;  ///< and of its large ones.
   std::vector<std::string> untried_variants;
-  bool combines_terms = false;  ///< Its op does, so that the budget grows with the length.
+  bool combines_terms = false;      ///< Its op does, so that the budget grows with the length.
+  std::int64_t required_cases = 0;  ///< With fewer `cases` than this, the result is no pass.
+  std::vector<std::string> known_entries;  ///< The reason of each `[[known]]` entry for it.
+
+  /// Null if no case was skipped for that reason.
+  [[nodiscard]] const Skips* skips_for(std::string_view reason) const;
 
   /// Counts one case in.
   void add(const std::string& line, std::int64_t elements, const Verdict& outcome,
@@ -203,7 +219,8 @@ struct Result {
   /// Counts in another shard's cases, without its closing skips.
   void merge(const Result& other);
 
-  /// At the end of a run, says so if it ran nothing, or some variants did not. False if all ran.
+  /// At the end of a run, adds a skip if the result has too few cases, or lacks some variants.
+  /// Returns whether it added one.
   bool add_closing_skips(bool ran_all_imports);
 };
 
@@ -242,6 +259,16 @@ struct Report {
 
 /// Null if it has none.
 const Result* find_result(const Report& report, std::string_view target, Dtype dtype);
+
+/// A result's verdict as tables show it, in the order that they list results in.
+enum class Standing : std::int32_t { fail, known, skipped, pass };
+
+constexpr std::array<std::string_view, 4> names_of(Standing /*tag*/) {
+  return {"fail", "known", "skipped", "pass"};
+}
+
+/// `known` is for a result that failed, if the configuration expects all of its findings.
+Standing standing_of(const Result& result, const Report& report);
 
 /// The units that a budget allows for so many terms, besides its slack.
 double growth_of(Growth growth, double terms);

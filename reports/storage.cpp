@@ -5,9 +5,20 @@
 #include <ulpfuzz/input.hpp>
 
 #include "reports/fields.hpp"
+#include "reports/journal.hpp"
 #include "reports/versioned.hpp"
 
 namespace ulpfuzz {
+namespace {
+
+std::optional<std::filesystem::path> journal_beside(const std::filesystem::path& report) {
+  const std::filesystem::path journal = report.parent_path() / "journal.jsonl";
+  std::error_code error;
+  return report.filename() == "report.json" && exists(journal, error) ? std::optional(journal)
+                                                                      : std::nullopt;
+}
+
+}  // namespace
 
 void read_versioned(std::string_view text, const std::string& place, const UseJson& use) {
   check_json_nesting(text, place);
@@ -46,6 +57,26 @@ Report read_report(const std::filesystem::path& path) {
     decode_json(json, report);
   });
   return report;
+}
+
+Report read_results(const std::filesystem::path& path) {
+  const std::optional<std::filesystem::path> journal = journal_beside(report_in(path));
+  try {
+    Report report = read_report(report_in(path));
+    if (report.run.complete || report.run.mode == "merge" || !journal) {
+      return report;
+    }
+  } catch (const UsageError&) {
+    if (!journal) {
+      throw;
+    }
+  }
+  return fold_journal(journal.value());
+}
+
+bool has_results(const std::filesystem::path& path) {
+  std::error_code error;
+  return exists(report_in(path), error) || journal_beside(report_in(path));
 }
 
 }  // namespace ulpfuzz

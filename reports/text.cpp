@@ -31,16 +31,19 @@ struct TargetRow {
   std::int64_t dtypes = 0;
   std::int64_t dtypes_run = 0;
   std::int64_t cases = 0;
-  std::int64_t failed = 0;
+  Standing standing = Standing::pass;
   std::int64_t checked = 0;
   std::int64_t largest = 0;
   Errors errors;
 
-  void add(const Result& result) {
+  void add(const Result& result, const Report& report) {
+    // A dtype that cannot run here does not keep the others from passing.
+    if (result.cases > 0 || result.required_cases > 0) {
+      standing = std::min(standing, standing_of(result, report));
+    }
     ++dtypes;
     dtypes_run += result.cases > 0 ? 1 : 0;
     cases += result.cases;
-    failed += result.failed_cases;
     checked += result.counts.checked;
     largest = std::max(largest, result.largest_case_elements);
     errors = largest_of(errors, result.errors);
@@ -52,14 +55,15 @@ std::string table_text(const Report& report) {
   std::size_t width = std::string_view("target").size();
   for (const Result& result : report.results) {
     const auto same = std::ranges::find(rows, result.target, &TargetRow::target);
-    (same == rows.end() ? rows.emplace_back(TargetRow{result.target}) : *same).add(result);
+    (same == rows.end() ? rows.emplace_back(TargetRow{result.target}) : *same).add(result, report);
     width = std::max(width, result.target.size());
   }
   constexpr std::string_view layout = "{:{}}  {:7}  {:>6}  {:>7}  {:>15}  {:>13}  {:>8}  {:>8}\n";
   std::string text = fmt::format(layout, "target", width, "verdict", "dtypes", "cases",
                                  "elements checked", "largest case", "max ULP", "budget");
   for (const TargetRow& row : rows) {
-    const std::string_view verdict = row.failed > 0 ? "FAIL" : (row.cases > 0 ? "pass" : "skipped");
+    const Standing standing = row.cases > 0 ? row.standing : Standing::skipped;
+    const std::string_view verdict = standing == Standing::fail ? "FAIL" : name_of(standing);
     text += fmt::format(layout, row.target, width, verdict,
                         fmt::format("{}/{}", row.dtypes_run, row.dtypes), spell_count(row.cases),
                         " " + spell_count(row.checked), spell_count(row.largest),
@@ -87,8 +91,8 @@ std::string untested_text(const Report& report) {
   }
   std::string text;
   for (const auto& [reason, skipped] : skips) {
-    text +=
-        fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason, skipped.second);
+    text += fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason,
+                        indented(skipped.second));
   }
   for (const Unmapped& entry : report.unmapped) {
     text += fmt::format("Not mapped, {}: {}\n", entry.place, entry.reason);
@@ -129,6 +133,10 @@ std::string spell_figure(double value, int digits) {
 
 std::string spell_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
+std::string indented(std::string_view text) {
+  return fmt::format("{}", fmt::join(split(text, "\n"), "\n  "));
+}
+
 std::string element_text(const Element& element) {
   const auto row = [](const std::string& name, const Numeral& value) {
     return fmt::format("  {:22} {:27} {}\n", name, value.decimal, value.hex);
@@ -153,8 +161,8 @@ std::string finding_text(const Finding& finding) {
       "{} {} {}: {}{}{}\n  {}\n  {}\n", finding.id, finding.target, name_of(finding.dtype),
       name_of(finding.symptom),
       finding.cause == Cause::unknown ? "" : fmt::format(", from {}", name_of(finding.cause)),
-      finding.known ? " (known: " + *finding.known + ")" : "",
-      fmt::join(split(finding.evidence, "\n"), "\n  "), finding.replay);
+      finding.known ? " (known: " + indented(*finding.known) + ")" : "", indented(finding.evidence),
+      finding.replay);
 }
 
 std::string troubles_text(const Report& report) {
@@ -165,7 +173,8 @@ std::string troubles_text(const Report& report) {
   text += report.notices.empty() ? "" : "\n";
   for (const Notice& notice : report.notices) {
     constexpr std::array labels = {"Regression", "Unmet", "Warning"};
-    text += fmt::format("{}: {}\n", labels.at(static_cast<std::size_t>(notice.level)), notice.text);
+    text += fmt::format("{}: {}\n", labels.at(static_cast<std::size_t>(notice.level)),
+                        indented(notice.text));
     text += notice.replay.empty() ? "" : fmt::format("  {}\n", notice.replay);
   }
   return text;

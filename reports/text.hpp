@@ -16,6 +16,9 @@ std::string spell_figure(double value, int digits = 4);
 /// `4,294,967,296`
 std::string spell_count(std::int64_t count);
 
+/// Indents each line but the first, so that a plugin's text cannot pass for a line of ours.
+std::string indented(std::string_view text);
+
 /// Its inputs, what it got and the exact value, in decimal and hex, and its errors.
 std::string element_text(const Element& element);
 

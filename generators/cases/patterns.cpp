@@ -105,6 +105,12 @@ void draw_joint_values(Draw& draw, Case& test, const Signature& signature, bool 
     if (test.inputs[1].shape[2] > short_line && (sharp || draw.percent(40))) {
       draw_needle_keys(test);
     }
+  } else if (signature.outputs.front().shape == ShapeRule::free && is_integer(test.dtype())) {
+    // A long range of random integers wraps at once, and a library that takes an end refuses that.
+    if (sharp && draw.percent(75)) {
+      test.inputs.front().values = {Pattern::integers, {0, 100}};
+      test.inputs.back().values = {Pattern::constant, {draw.one_of({1.0, 1.0, 2.0, 3.0})}};
+    }
   } else if (const Attribute* eps = find_attribute(test, signature, AttributeKind::epsilon);
              eps != nullptr && !sharp && draw.percent(12)) {
     // A variance near eps shows an eps in the wrong place.

@@ -54,8 +54,9 @@ std::size_t rung_number(std::int64_t i, std::int64_t start) {
 }
 
 Draw draw_for(std::uint64_t seed, const TargetInfo& target, Dtype dtype, Stream stream,
-              std::int64_t i) {
-  const std::uint64_t kind = static_cast<std::uint64_t>(stream) << 8 | std::uint64_t(dtype);
+              std::int64_t i, std::uint64_t redraw) {
+  const std::uint64_t kind =
+      redraw << 16 | static_cast<std::uint64_t>(stream) << 8 | std::uint64_t(dtype);
   return Draw({seed, hash_text(target.name), kind, static_cast<std::uint64_t>(i)});
 }
 
@@ -202,24 +203,29 @@ std::int64_t ordinary_form_number(std::int64_t round, std::int64_t cap) {
 
 }  // namespace
 
-Case Plan::ordinary(std::int64_t i) const {
-  Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i);
+Case Plan::redrawn_ordinary(std::int64_t i, Redraw redraw) const {
+  Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i, redraw.values);
   std::optional<Draw> repeated;
   if (target_->max_shapes > 0) {  // The same for every dtype.
     const std::int64_t number = ordinary_form_number(round_of(*target_, i), target_->max_shapes);
-    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, number);
+    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, number, redraw.shape);
   }
   Case form = ordinary_form(repeated ? *repeated : draw, *target_, *signature_, dtype_);
   return completed(draw, std::move(form), *target_, *signature_, i, false);
 }
 
-Case Plan::large(std::int64_t i) const {
-  Draw draw = draw_for(seed_, *target_, dtype_, Stream::large, i);
+std::int64_t Plan::shape_number(std::int64_t i) const {
+  const std::int64_t variants = std::max<std::int64_t>(std::ssize(target_->variants), 1);
+  return ordinary_form_number(round_of(*target_, i), target_->max_shapes) * variants + i % variants;
+}
+
+Case Plan::redrawn_large(std::int64_t i, Redraw redraw) const {
+  Draw draw = draw_for(seed_, *target_, dtype_, Stream::large, i, redraw.values);
   std::optional<Draw> repeated;
   std::int64_t number = i;
   if (target_->max_shapes > 0) {
     number = round_of(*target_, i) % target_->max_shapes;
-    repeated = draw_for(seed_, *target_, dtype_, Stream::large_forms, number);
+    repeated = draw_for(seed_, *target_, dtype_, Stream::large_forms, number, redraw.shape);
   }
   Case form = large_form(repeated ? *repeated : draw, *target_, *signature_, dtype_, number);
   return completed(draw, std::move(form), *target_, *signature_, i, true);

@@ -121,12 +121,14 @@ void fields(auto field, DeviceInfo& device) {
   field("why_not_cuda", device.why_not_cuda);
   field("peak_bytes_per_second", device.peak_bytes_per_second);
   field("jobs", device.jobs);
+  field("whole_memory", device.whole_memory);
 }
 
 void fields(auto field, Greeting& greeting) {
   field("device", greeting.roster.device);
   field("signatures", greeting.roster.signatures);
   field("targets", greeting.roster.targets);
+  field("loaded_files", greeting.roster.loaded_files);
   field("usage_error", greeting.usage_error);
   field("unavailable", greeting.unavailable);
 }
@@ -175,6 +177,7 @@ void fields(auto field, Reply& reply) {
   field("usage_error", reply.usage_error);
   field("footprint", reply.footprint);
   field("short_of_memory", reply.short_of_memory);
+  field("loaded_files", reply.loaded_files);
   field("measurements", reply.measurements);
   field("calibration", reply.calibration);
 }

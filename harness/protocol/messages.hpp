@@ -35,7 +35,8 @@ struct DeviceInfo {
   std::string architecture;  ///< Of a GPU, as nvcc names it.
   std::string why_not_cuda;  ///< If `auto` fell back to the cpu device.
   double peak_bytes_per_second = 0;
-  int jobs = 0;  ///< The threads that the worker has.
+  int jobs = 0;                   ///< The threads that the worker has.
+  std::int64_t whole_memory = 0;  ///< In bytes, free or not.
 
   [[nodiscard]] std::string kind() const { return id.substr(0, id.find(':')); }
 };
@@ -45,6 +46,7 @@ struct Roster {
   DeviceInfo device;
   std::vector<Signature> signatures;
   std::vector<TargetInfo> targets;
+  std::vector<std::string> loaded_files;  ///< The code that loading the plugins brought in.
 };
 
 struct Greeting {
@@ -115,6 +117,7 @@ struct Reply {
   std::optional<Footprint> footprint;
   /// The verdict may be no more than a sign that memory which the case may use was not free.
   bool short_of_memory = false;
+  std::vector<std::string> loaded_files;  ///< The code that was loaded since the last reply.
 
   // Of a race, which has a verdict only if that ended it.
   std::vector<Measurement> measurements;  ///< One for each entrant.

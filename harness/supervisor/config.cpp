@@ -5,6 +5,13 @@
 #include <fnmatch.h>
 
 namespace ulpfuzz {
+namespace {
+
+bool names_case(const std::string& glob, const std::string& line) {
+  return glob == line || fnmatch(glob.c_str(), line.c_str(), 0) == 0;
+}
+
+}  // namespace
 
 bool glob_names(const std::string& glob, const std::string& target) {
   const std::string op = target.substr(0, target.find('/'));
@@ -16,10 +23,9 @@ bool Scope::covers(const std::string& target, Dtype dtype) const {
   return (dtypes.empty() || std::ranges::count(dtypes, dtype) > 0) && glob_names(glob, target);
 }
 
-Budget Config::budget_for(const TargetInfo& target, Dtype dtype) const {
-  Budget budget = target.budget;
+Budget Config::budget_for(const std::string& target, Dtype dtype, Budget budget) const {
   for (const BudgetEntry& entry : budgets) {
-    if (entry.scope.covers(target.name, dtype)) {
+    if (entry.scope.covers(target, dtype)) {
       for (const auto& apply : entry.settings) {
         apply(budget);
       }
@@ -28,14 +34,19 @@ Budget Config::budget_for(const TargetInfo& target, Dtype dtype) const {
   return budget;
 }
 
+bool Config::drops(const std::string& target, Dtype dtype, const std::string& line) const {
+  return std::ranges::any_of(dropped, [&](const DroppedEntry& entry) {
+    return entry.scope.covers(target, dtype) && names_case(entry.case_glob, line);
+  });
+}
+
 const KnownEntry* Config::expecting(const std::string& target, Dtype dtype, const std::string& line,
                                     const Verdict& failure, Cause cause) const {
   const auto entry = std::ranges::find_if(known, [&](const KnownEntry& one) {
-    const bool names_case =
-        one.case_glob == line || fnmatch(one.case_glob.c_str(), line.c_str(), 0) == 0;
     return one.scope.covers(target, dtype) &&
            one.symptom.value_or(failure.symptom) == failure.symptom &&
-           one.cause.value_or(cause) == cause && names_case && failure.errors.ulp <= one.max_ulp;
+           one.cause.value_or(cause) == cause && names_case(one.case_glob, line) &&
+           failure.errors.ulp <= one.max_ulp;
   });
   return entry == known.end() ? nullptr : &*entry;
 }

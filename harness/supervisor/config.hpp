@@ -41,6 +41,12 @@ struct KnownEntry {
   std::string reason;
 };
 
+/// Cases of a baseline that a gate need no longer run.
+struct DroppedEntry {
+  Scope scope;
+  std::string case_glob = "*";
+};
+
 struct GateSettings {
   std::string place;  ///< `file:line`
 
@@ -64,10 +70,14 @@ struct Config {
   CompileFlags compile;
   std::vector<BudgetEntry> budgets;
   std::vector<KnownEntry> known;
+  std::vector<DroppedEntry> dropped;
   GateSettings gate;
 
-  /// The target's own budget, with each entry that covers it applied in order.
-  [[nodiscard]] Budget budget_for(const TargetInfo& target, Dtype dtype) const;
+  /// Returns `budget` with each entry that covers the target and the dtype applied, in order.
+  [[nodiscard]] Budget budget_for(const std::string& target, Dtype dtype, Budget budget) const;
+
+  /// Whether a `[[dropped]]` entry covers the case. An empty line stands for all cases.
+  [[nodiscard]] bool drops(const std::string& target, Dtype dtype, const std::string& line) const;
 
   /// The first entry that expects this failure, or null.
   [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,

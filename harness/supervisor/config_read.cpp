@@ -192,6 +192,15 @@ KnownEntry read_known(const Node& table) {
   return entry;
 }
 
+DroppedEntry read_dropped(const Node& table) {
+  DroppedEntry entry;
+  Readers readers = scope_readers(entry.scope, table);
+  readers.insert(
+      {{"case", [&](const Node& n) { entry.case_glob = case_glob_of(n); }}, {"reason", text_of}});
+  read_table(table, readers, {"target", "reason"});
+  return entry;
+}
+
 template <class Entry>
 std::vector<Entry> read_entries(const Node& node, std::string_view name,
                                 Entry (*read)(const Node&)) {
@@ -279,6 +288,8 @@ Config read_config(const std::filesystem::path& path) {
        {"compile", [&](const Node& n) { config.compile = read_compile(n, path.parent_path()); }},
        {"budget", [&](const Node& n) { config.budgets = read_entries(n, "budget", read_budget); }},
        {"known", [&](const Node& n) { config.known = read_entries(n, "known", read_known); }},
+       {"dropped",
+        [&](const Node& n) { config.dropped = read_entries(n, "dropped", read_dropped); }},
        {"gate", [&](const Node& n) { config.gate = read_gate(n, path.parent_path()); }}});
   return config;
 }

@@ -1,6 +1,7 @@
 #include "harness/supervisor/console.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
@@ -8,21 +9,16 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <ulpfuzz/files.hpp>
+
+#include "reports/markup/escape.hpp"
+
 namespace ulpfuzz {
 namespace {
 
-void write(std::FILE* stream, std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stream);
-  std::fflush(stream);
-}
-
-std::string printable(std::string_view text) {
-  std::string result(text);
-  const auto is_control = [](unsigned char letter) {
-    return letter < ' ' && letter != '\n' && letter != '\t';
-  };
-  std::ranges::replace_if(result, is_control, '?');
-  return result;
+bool write(std::FILE* stream, std::string_view text) {
+  const bool is_whole = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+  return std::fflush(stream) == 0 && is_whole;
 }
 
 bool can_redraw() {
@@ -41,12 +37,15 @@ Console::Console() : is_terminal_(can_redraw()) {}
 
 void Console::print(std::string_view text) {
   clear_bar();
-  write(stdout, printable(text));
+  // A reader that leaves, as `head` does, has all that it wants.
+  if (!write(stdout, log_text(text)) && errno != EPIPE) {
+    write_error_ = last_error();
+  }
 }
 
 void Console::warn(std::string_view text) {
   clear_bar();
-  write(stderr, "ulpfuzz: " + printable(text) + "\n");
+  write(stderr, log_text(fmt::format("ulpfuzz: {}\n", text)));
 }
 
 bool Console::wants_progress() const {
@@ -59,7 +58,7 @@ void Console::show_progress(double fraction, std::string_view status) {
   constexpr int bar_width = 20;
   last_shown_ = Clock::now();
   fraction = std::clamp(fraction, 0.0, 1.0);
-  const std::string text = fmt::format("{:3.0f}% {}", 100 * fraction, printable(status));
+  const std::string text = fmt::format("{:3.0f}% {}", 100 * fraction, log_text(status));
   if (!is_terminal_) {
     write(stderr, text + "\n");
     return;

@@ -15,10 +15,13 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console() { clear_bar(); }
 
-  /// Flushes, so that a log has it even if the run is killed. Control characters, which could come
-  /// from a plugin, are replaced.
+  /// Flushes, so that a log has it even if the run is killed. Text from a plugin stays text:
+  /// see `log_text`.
   void print(std::string_view text);
   void warn(std::string_view text);
+
+  /// Why something could not be printed, as on a full disk. Empty if all was printed.
+  [[nodiscard]] const std::string& write_error() const { return write_error_; }
 
   /// Whether it is time for `show_progress`.
   [[nodiscard]] bool wants_progress() const;
@@ -30,6 +33,7 @@ class Console {
   void clear_bar();
 
   bool is_terminal_;
+  std::string write_error_;
   bool bar_is_shown_ = false;
   Clock::time_point started_ = Clock::now();
   Clock::time_point last_shown_ = started_;

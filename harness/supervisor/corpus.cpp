@@ -14,6 +14,7 @@
 
 #include "harness/supervisor/corpus_file.hpp"
 #include "harness/supervisor/target_names.hpp"
+#include "reports/own_files.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -23,25 +24,43 @@ namespace fs = std::filesystem;
 constexpr std::string_view ending = ".cases";
 constexpr std::int64_t largest_file = std::int64_t{64} << 20;
 
-std::vector<fs::path> files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
+struct Listing {
+  std::set<fs::path> files;
+  std::set<fs::path> passed_over;
+  std::set<fs::path> visited_folders;  ///< Links may form a cycle.
+};
+
+/// Editors, Git and macOS leave hidden files, and `--out` may be the corpus's folder.
+bool is_expected_beside_cases(const fs::path& path) {
+  const std::string name = lower_case(path.filename().string());
+  return name.starts_with("readme") || name.starts_with("license") || is_own_file(path);
+}
+
+void list_folder(const fs::path& folder, bool is_hidden, Listing& listing) {
+  if (!listing.visited_folders.insert(canonical(folder)).second) {
+    return;
+  }
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    const bool has_hidden_name = path.filename().string().starts_with('.');
+    if (is_directory(path)) {
+      list_folder(path, is_hidden || has_hidden_name, listing);
+    } else if (!has_hidden_name && lower_case(path.extension().string()) == ending) {
+      listing.files.insert(path);
+    } else if (!has_hidden_name && !is_hidden && !is_expected_beside_cases(path)) {
+      listing.passed_over.insert(path);
+    }
+  }
+}
+
+Listing listing_of(const fs::path& folder) {
+  Listing listing;
   try {
-    if (!exists(folder)) {
-      return files;
-    }
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      // Editors and macOS leave hidden files with the same ending.
-      if (lower_case(entry.path().extension().string()) == ending && !entry.is_directory() &&
-          !entry.path().filename().string().starts_with('.')) {
-        files.push_back(entry.path());
-      }
-    }
+    list_folder(folder, false, listing);
   } catch (const fs::filesystem_error& error) {
     throw UsageError(fmt::format("--corpus {}: {}; name a folder that can be read", folder.string(),
                                  error.code().message()));
   }
-  std::ranges::sort(files);
-  return files;
+  return listing;
 }
 
 /// Each line names its target, so it does no harm if two share a file.
@@ -84,7 +103,7 @@ bool append_entry(const fs::path& path, const Finding& finding, const Roster& ro
     throw UsageError(path.string() +
                      " is full, or mixes line ends; move its lines to another file");
   }
-  replace_file(path, bytes);
+  replace_file(weakly_canonical(path), bytes);  // A link stays a link.
   return true;
 }
 
@@ -95,12 +114,30 @@ Corpus::Corpus(const Rig& rig, std::optional<fs::path> folder)
   if (!folder_) {
     return;
   }
+  const auto note_gap = [&](const std::string& text) {
+    rig.console().warn(text);
+    gaps_.push_back(text);
+  };
+  if (std::error_code error; !exists(*folder_, error)) {
+    note_gap(fmt::format("the corpus {} does not exist; check the path, or make the folder",
+                         folder_->string()));
+    return;
+  }
+  const Listing listing = listing_of(*folder_);
+  for (const fs::path& path : listing.passed_over) {
+    note_gap(fmt::format("{} was not read, since its name does not end in {}; rename or remove it",
+                         path.string(), ending));
+  }
+  if (listing.files.empty()) {
+    rig.console().warn(
+        fmt::format("the corpus {} is empty: it has no {} file", folder_->string(), ending));
+  }
   std::set<std::string> seen;
   std::set<std::string> targets;
-  for (const fs::path& path : files_in(*folder_)) {
+  for (const fs::path& path : listing.files) {
     CorpusFile file = parse_corpus(read_text(path, largest_file), path, rig.roster());
     if (!file.has_format) {
-      rig.console().warn(path.string() + " is empty; restore it, or remove it");
+      note_gap(path.string() + " is empty; restore it, or remove it");
     }
     for (StoredCase& stored : file.cases) {
       if (targets.insert(stored.target).second) {

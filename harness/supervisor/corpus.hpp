@@ -28,6 +28,9 @@ class Corpus {
   /// Those of ops that no loaded plugin defines. Each has only its target and its place.
   [[nodiscard]] const std::vector<StoredCase>& unread() const { return unread_; }
 
+  /// A sentence for each part that could not be read: a missing folder, or a file passed over.
+  [[nodiscard]] const std::vector<std::string>& gaps() const { return gaps_; }
+
   /// Appends the shrunk case of each finding that no stored case led to. It changes and removes
   /// nothing. A file that cannot be written is only warned of, since the verdict stands.
   void keep(const std::vector<Finding>& findings) const;
@@ -37,6 +40,7 @@ class Corpus {
   std::optional<std::filesystem::path> folder_;
   std::vector<StoredCase> cases_;
   std::vector<StoredCase> unread_;
+  std::vector<std::string> gaps_;
 };
 
 }  // namespace ulpfuzz

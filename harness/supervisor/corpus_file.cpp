@@ -10,15 +10,13 @@
 namespace ulpfuzz {
 namespace {
 
-/// Another plugin may define an op by a formula. A near miss of a known op is a slip, though.
+/// Another plugin may define an op by a formula. A slip would hardly be in both the target and the
+/// case.
 bool is_of_another_plugin(std::string_view line, const Roster& roster) {
   const std::string_view target = next_word(line);
   const std::string op = lower_case(next_word(line));
-  return target.starts_with(op + "/") && op.size() <= 64 &&
-         std::ranges::count(roster.signatures, op, &Signature::name) == 0 &&
-         std::ranges::none_of(roster.signatures, [&](const Signature& known) {
-           return !known.from_formula && edit_distance(op, known.name) <= 2;
-         });
+  return target.starts_with(op + "/") &&
+         std::ranges::count(roster.signatures, op, &Signature::name) == 0;
 }
 
 }  // namespace

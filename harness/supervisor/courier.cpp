@@ -153,10 +153,11 @@ Reply Courier::post_mortem() {
     return {};
   }
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) {
-    reply.verdict = Verdict::skip("the worker was stopped", "it was sent SIGTERM");
+    reply.verdict = Verdict::skip(std::string(worker_stopped), "it was sent SIGTERM");
   } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     reply.verdict = Verdict::skip("the worker was killed",
                                   "the system does that when memory runs out; lower --max-memory");
+    reply.short_of_memory = true;
   } else if (flight.called_at == 0) {
     reply.verdict = Verdict::skip(std::string(own_fault), "outside the target's call, " + fate);
   } else if (const std::optional<std::string> place = flight.place_of_fault()) {

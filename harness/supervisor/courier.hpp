@@ -8,6 +8,9 @@ namespace ulpfuzz {
 /// A call or a batch that prints more than this floods its output.
 inline constexpr std::int64_t flood_bytes = 1 << 20;
 
+/// The reason for a skip if something else than the supervisor ended the worker.
+inline constexpr std::string_view worker_stopped = "the worker was stopped";
+
 class Courier {
  public:
   explicit Courier(Runner::Settings settings) : crew_(std::move(settings)) {}

@@ -49,7 +49,12 @@ int main(int count, char** words) {
   try {
     catch_interrupts();
     const std::optional<Options> options = parse_options(count, words);
-    return options ? dispatch(*options, console) : 0;
+    const int code = options ? dispatch(*options, console) : 0;
+    if (code == 0 && !console.write_error().empty()) {
+      throw Unavailable("cannot write the output: " + console.write_error() +
+                        "; make room, or send it elsewhere");
+    }
+    return code;
   } catch (const UsageError& error) {
     console.warn(error.what());
     return bad_usage;

@@ -6,7 +6,7 @@
 #include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
-#include "reports/storage.hpp"
+#include "harness/supervisor/out_folder.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -59,12 +59,10 @@ std::string parse_origin(const std::string& text) {
 }
 
 std::optional<RunRecord> find_run(const std::string& origin, const fs::path& out) {
-  for (const fs::path& folder : {out / "last-run", out}) {
+  for (const fs::path& folder : origin.empty() ? std::vector<fs::path>() : places_of_results(out)) {
     try {
-      if (!origin.empty()) {
-        if (RunRecord run = read_report(folder / "report.json").run; origin_of(run) == origin) {
-          return run;
-        }
+      if (RunRecord run = read_results(folder).run; origin_of(run) == origin) {
+        return run;
       }
     } catch (const UsageError&) {
       continue;  // The token alone will do.
@@ -88,21 +86,12 @@ std::string differences_text(const RunRecord& now, const std::string& origin,
   }
   return text.empty() ? "The device, the driver, the libraries and the plugin build are those of "
                         "the first run. The fault may come and go, or need the calls before it; or "
-                        "the budget, or a file that a plugin loads, has changed."
+                        "the budget, or a file that a target loads during its call, has changed."
                       : "What differs from the first run:" + text;
 }
 
 std::string digest_of_text(std::string_view text) {
   return fmt::format("{:012x}", hash_text(text) >> 16);
-}
-
-std::string digest_of_file(const fs::path& path) {
-  constexpr std::int64_t largest_plugin = std::int64_t{1} << 30;
-  try {
-    return digest_of_text(read_file(path, largest_plugin));
-  } catch (const UsageError&) {
-    return "unknown";
-  }
 }
 
 }  // namespace ulpfuzz

@@ -1,7 +1,9 @@
-// The folder that a command writes its journal and reports to.
+// The folder that a command writes its journal and reports to. No file in it is replaced or moved
+// unless ulpfuzz wrote that file.
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "harness/supervisor/console.hpp"
 #include "reports/journal.hpp"
@@ -24,14 +26,17 @@ class OutFolder {
   [[nodiscard]] std::filesystem::path junit() const { return path_ / "junit.xml"; }
   [[nodiscard]] std::filesystem::path summary() const { return path_ / "summary.md"; }
   [[nodiscard]] std::filesystem::path markdown() const { return path_ / "bench.md"; }
-  [[nodiscard]] std::filesystem::path shelf() const { return path_ / "last-run"; }
 
-  /// Moves the files of a run, a gate or a merge, if that is what the folder holds, to last-run/
-  /// within it. Replaying one finding must not cost a night's report.
-  void set_aside_run(Console& console) const;
+  /// Moves the results that the folder holds to last-run/, and those in last-run/ to older/MODE/.
+  /// A replay goes straight to older/replay/, so that a night's report stays in last-run/. Then
+  /// throws UsageError if a file of the user's has the name of one of ours.
+  void set_aside(Console& console) const;
 
-  /// The same, but only if it was cut short, and so may yet be resumed.
-  void set_aside_incomplete_run(Console& console) const;
+  /// Sets the folder's results aside, and makes a journal that was set aside its own again.
+  void take_back(const std::filesystem::path& shelved_journal, Console& console) const;
+
+  /// Removes the renderings, which `report` can make again, and leaves report.json and the journal.
+  void remove_renderings() const;
 
   /// Replaces report.json and every rendering of it, and leaves the journal alone.
   void write(const Report& report) const;
@@ -44,12 +49,15 @@ class OutFolder {
   [[nodiscard]] Report publish(Report report, Console& console) const;
 
  private:
-  /// None if neither the report nor the journal can be read.
-  [[nodiscard]] std::optional<RunRecord> held_run() const;
-  void shelve(Console& console) const;
-
   std::filesystem::path path_;
   Descriptor lock_;
 };
+
+/// A command calls this before anything that can fail, so that no older pass stands in for its
+/// result. It makes no folder.
+void clear_out_folder(const std::filesystem::path& out, Console& console);
+
+/// The folder, and then those within it that a command's results can have been moved to.
+std::vector<std::filesystem::path> places_of_results(const std::filesystem::path& out);
 
 }  // namespace ulpfuzz

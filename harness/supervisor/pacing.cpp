@@ -63,11 +63,11 @@ bool failed(const std::optional<Verdict>& verdict) {
   return verdict && verdict->outcome == Outcome::fail;
 }
 
-/// A skip, if the forecast calls for one. The limit is half the timeout, since a forecast that is a
-/// little low would make a slow call a hang.
+/// A skip, if the forecast calls for one.
 std::optional<Verdict> obstacle(const Forecast& forecast, std::int64_t elements,
-                                std::int64_t judged, double timeout, Clock::time_point deadline) {
-  if (const double call = forecast.call_seconds(elements); call > timeout / 2) {
+                                std::int64_t judged, double longest_call,
+                                Clock::time_point deadline) {
+  if (const double call = forecast.call_seconds(elements); call > longest_call) {
     return Verdict::skip(
         too_slow,
         fmt::format("a call would take about {:.3g} s; raise --timeout to twice that to run it",
@@ -94,7 +94,7 @@ bool needs_pacing(const Case& test, const Subject& subject) {
 }
 
 Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
-                           const Case& test, Clock::time_point deadline) {
+                           const Case& test, Clock::time_point deadline, double most_timeouts) {
   // The worker has the last word on room, but a case that plainly cannot fit needs no pilots.
   if (const std::int64_t room = runner.roster().device.memory; storage_bytes(test) > room) {
     return {Verdict::too_large(storage_bytes(test), room)};
@@ -107,11 +107,12 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   const std::int64_t elements = effort_of(test, signature);
   Order unconfirmed = order;
   unconfirmed.records = unbeatable_records();
+  unconfirmed.dump.clear();
   Forecast forecast;
   Paced paced;
   for (const std::int64_t size : pilot_sizes(*subject.target)) {
     if (!needs_pacing(test, subject) || 2 * size > elements ||
-        obstacle(forecast, size, size, runner.timeout_seconds(), deadline)) {
+        obstacle(forecast, size, size, runner.timeout_seconds() / 2, deadline)) {
       break;
     }
     const Case pilot = scaled_down(test, signature, *subject.target, size);
@@ -130,7 +131,7 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
     }
   }
   paced.verdict = obstacle(forecast, elements, judged_effort(test, signature),
-                           runner.timeout_seconds(), deadline);
+                           most_timeouts * runner.timeout_seconds(), deadline);
   if (!paced.verdict) {
     const Runner::Settings usual = runner.settings();
     runner.set_timeouts(

@@ -17,9 +17,11 @@ struct Paced {
   std::optional<std::pair<Case, Verdict>> failed_pilot;
 };
 
-/// Skips the case if it cannot fit or finish.
+/// Skips the case if it cannot fit, cannot finish by the deadline, or is forecast to take more than
+/// `most_timeouts` times the timeout for one call.
 Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& order,
-                           const Case& test, Clock::time_point deadline);
+                           const Case& test, Clock::time_point deadline,
+                           double most_timeouts = 0.5);
 
 /// Errors that nothing exceeds. With these as the records, only failures go to the authority.
 Errors unbeatable_records();

@@ -10,6 +10,7 @@
 #include "harness/supervisor/interrupt.hpp"
 #include "harness/supervisor/origin.hpp"
 #include "harness/supervisor/run_record.hpp"
+#include "reports/coverage.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -32,11 +33,18 @@ std::string fault_id(const Subject& subject, Symptom symptom, Cause cause,
   return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
 }
 
+/// An op that allows no rounding has no units, so the share of the budget stands in for them.
+double size_of_failure(const Verdict& failure) {
+  return failure.symptom == Symptom::inaccurate
+             ? std::max(failure.errors.units_used, failure.errors.budget_used)
+             : std::numeric_limits<double>::infinity();
+}
+
 }  // namespace
 
 Recorder::Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed)
     : Recorder(rig, OutFolder(folder), describe_run(rig, seed)) {
-  folder_.set_aside_run(rig.console());
+  folder_.set_aside(rig.console());
   begin();
 }
 
@@ -67,12 +75,22 @@ Result& Recorder::result_of(const Subject& subject) {
     if (is_campaign(rig_)) {
       entry->second.untried_variants = subject.target->variants;
     }
+    for (const KnownEntry& known : rig_.config().known) {
+      if (known.scope.covers(subject.target->name, subject.dtype)) {
+        entry->second.known_entries.push_back(known.reason);
+      }
+    }
     journal_.append(entry->second);
   }
   return entry->second;
 }
 
 const Result& Recorder::enrol(const Subject& subject) { return result_of(subject); }
+
+void Recorder::require(const Subject& subject, std::int64_t cases) {
+  result_of(subject).required_cases = cases;
+  changed_results_.insert(&result_of(subject));
+}
 
 Order Recorder::order_for(const Subject& subject) {
   const Result& result = result_of(subject);
@@ -107,28 +125,33 @@ void Recorder::count_planned(const Subject& subject, bool large, const Case& tes
     suite.add(line, verdict.errors);
     changed_results_.insert(&result);
   }
-  if (rig_.options().command == Command::gate) {
-    if (const auto watched = watched_.find(hash_text(result.target + line));
-        watched != watched_.end()) {
-      watched->second = true;
-    }
-    if (verdict.outcome == Outcome::pass && suite.cases <= most_listed_cases) {
-      unlisted_[&suite].push_back({line, verdict.errors.units_used});
-    }
+  if (rig_.options().command != Command::gate || verdict.outcome == Outcome::skipped) {
+    return;
+  }
+  if (const auto watched = watched_.find(hash_text(result.target + line));
+      watched != watched_.end()) {
+    watched->second = true;
+  }
+  const bool passed = verdict.outcome == Outcome::pass;
+  std::vector<ListedCase>& list = unlisted_[passed ? &suite.passed : &suite.failed];
+  if (std::ssize(list) < most_listed_cases) {
+    list.push_back({line, passed ? verdict.errors.units_used : size_of_failure(verdict)});
   }
 }
 
 void Recorder::watch_for(const Report& baseline) {
   for (const Result& result : baseline.results) {
     for (const Suite* suite : {&result.suite, &result.large_suite}) {
-      for (const PassedCase& passed : suite->passed) {
-        watched_.emplace(hash_text(result.target + passed.line), false);
+      for (const auto* list : {&suite->passed, &suite->failed}) {
+        for (const ListedCase& listed : *list) {
+          watched_.emplace(hash_text(result.target + listed.line), false);
+        }
       }
     }
   }
 }
 
-bool Recorder::has_tried(const std::string& target, const std::string& line) const {
+bool Recorder::has_judged(const std::string& target, const std::string& line) const {
   return watched_.at(hash_text(target + line));
 }
 
@@ -149,6 +172,7 @@ void Recorder::count(const Subject& subject, const Case& test, const Verdict& ve
   result.add(to_line(test, *subject.signature), largest_operand(test), verdict,
              work_of(test, *subject.signature).bytes);
   changed_results_.insert(&result);
+  record_loaded_code();
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
     std::erase(result.untried_variants, test.variant);
@@ -258,6 +282,15 @@ void Recorder::adopt(Notice notice) {
   }
 }
 
+// A journal names the code before it has any verdict that the code earned.
+void Recorder::record_loaded_code() {
+  const std::map<std::string, std::string>& files = rig_.runner().loaded_code().later();
+  if (std::exchange(loaded_files_, files.size()) != files.size()) {
+    run_.loaded_later.insert(files.begin(), files.end());
+    journal_.append(run_);
+  }
+}
+
 void Recorder::flush() {
   for (const Result* result : std::exchange(changed_results_, {})) {
     journal_.append(with_carried(*result));
@@ -273,13 +306,11 @@ void Recorder::flush() {
 
 // The lists are long, so they go to the journal only here.
 Report Recorder::snapshot() {
-  for (auto& [key, result] : results_) {
-    for (Suite* suite : {&result.suite, &result.large_suite}) {
-      if (const auto list = unlisted_.extract(suite)) {
-        std::ranges::move(list.mapped(), std::back_inserter(suite->passed));
-        changed_results_.insert(&result);
-      }
-    }
+  for (auto& [list, cases] : std::exchange(unlisted_, {})) {
+    std::ranges::move(cases, std::back_inserter(*list));
+  }
+  for (const auto& [key, result] : results_) {
+    changed_results_.insert(&result);
   }
   flush();
   return journal_.fold();
@@ -296,6 +327,10 @@ Report Recorder::finish(bool complete) {
   flush();
   if (const std::optional<Notice> notice = rig_.runner().closing_notice()) {
     adopt(*notice);
+  }
+  for (const Notice& notice :
+       complete ? coverage_notices(journal_.fold()) : std::vector<Notice>()) {
+    record(notice);
   }
   run_.complete = complete;
   run_.seconds = seconds_since(started_);

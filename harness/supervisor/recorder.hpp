@@ -39,6 +39,9 @@ class Recorder {
   /// Makes the subject part of the report, whether or not a case of it runs.
   const Result& enrol(const Subject& subject);
 
+  /// Sets how many cases the subject needs for a pass.
+  void require(const Subject& subject, std::int64_t cases);
+
   /// What a worker needs to judge the subject's next cases.
   [[nodiscard]] Order order_for(const Subject& subject);
 
@@ -94,11 +97,11 @@ class Recorder {
 
   [[nodiscard]] Journal& journal() { return journal_; }
 
-  /// From now on, notes which of the cases that passed there are counted as planned.
+  /// From now on, notes which of the baseline's cases are judged as planned cases.
   void watch_for(const Report& baseline);
 
-  /// Whether a case that is watched for has been.
-  [[nodiscard]] bool has_tried(const std::string& target, const std::string& line) const;
+  /// Whether a case of the baseline has been judged.
+  [[nodiscard]] bool has_judged(const std::string& target, const std::string& line) const;
 
   /// Whether the entry covers a finding.
   [[nodiscard]] bool has_fired(const KnownEntry& entry) const;
@@ -130,6 +133,7 @@ class Recorder {
   void drop_recurred(const Result& result);
 
   void write(const std::string& id);
+  void record_loaded_code();
   void flush();
 
   const Rig& rig_;
@@ -144,8 +148,10 @@ class Recorder {
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
   std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
-  std::map<const Suite*, std::vector<PassedCase>> unlisted_;
-  std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been tried.
+  std::size_t loaded_files_ = 0;  ///< How many of the files that targets loaded are in the journal.
+  /// What `snapshot` will add to each list of a suite.
+  std::map<std::vector<ListedCase>*, std::vector<ListedCase>> unlisted_;
+  std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been judged.
   std::vector<Finding> carried_;           ///< Found before a resume, and since then not again.
   std::vector<Finding> recurred_;  ///< The same, but their first case is being diagnosed again.
   std::set<const Result*> changed_results_;

@@ -62,8 +62,18 @@ std::optional<SavedRun> find_saved_run(const OutFolder& folder) {
     throw UsageError(fmt::format("{} is of a gate, which cannot be resumed; run without --resume",
                                  saved->journal.string()));
   }
-  if (is("replay") || is("bench") || is("sweep")) {
-    saved = read_if_there(folder.shelf() / folder.journal().filename());
+  // Another command may have set the run aside. One that failed to start has left no journal.
+  const bool follows_a_run = is("replay") || is("bench") || is("sweep");
+  if (!saved || follows_a_run) {
+    for (const fs::path& place : places_of_results(folder.journal().parent_path())) {
+      saved = read_if_there(place / folder.journal().filename());
+      if (is("run") || is("gate") || is("merge")) {
+        break;
+      }
+    }
+    if (is("run") && saved->report.run.complete && !follows_a_run) {
+      return std::nullopt;
+    }
   }
   if (is("run") && !saved->terms) {
     throw UsageError(
@@ -90,6 +100,11 @@ Options options_to_resume(const Options& given, const SavedRun& saved) {
 void check_terms(const SavedRun& saved, const Terms& now) {
   constexpr std::size_t most_named = 12;
   std::vector<std::string> lines = differences(*saved.terms, now);
+  for (const auto& [path, digest] : saved.report.run.loaded_later) {
+    if (digest_of_code(path) != digest) {
+      lines.push_back(path + ": a target loaded it, and it has changed");
+    }
+  }
   if (lines.empty()) {
     return;
   }
@@ -106,12 +121,11 @@ void check_terms(const SavedRun& saved, const Terms& now) {
 std::vector<Notice> notices_to_resume(const SavedRun& saved, const RunRecord& now) {
   std::vector<Notice> notices = saved.report.notices;
   const RunRecord& old = saved.report.run;
-  const Notice moved{
-      .kind = "resumed_device",
-      .text =
-          "before it was resumed, it ran on another device, driver or library than this "
-          "report names: " +
-          old.device_name};
+  const Notice moved{.kind = "resumed_device",
+                     .text =
+                         "before it was resumed, it ran on another device or driver than this "
+                         "report names: " +
+                         old.device_name};
   if ((old.device_name != now.device_name || old.versions != now.versions) &&
       std::ranges::count(notices, moved) == 0) {
     notices.push_back(moved);

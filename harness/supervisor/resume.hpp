@@ -5,8 +5,8 @@
 
 namespace ulpfuzz {
 
-/// The folder's run, even if a replay has set it aside. None if there is nothing to go on from.
-/// Throws UsageError for a journal that is damaged, a gate's, or without checkpoints.
+/// The folder's run, even if another command has set it aside. None if there is nothing to go on
+/// from. Throws UsageError for a journal that is damaged, a gate's, or without checkpoints.
 std::optional<SavedRun> find_saved_run(const OutFolder& folder);
 
 /// The options as given, with the run's seed if they have none; or the run's own, if those given
@@ -16,7 +16,7 @@ Options options_to_resume(const Options& given, const SavedRun& saved);
 /// Throws UsageError, naming what differs.
 void check_terms(const SavedRun& saved, const Terms& now);
 
-/// The run's notices, and one more if it goes on with another device, driver or library.
+/// The run's notices, and one more if it goes on with another device or driver.
 std::vector<Notice> notices_to_resume(const SavedRun& saved, const RunRecord& now);
 
 }  // namespace ulpfuzz

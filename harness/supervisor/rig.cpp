@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ulpfuzz/text.hpp>
 
@@ -134,27 +136,51 @@ Runner Rig::start_runner() {
   return runner;
 }
 
-// An entry may be for a plugin that this run does not load. Its op has to exist, unless a plugin of
-// the same file, which may define it, was left out.
+// An entry may be for a plugin that this run does not load, and that plugin may define its op.
 void Rig::check_scope(const Scope& scope) const {
   const auto named = [&](const TargetInfo& target) { return glob_names(scope.glob, target.name); };
   if (std::ranges::any_of(roster().targets, named)) {
     return;
   }
-  const bool has_every_op = std::ranges::all_of(config_.plugins, [&](const std::string& one) {
-    return std::ranges::count(plugins_, one) > 0;
-  });
-  if (const std::string op = scope.glob.substr(0, scope.glob.find('/'));
-      has_every_op && op.find_first_of("*?[") == std::string::npos) {
-    try {
-      find_signature(roster().signatures, op);
-    } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}: target: {}", scope.place, error.what()));
-    }
-  }
   const std::optional<std::string> meant = target_mistyped_as(scope.glob, roster().targets);
+  if (const std::string op = op_in(scope.glob);
+      meant && options_.plugins.empty() && op_in(*meant) != op && lacks_op(op)) {
+    throw UsageError(
+        fmt::format("{}: target: unknown op '{}'; did you mean '{}'? If another plugin defines "
+                    "that op, add the "
+                    "plugin to `plugins`",
+                    scope.place, op, op_in(*meant)));
+  }
   console_.warn(fmt::format("{}: no loaded target matches '{}'{}", scope.place, scope.glob,
                             meant ? fmt::format("; did you mean '{}'?", *meant) : ""));
+}
+
+bool Rig::lacks_op(const std::string& op) const {
+  return op.find_first_of("*?[") == std::string::npos &&
+         std::ranges::count(roster().signatures, op, &Signature::name) == 0;
+}
+
+bool Rig::is_of_an_omitted_plugin(const std::string& glob) const {
+  const auto is_loaded = [&](const std::string& listed) {
+    return std::ranges::any_of(plugins_, [&](const std::string& plugin) {
+      std::error_code error;
+      return plugin == listed || std::filesystem::equivalent(plugin, listed, error);
+    });
+  };
+  const auto has_op = [&](const TargetInfo& target) {
+    return glob_names(op_in(glob), target.name);
+  };
+  if (options_.plugins.empty() || std::ranges::any_of(roster().targets, [&](const auto& target) {
+        return glob_names(glob, target.name);
+      })) {
+    return false;
+  }
+  if (!std::ranges::all_of(config_.plugins, is_loaded)) {
+    return true;
+  }
+  // If the configuration does not list the plugins, a near miss is more likely a slip.
+  return config_.plugins.empty() && std::ranges::none_of(roster().targets, has_op) &&
+         !target_mistyped_as(glob, roster().targets);
 }
 
 std::vector<const TargetInfo*> Rig::select(const std::vector<std::string>& globs) const {
@@ -190,7 +216,7 @@ bool Rig::wants(Dtype dtype) const {
 
 Subject Rig::subject(const TargetInfo& target, Dtype dtype) const {
   return {&target, &find_signature(roster().signatures, target.op), dtype,
-          config_.budget_for(target, dtype)};
+          config_.budget_for(target.name, dtype, target.budget)};
 }
 
 std::optional<Verdict> Rig::wrong_device(const TargetInfo& target) const {
@@ -224,20 +250,36 @@ std::string Rig::device_text() const {
                      why_not_cuda_.empty() ? "" : "; no GPU: " + why_not_cuda_);
 }
 
+// Paths differ between machines, so only the contents of the files count.
+std::string Rig::digest_of_dependencies() const {
+  const auto& libraries = runner_.settings().setup.libraries;
+  std::multiset<std::string> digests;
+  for (const auto& file : runner_.loaded_code().with_plugins()) {
+    const auto is_file_of = [&](const std::string& plugin) {
+      std::error_code error;
+      return std::filesystem::equivalent(libraries.contains(plugin) ? libraries.at(plugin) : plugin,
+                                         file.first, error);
+    };
+    if (std::ranges::none_of(plugins_, is_file_of)) {
+      digests.insert(file.second);
+    }
+  }
+  return fmt::format("{}", fmt::join(digests, ""));
+}
+
 std::map<std::string, std::string> Rig::builds() const {
+  const std::string dependencies = digest_of_dependencies();
   std::map<std::string, std::string> digests;
   for (const std::string& plugin : plugins_) {
-    const auto& libraries = runner_.settings().setup.libraries;
-    std::filesystem::path file = libraries.contains(plugin) ? libraries.at(plugin) : plugin;
-    if (kind_of_plugin(plugin) == PluginKind::adapter) {
-      continue;  // It is part of ulpfuzz, and its library has a version.
+    const PluginKind kind = kind_of_plugin(plugin);
+    if (kind == PluginKind::bundled) {
+      digests[plugin] = digest_of_code(
+          home_folder() / "lib" / (plugin + bundled_ending(roster().device.kind(), wave_width())));
+    } else if (kind != PluginKind::adapter) {  // An adapter's library has a version.
+      const std::string own =
+          compiled_.contains(plugin) ? compiled_.at(plugin).digest : digest_of_code(plugin);
+      digests[plugin] = dependencies.empty() ? own : digest_of_text(own + dependencies);
     }
-    if (kind_of_plugin(plugin) == PluginKind::bundled) {
-      file =
-          home_folder() / "lib" / (plugin + bundled_ending(roster().device.kind(), wave_width()));
-    }
-    digests[plugin] =
-        compiled_.contains(plugin) ? compiled_.at(plugin).digest : digest_of_file(file);
   }
   return digests;
 }

@@ -14,8 +14,6 @@
 
 namespace ulpfuzz {
 
-inline constexpr std::string_view outside_the_domain = "outside the target's domain";
-
 /// One target in one dtype.
 struct Subject {
   const TargetInfo* target;
@@ -46,6 +44,10 @@ class Rig {
   /// that names nothing.
   [[nodiscard]] std::vector<const TargetInfo*> select(const std::vector<std::string>& globs) const;
 
+  /// Whether a target or a glob that names no loaded target seems to be of a plugin that `--plugin`
+  /// leaves out. Otherwise it is mistyped, or its target is lost.
+  [[nodiscard]] bool is_of_an_omitted_plugin(const std::string& glob) const;
+
   /// For source plugins: those of the configuration and of the command line.
   [[nodiscard]] CompileFlags compile_flags() const;
 
@@ -66,7 +68,7 @@ class Rig {
   /// Which device is in use and, if it is not the GPU, why not.
   [[nodiscard]] std::string device_text() const;
 
-  /// A digest of each plugin's sources, library or script.
+  /// A digest of each plugin's sources, library or script, with the code that was loaded along.
   [[nodiscard]] std::map<std::string, std::string> builds() const;
 
   /// A command that a shell can run as it stands, from the same folder.
@@ -79,6 +81,8 @@ class Rig {
  private:
   Runner start_runner();
   void check_scope(const Scope& scope) const;
+  [[nodiscard]] std::string digest_of_dependencies() const;
+  [[nodiscard]] bool lacks_op(const std::string& op) const;
 
   Options options_;
   Console& console_;

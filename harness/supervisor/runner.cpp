@@ -22,20 +22,27 @@ Verdict skip_in_outage(const Crew::Outage& outage, Conduct& conduct) {
   return Verdict::skip("no worker could start", outage.why);
 }
 
-/// The reply's verdict, with a failure for want of memory made a skip. A size that has overflowed
-/// is refused in the same words, so that never happens in silence.
+/// Returns the reply's verdict, with a failure for want of memory made a skip. A case that fits and
+/// is still not judged gets a notice, which leaves a gate with no verdict.
 Verdict settled(Reply reply, const std::string& target, const std::string& line, Conduct& conduct) {
   Verdict& verdict = reply.verdict.value();
-  if (!reply.short_of_memory || verdict.outcome != Outcome::fail) {
+  if (verdict.outcome == Outcome::skipped && verdict.reason == worker_stopped) {
+    conduct.note(
+        {.kind = "outage", .text = fmt::format("'{}' was skipped: {}", line, worker_stopped)});
+  }
+  if (!reply.short_of_memory || verdict.outcome == Outcome::pass) {
     return std::move(verdict);
   }
   conduct.note(
       {.kind = "short_of_memory",
        .target = target,
-       .text = fmt::format("{} failed twice on '{}' in a way that want of memory explains, "
-                           "so that is a skip; if there was room, it is a fault: {}",
+       .text = fmt::format("{} ran out of memory on '{}', so that case is a skip; if there "
+                           "was room, it is a fault: {}",
                            target, line, verdict.detail.substr(0, verdict.detail.find('\n')))});
-  return Verdict::skip(std::string(no_room), "memory was short when it failed: " + verdict.detail);
+  return verdict.outcome == Outcome::skipped
+             ? std::move(verdict)
+             : Verdict::skip(std::string(no_room),
+                             "memory was short when it failed: " + verdict.detail);
 }
 
 /// Whether a race has a failure that would be settled as a skip.
@@ -48,7 +55,8 @@ bool has_doubtful_failure(const Reply& reply) {
 
 Runner::Runner(Settings settings)
     : courier_(std::make_unique<Courier>(std::move(settings))),
-      conduct_(std::make_unique<Conduct>(*courier_)) {}
+      conduct_(std::make_unique<Conduct>(*courier_)),
+      loaded_code_(roster().loaded_files) {}
 
 Runner::Runner(Runner&& other) noexcept = default;
 Runner& Runner::operator=(Runner&& other) noexcept = default;
@@ -78,9 +86,11 @@ void Runner::run(const Order& order, std::span<const std::string> cases, Clock::
     }
     while (goes_on && courier_->is_busy()) {
       Reply reply = courier_->await_reply(deadline);
+      loaded_code_.add(reply.loaded_files);
       if (!reply.verdict) {
         break;
       }
+      blame_impossible_request(reply, cases[next], crew.roster());
       if (retried == next) {
         conduct_->retries().learn(order.target, reply);
       } else if (conduct_->retries().grants(order.target, reply)) {
@@ -143,8 +153,10 @@ Reply Runner::race(const Race& race, Clock::time_point deadline) {
   }
   for (std::size_t i = 0; i < reply.measurements.size(); ++i) {
     Verdict& verdict = reply.measurements[i].verdict;
-    verdict = settled({.verdict = verdict, .short_of_memory = is_for_want_of_memory(verdict)},
-                      target_of(i), race.line, *conduct_);
+    Reply alone{.verdict = verdict,
+                .short_of_memory = is_for_want_of_memory(verdict) || verdict.reason == no_room};
+    blame_impossible_request(alone, race.line, roster());
+    verdict = settled(std::move(alone), target_of(i), race.line, *conduct_);
   }
   return reply;
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "harness/supervisor/loaded_code.hpp"
 #include "harness/supervisor/options.hpp"
 #include "harness/supervisor/worker_process.hpp"
 #include "reports/notices.hpp"
@@ -40,6 +41,7 @@ class Runner {
   ~Runner();
 
   [[nodiscard]] const Roster& roster() const;
+  [[nodiscard]] const LoadedCode& loaded_code() const { return loaded_code_; }
   [[nodiscard]] const Settings& settings() const;
   [[nodiscard]] double timeout_seconds() const { return settings().timeout_seconds; }
 
@@ -71,6 +73,7 @@ class Runner {
  private:
   std::unique_ptr<Courier> courier_;
   std::unique_ptr<Conduct> conduct_;
+  LoadedCode loaded_code_;
 };
 
 }  // namespace ulpfuzz

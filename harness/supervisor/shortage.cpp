@@ -2,10 +2,41 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include <fmt/format.h>
 
 #include <ulpfuzz/text.hpp>
+#include <ulpfuzz/work.hpp>
 
 namespace ulpfuzz {
+namespace {
+
+/// Returns the size that follows a word such as "allocate" or "allocating", or 0 if there is none:
+///
+///     NumPy     Unable to allocate 1.00 PiB for an array
+///     PyTorch   Tried to allocate 4096.00 GiB; tried to allocate more than 1EB memory
+///     CuPy      Out of memory allocating 1,125,899,906,842,624 bytes
+///     JAX       Out of memory while trying to allocate 1.00PiB
+double requested_bytes(std::string_view message) {
+  std::string text = lower_case(message);
+  std::erase(text, ',');
+  for (const std::string_view verb : {"allocate more than ", "allocate ", "allocating "}) {
+    for (std::size_t at = text.find(verb); at != std::string::npos; at = text.find(verb, at + 1)) {
+      char* end = nullptr;
+      const double number = std::strtod(text.c_str() + at + verb.size(), &end);
+      const char unit = *end == ' ' ? end[1] : *end;
+      if (const std::size_t power = std::string_view("bkmgtpe").find(unit);
+          number > 0 && power != std::string_view::npos) {
+        return std::ldexp(number, 10 * static_cast<int>(power));
+      }
+    }
+  }
+  return 0;
+}
+
+}  // namespace
 
 bool tells_of_no_memory(std::string_view text) {
   constexpr std::array<std::string_view, 9> phrases = {
@@ -24,6 +55,24 @@ bool tells_of_no_memory(std::string_view text) {
 bool is_for_want_of_memory(const Verdict& verdict) {
   return verdict.outcome == Outcome::fail && verdict.symptom == Symptom::error &&
          tells_of_no_memory(std::string_view(verdict.detail).substr(0, verdict.detail.find('\n')));
+}
+
+void blame_impossible_request(Reply& reply, const std::string& line, const Roster& roster) {
+  // The effort of an ordinary case. Even one f64 for each of its terms takes only 512 MiB.
+  constexpr std::int64_t most_effort = std::int64_t{1} << 26;
+  if (!reply.short_of_memory || !reply.verdict ||
+      requested_bytes(reply.verdict->detail) <= static_cast<double>(roster.device.whole_memory)) {
+    return;
+  }
+  const Case test = parse_case(line, roster.signatures);
+  if (effort_of(test, find_signature(roster.signatures, test.op)) <= most_effort) {
+    const Verdict& old = *reply.verdict;
+    reply.verdict =
+        Verdict::failure(old.outcome == Outcome::fail ? old.symptom : Symptom::error,
+                         fmt::format("it asked for more than the device's whole memory, {}: {}",
+                                     spell_bytes(roster.device.whole_memory), old.detail));
+    reply.short_of_memory = false;
+  }
 }
 
 bool Retries::grants(const std::string& target, const Reply& reply) {

@@ -1,4 +1,5 @@
-// Want of memory is no finding, and may be over by the next try.
+// Running out of memory is mostly no finding, and may be over by the next try. The exception is a
+// request that the device could never meet.
 #pragma once
 
 #include <map>
@@ -15,6 +16,10 @@ bool tells_of_no_memory(std::string_view text);
 
 /// Whether it is an error of the target whose message says so.
 bool is_for_want_of_memory(const Verdict& verdict);
+
+/// If the reply tells of a request for more than the device's whole memory, and the case is small,
+/// makes the reply a failure. The size has overflowed, or was computed wrongly.
+void blame_impossible_request(Reply& reply, const std::string& line, const Roster& roster);
 
 /// Which cases get a second try in a new worker. The old one may have held the memory itself.
 class Retries {

@@ -31,20 +31,24 @@ inline std::vector<std::string> names_like(const std::string& glob,
   return names;
 }
 
-/// Files may name targets of plugins that are not loaded, so only a near miss counts: a target of
-/// the same op within two letters.
+/// The part of a target's name, or of a glob, before the slash.
+inline std::string op_in(const std::string& glob) { return glob.substr(0, glob.find('/')); }
+
+/// Files may name targets of plugins that are not loaded, so only a near miss counts: a name within
+/// two letters, which differs either in its op or in its implementation.
 inline std::optional<std::string> target_mistyped_as(const std::string& glob,
                                                      const std::vector<TargetInfo>& targets) {
   const std::vector<std::string> names = names_like(glob, targets);
-  const std::string op = glob.substr(0, glob.find('/') + 1);
+  const std::string op = op_in(glob);
   std::optional<std::string> nearest;
   std::size_t least = 3;
-  if (op.empty() || std::ranges::count(names, glob) > 0) {
+  if (glob.empty() || std::ranges::count(names, glob) > 0) {
     return nearest;
   }
   for (const std::string& name : names) {
-    const std::size_t distance =
-        name.starts_with(op) ? edit_distance(shortened(glob), name) : least;
+    const bool shares_a_part =
+        op_in(name) == op || name.substr(op_in(name).size()) == glob.substr(op.size());
+    const std::size_t distance = shares_a_part ? edit_distance(shortened(glob), name) : least;
     if (distance < least) {
       least = distance;
       nearest = name;

@@ -19,6 +19,7 @@
 
 #include "harness/supervisor/home.hpp"
 #include "harness/supervisor/shell.hpp"
+#include "reports/markup/escape.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -129,7 +130,7 @@ bool WorkerProcess::read_output() {
     return false;
   }
   if (echo_ && printed_ < echoed_output) {
-    std::fwrite(block.data(), 1, count, stderr);
+    std::fputs(log_text({block.data(), static_cast<std::size_t>(count)}).c_str(), stderr);
     if (printed_ + count >= echoed_output) {
       std::fputs("\nulpfuzz: the rest of what the target prints is not shown\n", stderr);
     }

@@ -70,14 +70,15 @@ def test_the_manuals_walk_from_a_pass_through_a_slip_to_the_fix(either):
 )
 def test_nothing_passes_by_not_running(cpu, config, words, kind, text):
     cpu.configure(UNTIMED + config)
-    output = cpu(f"gate {words}", 3, DECLINE="1")
-    assert notices(cpu, "no_verdict") == [kind]
+    declines = "no doubles" in text
+    output = cpu(f"gate {words}", 3, DECLINE=str(int(declines)))
+    assert notices(cpu, "no_verdict") == [kind] + ["declined"] * declines
     assert text in output.split("NO VERDICT")[1]
 
 
 def test_every_case_of_the_corpus_has_to_run(cpu):
     cpu.configure(UNTIMED + 'corpus = "kept"\n')
-    assert "kept is no folder" in cpu("gate sqrt", 2)
+    assert "kept does not exist" in cpu("gate sqrt", 3)
     lines = [
         "sqrt/mine sqrt f32 3",
         "sum/wide sum f32 3",  # left out by the command
@@ -91,6 +92,21 @@ def test_every_case_of_the_corpus_has_to_run(cpu):
     assert places == [f"kept/all.cases:{line}" for line in (4, 5, 6)]
     cpu("gate sqrt", 1, ULPS="100")
     assert [path.name for path in (cpu.folder / "kept").iterdir()] == ["all.cases"]
+
+
+def test_links_in_a_corpus_are_followed_and_no_file_is_passed_over(cpu):
+    cpu.configure(UNTIMED)
+    words = "sqrt --dtype f32 --cases 1 --corpus kept"
+    assert "kept does not exist" in cpu(f"run {words}", 0)
+    (cpu.folder / "kept").mkdir()
+    assert "kept is empty" in cpu(f"gate {words}", 0)
+    cpu.write("elsewhere/a.cases", "format 1\nsqrt/mine sqrt f32 3\n")
+    cpu.write("kept/README.md", "Our cases")
+    cpu.shell("ln -s ../elsewhere kept/linked && ln -s ../kept elsewhere/cycle", 0)
+    assert "Replayed 1 of the corpus's 1" in cpu(f"gate {words}", 0)
+    cpu.write("kept/b.cases.txt", "format 1\nsqrt/mine sqrt f32 4\n")
+    assert "b.cases.txt was not read" in cpu(f"gate {words}", 3).split("NO VERDICT")[1]
+    assert "b.cases.txt was not read" in cpu(f"run {words}", 0)
 
 
 def test_known_entries_pass_and_a_silent_one_is_pointed_out(cpu):
@@ -132,7 +148,7 @@ def test_an_error_that_grows_within_its_budget_fails_against_a_baseline(cpu):
     cpu("gate sqrt --baseline base", 3, DECLINE_MOST="1")
     assert notices(cpu, "no_verdict") == ["no_longer_runs"] * 2
     cpu("gate sqrt --baseline base", 3, DECLINE="1")
-    assert notices(cpu, "no_verdict") == ["no_longer_runs"]
+    assert notices(cpu, "no_verdict") == ["no_longer_runs", "declined"]
     cpu("gate sum/wide --baseline base", 3)
     assert notices(cpu, "no_verdict") == ["baseline"]
 
@@ -171,6 +187,9 @@ def test_a_slowdown_fails_unless_the_device_is_another(cpu):
     cpu.configure(PLUGIN + '[[known]]\ntarget = "sqrt"\nsymptom = "inaccurate"\nreason = "so"\n')
     cpu(words, 1, DELAY="0.02", ULPS="100")
     assert "slower" in notices(cpu, "failure")
+    cpu.configure(PLUGIN)
+    cpu.configure(PLUGIN + "[gate]\nslowdown_margin = inf\n")
+    assert "slower" not in cpu(words, 0, DELAY="0.02")
     cpu.configure(PLUGIN)
     cpu(words, 3, DECLINE_TIMED="1")
     assert notices(cpu, "no_verdict") == ["not_timed"]

@@ -132,6 +132,21 @@ def test_slow_is_not_hung(cpu):
     assert [skips["reason"] for skips in cpu.result()["skipped"]] == ["too slow"]
 
 
+def test_slow_is_not_hung_in_a_replay(cpu):
+    plugin = """
+        import time, numpy, ulpfuzz
+
+        @ulpfuzz.target("sqrt", framework="numpy", dtypes=["f32"])
+        def slow(x):
+            time.sleep(0.3 * x.size / 2**21)
+            return numpy.sqrt(x)
+        """
+    cpu.write("slow.py", plugin)
+    replay = "replay sqrt/slow 'sqrt f32 {} values=uniform(1,2)' --plugin slow.py --timeout 0.5s"
+    cpu(replay.format(4200000), 0)
+    assert "Skipped, too slow" in cpu(replay.format(42000000), 3)
+
+
 def test_a_long_call_may_overrun_its_forecast_and_the_timeout(cpu):
     plugin = """
         import time, numpy, ulpfuzz

@@ -173,7 +173,7 @@ def test_a_failed_allocation_is_a_skip_however_the_target_tells_of_it(cpu, targe
     cpu(f"replay maximum/{target} {CASE} {cpu.plugin('greedy')}", 3)
     assert "memory was short" in skips(cpu)[NO_ROOM]["detail"]
     words = f"maximum/sound maximum/{target} --cases 2 --seed 1 {cpu.plugin('greedy')}"
-    assert "if there was room, it is a fault" in cpu(f"run {words}", 0)
+    assert "if there was room, it is a fault" in cpu(f"run {words}", 3)
     cpu(f"gate {words}", 3)
     assert ("short_of_memory", f"maximum/{target}") in notices(cpu)
 

@@ -208,7 +208,6 @@ def test_a_new_run_sets_a_killed_one_aside(cpu):
     broken_off(cpu, f"run sqrt/sound {SABOTEUR} --cases 20", "KILL 9")
     killed = journal_of(cpu)
     assert "last-run" in cpu(SOUND, 0)
-    assert "last-run" not in cpu(SOUND, 0)
     assert journal_of(cpu, "ulpfuzz-out/last-run") == killed
     cpu("run --resume --out ulpfuzz-out/last-run", 0)
 
@@ -252,7 +251,9 @@ def test_a_disk_that_is_full_from_the_start_harms_no_earlier_run(cpu):
     before = files_of(cpu)
     limited = "prlimit --fsize=8192 " + " ".join(cpu.command("run exp --cases 1"))
     assert "make room" in cpu.shell(limited, 3)
-    assert files_of(cpu) == before
+    after = files_of(cpu)
+    assert all(after[file.parent / "last-run" / file.name] == old for file, old in before.items())
+    assert not any(b"PASSED" in after.get(file, b"") for file in before)
 
 
 def test_a_shard_that_slurm_requeues_goes_on(cpu):

@@ -23,8 +23,10 @@ def junit(folder):
     }
     for totals in (root, root.find("testsuite")):
         assert int(totals.get("tests")) == len(statuses)
-        for key, status in [("failures", "failure"), ("errors", "error"), ("skipped", "skipped")]:
+        for key, status in [("failures", "failure"), ("errors", "error")]:
             assert int(totals.get(key)) == list(statuses.values()).count(status)
+    assert int(root.find("testsuite").get("skipped")) == list(statuses.values()).count("skipped")
+    assert set(root.attrib) <= {"name", "time", "tests", "failures", "errors"}  # as junit-10.xsd
     return statuses
 
 
@@ -67,6 +69,7 @@ def test_what_a_plugin_says_stays_text_and_its_replay_command_runs(cpu):
         "ulpfuzz verdict": "failure",
         "exp/loud f32": "failure",
         "exp/shy f32": "skipped",
+        "ulpfuzz declined exp/shy f32": "error",
     }
     failure = ElementTree.parse(folder / "junit.xml").find(".//*[@classname='exp/loud']/failure")
     assert MARKUP.splitlines()[0] in failure.text

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <fstream>
 #include <numeric>
 #include <utility>
 
@@ -20,6 +21,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The bytes before the header: the magic string, the version and the length.
+constexpr std::int64_t preamble = 10;
+
 /// Version 1.0 of the .npy format.
 class NpyFile {
  public:
@@ -33,7 +37,6 @@ class NpyFile {
     for (const std::int64_t extent : shape) {
       header += fmt::format("{}, ", extent);
     }
-    constexpr std::int64_t preamble = 10;
     header += ")}";
     data_offset_ = divide_up(preamble + std::ssize(header) + 1, 64) * 64;
     header.resize(data_offset_ - preamble, ' ');
@@ -79,6 +82,19 @@ void dump_operand(const fs::path& folder, const Operand& operand, Executor& exec
   });
 }
 
+/// NumPy ends a header with `), }`, so a header that ends with `)}` is one of `NpyFile`'s.
+void require_no_user_file(const fs::path& path) {
+  std::string header;
+  std::ifstream file(path);
+  std::getline(file.ignore(preamble), header, '}');
+  if (std::error_code error; exists(fs::symlink_status(path, error)) &&
+                             !(header.starts_with("{'descr': '<") && header.ends_with(')'))) {
+    throw UsageError(
+        fmt::format("--dump: {} was not written by ulpfuzz, and would be lost; name another folder",
+                    path.string()));
+  }
+}
+
 /// Files of an earlier dump count as room, since they are replaced.
 void require_room(const fs::path& folder, const Case& test) {
   std::error_code error;
@@ -106,6 +122,13 @@ void require_room(const fs::path& folder, const Case& test) {
 void dump_problem(const fs::path& folder, const Problem& problem, const CaseInputs& inputs) {
   make_folder(folder);
   const Case& test = problem.test;
+  for (const Operand& input : test.inputs) {
+    require_no_user_file(folder / (input.name + ".npy"));
+  }
+  for (const Operand& output : test.outputs) {
+    require_no_user_file(folder / (output.name + ".npy"));
+    require_no_user_file(folder / (output.name + "_exact.npy"));
+  }
   require_room(folder, test);
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     dump_operand(folder, test.inputs[i], problem.executor, [&](Range range, int, auto write) {

@@ -9,6 +9,7 @@
 #include <ulpfuzz/text.hpp>
 
 #include "oracles/op.hpp"
+#include "reports/records.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -221,7 +222,7 @@ std::optional<Verdict> Invocation::verdict_of(std::int32_t status) const {
     case ULPFUZZ_OK:
       return std::nullopt;
     case ULPFUZZ_DECLINED:
-      return Verdict::skip("declined by the target", why);
+      return Verdict::skip(std::string(declined_case), why);
     case ULPFUZZ_NO_MEMORY:
       return Verdict::skip(std::string(no_room),
                            refused_bytes_ ? refusal_of(*refused_bytes_) : why);

@@ -1,4 +1,38 @@
 // ulpfuzz-worker, which the supervisor starts unless a plugin needs Python. It is not for users.
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
 #include "harness/worker/worker.hpp"
+
+namespace {
+
+/// The supervisor tells a shortage from a request that could never be met by its size.
+class SizedBadAlloc : public std::bad_alloc {
+ public:
+  explicit SizedBadAlloc(std::size_t bytes) {
+    std::snprintf(text_.data(), text_.size(), "std::bad_alloc: tried to allocate %zu bytes", bytes);
+  }
+
+  [[nodiscard]] const char* what() const noexcept override { return text_.data(); }
+
+ private:
+  std::array<char, 80> text_{};
+};
+
+}  // namespace
+
+// These replace the standard library's in every plugin.
+void* operator new(std::size_t bytes) {
+  void* const memory = std::malloc(bytes == 0 ? 1 : bytes);
+  if (memory == nullptr) {
+    throw SizedBadAlloc(bytes);
+  }
+  return memory;
+}
+
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main() { ulpfuzz::serve_supervisor({}); }

@@ -13,10 +13,12 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/abi_convert.hpp>
+#include <ulpfuzz/input.hpp>
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
 #include "oracles/catalogue.hpp"
+#include "reports/markup/escape.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -206,6 +208,14 @@ void read_options(const ulpfuzz_target& target, const Signature& signature, Targ
   }
 }
 
+/// A line of a corpus starts with the target's name, and `#` starts a comment there.
+void check_fits_in_a_corpus(const std::string& name) {
+  if (std::string_view rest = name;
+      next_word(rest) != name || printable(name) != name || name.find('#') != std::string::npos) {
+    throw UsageError("its name has a blank, a # or a control character; use _ instead");
+  }
+}
+
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -213,6 +223,7 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     if (parts.size() != 2 || parts[1].empty() || target.run == nullptr || target.typing_count < 1) {
       throw UsageError("it needs a name like softmax/mine, a function, and at least one dtype");
     }
+    check_fits_in_a_corpus(info.name);
     const Signature& signature = find_signature(signatures, parts[0]);
     info.op = signature.name;
     info.device = target.device == ULPFUZZ_DEVICE_CUDA ? "cuda" : "cpu";

@@ -14,6 +14,7 @@
 #include <ulpfuzz/text.hpp>
 
 #include "harness/protocol/channel.hpp"
+#include "harness/worker/loaded_files.hpp"
 #include "harness/worker/scales.hpp"
 #include "harness/worker/thread_pool.hpp"
 #include "harness/worker/timing/calibration.hpp"
@@ -80,7 +81,9 @@ class Worker {
     const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
       return load_python({name, device.id, !setup.unfenced, define_ops});
     };
+    take_loaded_files();  // These are the worker's own, and the driver's.
     plugins_ = load_plugins(setup, device.kind(), open_python, flight);
+    roster_.loaded_files = take_loaded_files();
     roster_.signatures = op_signatures();
     device.versions.merge(plugins_.versions);
     device.jobs = pool_.threads();
@@ -108,6 +111,7 @@ class Worker {
     for (const std::string& line : batch.cases) {
       Reply reply = flight_.pausing ? Reply{} : answer(batch.order, line);
       reply.footprint = reply.retiring ? std::nullopt : scales_->glance();
+      reply.loaded_files = take_loaded_files();
       // Of passing cases, only the largest one's map is kept, and sending one takes time.
       if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
         ErrorMap& map = reply.verdict->error_map;
@@ -285,6 +289,8 @@ void make_inputs_ready_for(std::optional<void*> stream) {
     device_for_frameworks->end_stall();
   }
 }
+
+void note_loaded_file(const std::string& path) { add_loaded_file(path); }
 
 bool ulpfuzz_is_timing() { return is_racing(); }
 

@@ -41,6 +41,9 @@ std::int64_t size_of_fenced_block(const void* address);
 /// call's stream, this waits for inputs that arrive late, and the call is not held to its stream.
 void make_inputs_ready_for(std::optional<void*> stream);
 
+/// See loaded_files.hpp.
+void note_loaded_file(const std::string& path);
+
 /// Whether a benchmark is calling the same targets over and over, so that frameworks had better
 /// keep their caches. The Python package looks it up by name.
 extern "C" bool ulpfuzz_is_timing();

@@ -60,14 +60,19 @@ void OutputFile::sync() const {
 void make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
+  if (error == std::errc::no_space_on_device) {
+    errno = ENOSPC;
+    fail_to_write(path);
+  }
   if (error) {
-    throw UsageError(fmt::format("cannot make the folder '{}': {}; choose another", path.string(),
-                                 error.message()));
+    throw UsageError(
+        fmt::format("cannot make the folder '{}': {}; choose a folder that can be written",
+                    path.string(), error.message()));
   }
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  const std::filesystem::path draft = path.string() + ".part";
+  const std::filesystem::path draft = fmt::format("{}.ulpfuzz.part", path.string());
   try {
     OutputFile file(draft);
     file.append(contents);

@@ -15,8 +15,11 @@ enum class Operands { as_stored, as_tf32 };
 
 #ifdef CUBLAS_VER_MAJOR
 
+const std::string cublas_file = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
+const std::string why_no_cublas = why_missing(cublas_file);
+
 const Library& cublas() {
-  static const Library library("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR));
+  static const Library library(cublas_file);
   return library;
 }
 
@@ -118,9 +121,9 @@ void multiply(const Call& call, Operands operands) {
 
 #else
 
-void multiply(const Call& /*call*/, Operands /*operands*/) {
-  decline_without_header("cublas_v2.h");
-}
+const std::string why_no_cublas = built_without("cublas_v2.h");
+
+void multiply(const Call& /*call*/, Operands /*operands*/) { throw Declined(why_no_cublas); }
 
 #endif
 
@@ -134,13 +137,13 @@ constexpr Budget tf32_budget = {
 
 const Target targets[] = {
     {{.name = "matmul/cublas",
-      .dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16},
+      .mixes = unless(why_no_cublas, {Dtype::f32, Dtype::f16, Dtype::bf16}),
       .domain = {.offsets = true},
       .budget = budget,
       .device = ULPFUZZ_DEVICE_CUDA},
      [](const Call& call) { multiply(call, Operands::as_stored); }},
     {{.name = "matmul/cublas_tf32",
-      .dtypes = {Dtype::f32},
+      .mixes = unless(why_no_cublas, {Dtype::f32}),
       .domain = {.offsets = true},
       .budget = tf32_budget,
       .device = ULPFUZZ_DEVICE_CUDA},

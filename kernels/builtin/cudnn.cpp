@@ -14,8 +14,11 @@ namespace {
 
 #if defined(CUDNN_MAJOR) && CUDNN_MAJOR >= 9
 
+const std::string cudnn_file = "libcudnn.so." + std::to_string(CUDNN_MAJOR);
+const std::string why_no_cudnn = why_missing(cudnn_file);
+
 const Library& cudnn() {
-  static const Library library("libcudnn.so." + std::to_string(CUDNN_MAJOR));
+  static const Library library(cudnn_file);
   return library;
 }
 
@@ -184,7 +187,9 @@ void maximise(const Call& call) {
 
 #else
 
-void convolve(const Call& /*call*/) { decline_without_header("cuDNN 9's cudnn.h"); }
+const std::string why_no_cudnn = built_without("cuDNN 9's cudnn.h");
+
+void convolve(const Call& /*call*/) { throw Declined(why_no_cudnn); }
 constexpr auto average = convolve;
 constexpr auto maximise = convolve;
 
@@ -193,7 +198,7 @@ constexpr auto maximise = convolve;
 /// These functions of cuDNN hold a tensor's extents and strides in an int.
 Declaration declared(const char* name, const Budget& budget, const char* fixed = "") {
   return {.name = name,
-          .dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16},
+          .mixes = unless(why_no_cudnn, {Dtype::f32, Dtype::f16, Dtype::bf16}),
           .domain = {.max_elements = std::numeric_limits<int>::max()},
           .budget = budget,
           .device = ULPFUZZ_DEVICE_CUDA,

@@ -1,8 +1,9 @@
-// A vendor's library, opened when a target first needs it, so that the plugin loads without it.
+// A vendor's library, opened at run time, so that the plugin loads without it.
 #pragma once
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <dlfcn.h>
 
@@ -39,8 +40,30 @@ class Library {
 /// The function that a header declares as `name`, with the type that it has there.
 #define ULPFUZZ_FUNCTION_OF(library, name) (library).function<decltype(name)>(#name)
 
-[[noreturn]] inline void decline_without_header(const std::string& header) {
-  throw Declined("it was built without " + header + "; install that and build again");
+/// Returns why a library cannot be loaded, or nothing if it can. A build for the cpu device never
+/// runs a library's targets, and so does not spend the time to find out.
+inline std::string why_missing(const std::string& file) {
+  try {
+    if (build_wave_width == 0) {
+      const Library library(file);
+    }
+    return "";
+  } catch (const Declined& error) {
+    return error.what();
+  }
+}
+
+inline std::string built_without(const std::string& header) {
+  return "it was built without " + header + "; install that and build again";
+}
+
+/// Declares dtypes that are skipped on this machine if there is a reason.
+inline std::vector<Mix> unless(const std::string& reason, std::initializer_list<Dtype> dtypes) {
+  std::vector<Mix> mixes;
+  for (const Dtype dtype : dtypes) {
+    mixes.push_back({dtype, {}, reason});
+  }
+  return mixes;
 }
 
 }  // namespace ulpfuzz::kernels

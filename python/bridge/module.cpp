@@ -101,6 +101,8 @@ NB_MODULE(_bridge, module) {  // NOLINT(performance-unnecessary-value-param): na
       throw nanobind::value_error(error.what());
     }
   });
+  module.def("note_loaded_file",
+             [](const nanobind::bytes& path) { note_loaded_file({path.c_str(), path.size()}); });
   module.def("allocate", [](std::int64_t bytes) {
     return reinterpret_cast<std::uintptr_t>(allocate_for_framework(bytes));
   });

@@ -34,6 +34,9 @@ def serve(load: Callable[[str, str, bool, Any], object]) -> NoReturn:
     Its last argument defines ops from their texts, and gives all the ops or a usage error's text.
     """
 
+def note_loaded_file(path: bytes) -> None:
+    """Tells the supervisor of a file of code that the verdicts depend on."""
+
 def allocate(size: int) -> int:
     """Device memory that is poisoned and fenced during a call. Raises RuntimeError if full."""
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ulpfuzz import _declare, _setting
+from ulpfuzz import _declare, _loaded_files, _setting
 from ulpfuzz._trace import FormulaError
 from ulpfuzz._trouble import traceback_of
 
@@ -49,9 +49,9 @@ def import_file(path: Path) -> None:
         name += "_"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
+    assert spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Python's bytecode cache misses an edit that keeps the size and comes within the same second.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    spec.loader.exec_module(module)
 
 
 def _file_of(module: object) -> Path | None:
@@ -118,4 +118,6 @@ def _plugin_of(
 
 
 def main() -> NoReturn:
+    _loaded_files.bypass_bytecode_cache()
+    _loaded_files.report_to(_bridge.note_loaded_file)
     _bridge.serve(Loader())

@@ -14,29 +14,6 @@
 namespace ulpfuzz::html {
 namespace {
 
-/// In the order that the table starts in.
-enum class Standing : std::int32_t { fail, known, skipped, pass };
-
-constexpr std::array<std::string_view, 4> names_of(Standing /*tag*/) {
-  return {"fail", "known", "skipped", "pass"};
-}
-
-Standing standing_of(const Result& result, const Report& report) {
-  if (result.verdict != Outcome::fail) {
-    return result.verdict == Outcome::pass ? Standing::pass : Standing::skipped;
-  }
-  Standing standing = Standing::fail;
-  for (const Finding& finding : report.findings) {
-    if (finding.target == result.target && finding.dtype == result.dtype) {
-      if (!finding.known) {
-        return Standing::fail;
-      }
-      standing = Standing::known;
-    }
-  }
-  return standing;
-}
-
 /// The script sorts by `value`. A cell that has none sorts last.
 std::string cell(double value, std::string_view html) {
   return fmt::format("<td data-value=\"{:.9g}\">{}</td>", value, html);

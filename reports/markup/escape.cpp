@@ -84,6 +84,25 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+// GitHub Actions obeys a line that starts with `::`, after any blanks, and `##[` anywhere in a
+// line. Azure Pipelines obeys `##vso[`.
+std::string log_text(std::string_view text) {
+  std::string result;
+  const std::string whole = printable(text);
+  bool line_is_blank = true;
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    const char letter = whole[i];
+    const bool starts_command =
+        (line_is_blank && std::string_view(whole).substr(i).starts_with("::")) ||
+        (letter == '[' && (result.ends_with("##") || result.ends_with("##vso")));
+    result += starts_command ? fmt::format("\\u{:04x}", int{letter}) : std::string(1, letter);
+    // Any character past ASCII may be a blank.
+    const auto code = static_cast<unsigned char>(letter);
+    line_is_blank = letter == '\n' || (line_is_blank && (code <= ' ' || code >= 0x80));
+  }
+  return result;
+}
+
 std::string clipped(std::string_view text, std::size_t most_bytes) {
   if (text.size() <= most_bytes) {
     return std::string(text);

@@ -11,6 +11,9 @@ namespace ulpfuzz {
 /// newline are spelled out, as are those that reorder text and so could disguise a command.
 std::string printable(std::string_view text);
 
+/// As `printable`, and no CI system takes a line of it for a command, such as `::error::`.
+std::string log_text(std::string_view text);
+
 /// At most that many bytes of it, with an ellipsis if it was cut.
 std::string clipped(std::string_view text, std::size_t most_bytes);
 

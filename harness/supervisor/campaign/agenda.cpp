@@ -11,6 +11,9 @@
 namespace ulpfuzz {
 namespace {
 
+/// Enough to meet most kinds of shape and value once, and few enough for a short run of many
+/// targets.
+constexpr std::int64_t cases_for_a_pass = 30;
 constexpr std::int64_t gate_cases_for_target = 1200;
 constexpr std::int64_t least_gate_cases = 300;
 /// Past 2^32, and on both sides of 2^31. The rest of the ladder is only probed.
@@ -28,6 +31,9 @@ std::string digest_of(const Imported& imported, const Roster& roster) {
 
 }  // namespace
 
+// A short run needs only half of its cases, since some may not fit in memory or be too slow.
+std::int64_t Quota::required() const { return std::min(divide_up(ordinary, 2), cases_for_a_pass); }
+
 // With `--cases` and large cases on, one in a hundred is large, and at least one of two or more.
 Quota Agenda::quota_for(const Subject& subject, bool leads_its_target) const {
   if (!is_planned) {
@@ -36,9 +42,9 @@ Quota Agenda::quota_for(const Subject& subject, bool leads_its_target) const {
   if (is_gate && !cases) {
     const std::int64_t dtypes = std::ssize(dtypes_of(*subject.target));
     const bool has_large = large != Large::off && leads_its_target;
-    return {large == Large::only
-                ? 0
-                : std::max(divide_up(gate_cases_for_target, dtypes), least_gate_cases),
+    return {large == Large::only ? 0
+                                 : std::max({divide_up(gate_cases_for_target, dtypes),
+                                             least_gate_cases, baseline_cases}),
             has_large ? gate_large_cases : 0, has_large ? ladder_rungs : 0};
   }
   const std::int64_t all = cases.value_or(unlimited);
@@ -76,19 +82,29 @@ PlanRecord plan_of(const Rig& rig, const Agenda& agenda, const Imported& importe
           rig.options().corpus.has_value()};
 }
 
-std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line) {
+std::variant<Case, std::string> case_for(const Rig& rig, const Subject& subject,
+                                         const std::string& line) {
   try {
     const Case test = parse_case(line, rig.roster().signatures);
     const TargetInfo& target = *subject.target;
     const bool has_variant = test.variant.empty()
                                  ? target.variants.empty()
                                  : std::ranges::count(target.variants, test.variant) > 0;
-    const bool fits = test.op == target.op && test.dtype() == subject.dtype && has_variant &&
-                      !outside_domain(target, test, *subject.signature);
-    return fits ? std::optional(test) : std::nullopt;
-  } catch (const UsageError&) {
-    return std::nullopt;
+    if (test.op != target.op || test.dtype() != subject.dtype || !has_variant) {
+      return "the target has other variants, or is of another op";
+    }
+    if (const auto reason = outside_domain(target, test, *subject.signature)) {
+      return *reason;
+    }
+    return test;
+  } catch (const UsageError& error) {
+    return error.what();
   }
+}
+
+std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line) {
+  const std::variant<Case, std::string> test = case_for(rig, subject, line);
+  return std::holds_alternative<Case>(test) ? std::optional(std::get<Case>(test)) : std::nullopt;
 }
 
 std::vector<Subject> subjects_of(const Rig& rig, const std::vector<const TargetInfo*>& targets) {

@@ -1,6 +1,8 @@
 // What a campaign is to run, and what bounds it.
 #pragma once
 
+#include <variant>
+
 #include "harness/supervisor/imports/imports.hpp"
 #include "harness/supervisor/rig.hpp"
 
@@ -13,6 +15,9 @@ struct Quota {
   std::int64_t ordinary = 0;
   std::int64_t large = 0;
   std::int64_t probes = 0;
+
+  /// How many of the ordinary cases have to be judged before the subject can pass.
+  [[nodiscard]] std::int64_t required() const;
 };
 
 struct Agenda {
@@ -22,7 +27,8 @@ struct Agenda {
   Large large = Large::off;  ///< Never `automatic`.
   Shard shard;
   bool is_gate = false;
-  bool is_planned = true;  ///< If not, the cases of `--cases-from` take the plan's place.
+  std::int64_t baseline_cases = 0;  ///< A gate's usual suite grows to this many for each dtype.
+  bool is_planned = true;           ///< If not, the cases of `--cases-from` take the plan's place.
 
   /// Nothing in it then depends on the clock, diagnosis included, and it has no hunt.
   [[nodiscard]] bool is_stepwise() const { return !seconds; }
@@ -35,7 +41,11 @@ Agenda agenda_of(const Rig& rig, std::uint64_t seed);
 
 PlanRecord plan_of(const Rig& rig, const Agenda& agenda, const Imported& imported);
 
-/// A line from a report, unless the subject can no longer take it.
+/// Returns the case on a line from a report, or the reason why the subject can no longer take it.
+std::variant<Case, std::string> case_for(const Rig& rig, const Subject& subject,
+                                         const std::string& line);
+
+/// As `case_for`, without the reason.
 std::optional<Case> runnable_case(const Rig& rig, const Subject& subject, const std::string& line);
 
 /// Each selected target in each of its dtypes that `--dtype` lets through.

@@ -26,7 +26,7 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
       deadline_(agenda.seconds ? after(started, *agenda.seconds) : no_deadline),
       time_(agenda.seconds) {
   for (const Subject& subject : subjects) {
-    recorder.enrol(subject);
+    const Result& result = recorder.enrol(subject);
     if (const std::optional<Verdict> skip = rig.cannot_run(*subject.target, subject.dtype)) {
       recorder.record_skip(subject, *skip);
       continue;
@@ -34,7 +34,8 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
     Track track{{},
                 subject,
                 Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
-                &shares_[subject.target]};
+                &shares_[subject.target],
+                &result};
     std::vector<Dtype> order = large_case_order(*subject.target);
     std::erase_if(order, [&](Dtype dtype) {
       return !rig.wants(dtype) || rig.cannot_run(*subject.target, dtype);
@@ -43,6 +44,9 @@ Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& sub
     track.turns = std::ssize(order);
     track.quota = agenda.quota_for(subject, track.turn == 0);
     track.next.ordinary = first_own(track, {Source::ordinary});
+    recorder.require(
+        subject, divide_up(std::max<std::int64_t>(track.quota.required() - track.next.ordinary, 0),
+                           agenda.shard.count));
     track.next.large = track.next.probes = first_own(track, {Source::large});
     track.lot = hash_text(
         fmt::format("{0} {1} {0}", agenda.seed + agenda.shard.index, subject.target->name));
@@ -98,19 +102,27 @@ std::optional<Campaign::Work> Campaign::choose_work() {
   const bool has_large = out_of_time_in_a_row_ < most_out_of_time && next_large(large) != nullptr;
   return time_.next({.has_work = {track != nullptr, has_large, next_large(probing) != nullptr,
                                   !triage_.is_done(), next_hunted() != nullptr},
-                     .owes_a_verdict = track != nullptr && track->ordinary_cases == 0,
+                     .owes_a_verdict = track != nullptr && lacks_cases(*track),
                      .owes_a_cause = triage_.owes_a_cause()},
                     seconds_since(started_));
 }
 
+// A subject whose cases keep being skipped must not hold up all other work.
+bool Campaign::lacks_cases(const Track& track) {
+  constexpr std::int64_t most_tries_for_a_case = 10;
+  const Result& result = *track.result;
+  return result.cases < result.required_cases &&
+         track.ordinary_cases < most_tries_for_a_case * result.required_cases;
+}
+
 Campaign::Track* Campaign::next_ordinary() {
   const auto place = [](const Track& track) {
-    return std::tuple(track.ordinary_cases > 0, track.share->seconds[ordinary],
+    return std::tuple(track.ordinary_cases > 0, !lacks_cases(track), track.share->seconds[ordinary],
                       track.ordinary_seconds);
   };
   Track* next = nullptr;
   for (Track& track : tracks_) {
-    if (track.next.ordinary < track.quota.ordinary && !triage_.is_behind(track.subject, false) &&
+    if (track.has_ordinary_left() && !triage_.is_behind(track.subject, false) &&
         (next == nullptr || place(track) < place(*next))) {
       next = &track;
     }
@@ -128,8 +140,8 @@ Campaign::Track* Campaign::next_large(Work work) {
                       track.lot, track.next.*kind / agenda_.shard.count * track.turns + track.turn);
   };
   const auto is_due = [&](const Track& track) {
-    const bool waits = track.next.ordinary < track.quota.ordinary ||
-                       (work == probing && track.next.large < track.quota.large);
+    const bool waits =
+        track.has_ordinary_left() || (work == probing && track.next.large < track.quota.large);
     return track.next.*kind < track.quota.*kind && !triage_.is_behind(track.subject, true) &&
            !(waits && agenda_.is_stepwise());
   };

@@ -1,6 +1,7 @@
 // A fuzz run: which case goes next, until the cases or the time are used up.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <vector>
@@ -18,11 +19,15 @@ namespace ulpfuzz {
 
 /// Each costs a whole timeout.
 inline constexpr int most_hangs = 3;
-inline constexpr std::string_view hung_too_often = "it hung three times";
 
-/// Time is shared between ordinary cases, large cases, probes and diagnosis, and within each it
-/// goes to the target that has had the least. That decides only how far each plan gets, never what
-/// is in it.
+/// Whether a case was skipped because the target does not take it.
+bool is_refusal(const Verdict& verdict);
+
+/// Every subject first gets the few cheap cases that a pass requires.
+///
+/// Then time is shared between ordinary cases, large cases, probes and diagnosis, and within each
+/// it goes to the target that has had the least. That decides only how far each plan gets, never
+/// what is in it.
 ///
 /// Judging a large case takes many times as long as running it. So a timed run also probes the
 /// large cases ahead: it only runs them, which shows faults, stray writes and, through the second
@@ -45,8 +50,15 @@ class Campaign {
   /// outlive it.
   void run(const std::vector<StoredCase>& corpus, const Imported& imported);
 
-  /// Afterwards, runs the cases that passed in an earlier gate and that this one has not tried.
-  void run_those_of(const Report& baseline);
+  /// A case that an earlier gate judged, and that now gives no verdict.
+  struct Lost {
+    const Result* result;  ///< In the baseline.
+    std::string line;
+    std::string reason;
+  };
+
+  /// After `run`, runs the cases of an earlier gate that this one has not judged yet.
+  std::vector<Lost> run_those_of(const Report& baseline);
 
   [[nodiscard]] const std::vector<Unrun>& unrun() const { return unrun_; }
 
@@ -67,6 +79,7 @@ class Campaign {
     Subject subject;
     Plan plan;
     Share* share;
+    const Result* result;
     std::array<std::vector<const StoredCase*>, 2> stored;  ///< Of the corpus, and imported.
     std::int64_t turn = 0;  ///< Among its target's dtypes, for large cases.
     std::int64_t turns = 1;
@@ -75,14 +88,29 @@ class Campaign {
     std::vector<std::pair<Place, Failure>> undiagnosed;  ///< Only in a stepwise run.
     bool is_saved = true;  ///< Its last checkpoint, or having none, says all there is to say.
 
+    [[nodiscard]] bool has_ordinary_left() const {
+      return next.ordinary < quota.ordinary || !postponed.empty();
+    }
+
+    [[nodiscard]] bool has_given_up(const std::string& variant) const {
+      return std::ranges::count(refused_variants, variant) > 0;
+    }
+
     [[nodiscard]] const StoredCase& stored_at(Place place) const {
       return *stored.at(static_cast<std::size_t>(place.source)).at(place.index);
     }
   };
 
+  struct PlannedCase {
+    Place place;
+    Redraw redraw;
+    Case test;
+  };
+
   // Choosing: campaign.cpp.
   void run_plan();
   std::optional<Work> choose_work();
+  [[nodiscard]] static bool lacks_cases(const Track& track);
   Track* next_ordinary();
   Track* next_large(Work work);
   void show_progress();
@@ -91,11 +119,23 @@ class Campaign {
   void run_ordinary(Track& track);
   void run_large(Track& track);
   void probe(Track& track);
-  void run_batch(Track& track, const std::vector<std::pair<Place, Case>>& cases);
+  std::optional<PlannedCase> next_ordinary_case(Track& track) const;
+  void run_batch(Track& track, const std::vector<PlannedCase>& cases);
   std::optional<Verdict> attempt(Track& track, Place place, const Order& order, const Case& test);
   std::optional<Verdict> run_paced(Track& track, Place place, const Case& test);
   void take(Track& track, Place place, const Case& test, const Verdict& verdict);
   void announce(const Track& track, const Case& test);
+
+  // Replacing the cases that a target refuses: redraws.cpp.
+  using RunCase = std::function<std::optional<Verdict>(const Case&)>;
+  [[nodiscard]] static PlannedCase planned_case(const Track& track, Place place);
+  /// Gives `run` the case, and then its redraws, until one is not refused. Returns the last
+  /// verdict; or none if the run ends first, or the variant is given up.
+  std::optional<Verdict> run_until_accepted(Track& track, PlannedCase planned, const RunCase& run);
+  [[nodiscard]] static std::string shape_key(const Track& track, Place place);
+  static void note_accepted(Track& track, const PlannedCase& planned,
+                            const std::optional<Verdict>& verdict);
+  void give_up(Track& track, const std::string& variant, const Verdict& refusal);
 
   // The corpus and imported cases: stored.cpp.
   void run_stored(const std::vector<StoredCase>& cases, Source source);
@@ -105,7 +145,8 @@ class Campaign {
   void leave(const StoredCase& stored, Source source, const Verdict& skip);
   [[nodiscard]] std::optional<Verdict> why_too_large(const Case& test, Source source) const;
 
-  // The hunt: unplanned.cpp.
+  // A baseline's cases, and the hunt: unplanned.cpp.
+  std::optional<std::string> run_again(Track& track, Source source, const std::string& line);
   Track* next_hunted();
   void start_hunt(Track& track);
   void hunt(Track& track);

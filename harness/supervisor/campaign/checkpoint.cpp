@@ -49,6 +49,9 @@ void fields(auto field, Position& position) {
   field("large_skips_in_a_row", position.large_skips_in_a_row);
   field("hunted", position.hunted);
   field("hunt_seconds", position.hunt_seconds);
+  field("postponed", position.postponed);
+  field("refused_variants", position.refused_variants);
+  field("accepted_shapes", position.accepted_shapes);
   field("followed_source", position.followed.source);
   field("followed_index", position.followed.index);
 }
@@ -109,6 +112,7 @@ bool is_sound(const Checkpoint& checkpoint) {
          std::ranges::all_of(std::array{position.next.ordinary, position.next.large,
                                         position.next.probes, position.followed.index},
                              is_index) &&
+         std::ranges::all_of(position.postponed, is_index) &&
          std::ranges::all_of(checkpoint.triage.faults, has_tile) &&
          std::ranges::all_of(checkpoint.triage.waiting, has_finding);
 }

@@ -34,6 +34,10 @@ struct Position {
   int large_skips_in_a_row = 0;
   std::int64_t hunted = 0;
   double hunt_seconds = 0;
+  std::vector<std::int64_t> postponed;  ///< Costly ordinary cases that wait for the cheap ones.
+  std::vector<std::string> refused_variants;  ///< They refused every case, and get no more.
+  /// Under `max_shapes`: for each shape's number, the redraw that the target took.
+  std::map<std::string, std::int64_t> accepted_shapes;
   Place followed = {Source::corpus};  ///< Other shards' cases before it have been tried.
 };
 

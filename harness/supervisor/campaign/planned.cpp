@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/dimensions.hpp>
+#include <ulpfuzz/work.hpp>
 
 #include "generators/cases/reshape.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
@@ -16,6 +17,11 @@ namespace {
 constexpr double batch_seconds = 0.02;
 constexpr std::int64_t first_batch = 2;
 constexpr std::int64_t largest_batch = 256;
+
+/// A case up to this effort takes about a millisecond, even where kernels are emulated.
+constexpr std::int64_t cheap_effort = 1 << 12;
+/// Some domains have hardly any cheap case.
+constexpr std::size_t most_postponed = 200;
 
 /// In a timed run. By then each rung of the ladder has been tried twice.
 constexpr int most_large_skips = 26;
@@ -30,38 +36,65 @@ void Campaign::run_ordinary(Track& track) {
     const double rate = static_cast<double>(track.ordinary_cases) / track.ordinary_seconds;
     size = std::clamp<std::int64_t>(std::llround(rate * batch_seconds), 1, largest_batch);
   }
-  // A big case ends the batch, to be paced on its own.
-  std::vector<std::pair<Place, Case>> batch;
-  std::optional<std::pair<Place, Case>> big;
-  while (!big && std::ssize(batch) < size && track.next.ordinary < track.quota.ordinary) {
-    const Place place{Source::ordinary, track.next.ordinary};
-    Case test = track.plan.ordinary(place.index);
-    track.next.ordinary += agenda_.shard.count;
-    ++track.ordinary_cases;
-    // A declaration may contradict itself, or leave little room.
-    if (const auto reason =
-            why_not_runnable(test, *track.subject.signature, *track.subject.target)) {
-      recorder_.count(track.subject, test, Verdict::skip(std::string(outside_the_domain), *reason));
-      --size;
-      continue;
+  if (lacks_cases(track)) {
+    size = std::min(size, track.result->required_cases - track.result->cases);
+  }
+  // A big case ends the batch, to be paced on its own. So does a case outside the domain: a
+  // declaration may contradict itself, or leave little room.
+  std::vector<PlannedCase> batch;
+  std::optional<PlannedCase> alone;
+  while (!alone && size-- > 0) {
+    std::optional<PlannedCase> planned = next_ordinary_case(track);
+    if (!planned) {
+      break;
     }
-    auto& slot = needs_pacing(test, track.subject) ? big.emplace() : batch.emplace_back();
-    slot = {place, std::move(test)};
+    ++track.ordinary_cases;
+    const Subject& subject = track.subject;
+    if (needs_pacing(planned->test, subject) ||
+        !is_runnable(planned->test, *subject.signature, *subject.target)) {
+      alone = std::move(planned);
+    } else if (!track.has_given_up(planned->test.variant)) {
+      batch.push_back(std::move(*planned));
+    }
   }
   run_batch(track, batch);
-  if (big && track.hangs < most_hangs) {
-    run_paced(track, big->first, big->second);
+  if (alone && track.hangs < most_hangs) {
+    run_until_accepted(track, *alone,
+                       [&](const Case& test) { return run_paced(track, alone->place, test); });
   }
   track.ordinary_seconds += seconds_since(start);
 }
 
+// One costly case can take all the time of a short run. So a timed run postpones such cases until
+// the subject has the cases that a pass requires.
+std::optional<Campaign::PlannedCase> Campaign::next_ordinary_case(Track& track) const {
+  const bool wants_cheap = !agenda_.is_stepwise() && lacks_cases(track);
+  while (track.next.ordinary < track.quota.ordinary &&
+         (wants_cheap ? track.postponed.size() < most_postponed : track.postponed.empty())) {
+    PlannedCase planned = planned_case(track, {Source::ordinary, track.next.ordinary});
+    track.next.ordinary += agenda_.shard.count;
+    if (!wants_cheap || effort_of(planned.test, *track.subject.signature) <= cheap_effort) {
+      return planned;
+    }
+    track.postponed.push_back(planned.place.index);
+  }
+  if (track.postponed.empty()) {
+    return std::nullopt;
+  }
+  const std::int64_t index = track.postponed.front();
+  track.postponed.erase(track.postponed.begin());
+  return planned_case(track, {Source::ordinary, index});
+}
+
 void Campaign::run_large(Track& track) {
   const Place place{Source::large, track.next.large};
-  const Case test = track.plan.large(place.index);
   track.next.large += agenda_.shard.count;
   track.next.probes = std::max(track.next.probes, track.next.large);
-  announce(track, test);
-  const std::optional<Verdict> verdict = run_paced(track, place, test);
+  const std::optional<Verdict> verdict =
+      run_until_accepted(track, planned_case(track, place), [&](const Case& test) {
+        announce(track, test);
+        return run_paced(track, place, test);
+      });
   const bool skipped = verdict && verdict->outcome == Outcome::skipped;
   out_of_time_in_a_row_ = skipped && verdict->reason == out_of_time ? out_of_time_in_a_row_ + 1 : 0;
   track.large_skips_in_a_row = skipped ? track.large_skips_in_a_row + 1 : 0;
@@ -83,7 +116,7 @@ void Campaign::probe(Track& track) {
   }
   if (verdict->outcome == Outcome::fail) {
     take(track, {}, test, *verdict);
-  } else if (!verdict->repeatable && recorder_.enrol(subject).unrepeatable_cases == 0) {
+  } else if (!verdict->repeatable && track.result->unrepeatable_cases == 0) {
     run_paced(track, {}, test);
   } else {
     recorder_.record_probe(subject);
@@ -95,22 +128,41 @@ void Campaign::announce(const Track& track, const Case& test) {
                        to_string(extents_of(test, *track.subject.signature)));
 }
 
-void Campaign::run_batch(Track& track, const std::vector<std::pair<Place, Case>>& cases) {
+// The verdicts that follow a refusal wait until its redraws have run, so that the results do not
+// depend on where a batch ends.
+void Campaign::run_batch(Track& track, const std::vector<PlannedCase>& cases) {
   const Subject& subject = track.subject;
   std::vector<std::string> lines(cases.size());
   std::ranges::transform(cases, lines.begin(),
-                         [&](const auto& one) { return to_line(one.second, *subject.signature); });
+                         [&](const auto& one) { return to_line(one.test, *subject.signature); });
+  std::size_t taken = 0;
+  std::vector<std::optional<Verdict>> waiting(cases.size());
   rig_.runner().run(recorder_.order_for(subject), lines, deadline_,
                     [&](std::size_t i, const Verdict& verdict) {
-                      take(track, cases[i].first, cases[i].second, verdict);
+                      if (i > taken || is_refusal(verdict)) {
+                        waiting[i] = verdict;
+                        return verdict.outcome != Outcome::fail || verdict.symptom != Symptom::hang;
+                      }
+                      ++taken;
+                      note_accepted(track, cases[i], verdict);
+                      take(track, cases[i].place, cases[i].test, verdict);
                       return track.hangs < most_hangs;
                     });
+  for (std::size_t i = taken; i < cases.size() && track.hangs < most_hangs; ++i) {
+    run_until_accepted(track, cases[i], [&](const Case& test) {
+      std::optional<Verdict> verdict = std::exchange(waiting[i], std::nullopt);
+      if (!verdict) {
+        return Clock::now() < deadline_ ? run_paced(track, cases[i].place, test) : std::nullopt;
+      }
+      take(track, cases[i].place, test, *verdict);
+      return verdict;
+    });
+  }
 }
 
 std::optional<Verdict> Campaign::attempt(Track& track, Place place, const Order& order,
                                          const Case& test) {
   const Subject& subject = track.subject;
-  // Some domains have no large case at all.
   if (const auto reason = why_not_runnable(test, *subject.signature, *subject.target)) {
     return Verdict::skip(std::string(outside_the_domain), *reason);
   }
@@ -148,6 +200,7 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
   }
   if (verdict.symptom == Symptom::hang && ++track.hangs == most_hangs) {
     track.quota = {};
+    track.postponed.clear();
     recorder_.record_skip(track.subject, Verdict::skip(std::string(hung_too_often),
                                                        "its remaining cases were not run"));
   }

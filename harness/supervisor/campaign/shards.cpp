@@ -58,21 +58,25 @@ void Campaign::follow_other_shards(Track& track, Place end) {
     if (first_own(track, {source, index}) == index) {
       continue;
     }
-    const bool is_stored = number < track.stored.size();
-    const Case test = is_stored                 ? track.stored.at(number)[index]->test
-                      : source == Source::large ? track.plan.large(index)
-                                                : track.plan.ordinary(index);
-    if (!is_runnable(test, *subject.signature, *subject.target) ||
-        (is_stored && why_too_large(test, source))) {
-      continue;
-    }
-    announce(track, test);
-    const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, no_deadline);
-    if (paced.failed_pilot) {
-      follow(source, paced.failed_pilot->first, paced.failed_pilot->second);
-    }
-    if (paced.verdict) {
-      follow(source, test, *paced.verdict);
+    const auto run = [&, source = source](const Case& test) -> std::optional<Verdict> {
+      if (const auto reason = why_not_runnable(test, *subject.signature, *subject.target)) {
+        return Verdict::skip(std::string(outside_the_domain), *reason);
+      }
+      announce(track, test);
+      const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, no_deadline);
+      if (paced.failed_pilot) {
+        follow(source, paced.failed_pilot->first, paced.failed_pilot->second);
+      }
+      if (paced.verdict) {
+        follow(source, test, *paced.verdict);
+      }
+      return paced.verdict;
+    };
+    if (number >= track.stored.size()) {
+      run_until_accepted(track, planned_case(track, {source, index}), run);
+    } else if (const Case& test = track.stored.at(number)[index]->test;
+               !why_too_large(test, source)) {
+      run(test);
     }
   }
 }

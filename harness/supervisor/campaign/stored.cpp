@@ -43,7 +43,9 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
                                           "it does not take that dtype")));
       } else if (std::ranges::count(rig_.roster().targets, stored.target, &TargetInfo::name) == 0) {
         strays.push_back(&stored);
-        unrun_.push_back({&stored, "its target is not loaded"});
+        if (!rig_.is_of_an_omitted_plugin(stored.target)) {
+          unrun_.push_back({&stored, "its target is not loaded"});
+        }
       }
       continue;
     }

@@ -51,6 +51,12 @@ Terms terms_of(const Rig& rig, const RunRecord& run, const std::vector<Subject>&
   for (const auto& [plugin, digest] : run.builds) {
     terms.settings["the build of plugin " + as_stored(plugin)] = digest;
   }
+  for (const std::string& plugin : run.plugins) {
+    if (run.versions.contains(plugin)) {
+      terms.settings["the libraries of plugin " + as_stored(plugin)] =
+          as_stored(run.versions.at(plugin));
+    }
+  }
   for (const Subject& subject : subjects) {
     terms.budgets[fmt::format("{} {}", as_stored(subject.target->name), name_of(subject.dtype))] =
         digest_of_text(dump_json(encode_json(subject.budget)));

@@ -18,7 +18,7 @@ class TimeShares {
   /// What there is to do.
   struct Demand {
     ByWork<bool> has_work = {};
-    bool owes_a_verdict = false;  ///< A subject has not had an ordinary case.
+    bool owes_a_verdict = false;  ///< A subject has too few cases for a pass.
     bool owes_a_cause = false;    ///< A new finding has none yet.
   };
 

@@ -16,29 +16,48 @@ constexpr std::int64_t head_start = 16;
 
 }  // namespace
 
-void Campaign::run_those_of(const Report& baseline) {
+std::vector<Campaign::Lost> Campaign::run_those_of(const Report& baseline) {
+  std::vector<Lost> lost;
   for (Track& track : tracks_) {
-    const Subject& subject = track.subject;
-    const Result* const old = find_result(baseline, subject.target->name, subject.dtype);
+    const Result* const old =
+        find_result(baseline, track.subject.target->name, track.subject.dtype);
     if (old == nullptr) {
       continue;
     }
     for (const Source source : {Source::ordinary, Source::large}) {
       const Suite& suite = source == Source::large ? old->large_suite : old->suite;
-      for (const PassedCase& passed : suite.passed) {
-        if (recorder_.has_tried(old->target, passed.line) || was_interrupted() ||
-            track.hangs >= most_hangs) {
-          continue;
-        }
-        const std::optional<Case> test = runnable_case(rig_, subject, passed.line);
-        if (test && !(source == Source::large && agenda_.large == Large::off)) {
-          run_paced(track, {source}, *test);
-          diagnose_in_order(track);
+      const bool is_left_out =
+          rig_.options().large == (source == Source::large ? Large::off : Large::only);
+      for (const auto* list : {&suite.passed, &suite.failed}) {
+        for (const ListedCase& listed : *list) {
+          if (is_left_out || recorder_.has_judged(old->target, listed.line) || was_interrupted() ||
+              track.hangs >= most_hangs) {
+            continue;
+          }
+          if (const std::optional<std::string> reason = run_again(track, source, listed.line)) {
+            lost.push_back({old, listed.line, *reason});
+          }
         }
       }
     }
   }
   triage_.finish();
+  return lost;
+}
+
+/// Returns the reason if the case gives no verdict.
+std::optional<std::string> Campaign::run_again(Track& track, Source source,
+                                               const std::string& line) {
+  const std::variant<Case, std::string> test = case_for(rig_, track.subject, line);
+  if (const auto* const reason = std::get_if<std::string>(&test)) {
+    return *reason;
+  }
+  const std::optional<Verdict> verdict = run_paced(track, {source}, std::get<Case>(test));
+  diagnose_in_order(track);
+  if (verdict && verdict->outcome == Outcome::skipped) {
+    return fmt::format("{}: {}", verdict->reason, verdict->detail);
+  }
+  return std::nullopt;
 }
 
 // What a hunt tries depends on timing, so a run that is bounded by its cases alone has none.
@@ -64,7 +83,7 @@ Campaign::Track* Campaign::next_hunted() {
   for (Track& track : tracks_) {
     if (track.hunt && track.hunt->has_leads() && track.ordinary_cases >= head_start &&
         track.hunted < track.ordinary_cases && (next == nullptr || place(track) < place(*next)) &&
-        recorder_.enrol(track.subject).failed_cases == 0) {
+        track.result->failed_cases == 0) {
       next = &track;
     }
   }

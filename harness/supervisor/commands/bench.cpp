@@ -9,6 +9,7 @@
 #include "harness/supervisor/imports/imports.hpp"
 #include "harness/supervisor/interrupt.hpp"
 #include "reports/bench_text.hpp"
+#include "reports/own_files.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -132,6 +133,8 @@ class Meeting {
 }  // namespace
 
 int bench_command(const Options& given, Console& console) {
+  clear_out_folder(given.out, console);
+  check_replaceable(given.out / "bench.md");
   if (given.arguments.empty() && given.case_lines.empty() && given.cases_from.empty()) {
     throw UsageError(
         "bench needs targets, or a case to time all targets of its op on:\n"

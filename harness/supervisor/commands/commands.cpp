@@ -24,11 +24,11 @@ Report record_work(Recorder& recorder, Console& console, const std::function<voi
 }
 
 int conclude(const Report& report, const OutFolder& folder, Console& console) {
-  console.print(headline_of(report) + "\n");
   if (std::ranges::count(report.notices, not_written, &Notice::kind) == 0) {
     console.print(fmt::format("Report: {} (and {})\n", folder.html().string(),
                               folder.json().filename().string()));
   }
+  console.print(headline_of(report) + "\n");
   return static_cast<int>(conclusion_of(report));
 }
 

@@ -27,7 +27,7 @@ int init_command(const Options& options, Console& console);
 /// machine fails it, and hold what was found until then.
 Report record_work(Recorder& recorder, Console& console, const std::function<void()>& work);
 
-/// Prints where the reports are, and gives the exit code.
+/// Prints where the reports are and then the verdict. Returns the exit code.
 int conclude(const Report& report, const OutFolder& folder, Console& console);
 
 }  // namespace ulpfuzz

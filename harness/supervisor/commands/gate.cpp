@@ -1,5 +1,7 @@
 #include "harness/supervisor/gate/gate.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include <ulpfuzz/errors.hpp>
@@ -16,6 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t usual_seed = 1;
 
 /// The command line wins, then the configuration; and a baseline lends what is left open.
+/// A baseline may make the suite larger, but never smaller.
 Agenda gate_agenda(const Rig& rig, const std::optional<Report>& baseline) {
   const GateSettings& settings = rig.config().gate;
   const bool lends = baseline && baseline->run.plan && !baseline->run.plan->seconds;
@@ -23,14 +26,12 @@ Agenda gate_agenda(const Rig& rig, const std::optional<Report>& baseline) {
       rig,
       rig.options().seed.value_or(settings.seed.value_or(lends ? baseline->run.seed : usual_seed)));
   agenda.cases = agenda.cases ? agenda.cases : settings.cases;
-  if (!agenda.cases && lends) {
-    agenda.cases = baseline->run.plan->cases;
-  }
+  agenda.baseline_cases = lends ? baseline->run.plan->cases.value_or(0) : 0;
   return agenda;
 }
 
 Report read_baseline(const fs::path& path) {
-  Report baseline = read_report(report_in(path));
+  Report baseline = read_results(path);
   if (baseline.run.mode == "replay") {
     throw UsageError(
         fmt::format("--baseline {} is the report of a replay; the one that it replaced is in "
@@ -40,39 +41,31 @@ Report read_baseline(const fs::path& path) {
   return baseline;
 }
 
-/// A corpus that is not there would pass by having no cases.
-std::optional<fs::path> corpus_folder(const Rig& rig) {
-  std::optional<fs::path> folder =
-      rig.options().corpus ? rig.options().corpus : rig.config().gate.corpus;
-  if (std::error_code error; folder && !fs::is_directory(*folder, error)) {
-    throw UsageError(
-        fmt::format("the corpus {} is no folder; check the path, or make it", folder->string()));
-  }
-  return folder;
+/// Whether setting the folder's results aside would move or replace the baseline. A gate that
+/// failed would then become the next one's baseline.
+bool holds_baseline(const fs::path& out, const std::optional<fs::path>& baseline) {
+  return baseline && std::ranges::any_of(places_of_results(out), [&](const fs::path& place) {
+           std::error_code error;
+           return fs::equivalent(report_in(*baseline), place / "report.json", error);
+         });
 }
 
 }  // namespace
 
 int gate_command(const Options& given, Console& console) {
+  // CI systems look for the renderings in --out itself, so there they are this gate's too.
+  std::vector<OutFolder> folders_of_baseline;
   Options options = given;
-  std::optional<Report> baseline;
-  if (options.baseline) {
-    baseline = read_baseline(*options.baseline);
-    // Or a gate that failed would be the next one's baseline.
-    const auto is_in = [file = report_in(*options.baseline)](const fs::path& folder) {
-      std::error_code error;
-      return fs::equivalent(file, folder / "report.json", error);
-    };
-    while (is_in(options.out) || is_in(options.out / "last-run")) {
-      options.out /= "gate";
-    }
+  for (; holds_baseline(options.out, options.baseline); options.out /= "gate") {
+    folders_of_baseline.emplace_back(options.out).remove_renderings();
   }
-  // A plugin that no longer compiles must not leave the last pass behind.
-  OutFolder(options.out).set_aside_run(console);
+  clear_out_folder(options.out, console);
+  const std::optional<Report> baseline =
+      options.baseline ? std::optional(read_baseline(*options.baseline)) : std::nullopt;
   Rig rig(options, console);
   const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
   const std::vector<Subject> subjects = subjects_of(rig, targets);
-  const Corpus corpus(rig, corpus_folder(rig));
+  const Corpus corpus(rig, options.corpus ? options.corpus : rig.config().gate.corpus);
   const Imported imported = import_cases(rig, targets);
   const Agenda agenda = gate_agenda(rig, baseline);
 
@@ -85,26 +78,27 @@ int gate_command(const Options& given, Console& console) {
   Campaign campaign(rig, recorder, subjects, agenda, Clock::now());
   const Report report = record_work(recorder, console, [&] {
     campaign.run(corpus.cases(), imported);
-    if (baseline) {
-      campaign.run_those_of(*baseline);
-    }
+    const auto lost = baseline ? campaign.run_those_of(*baseline) : std::vector<Campaign::Lost>();
     if (rig.config().gate.timings && recorder.cases() > 0 && !was_interrupted()) {
       time_targets(rig, recorder, imported, baseline);
     }
     if (was_interrupted()) {
       return;
     }
-    std::vector<Campaign::Unrun> unrun = campaign.unrun();
-    for (const StoredCase& stored : corpus.unread()) {
-      unrun.push_back({&stored, "no loaded plugin defines its op"});
-    }
-    for (const Notice& notice : check_requirements(rig, recorder, recorder.snapshot(), unrun)) {
+    for (const Notice& notice :
+         check_requirements(rig, recorder, recorder.snapshot(), corpus, campaign.unrun())) {
       recorder.record(notice);
     }
     if (baseline) {
+      for (const Notice& notice : check_lost_coverage(rig, *baseline, lost)) {
+        recorder.record(notice);
+      }
       hold_to_baseline(rig, recorder, *baseline);
     }
   });
+  for (const OutFolder& folder : folders_of_baseline) {
+    folder.render(report);
+  }
   console.print("\n" + summary_text(report) + "\n");
   return conclude(report, recorder.folder(), console);
 }

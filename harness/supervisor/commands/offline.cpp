@@ -16,31 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A shard that was killed has its findings only in its journal, which also stands in for a report
-/// that is damaged.
-std::optional<Report> read_shard(const fs::path& path) {
-  std::error_code error;
-  if (!fs::exists(path, error)) {
-    return std::nullopt;
-  }
-  const fs::path journal = path.parent_path() / "journal.jsonl";
-  const bool has_journal = path.filename() == "report.json" && fs::exists(journal, error);
-  Report report;
-  try {
-    report = read_report(path);
-  } catch (const UsageError&) {
-    if (!has_journal) {
-      throw;
-    }
-    return fold_journal(journal);
-  }
-  return report.run.complete || report.run.mode == "merge" || !has_journal ? report
-                                                                           : fold_journal(journal);
-}
-
 Comparison compare_files(const Options& options, const std::string& old, const Report& report) {
-  Comparison comparison =
-      compare(read_report(report_in(old)), report, config_of(options).gate.margins);
+  Comparison comparison = compare(read_results(old), report, config_of(options).gate.margins);
   comparison.baseline = old;
   return comparison;
 }
@@ -48,44 +25,56 @@ Comparison compare_files(const Options& options, const std::string& old, const R
 }  // namespace
 
 int merge_command(const Options& options, Console& console) {
-  std::vector<Part> parts;
-  for (const std::string& name : options.arguments) {
-    parts.push_back({name, read_shard(report_in(name))});
-  }
-  Report report = merge_shards(parts);
-  report.run.command = shell_command(options.words);
-  const OutFolder folder(options.out);
-  // Nothing can make a merge again whose shard it has overwritten.
-  if (std::ranges::any_of(parts, [&](const Part& part) {
+  // Nothing can make a merge again whose shard it has replaced.
+  if (std::ranges::any_of(options.arguments, [&](const std::string& name) {
         std::error_code error;
-        return fs::equivalent(report_in(part.name), folder.json(), error);
+        return has_results(name) &&
+               fs::equivalent(fs::absolute(report_in(name)).parent_path(), options.out, error) &&
+               report_in(name).filename() == "report.json";
       })) {
     throw UsageError(fmt::format("{} holds one of the shards; give the merge its own --out",
                                  options.out.string()));
   }
-  folder.set_aside_run(console);
+  std::vector<Part> parts;
+  try {
+    for (const std::string& name : options.arguments) {
+      parts.push_back({name, has_results(name) ? std::optional(read_results(name)) : std::nullopt});
+    }
+  } catch (const UsageError&) {
+    clear_out_folder(options.out, console);
+    throw;
+  }
+  const OutFolder folder(options.out);
+  folder.set_aside(console);
+  Report report = merge_shards(parts);
+  report.run.command = shell_command(options.words);
   report = folder.publish(std::move(report), console);
   console.print(summary_text(report) + "\n");
   return conclude(report, folder, console);
 }
 
 int compare_command(const Options& options, Console& console) {
-  const Report report = read_report(report_in(options.arguments.at(1)));
+  const Report report = read_results(options.arguments.at(1));
   const Comparison comparison = compare_files(options, options.arguments.at(0), report);
   console.print(comparison_text(comparison));
   const auto fails = [&](const FindingChange& change) {
     const auto finding = std::ranges::find(report.findings, change.id, &Finding::id);
     return change.fate == Fate::appeared && !finding->known;
   };
-  return std::ranges::any_of(comparison.findings, fails) ||
-                 std::ranges::any_of(comparison.results, &ResultChange::grew)
-             ? static_cast<int>(Conclusion::failed)
-             : 0;
+  if (std::ranges::any_of(comparison.findings, fails) ||
+      std::ranges::any_of(comparison.results, &ResultChange::grew)) {
+    return static_cast<int>(Conclusion::failed);
+  }
+  if (!report.run.complete) {
+    throw Unavailable(options.arguments.at(1) +
+                      " was cut short, so it cannot show that nothing got worse; resume it first");
+  }
+  return 0;
 }
 
 int report_command(const Options& options, Console& console) {
   const fs::path path = report_in(options.arguments.at(0));
-  Report report = read_report(path);
+  Report report = read_results(path);
   if (options.baseline) {
     report.comparison = compare_files(options, *options.baseline, report);
   }
@@ -94,16 +83,16 @@ int report_command(const Options& options, Console& console) {
   if (std::error_code error; !options.out_is_given || fs::equivalent(path, folder.json(), error)) {
     folder.render(report);
   } else {
-    folder.set_aside_run(console);
+    folder.set_aside(console);
     folder.write(report);
   }
-  console.print(fmt::format("{}\n{}\nReport: {}\n", summary_text(report), headline_of(report),
-                            folder.html().string()));
+  console.print(fmt::format("{}\nReport: {}\n{}\n", summary_text(report), folder.html().string(),
+                            headline_of(report)));
   return 0;
 }
 
 int budgets_command(const Options& options, Console& console) {
-  const Report report = read_report(report_in(options.arguments.at(0)));
+  const Report report = read_results(options.arguments.at(0));
   const FittedBudgets fitted = fit_budgets(report);
   console.print(fitted.text);
   if (fitted.entries == 0) {

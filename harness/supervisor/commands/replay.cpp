@@ -10,6 +10,7 @@
 #include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/emit/emit.hpp"
 #include "harness/supervisor/origin.hpp"
+#include "harness/supervisor/pacing.hpp"
 #include "harness/supervisor/sanitizer.hpp"
 #include "reports/text.hpp"
 
@@ -17,6 +18,9 @@ namespace ulpfuzz {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The user asked for this very case, so it may be much slower than one that a run would skip.
+constexpr double timeouts_for_a_replay = 4;
 
 /// A case to run again, as it was given.
 struct Request {
@@ -45,7 +49,7 @@ std::vector<Request> requests_from_words(const Options& options) {
 
 /// Options that were not given become what the report's run had.
 std::vector<Request> requests_from_report(const fs::path& path, Options& options) {
-  const Report report = read_report(path);
+  const Report report = read_results(path);
   std::vector<std::string> ids;
   std::vector<Request> requests;
   for (const Finding& finding : report.findings) {
@@ -81,7 +85,8 @@ std::vector<Request> requests_from_report(const fs::path& path, Options& options
   }
   options.unfenced = options.unfenced || report.run.unfenced;
   // The report that is being replayed stays where it is.
-  if (std::error_code error; fs::equivalent(path, options.out / "report.json", error)) {
+  if (std::error_code error; path.filename() == "report.json" &&
+                             fs::equivalent(fs::absolute(path).parent_path(), options.out, error)) {
     options.out /= "replay";
   }
   return requests;
@@ -115,11 +120,11 @@ Replay prepare(const Rig& rig, const Request& request) {
 
 std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu) {
   if (verdict.outcome == Outcome::skipped) {
-    return fmt::format("Skipped, {}: {}\n", verdict.reason, verdict.detail);
+    return fmt::format("Skipped, {}: {}\n", verdict.reason, indented(verdict.detail));
   }
   std::string text = verdict.outcome == Outcome::fail
                          ? fmt::format("Fails{}, {}: {}\n", failed_before ? " again" : "",
-                                       name_of(verdict.symptom), verdict.detail)
+                                       name_of(verdict.symptom), indented(verdict.detail))
                          : (failed_before ? "Passes now: it did not fail again\n" : "Passes\n");
   if (const Counts& counts = verdict.counts; counts.elements > 0) {
     text += fmt::format(
@@ -173,7 +178,17 @@ void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::pa
                       .dump = dump.empty() ? dump : fs::absolute(dump),
                       .oracle_only = oracle_only,
                       .profile = true};
-    verdict = rig.runner().run_one(order, line, no_deadline);
+    Paced paced = oracle_only ? Paced{rig.runner().run_one(order, line, no_deadline)}
+                              : run_if_it_can_finish(rig.runner(), subject, order, replay.test,
+                                                     no_deadline, timeouts_for_a_replay);
+    verdict = std::move(paced.verdict);
+    if (paced.failed_pilot) {
+      const auto& [pilot, failure] = *paced.failed_pilot;
+      rig.console().print(fmt::format("A smaller case fails, {}: {}\n", name_of(failure.symptom),
+                                      to_line(pilot, *subject.signature)));
+      recorder.count(subject, pilot, failure);
+      blame(rig, recorder, subject, {pilot, failure});
+    }
   }
   if (verdict) {
     recorder.count(subject, replay.test, *verdict);
@@ -224,7 +239,7 @@ std::vector<Replay> prepare_all(const Rig& rig, const std::vector<Request>& requ
   }
   for (const Replay& replay : replays) {
     if (!options.emit.empty()) {
-      check_reproducer_name(rig, *replay.subject.target, options.emit);
+      check_reproducer_name(*replay.subject.target, options.emit);
     }
   }
   return replays;
@@ -257,6 +272,7 @@ int replay_command(const Options& given, Console& console) {
   if (!options.sanitize.empty()) {
     return sanitize(options, requests, console);
   }
+  clear_out_folder(options.out, console);
   Rig rig(options, console);
   const std::vector<Replay> replays = prepare_all(rig, requests);
 

@@ -20,12 +20,8 @@ int wrap_up(const Report& report, const Corpus& corpus, const OutFolder& folder,
 }
 
 /// It may have been killed between its journal's last line and its reports.
-int conclude_again(const SavedRun& saved, const Corpus& corpus, const OutFolder& folder,
-                   Console& console) {
-  console.print(fmt::format("The run in {} is complete already\n", saved.journal.string()));
-  if (saved.journal != folder.journal()) {
-    std::filesystem::rename(saved.journal, folder.journal());
-  }
+int conclude_again(const Corpus& corpus, const OutFolder& folder, Console& console) {
+  console.print(fmt::format("The run in {} is complete already\n", folder.journal().string()));
   return wrap_up(folder.publish(fold_journal(folder.journal()), console), corpus, folder, console);
 }
 
@@ -42,7 +38,7 @@ std::string opening_text(const Rig& rig, std::size_t targets, const Recorder& re
 }
 
 /// `folder` is held already if it was looked into for a run to resume.
-int fuzz(const Options& options, std::optional<OutFolder> folder,
+int fuzz(const Options& options, std::optional<OutFolder>& folder,
          const std::optional<SavedRun>& saved, Console& console) {
   if (options.shard && !options.seed && options.cases_from.empty()) {
     throw UsageError("--shard needs --seed, so that all shards split the same cases");
@@ -64,9 +60,13 @@ int fuzz(const Options& options, std::optional<OutFolder> folder,
   Clock::time_point started = std::max(launched, after(Clock::now(), -most_for_loading));
   if (saved) {
     check_terms(*saved, terms);
-    if (saved->report.run.complete) {
-      return conclude_again(*saved, corpus, *folder, console);
+    if (saved->journal != folder->journal()) {
+      folder->take_back(saved->journal, console);
     }
+    if (saved->report.run.complete) {
+      return conclude_again(corpus, *folder, console);
+    }
+    run.loaded_later = saved->report.run.loaded_later;
     run.command = saved->report.run.command;
     run.started = saved->report.run.started;
     run.seconds = saved->seconds();
@@ -75,7 +75,8 @@ int fuzz(const Options& options, std::optional<OutFolder> folder,
   const std::vector<StoredCase> stored =
       saved ? corpus_as_it_was(*saved->terms, terms, corpus.cases()) : corpus.cases();
 
-  Recorder recorder(rig, folder ? std::move(*folder) : OutFolder(options.out), run);
+  Recorder recorder(rig, folder ? *std::exchange(folder, std::nullopt) : OutFolder(options.out),
+                    run);
   append(recorder.journal(), saved ? *saved->terms : terms);
   Campaign campaign(rig, recorder, subjects, agenda, started);
   if (saved) {
@@ -83,8 +84,6 @@ int fuzz(const Options& options, std::optional<OutFolder> folder,
     for (const Notice& notice : notices_to_resume(*saved, run)) {
       recorder.record(notice);
     }
-  } else {
-    recorder.folder().set_aside_incomplete_run(console);
   }
   recorder.begin();
   console.print(opening_text(rig, targets.size(), recorder, saved.has_value()));
@@ -101,17 +100,28 @@ int fuzz(const Options& options, std::optional<OutFolder> folder,
 }  // namespace
 
 int run_command(const Options& options, Console& console) {
+  std::optional<OutFolder> folder;
   if (!options.resume) {
-    return fuzz(options, std::nullopt, std::nullopt, console);
+    clear_out_folder(options.out, console);
+    return fuzz(options, folder, std::nullopt, console);
   }
-  OutFolder folder(options.out);
-  const std::optional<SavedRun> saved = find_saved_run(folder);
+  const std::optional<SavedRun> saved = find_saved_run(folder.emplace(options.out));
   if (!saved) {
     console.print(
         fmt::format("{} has no run to resume, so this one starts afresh\n", options.out.string()));
+    folder->set_aside(console);
+    return fuzz(options, folder, saved, console);
   }
-  return fuzz(saved ? options_to_resume(options, *saved) : options, std::move(folder), saved,
-              console);
+  try {
+    return fuzz(options_to_resume(options, *saved), folder, saved, console);
+  } catch (const std::runtime_error&) {
+    // The pass was earned by other code or options than this command's.
+    if (folder && saved->journal == folder->journal() &&
+        conclusion_of(fold_journal(saved->journal)) == Conclusion::passed) {
+      folder->set_aside(console);
+    }
+    throw;
+  }
 }
 
 }  // namespace ulpfuzz

@@ -55,6 +55,7 @@ std::vector<Subject> subjects_of(const Rig& rig) {
 }  // namespace
 
 int sweep_command(const Options& options, Console& console) {
+  clear_out_folder(options.out, console);
   Rig rig(options, console);
   const std::vector<Subject> subjects = subjects_of(rig);
   if (subjects.empty()) {

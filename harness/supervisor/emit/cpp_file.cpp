@@ -199,7 +199,7 @@ Words write_cpp(const Rig& rig, const Fault& fault, const fs::path& path, const 
     std::string command = shell_command(shown) + " && " + shell_command({program});
     std::ranges::replace(command, '\n', ' ');
     const std::string text = "//\n// Run: " + command + "\n\n" + code;
-    replace_file(path, heading + text);
+    write_reproducer(path, heading + text);
     return run_to_end(file.build_command(absolute(path), scratch / "program", is_cpp17));
   };
   const std::string through_interface = file.through_interface();

@@ -6,6 +6,7 @@
 #include <ulpfuzz/files.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/origin.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -18,7 +19,9 @@ constexpr std::int64_t most_elements_tried = std::int64_t{1} << 27;
 /// Within `--out`, whose lock keeps other commands away.
 class Scratch {
  public:
-  explicit Scratch(const fs::path& out) : path_(absolute(out) / ".emit") { make_folder(path_); }
+  explicit Scratch(const fs::path& out) : path_(absolute(out) / ".ulpfuzz-emit") {
+    make_folder(path_);
+  }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
@@ -32,9 +35,22 @@ class Scratch {
   fs::path path_;
 };
 
+/// The digest tells a reproducer that may be replaced from any other file.
+std::string last_line_for(const fs::path& path, std::string_view text) {
+  return fmt::format("{} Generated file, digest {}\n", path.extension() == ".py" ? "#" : "//",
+                     digest_of_text(text));
+}
+
+bool is_untouched(const fs::path& path) {
+  constexpr std::int64_t largest_reproducer = std::int64_t{1} << 30;
+  const std::string text = read_file(path, largest_reproducer);
+  const std::size_t body = text.size() - std::min(text.size(), last_line_for(path, "").size());
+  return text.substr(body) == last_line_for(path, text.substr(0, body));
+}
+
 }  // namespace
 
-void check_reproducer_name(const Rig& rig, const TargetInfo& target, const fs::path& path) {
+void check_reproducer_name(const TargetInfo& target, const fs::path& path) {
   const bool is_python = needs_python(target.plugin);
   const bool suits = is_python ? path.extension() == ".py"
                                : path.extension() == ".cu" ||
@@ -44,12 +60,16 @@ void check_reproducer_name(const Rig& rig, const TargetInfo& target, const fs::p
                                  target.name, is_python ? "Python" : "C++",
                                  is_python ? ".py" : ".cu"));
   }
-  for (const std::string& plugin : rig.plugins()) {
-    if (std::error_code error; fs::equivalent(plugin, path, error)) {
-      throw UsageError(fmt::format("--emit: {} is a plugin, and would be lost; name another file",
-                                   path.string()));
-    }
+  if (std::error_code error; exists(fs::symlink_status(path, error)) && !is_untouched(path)) {
+    throw UsageError(
+        fmt::format("--emit: {} is your own file, or a reproducer that was edited, and "
+                    "would be lost; name another file",
+                    path.string()));
   }
+}
+
+void write_reproducer(const fs::path& path, const std::string& text) {
+  replace_file(path, text + last_line_for(path, text));
 }
 
 void emit_reproducer(const Rig& rig, const Fault& fault, const fs::path& path) {

@@ -7,9 +7,12 @@
 
 namespace ulpfuzz {
 
-/// Throws UsageError unless the file's ending suits the target, and it is no file of a plugin.
-void check_reproducer_name(const Rig& rig, const TargetInfo& target,
-                           const std::filesystem::path& path);
+/// Throws UsageError unless the file's ending suits the target, and nothing of the user's has that
+/// path.
+void check_reproducer_name(const TargetInfo& target, const std::filesystem::path& path);
+
+/// Replaces the file with the text and a last line that marks it as generated.
+void write_reproducer(const std::filesystem::path& path, const std::string& text);
 
 /// Writes the file, tries it, and says whether it shows the fault.
 void emit_reproducer(const Rig& rig, const Fault& fault, const std::filesystem::path& path);

@@ -107,7 +107,7 @@ Words write_python(const Rig& rig, const Fault& fault, const std::filesystem::pa
   if (const Finished written = run_to_end(command); !written.succeeded) {
     throw Unavailable(fmt::format("--emit: cannot write {}: {}", path.string(), written.output));
   }
-  replace_file(path, read_file(scratch / "script", std::int64_t{1} << 30));
+  write_reproducer(path, read_file(scratch / "script", std::int64_t{1} << 30));
   return {command.front(), absolute(path)};
 }
 

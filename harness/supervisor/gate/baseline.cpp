@@ -81,45 +81,32 @@ class Referee {
     const auto say_that = [&](Level level, const char* kind, const std::string& text) {
       say(level, kind, change.target, change.dtype, text);
     };
+    const Result* const old = find_result(baseline_, change.target, change.dtype);
+    const Result* const now = find_result(report_, change.target, change.dtype);
+    if (old == nullptr || old->cases == 0) {
+      return;
+    }
+    const bool is_dropped = rig_.config().drops(change.target, change.dtype, "");
+    compared_ += now != nullptr || is_dropped ? 1 : 0;
+    if (now == nullptr || now->cases == 0) {
+      return;
+    }
+    const Subject subject = rig_.subject(
+        *std::ranges::find(rig_.roster().targets, change.target, &TargetInfo::name), change.dtype);
     if (!change.loosened.empty()) {
       say_that(Level::warning, "loosened",
                fmt::format("its budget is looser than the baseline's: {}",
                            fmt::join(change.loosened, ", ")));
+      hold_to_old_budget(*old, subject);
     }
-    if (change.old_verdict.value_or(Outcome::skipped) == Outcome::skipped) {
-      return;
-    }
-    const auto target = std::ranges::find(rig_.roster().targets, change.target, &TargetInfo::name);
-    if (!change.new_verdict) {
-      if (target == rig_.roster().targets.end() ||
-          std::ranges::count(dtypes_of(*target), change.dtype) == 0) {
-        say_that(Level::warning, "gone", "the baseline has it, and it is no longer loaded");
-      }
-      return;
-    }
-    if (change.new_verdict == Outcome::skipped) {
-      say_that(Level::no_verdict, "no_longer_runs",
-               "the baseline judged it, and now it is skipped");
-      return;
-    }
-    ++compared_;
-    const Result& old = *find_result(baseline_, change.target, change.dtype);
-    const Subject subject = rig_.subject(*target, change.dtype);
-    // Cases that fail now are findings, and those outside the domain were given up on purpose.
-    const std::int64_t due = std::ranges::count_if(old.suite.passed, [&](const PassedCase& passed) {
-      return runnable_case(rig_, subject, passed.line).has_value();
-    });
-    const std::int64_t ran =
-        change.common_cases + find_result(report_, change.target, change.dtype)->failed_cases;
-    if (!old.suite.passed.empty() && (ran == 0 || 2 * ran < due)) {
-      say_that(Level::no_verdict, "no_longer_runs",
-               fmt::format("only {} of the baseline's {} cases ran, and the others are skipped",
-                           ran, old.suite.passed.size()));
-    } else if (!change.same_cases && old.suite.passed.empty() && old.cases > old.failed_cases) {
-      const bool was_compared = compare_worst_case(change, old, subject);
+    if (!change.same_cases && old->suite.passed.empty() && old->cases > old->failed_cases) {
+      const bool was_compared = compare_worst_case(change, *old, subject) || is_dropped;
       say_that(was_compared ? Level::warning : Level::no_verdict, "other_cases",
                was_compared ? "the baseline is no gate's, so only its worst case was compared"
                             : "the baseline's worst case cannot run here; give a gate's report");
+    }
+    if (old->suite.failed.empty() && standing_of(*now, report_) == Standing::known) {
+      compare_worst_known_cases(change, *old, subject);
     }
     if (change.grew) {
       say_that(
@@ -129,32 +116,91 @@ class Referee {
     }
   }
 
-  /// It is one of the baseline's cases, so it cannot have used more than all of them did.
-  bool compare_worst_case(ResultChange& change, const Result& old, const Subject& subject) {
-    const std::string& line = old.suite.cases > 0 ? old.suite.worst_case : old.worst_case;
+  /// None if the case gives no verdict.
+  std::optional<Verdict> judge(const Subject& subject, const std::string& line) {
     const std::optional<Case> test = runnable_case(rig_, subject, line);
     if (!test) {
-      return false;
+      return std::nullopt;
     }
-    const std::optional<Verdict> verdict =
-        run_if_it_can_finish(rig_.runner(), subject, {change.target, subject.budget}, *test,
-                             no_deadline)
-            .verdict;
-    if (!verdict || verdict->outcome == Outcome::skipped) {
+    const Order order{subject.target->name, subject.budget};
+    std::optional<Verdict> verdict =
+        run_if_it_can_finish(rig_.runner(), subject, order, *test, no_deadline).verdict;
+    return verdict && verdict->outcome != Outcome::skipped ? verdict : std::nullopt;
+  }
+
+  static const std::string& worst_case_of(const Result& old) {
+    return old.suite.cases > 0 ? old.suite.worst_case : old.worst_case;
+  }
+
+  /// The configuration may loosen a budget. A target that loosens its own still has to pass the
+  /// baseline's cases under the baseline's budget.
+  void hold_to_old_budget(const Result& old, Subject subject) {
+    const Budget held = rig_.config().budget_for(old.target, old.dtype, old.budget);
+    const std::vector<std::string> keys = loosenings(held, subject.budget);
+    if (keys.empty() || old.cases == old.failed_cases) {
+      return;
+    }
+    subject.budget = held;
+    std::vector<ListedCase> cases = old.suite.passed;
+    if (rig_.options().large != Large::off) {
+      std::ranges::copy(old.large_suite.passed, std::back_inserter(cases));
+    }
+    if (cases.empty()) {
+      say(Level::no_verdict, "other_cases", old.target, old.dtype,
+          "it loosens its own budget, and the baseline lists no cases to hold it to; give a gate's "
+          "report, or a [[budget]] entry in ulpfuzz.toml");
+    }
+    for (const ListedCase& listed : cases) {
+      if (const auto verdict = judge(subject, listed.line);
+          verdict && verdict->outcome == Outcome::fail) {
+        say(Level::failure, "fails_old_budget", old.target, old.dtype,
+            fmt::format(
+                "it loosens its own budget ({}), and fails the baseline's in {}: {}. If that "
+                "is meant, loosen the budget in ulpfuzz.toml",
+                fmt::join(keys, ", "), listed.line, verdict->detail));
+        return;
+      }
+    }
+  }
+
+  void note_growth(ResultChange& change, const Result& old, const std::string& line, double before,
+                   double now) const {
+    if (has_grown(before, now, rig_.config().gate.margins, old.unrepeatable_cases > 0)) {
+      change.grew = true;
+      change.old_units = before;
+      change.new_units = now;
+      change.line = line;
+    }
+  }
+
+  /// It is one of the baseline's cases, so it cannot have used more than all of them did.
+  bool compare_worst_case(ResultChange& change, const Result& old, const Subject& subject) {
+    const std::optional<Verdict> verdict = judge(subject, worst_case_of(old));
+    if (!verdict) {
       return false;
     }
     const double before = old.suite.cases > 0 ? old.suite.errors.units_used : old.errors.units_used;
     const bool broke = verdict->outcome == Outcome::fail && old.verdict == Outcome::pass &&
                        verdict->symptom != Symptom::inaccurate;
     const double now = broke ? std::numeric_limits<double>::infinity() : verdict->errors.units_used;
-    if ((broke || std::isfinite(now)) &&
-        has_grown(before, now, rig_.config().gate.margins, old.unrepeatable_cases > 0)) {
-      change.grew = true;
-      change.old_units = before;
-      change.new_units = now;
-      change.line = line;
+    if (broke || std::isfinite(now)) {
+      note_growth(change, old, worst_case_of(old), before, now);
     }
     return true;
+  }
+
+  /// For a baseline that does not list the cases that failed.
+  void compare_worst_known_cases(ResultChange& change, const Result& old, const Subject& subject) {
+    for (const Finding& finding : baseline_.findings) {
+      if (finding.target == old.target && finding.dtype == old.dtype &&
+          finding.symptom == Symptom::inaccurate) {
+        if (const std::optional<Verdict> verdict = judge(subject, finding.worst_case);
+            verdict && verdict->worst) {
+          note_growth(change, old, finding.worst_case, finding.worst_errors.units_used,
+                      verdict->worst->errors.units_used);
+        }
+      }
+    }
   }
 
   void check(const TimingChange& change) {

@@ -1,9 +1,11 @@
-// Nothing passes by not running.
+// What the configuration, the command and the corpus require of a gate. reports/coverage.hpp has
+// what every run requires.
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "harness/supervisor/gate/gate.hpp"
+#include "reports/coverage.hpp"
 #include "reports/text.hpp"
 
 namespace ulpfuzz {
@@ -12,13 +14,6 @@ namespace {
 using Results = std::vector<const Result*>;
 
 bool was_judged(const Result* result) { return result->verdict != Outcome::skipped; }
-
-std::string why_skipped(const Result& result) {
-  if (result.skipped.empty()) {
-    return result.cases > 0 ? "every element was excused" : "it has no case";
-  }
-  return fmt::format("{}: {}", result.skipped.front().reason, result.skipped.front().detail);
-}
 
 class Checklist {
  public:
@@ -72,7 +67,8 @@ class Checklist {
                                  [&](Dtype dtype) { return scope.covers(target.name, dtype); });
     };
     const Results results = covered_by(scope);
-    if (std::ranges::none_of(rig_.roster().targets, is_covered)) {
+    if (std::ranges::none_of(rig_.roster().targets, is_covered) &&
+        !rig_.is_of_an_omitted_plugin(scope.glob)) {
       unmet("budget_missing", "",
             budget + " has no loaded target; load its plugin, or mend or remove the entry");
     } else if (results.empty()) {
@@ -92,18 +88,19 @@ class Checklist {
     }
   }
 
-  void check_hangs(const Result& result) {
-    if (std::ranges::count(result.skipped, hung_too_often, &Skips::reason) > 0) {
-      unmet("gave_up", result.target,
-            fmt::format("{} {} hung three times, so its other cases did not run", result.target,
-                        name_of(result.dtype)));
+  void check_corpus(const Corpus& corpus, std::vector<Campaign::Unrun> unrun) {
+    for (const std::string& gap : corpus.gaps()) {
+      unmet("corpus", "", gap);
     }
-  }
-
-  void check_corpus(const Campaign::Unrun& unrun) {
-    unmet("corpus", unrun.stored->target,
-          fmt::format("{}: this case of the corpus could not run; {}", unrun.stored->place,
-                      unrun.reason));
+    for (const StoredCase& stored : corpus.unread()) {
+      if (!rig_.is_of_an_omitted_plugin(stored.target)) {
+        unrun.push_back({&stored, "no loaded plugin defines its op"});
+      }
+    }
+    for (const auto& [stored, reason] : unrun) {
+      unmet("corpus", stored->target,
+            fmt::format("{}: this case of the corpus could not run; {}", stored->place, reason));
+    }
   }
 
   void note_silent(const KnownEntry& entry) {
@@ -142,7 +139,7 @@ class Checklist {
 }  // namespace
 
 std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
-                                       const Report& report,
+                                       const Report& report, const Corpus& corpus,
                                        const std::vector<Campaign::Unrun>& unrun) {
   Checklist list(rig, report);
   list.check_device();
@@ -155,12 +152,7 @@ std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
   for (const std::string& glob : rig.options().arguments) {
     list.check_named(glob);
   }
-  for (const Result& result : report.results) {
-    list.check_hangs(result);
-  }
-  for (const Campaign::Unrun& one : unrun) {
-    list.check_corpus(one);
-  }
+  list.check_corpus(corpus, unrun);
   for (const KnownEntry& entry : rig.config().known) {
     if (!recorder.has_fired(entry)) {
       list.note_silent(entry);

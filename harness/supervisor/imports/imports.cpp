@@ -48,6 +48,10 @@ class Importer {
       list(entry, entry.flaw);
       return;
     }
+    if (const std::optional<std::string> op = op_of_another_plugin(entry)) {
+      list(entry, "no loaded plugin defines " + *op);
+      return;
+    }
     std::vector<Reading> as_written;
     try {
       as_written = read(entry, std::nullopt);
@@ -77,6 +81,27 @@ class Importer {
   Imported take() { return std::move(imported_); }
 
  private:
+  /// A line that has the form of a case may be of a formula that is not loaded. It is taken for a
+  /// slip instead if it names no target, and is within two letters of a selected target's op.
+  [[nodiscard]] std::optional<std::string> op_of_another_plugin(const Entry& entry) const {
+    std::string_view rest = entry.text;
+    const std::string op = lower_case(next_word(rest));
+    const auto is_near = [&](const TargetInfo* target) {
+      return edit_distance(shortened(op), target->op) <= 2;
+    };
+    if (entry.call || std::ranges::count(signatures_, op, &Signature::name) > 0 ||
+        (entry.target.empty() ? std::ranges::any_of(selected_, is_near)
+                              : op_in(entry.target) != op)) {
+      return std::nullopt;
+    }
+    try {
+      parse_dtype(next_word(rest));
+      return op;
+    } catch (const UsageError&) {
+      return std::nullopt;
+    }
+  }
+
   [[nodiscard]] std::vector<Reading> read(const Entry& entry, std::optional<Dtype> dtype) const {
     const std::vector<std::string> lines =
         entry.call ? case_lines_of(*entry.call, dtype, signatures_)

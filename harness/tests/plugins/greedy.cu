@@ -197,6 +197,7 @@ const Target targets[] = {
              }
            }),
     target("always_short", [](std::int64_t) { throw std::bad_alloc(); }),
+    target("asks_for_too_much", [](std::int64_t count) { hold(count << 48, 0); }),
     target("says_it_is_short",
            [](std::int64_t) { throw std::runtime_error("gemm: CUBLAS_STATUS_ALLOC_FAILED"); }),
     target("aborts_when_short",

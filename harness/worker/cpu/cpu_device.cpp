@@ -103,8 +103,10 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] DeviceInfo info() const override {
     // The rest is left to the machine's other work, since running out here kills processes.
-    return {"cpu", fmt::format("{}, {} threads", processor_name(), executor_.threads()),
-            available_host_memory() / 10 * 6};
+    return {.id = "cpu",
+            .name = fmt::format("{}, {} threads", processor_name(), executor_.threads()),
+            .memory = available_host_memory() / 10 * 6,
+            .whole_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
   }
 
   [[nodiscard]] Limits limits() const override { return {}; }

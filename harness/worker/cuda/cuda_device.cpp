@@ -110,13 +110,16 @@ class CudaDevice final : public Device {
     check(cudaMemGetInfo(&free, &total));
     int driver = 0;
     check(cudaDriverGetVersion(&driver));
-    return {fmt::format("cuda:{}", ordinal_),
-            fence_ == fence_bytes
-                ? properties.name
-                : fmt::format("{}, with fences of {}", properties.name, spell_bytes(fence_)),
-            static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
-            {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
-            fmt::format("sm_{}{}", properties.major, properties.minor)};
+    DeviceInfo info{
+        fmt::format("cuda:{}", ordinal_),
+        fence_ == fence_bytes
+            ? properties.name
+            : fmt::format("{}, with fences of {}", properties.name, spell_bytes(fence_)),
+        static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
+        {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
+        fmt::format("sm_{}{}", properties.major, properties.minor)};
+    info.whole_memory = static_cast<std::int64_t>(total);
+    return info;
   }
 
   [[nodiscard]] Limits limits() const override { return limits_of(ordinal_); }
