@@ -100,6 +100,7 @@ void fields(auto field, Verdict& verdict) {
   field("warm_up_seconds", verdict.warm_up_seconds);
   field("profile", verdict.profile);
   field("error_map", verdict.error_map);
+  field("fact", verdict.fact);
 }
 
 void fields(auto field, Setup& setup) {

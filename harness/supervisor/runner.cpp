@@ -7,6 +7,8 @@
 #include "harness/supervisor/conduct.hpp"
 #include "harness/supervisor/interrupt.hpp"
 
+#include "harness/supervisor/cuda_messages.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -26,6 +28,9 @@ Verdict skip_in_outage(const Crew::Outage& outage, Conduct& conduct) {
 /// is still not judged gets a notice, which leaves a gate with no verdict.
 Verdict settled(Reply reply, const std::string& target, const std::string& line, Conduct& conduct) {
   Verdict& verdict = reply.verdict.value();
+  if (verdict.outcome == Outcome::fail && verdict.fact == Fact::none) {
+    verdict.fact = fact_in_message(verdict);
+  }
   if (verdict.outcome == Outcome::skipped && verdict.reason == worker_stopped) {
     conduct.note(
         {.kind = "outage", .text = fmt::format("'{}' was skipped: {}", line, worker_stopped)});

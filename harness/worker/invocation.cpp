@@ -11,6 +11,8 @@
 #include "oracles/op.hpp"
 #include "reports/records.hpp"
 
+#include "harness/worker/launch_error.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -195,7 +197,13 @@ std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiti
     return verdict_of(status_);
   }
   return problem_.empty() ? std::nullopt
-                          : std::optional(Verdict::failure(Symptom::error, problem_));
+                          : std::optional(error_verdict(problem_));
+}
+
+Verdict Invocation::error_verdict(const std::string& evidence) const {
+  Verdict verdict = Verdict::failure(Symptom::error, evidence);
+  verdict.fact = fact_;
+  return verdict;
 }
 
 std::vector<Buffer> Invocation::outputs() const {
@@ -227,7 +235,7 @@ std::optional<Verdict> Invocation::verdict_of(std::int32_t status) const {
       return Verdict::skip(std::string(no_room),
                            refused_bytes_ ? refusal_of(*refused_bytes_) : why);
     default:
-      return Verdict::failure(Symptom::error, why);
+      return error_verdict(why);
   }
 }
 
@@ -251,6 +259,8 @@ const char* Invocation::launch(const ulpfuzz_launch& request) noexcept {
     bench_.device.launch(request, random_word(test_.seed, ++launches_), clears_shared_);
     return nullptr;
   } catch (const std::exception& error) {
+    const auto* const launch_error = dynamic_cast<const LaunchError*>(&error);
+    fact_ = launch_error == nullptr ? Fact::none : launch_error->fact();
     problem_ = error.what();
     return problem_.c_str();
   }

@@ -50,6 +50,7 @@ class Invocation {
 
  private:
   [[nodiscard]] std::optional<Verdict> verdict_of(std::int32_t status) const;
+  [[nodiscard]] Verdict error_verdict(const std::string& evidence) const;
   void note(const Buffer& buffer);
   void* workspace(std::int64_t bytes) noexcept;
   const char* launch(const ulpfuzz_launch& request) noexcept;
@@ -72,6 +73,7 @@ class Invocation {
   ulpfuzz_call call_;
   std::string explanation_;
   std::string problem_;  ///< With what the target asked of the host.
+  Fact fact_ = Fact::none;  ///< Of that problem.
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
   std::int32_t status_ = ULPFUZZ_OK;

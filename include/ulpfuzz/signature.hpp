@@ -27,7 +27,7 @@ constexpr std::array<std::string_view, 7> names_of(ShapeRule /*tag*/) {
 /// What an operand holds.
 enum class Content : std::int32_t {
   real,
-  positive,     ///< Any value is valid, but negative ones only give NaN.
+  positive,     ///< Above 0 in a formula. A built-in op takes any value.
   probability,  ///< In [0, 1].
   index,        ///< A position along the op's axis.
   mask,         ///< Bytes, which are true unless they are 0.

@@ -34,6 +34,14 @@ constexpr std::array<std::string_view, 12> names_of(Symptom /*tag*/) {
           "hang",           "aliased",          "wrong_stream", "default_stream"};
 }
 
+/// What is known of a failure besides its symptom. Diagnosis reads this, and never the evidence, so
+/// rewording a message cannot change a cause.
+enum class Fact : std::int32_t { none, misaligned_access, refused_launch, barrier_mismatch };
+
+constexpr std::array<std::string_view, 4> names_of(Fact /*tag*/) {
+  return {"none", "misaligned_access", "refused_launch", "barrier_mismatch"};
+}
+
 /// The arithmetic that gave an exact value.
 enum class Tier : std::int32_t { multiprecision, compensated, integer };
 
@@ -125,6 +133,7 @@ struct Verdict {
   double warm_up_seconds = 0;  ///< Of the total: by how much the first call was the slower.
   Profile profile;
   ErrorMap error_map;
+  Fact fact = Fact::none;  ///< Of a failure.
 
   static Verdict failure(Symptom symptom, std::string evidence);
   static Verdict skip(std::string reason, std::string detail);

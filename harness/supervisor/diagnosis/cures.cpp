@@ -88,7 +88,7 @@ Case cured(Lab& lab, const Failure& failure, const Diagnosis& fault) {
     case Cause::layout:
       return made_contiguous(test);
     case Cause::alignment:
-      return verdict.detail.find("misaligned") == std::string::npos ||
+      return verdict.fact != Fact::misaligned_access ||
                      lab.passes(made_aligned(test))
                  ? made_aligned(test)
                  : without_tails(lab, made_aligned(made_contiguous(test)), 16);

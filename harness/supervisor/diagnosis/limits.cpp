@@ -1,7 +1,6 @@
 // The limits that a threshold may lie at.
 #include <algorithm>
 #include <bit>
-#include <regex>
 
 #include <fmt/format.h>
 
@@ -86,14 +85,6 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
   return false;
 }
 
-bool is_refused_launch(const Verdict& verdict) {
-  // CUDA's own "invalid argument" does not go on to say which.
-  static const std::regex refusal(
-      "invalid launch|invalid configuration|invalid argument(?!:| \\w)|too many resources|grid "
-      "size");
-  return verdict.symptom == Symptom::error && std::regex_search(verdict.detail, refusal);
-}
-
 }  // namespace
 
 Diagnosis explain_threshold(Lab& lab, const Threshold& threshold) {
@@ -111,7 +102,7 @@ Diagnosis explain_threshold(Lab& lab, const Threshold& threshold) {
   // A sum of that many terms may fail for want of precision instead.
   const bool has_short_lines = term_count(test, signature) < 1 << 20;
   const std::string limit = index_limit(threshold);
-  if (is_refused_launch(verdict)) {
+  if (verdict.fact == Fact::refused_launch) {
     diagnosis.cause = Cause::launch_limit;
     diagnosis.sentence += ", where the launch is refused";
   } else if (!limit.empty()) {

@@ -16,10 +16,6 @@
 namespace ulpfuzz {
 namespace {
 
-bool says(const Verdict& verdict, std::string_view words) {
-  return verdict.detail.find(words) != std::string::npos;
-}
-
 Diagnosis cured_by(Lab& lab, Cause cause, const Case& passing, std::string sentence) {
   return {cause, std::move(sentence), lab.line(passing)};
 }
@@ -91,7 +87,7 @@ Explanation by_wave_width(Lab& lab, const Failure& failure) {
 
 Explanation by_race(Lab& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (verdict.symptom == Symptom::error && says(verdict, "threads wait at")) {
+  if (verdict.fact == Fact::barrier_mismatch) {
     return Diagnosis{Cause::race, "the threads of a block do not all reach the same barrier"};
   }
   if (verdict.symptom == Symptom::nondeterministic) {
@@ -154,7 +150,7 @@ Explanation by_alignment(Lab& lab, const Failure& failure) {
       lab.line(aligned) != lab.line(test) && lab.passes(aligned)) {
     return cured_by(lab, Cause::alignment, aligned, "it passes once its pointers are aligned");
   }
-  if (!says(verdict, "misaligned address")) {
+  if (verdict.fact != Fact::misaligned_access) {
     return std::nullopt;
   }
   for (const std::int64_t multiple : {2, 4, 8, 16}) {

@@ -21,6 +21,8 @@
 #include "harness/worker/cpu/pause_schedule.hpp"
 #include "harness/worker/cpu/shared_memory.hpp"
 
+#include "harness/worker/launch_error.hpp"
+
 namespace ulpfuzz {
 namespace {
 
@@ -127,6 +129,7 @@ class BlockRunner : private ulpfuzz_thread {
 
   [[noreturn]] void abandon(std::int64_t number) {
     std::string problem = std::exchange(problem_, {});
+    const bool is_stuck_at_barriers = std::exchange(barriers_differ_, false) || problem.empty();
     if (const auto returned = std::ssize(threads_) - live_;
         problem.empty() && at_barrier_ == live_) {
       problem = fmt::format(
@@ -149,7 +152,7 @@ class BlockRunner : private ulpfuzz_thread {
     threads_.clear();
     idle_.clear();
     stacks_.free_all();
-    throw std::runtime_error(fmt::format("in block {}, {}", number, problem));
+    throw LaunchError(is_stuck_at_barriers ? Fact::barrier_mismatch : Fact::none, fmt::format("in block {}, {}", number, problem));
   }
 
   /// Fibers hand over to each other directly. Whoever runs next parks the one that it came from.
@@ -239,6 +242,7 @@ class BlockRunner : private ulpfuzz_thread {
   int wait_for_block(int line, int vote) {
     Thread& self = threads_[current_];
     if (at_barrier_++ > 0 && line != barrier_line_) {
+      barriers_differ_ = true;
       problem_ = fmt::format("threads wait at different barriers, on lines {} and {}",
                              barrier_line_, line);
     }
@@ -367,6 +371,7 @@ class BlockRunner : private ulpfuzz_thread {
   int barrier_line_ = 0;
   int votes_ = 0;
   std::string problem_;
+  bool barriers_differ_ = false;
   context::fiber caller_;
   context::fiber* parking_ = nullptr;
   std::vector<context::fiber> idle_;

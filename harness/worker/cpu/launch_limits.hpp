@@ -10,6 +10,8 @@
 
 #include "harness/worker/cpu/shared_memory.hpp"
 
+#include "harness/worker/launch_error.hpp"
+
 namespace ulpfuzz {
 
 inline constexpr int most_block_threads = 1024;
@@ -29,7 +31,7 @@ inline void check_limits(const ulpfuzz_launch& launch) {
   if (!grid_fits || !block_fits || volume(grid) == 0 || volume(block) == 0 ||
       launch.shared_bytes < 0 || launch.shared_bytes > most_shared_bytes ||
       (launch.wave_width != 32 && launch.wave_width != widest_wave)) {
-    throw std::runtime_error(fmt::format(
+    throw LaunchError(Fact::refused_launch, fmt::format(
         "invalid launch: a grid of {}x{}x{} blocks of {}x{}x{} threads with {} shared bytes",
         grid[0], grid[1], grid[2], block[0], block[1], block[2], launch.shared_bytes));
   }
