@@ -41,7 +41,7 @@ void Conduct::note(Notice notice) {
 }
 
 bool Conduct::observe(const std::string& target, const std::string& line, const Reply& reply) {
-  if (const std::int64_t generation = courier_.crew().generation(); generation != generation_) {
+  if (const std::int64_t generation = runner_.crew().generation(); generation != generation_) {
     generation_ = generation;
     gauges_ = {};
   }
@@ -95,7 +95,7 @@ bool Conduct::is_suspect(const Account& account) const {
 // What a GPU has lost may be another process's, so there only a known leak counts.
 bool Conduct::has_outgrown_worker() const {
   const Gauge& host = gauges_.at(index_of(Memory::host));
-  const DeviceInfo& device = courier_.crew().roster().device;
+  const DeviceInfo& device = runner_.crew().roster().device;
   const std::int64_t growth =
       device.id == "cpu" ? std::clamp(device.memory, most_growth / 4, most_growth) : most_growth;
   return host.leaked > most_leaked || host.mark - host.first.value_or(host.mark) > growth ||
@@ -104,9 +104,9 @@ bool Conduct::has_outgrown_worker() const {
 
 void Conduct::review(const Order& order, std::int64_t cases, Clock::time_point deadline) {
   Record& record = records_[order.target];
-  record.printed += courier_.printed();
+  record.printed += runner_.printed();
   record.cases += cases;
-  if (!order.target.empty() && courier_.printed() > 0 &&
+  if (!order.target.empty() && runner_.printed() > 0 &&
       record.printed > std::max(flood_bytes, record.cases * flood_bytes_a_case)) {
     note({.kind = "flood",
           .target = order.target,
@@ -114,7 +114,7 @@ void Conduct::review(const Order& order, std::int64_t cases, Clock::time_point d
                               "slows it down",
                               order.target, spell_bytes(record.printed), record.cases)});
   }
-  Crew& crew = courier_.crew();
+  Crew& crew = runner_.crew();
   const auto is_on_duty = [&] { return crew.worker() && crew.generation() == generation_; };
   for (const Memory memory : memories) {
     if (Account& account = record.accounts.at(index_of(memory));
@@ -134,7 +134,7 @@ void Conduct::try_suspect(const Order& order, Account& account, Memory memory,
   const double patience_seconds = 0.25 * (1 << std::min(account.clearings, 3));
   for (const std::string& line : account.lines) {
     const auto [bytes, failure] =
-        check_for_leak(courier_, order, line, memory, patience_seconds, deadline);
+        check_for_leak(runner_, order, line, memory, patience_seconds, deadline);
     if (failure) {
       note({.level = Level::failure,
             .kind = "fails_when_repeated",
@@ -153,7 +153,7 @@ void Conduct::try_suspect(const Order& order, Account& account, Memory memory,
                                order.target, on_host ? "host" : "GPU", spell_bytes(*bytes), line)});
       account.leaks = true;
       if (on_host) {
-        courier_.crew().lose();  // The test of a GPU has had it replaced already.
+        runner_.crew().lose();  // The test of a GPU has had it replaced already.
       }
       return;
     }

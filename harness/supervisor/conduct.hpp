@@ -13,7 +13,7 @@ namespace ulpfuzz {
 
 class Conduct {
  public:
-  explicit Conduct(Courier& courier) : courier_(courier) {}
+  explicit Conduct(Runner& runner) : runner_(runner) {}
 
   [[nodiscard]] Retries& retries() { return retries_; }
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
@@ -57,7 +57,7 @@ class Conduct {
   [[nodiscard]] bool has_outgrown_worker() const;
   void try_suspect(const Order& order, Account& account, Memory memory, Clock::time_point deadline);
 
-  Courier& courier_;
+  Runner& runner_;
   Retries retries_;
   std::vector<Notice> notices_;
   std::map<std::string, Record> records_;

@@ -30,7 +30,7 @@ bool pause_for(double seconds, Clock::time_point deadline) {
   return Clock::now() < deadline && !was_interrupted();
 }
 
-Crew::Crew(Runner::Settings settings) : settings_(std::move(settings)) {
+Crew::Crew(WorkerSettings settings) : settings_(std::move(settings)) {
   Recruit first(settings_);
   enlist(first);
   roster_ = first.roster();

@@ -19,10 +19,11 @@ class Crew {
   };
 
   /// Starts a worker. Throws UsageError or Unavailable.
-  explicit Crew(Runner::Settings settings);
+  explicit Crew(WorkerSettings settings);
 
   [[nodiscard]] const Roster& roster() const { return roster_; }
-  [[nodiscard]] Runner::Settings& settings() { return settings_; }
+  [[nodiscard]] WorkerSettings& settings() { return settings_; }
+  [[nodiscard]] const WorkerSettings& settings() const { return settings_; }
 
   /// Null if none is on duty.
   [[nodiscard]] WorkerProcess* worker() { return worker_.get(); }
@@ -62,7 +63,7 @@ class Crew {
   void enlist(Recruit& recruit);
   bool try_to_start();
 
-  Runner::Settings settings_;
+  WorkerSettings settings_;
   Roster roster_;
   std::unique_ptr<WorkerProcess> worker_;
   std::unique_ptr<Recruit> spare_;

@@ -11,9 +11,9 @@ constexpr std::int64_t step_bytes = std::int64_t{1} << 20;
 
 class LeakCheck {
  public:
-  LeakCheck(Courier& courier, const Order& order, const std::string& line, Memory memory,
+  LeakCheck(Runner& runner, const Order& order, const std::string& line, Memory memory,
             Clock::time_point deadline)
-      : courier_(courier),
+      : runner_(runner),
         order_{.target = order.target, .budget = order.budget, .judge = false},
         line_(line),
         memory_(memory),
@@ -21,7 +21,7 @@ class LeakCheck {
 
   std::optional<std::int64_t> run(double patience_seconds) {
     if (memory_ == Memory::device) {
-      courier_.crew().settle();
+      runner_.crew().settle();
     }
     // The first run may map buffers that a case in between had given back.
     const std::optional<std::int64_t> start = repeat(1) ? weigh() : std::nullopt;
@@ -77,16 +77,16 @@ class LeakCheck {
     if (!rested || std::abs(*rested - level) > (level - start) / 4) {
       return false;
     }
-    courier_.crew().dismiss();
+    runner_.crew().dismiss();
     const std::optional<std::int64_t> fresh = weigh();
     return fresh && *fresh <= start;
   }
 
   bool repeat(int times) {
     bool passed =
-        courier_.send({order_, std::vector<std::string>(std::size_t(times), line_)}, deadline_);
-    while (courier_.is_busy()) {
-      const Reply reply = courier_.await_reply(deadline_);
+        runner_.send({order_, std::vector<std::string>(std::size_t(times), line_)}, deadline_);
+    while (runner_.is_busy()) {
+      const Reply reply = runner_.await_reply(deadline_);
       if (!failure_ && reply.verdict && reply.verdict->outcome == Outcome::fail &&
           !reply.short_of_memory) {
         failure_ = reply.verdict;
@@ -98,13 +98,13 @@ class LeakCheck {
   }
 
   std::optional<std::int64_t> weigh() {
-    const std::optional<Footprint> footprint = courier_.send({.weigh = true}, deadline_)
-                                                   ? courier_.await_reply(deadline_).footprint
+    const std::optional<Footprint> footprint = runner_.send({.weigh = true}, deadline_)
+                                                   ? runner_.await_reply(deadline_).footprint
                                                    : std::nullopt;
     return footprint ? level_of(*footprint, memory_) : std::nullopt;
   }
 
-  Courier& courier_;
+  Runner& runner_;
   Order order_;
   const std::string& line_;
   Memory memory_;
@@ -123,10 +123,10 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory) 
   return footprint.device_free ? std::optional(-*footprint.device_free) : std::nullopt;
 }
 
-Repeats check_for_leak(Courier& courier, const Order& order, const std::string& line, Memory memory,
+Repeats check_for_leak(Runner& runner, const Order& order, const std::string& line, Memory memory,
                        double patience_seconds, Clock::time_point deadline) {
   const auto once = [&]() -> Repeats {
-    LeakCheck check(courier, order, line, memory, deadline);
+    LeakCheck check(runner, order, line, memory, deadline);
     const std::optional<std::int64_t> lost_bytes = check.run(patience_seconds);
     return {lost_bytes, check.failure()};
   };

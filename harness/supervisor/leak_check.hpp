@@ -2,7 +2,7 @@
 // with new cases, but only a leak grows each time that the same case runs.
 #pragma once
 
-#include "harness/supervisor/courier.hpp"
+#include "harness/supervisor/runner.hpp"
 
 namespace ulpfuzz {
 
@@ -18,7 +18,7 @@ struct Repeats {
 
 /// The case is cleared once it has run for `patience_seconds` with no growth. The worker may be
 /// another afterwards, or gone.
-Repeats check_for_leak(Courier& courier, const Order& order, const std::string& line, Memory memory,
+Repeats check_for_leak(Runner& runner, const Order& order, const std::string& line, Memory memory,
                        double patience_seconds, Clock::time_point deadline);
 
 }  // namespace ulpfuzz

@@ -8,7 +8,7 @@
 #include <ulpfuzz/files.hpp>
 
 #include "harness/supervisor/home.hpp"
-#include "harness/supervisor/origin.hpp"
+#include <ulpfuzz/text.hpp>
 #include "harness/supervisor/shell.hpp"
 
 namespace ulpfuzz {

@@ -1,7 +1,6 @@
 // The command line, as typed values.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -41,15 +40,10 @@ constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
   return {"auto", "on", "off", "only"};
 }
 
-inline constexpr double default_timeout_seconds = 30;
-
 inline constexpr double default_run_seconds = 60;
-/// Replaces both for large cases on the cpu device, where one call takes half a minute.
+/// The default of both `--time` and `--timeout` for large cases on the cpu device, where one call
+/// takes half a minute.
 inline constexpr double default_patient_seconds = 300;
-
-constexpr double default_compile_timeout(double timeout_seconds) {
-  return std::max(10 * timeout_seconds, 60.0);
-}
 
 struct Options {
   Command command = Command::run;

@@ -90,8 +90,4 @@ std::string differences_text(const RunRecord& now, const std::string& origin,
                       : "What differs from the first run:" + text;
 }
 
-std::string digest_of_text(std::string_view text) {
-  return fmt::format("{:012x}", hash_text(text) >> 16);
-}
-
 }  // namespace ulpfuzz

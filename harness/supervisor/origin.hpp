@@ -23,6 +23,4 @@ std::optional<RunRecord> find_run(const std::string& origin, const std::filesyst
 std::string differences_text(const RunRecord& now, const std::string& origin,
                              const std::optional<RunRecord>& first);
 
-std::string digest_of_text(std::string_view text);
-
 }  // namespace ulpfuzz

@@ -133,7 +133,7 @@ Paced run_if_it_can_finish(Runner& runner, const Subject& subject, const Order& 
   paced.verdict = obstacle(forecast, elements, judged_effort(test, signature),
                            most_timeouts * runner.timeout_seconds(), deadline);
   if (!paced.verdict) {
-    const Runner::Settings usual = runner.settings();
+    const WorkerSettings usual = runner.settings();
     runner.set_timeouts(
         std::max(usual.timeout_seconds, forecast_margin * forecast.call_seconds(elements)),
         usual.compile_timeout_seconds);

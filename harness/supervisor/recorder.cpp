@@ -42,13 +42,13 @@ double size_of_failure(const Verdict& failure) {
 
 }  // namespace
 
-Recorder::Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed)
+Recorder::Recorder(Rig& rig, const std::filesystem::path& folder, std::uint64_t seed)
     : Recorder(rig, OutFolder(folder), describe_run(rig, seed)) {
   folder_.set_aside(rig.console());
   begin();
 }
 
-Recorder::Recorder(const Rig& rig, OutFolder folder, RunRecord run)
+Recorder::Recorder(Rig& rig, OutFolder folder, RunRecord run)
     : rig_(rig),
       folder_(std::move(folder)),
       journal_(folder_.journal(),

@@ -27,10 +27,10 @@ struct Tally {
 class Recorder {
  public:
   /// Sets the folder's run aside, and begins.
-  Recorder(const Rig& rig, const std::filesystem::path& folder, std::uint64_t seed);
+  Recorder(Rig& rig, const std::filesystem::path& folder, std::uint64_t seed);
 
   /// Leaves the folder as it is until `begin`. The run's `seconds` have passed already.
-  Recorder(const Rig& rig, OutFolder folder, RunRecord run);
+  Recorder(Rig& rig, OutFolder folder, RunRecord run);
 
   /// Replaces the journal, and the reports with incomplete ones, so that a run that dies leaves no
   /// old pass.
@@ -136,7 +136,7 @@ class Recorder {
   void record_loaded_code();
   void flush();
 
-  const Rig& rig_;
+  Rig& rig_;
   OutFolder folder_;
   Journal journal_;
   RunRecord run_;

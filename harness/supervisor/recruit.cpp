@@ -26,7 +26,7 @@ std::string with_output(std::string text, std::string_view output, std::size_t l
   return text;
 }
 
-Recruit::Recruit(const Runner::Settings& settings)
+Recruit::Recruit(const WorkerSettings& settings)
     : plugins_(settings.setup.plugins),
       worker_(std::make_unique<WorkerProcess>(std::ranges::any_of(plugins_, needs_python),
                                               settings.echo)) {

@@ -3,14 +3,15 @@
 
 #include <memory>
 
-#include "harness/supervisor/runner.hpp"
+#include "harness/supervisor/worker_process.hpp"
+#include "harness/supervisor/worker_settings.hpp"
 
 namespace ulpfuzz {
 
 class Recruit {
  public:
   /// Returns at once, while the worker opens the device and loads the plugins.
-  explicit Recruit(const Runner::Settings& settings);
+  explicit Recruit(const WorkerSettings& settings);
   Recruit(const Recruit&) = delete;
   Recruit& operator=(const Recruit&) = delete;
   ~Recruit();

@@ -11,7 +11,6 @@
 
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/home.hpp"
-#include "harness/supervisor/origin.hpp"
 #include "harness/supervisor/target_names.hpp"
 
 namespace ulpfuzz {
@@ -84,7 +83,7 @@ Rig::Rig(Options options, Console& console)
       runner_(start_runner()) {
   const double timeout = options_.timeout_seconds.value_or(
       needs_patience() ? default_patient_seconds : default_timeout_seconds);
-  runner_.set_timeouts(timeout, compile_timeout_of(options_, timeout));
+  runner_->set_timeouts(timeout, compile_timeout_of(options_, timeout));
   for (const BudgetEntry& entry : config_.budgets) {
     check_scope(entry.scope);
   }
@@ -93,8 +92,8 @@ Rig::Rig(Options options, Console& console)
   }
 }
 
-Runner Rig::start_runner() {
-  Runner::Settings settings{
+std::unique_ptr<Runner> Rig::start_runner() {
+  WorkerSettings settings{
       .setup = {.device = options_.device.value_or("auto"),
                 .jobs = options_.jobs,
                 .max_memory = options_.max_memory,
@@ -125,13 +124,13 @@ Runner Rig::start_runner() {
     }
   }
   settings.setup.plugins = plugins_;
-  Runner runner(settings);
-  why_not_cuda_ = runner.roster().device.why_not_cuda;
-  if (settings.setup.device == "auto" && runner.roster().device.kind() == "cuda" &&
-      std::ranges::count(runner.roster().targets, "cuda", &TargetInfo::device) == 0) {
+  auto runner = std::make_unique<Runner>(settings);
+  why_not_cuda_ = runner->roster().device.why_not_cuda;
+  if (settings.setup.device == "auto" && runner->roster().device.kind() == "cuda" &&
+      std::ranges::count(runner->roster().targets, "cuda", &TargetInfo::device) == 0) {
     why_not_cuda_ = "no loaded target runs on one";
     settings.setup.device = "cpu";
-    return Runner(settings);
+    return std::make_unique<Runner>(settings);
   }
   return runner;
 }
@@ -252,9 +251,9 @@ std::string Rig::device_text() const {
 
 // Paths differ between machines, so only the contents of the files count.
 std::string Rig::digest_of_dependencies() const {
-  const auto& libraries = runner_.settings().setup.libraries;
+  const auto& libraries = runner_->settings().setup.libraries;
   std::multiset<std::string> digests;
-  for (const auto& file : runner_.loaded_code().with_plugins()) {
+  for (const auto& file : runner_->loaded_code().with_plugins()) {
     const auto is_file_of = [&](const std::string& plugin) {
       std::error_code error;
       return std::filesystem::equivalent(libraries.contains(plugin) ? libraries.at(plugin) : plugin,
@@ -308,7 +307,7 @@ std::string Rig::command_for(Words words) const {
   if (timeout_seconds() != default_timeout_seconds) {
     words.insert(words.end(), {"--timeout", fmt::format("{}s", timeout_seconds())});
   }
-  if (const double seconds = runner_.settings().compile_timeout_seconds;
+  if (const double seconds = runner_->settings().compile_timeout_seconds;
       seconds != default_compile_timeout(timeout_seconds())) {
     words.insert(words.end(), {"--compile-timeout", fmt::format("{}s", seconds)});
   }

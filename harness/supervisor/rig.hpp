@@ -33,10 +33,10 @@ class Rig {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const std::vector<std::string>& plugins() const { return plugins_; }
-  [[nodiscard]] const Roster& roster() const { return runner_.roster(); }
-  [[nodiscard]] double timeout_seconds() const { return runner_.timeout_seconds(); }
-  [[nodiscard]] Runner& runner() { return runner_; }
-  [[nodiscard]] const Runner& runner() const { return runner_; }
+  [[nodiscard]] const Roster& roster() const { return runner_->roster(); }
+  [[nodiscard]] double timeout_seconds() const { return runner_->timeout_seconds(); }
+  [[nodiscard]] Runner& runner() { return *runner_; }
+  [[nodiscard]] const Runner& runner() const { return *runner_; }
   [[nodiscard]] int wave_width() const { return options_.wave_width.value_or(32); }
   [[nodiscard]] Console& console() const { return console_; }
 
@@ -79,7 +79,7 @@ class Rig {
   [[nodiscard]] std::string command_for(Words words) const;
 
  private:
-  Runner start_runner();
+  std::unique_ptr<Runner> start_runner();
   void check_scope(const Scope& scope) const;
   [[nodiscard]] std::string digest_of_dependencies() const;
   [[nodiscard]] bool lacks_op(const std::string& op) const;
@@ -90,7 +90,7 @@ class Rig {
   std::vector<std::string> plugins_;
   std::string why_not_cuda_;
   std::map<std::string, CompiledPlugin> compiled_;
-  Runner runner_;
+  std::unique_ptr<Runner> runner_;
 };
 
 }  // namespace ulpfuzz

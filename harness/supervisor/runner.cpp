@@ -4,8 +4,11 @@
 
 #include <fmt/format.h>
 
+#include <ulpfuzz/errors.hpp>
+
 #include "harness/supervisor/conduct.hpp"
 #include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/lost_worker.hpp"
 
 #include "harness/supervisor/cuda_messages.hpp"
 
@@ -14,6 +17,29 @@ namespace {
 
 /// Time for another process's brief need of memory to pass.
 constexpr double retry_pause_seconds = 0.1;
+
+/// How long a cancelled worker gets to stop by itself, which saves starting another.
+constexpr double grace_seconds = 0.5;
+
+/// How long the supervisor has watched the current call. Time for which it was itself suspended,
+/// by Ctrl-Z or a job scheduler, is not the target's.
+class CallStopwatch {
+ public:
+  double read(const Flight& flight) {
+    constexpr double longest_tick = 0.1;
+    const Clock::rep call = flight.called_at;
+    const double tick =
+        std::min(seconds_since(std::exchange(last_read_, Clock::now())), longest_tick);
+    seconds_ = call != 0 && call == call_ ? seconds_ + tick : 0;
+    call_ = call;
+    return seconds_;
+  }
+
+ private:
+  Clock::time_point last_read_ = Clock::now();
+  Clock::rep call_ = 0;
+  double seconds_ = 0;
+};
 
 bool is_over(Clock::time_point deadline) { return Clock::now() >= deadline || was_interrupted(); }
 
@@ -58,61 +84,52 @@ bool has_doubtful_failure(const Reply& reply) {
 
 }  // namespace
 
-Runner::Runner(Settings settings)
-    : courier_(std::make_unique<Courier>(std::move(settings))),
-      conduct_(std::make_unique<Conduct>(*courier_)),
+Runner::Runner(WorkerSettings settings)
+    : crew_(std::move(settings)),
+      conduct_(std::make_unique<Conduct>(*this)),
       loaded_code_(roster().loaded_files) {}
 
-Runner::Runner(Runner&& other) noexcept = default;
-Runner& Runner::operator=(Runner&& other) noexcept = default;
 Runner::~Runner() = default;
 
-const Roster& Runner::roster() const { return courier_->crew().roster(); }
-
-const Runner::Settings& Runner::settings() const { return courier_->crew().settings(); }
-
 void Runner::set_timeouts(double seconds, double compile_seconds) {
-  courier_->crew().settings().timeout_seconds = seconds;
-  courier_->crew().settings().compile_timeout_seconds = compile_seconds;
+  crew_.settings().timeout_seconds = seconds;
+  crew_.settings().compile_timeout_seconds = compile_seconds;
 }
-
-void Runner::on_tick(std::function<void()> tick) { courier_->on_tick(std::move(tick)); }
 
 void Runner::run(const Order& order, std::span<const std::string> cases, Clock::time_point deadline,
                  const OnVerdict& on_verdict) {
-  Crew& crew = courier_->crew();
   std::size_t next = 0;
   std::optional<std::size_t> retried;
   for (bool goes_on = true; goes_on && next < cases.size() && !is_over(deadline);) {
     const std::size_t first = next;
-    if (!courier_->send({order, {cases.begin() + std::int64_t(next), cases.end()}}, deadline)) {
-      goes_on = !is_over(deadline) && on_verdict(next++, skip_in_outage(*crew.outage(), *conduct_));
+    if (!send({order, {cases.begin() + std::int64_t(next), cases.end()}}, deadline)) {
+      goes_on = !is_over(deadline) && on_verdict(next++, skip_in_outage(*crew_.outage(), *conduct_));
       continue;
     }
-    while (goes_on && courier_->is_busy()) {
-      Reply reply = courier_->await_reply(deadline);
+    while (goes_on && is_busy()) {
+      Reply reply = await_reply(deadline);
       loaded_code_.add(reply.loaded_files);
       if (!reply.verdict) {
         break;
       }
-      blame_impossible_request(reply, cases[next], crew.roster());
+      blame_impossible_request(reply, cases[next], crew_.roster());
       if (retried == next) {
         conduct_->retries().learn(order.target, reply);
       } else if (conduct_->retries().grants(order.target, reply)) {
         retried = next;
-        crew.dismiss();
-        crew.clear_device();
+        crew_.dismiss();
+        crew_.clear_device();
         pause_for(reply.short_of_memory ? retry_pause_seconds : 0, deadline);
         break;
       }
       if (conduct_->observe(order.target, cases[next], reply)) {
-        courier_->pause();
+        pause();
       }
       goes_on = on_verdict(next, settled(std::move(reply), order.target, cases[next], *conduct_));
       ++next;
     }
-    if (courier_->is_busy()) {
-      crew.dismiss();
+    if (is_busy()) {
+      crew_.dismiss();
     }
     conduct_->review(order, std::int64_t(next - first), deadline);
   }
@@ -132,18 +149,18 @@ Reply Runner::race(const Race& race, Clock::time_point deadline) {
   Reply reply;
   for (const bool is_retry : {false, true}) {
     if (is_retry) {
-      courier_->crew().dismiss();
+      crew_.dismiss();
       pause_for(retry_pause_seconds, deadline);
     }
     if (is_over(deadline)) {
       return {};
     }
     clear_device();
-    if (!courier_->send({.race = race}, deadline)) {
+    if (!send({.race = race}, deadline)) {
       return is_over(deadline) ? Reply{}
-                               : Reply{skip_in_outage(*courier_->crew().outage(), *conduct_)};
+                               : Reply{skip_in_outage(*crew_.outage(), *conduct_)};
     }
-    reply = courier_->await_reply(deadline);
+    reply = await_reply(deadline);
     if (!has_doubtful_failure(reply)) {
       break;
     }
@@ -166,19 +183,103 @@ Reply Runner::race(const Race& race, Clock::time_point deadline) {
   return reply;
 }
 
-void Runner::clear_device() { courier_->crew().clear_device(); }
-
 const std::vector<Notice>& Runner::notices() const { return conduct_->notices(); }
 
-std::optional<Notice> Runner::closing_notice() const {
-  const std::optional<Crew::Outage>& outage = courier_->crew().outage();
-  if (!outage || was_interrupted() || courier_->crew().try_once_more()) {
+std::optional<Notice> Runner::closing_notice() {
+  const std::optional<Crew::Outage>& outage = crew_.outage();
+  if (!outage || was_interrupted() || crew_.try_once_more()) {
     return std::nullopt;
   }
   return Notice{.level = Level::no_verdict,
                 .kind = "device_lost",
                 .text = fmt::format("no worker could start for the last {:.0f} s: {}",
                                     seconds_since(outage->since), outage->why)};
+}
+
+bool Runner::send(const Batch& batch, Clock::time_point deadline) {
+  awaited_ = 0;
+  printed_ = 0;
+  if (!crew_.staff(deadline, tick_)) {
+    return false;
+  }
+  WorkerProcess& worker = *crew_.worker();
+  worker.flight().cancelled = false;
+  worker.flight().pausing = false;
+  worker.forget_output();
+  worker.channel().send(batch);
+  awaited_ = std::max<std::int64_t>(std::ssize(batch.cases), 1);
+  return true;
+}
+
+void Runner::pause() {
+  if (is_busy()) {
+    crew_.worker()->flight().pausing = true;
+  }
+}
+
+Reply Runner::await_reply(Clock::time_point deadline) {
+  WorkerProcess& worker = *crew_.worker();
+  Flight& flight = worker.flight();
+  const std::int64_t printed_before = worker.printed();
+  std::optional<Clock::time_point> cancelled_at;
+  CallStopwatch stopwatch;
+  while (true) {
+    if (std::optional<Reply> reply = worker.channel().take<Reply>()) {
+      return accept(std::move(*reply));
+    }
+    tick_();
+    crew_.tend();
+    printed_ = worker.printed();
+    // Read first: by the time that the flag falls, a stretch with its own clock has begun.
+    const bool may_compile = flight.may_compile;
+    const double seconds_in_call = stopwatch.read(flight);
+    if (Clock::now() >= deadline || was_interrupted()) {
+      flight.cancelled = true;
+      cancelled_at = cancelled_at.value_or(Clock::now());
+    }
+    // The deadline waits for a call of the target, or one that hangs would go unnoticed.
+    const bool waits = flight.called_at != 0 && !was_interrupted();
+    if (cancelled_at && !waits && seconds_since(*cancelled_at) > grace_seconds) {
+      crew_.dismiss();
+      return {};
+    }
+    if (auto verdict =
+            hang_verdict(settings(), seconds_in_call, may_compile, printed_ - printed_before > flood_bytes)) {
+      Reply reply{.verdict = std::move(verdict), .retiring = true, .entrant = flight.entrant};
+      crew_.lose();
+      return reply;
+    }
+    if (!worker.wait()) {
+      Reply reply = reply_of_dead_worker(worker, roster().device.memory);
+      // A job scheduler signals the worker too, and perhaps first.
+      if (was_interrupted()) {
+        crew_.dismiss();
+        return {};
+      }
+      crew_.lose();
+      return reply;
+    }
+  }
+}
+
+Reply Runner::accept(Reply reply) {
+  WorkerProcess& worker = *crew_.worker();
+  awaited_ = reply.verdict ? awaited_ - 1 : 0;
+  if (awaited_ == 0) {
+    worker.drain_output();  // Or the next target would seem to have printed it.
+  }
+  printed_ = worker.printed();
+  reply.entrant = worker.flight().entrant;
+  if (reply.retiring) {
+    crew_.let_go();
+  } else if (awaited_ > 0) {
+    crew_.start_spare();
+  }
+  if (!reply.usage_error.empty()) {
+    throw UsageError(reply.usage_error);
+  }
+  reply.short_of_memory |= reply.verdict && is_for_want_of_memory(*reply.verdict);
+  return reply;
 }
 
 }  // namespace ulpfuzz

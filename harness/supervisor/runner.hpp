@@ -1,54 +1,46 @@
-// Gets verdicts from a worker, and outlives it.
+// The supervisor's way to a verdict. It sends cases to a worker process, and outlives that process.
+//
+// A target can crash, hang or poison its CUDA context, so each runs in a worker. While the client
+// waits for a reply, it watches the page of memory that it shares with the worker. If the worker
+// dies or stalls inside a call of the target, the client makes up the verdict itself, and a new
+// worker from the pool takes the next case. A case that ran out of memory is retried once.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <span>
 
+#include "harness/supervisor/crew.hpp"
 #include "harness/supervisor/loaded_code.hpp"
-#include "harness/supervisor/options.hpp"
-#include "harness/supervisor/worker_process.hpp"
 #include "reports/notices.hpp"
 
 namespace ulpfuzz {
 
-inline constexpr Clock::time_point no_deadline = Clock::time_point::max();
-
-inline Clock::time_point after(Clock::time_point start, double seconds) {
-  return start +
-         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
-}
+/// A call or a batch that prints more than this floods its output.
+inline constexpr std::int64_t flood_bytes = 1 << 20;
 
 class Conduct;
-class Courier;
 
 class Runner {
  public:
-  struct Settings {
-    Setup setup;
-    double timeout_seconds = default_timeout_seconds;
-    double compile_timeout_seconds = default_compile_timeout(timeout_seconds);
-    bool echo = false;  ///< Show what targets print.
-  };
-
-  /// Gives false to drop the rest of the cases.
+  /// Returns false to drop the rest of the cases.
   using OnVerdict = std::function<bool(std::size_t case_number, const Verdict&)>;
 
   /// Starts a worker. Throws UsageError or Unavailable.
-  explicit Runner(Settings settings);
-  Runner(Runner&& other) noexcept;
-  Runner& operator=(Runner&& other) noexcept;
+  explicit Runner(WorkerSettings settings);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  [[nodiscard]] const Roster& roster() const;
+  [[nodiscard]] const Roster& roster() const { return crew_.roster(); }
   [[nodiscard]] const LoadedCode& loaded_code() const { return loaded_code_; }
-  [[nodiscard]] const Settings& settings() const;
+  [[nodiscard]] const WorkerSettings& settings() const { return crew_.settings(); }
   [[nodiscard]] double timeout_seconds() const { return settings().timeout_seconds; }
 
   void set_timeouts(double seconds, double compile_seconds);
 
-  /// Is called several times a second while a worker is busy.
-  void on_tick(std::function<void()> tick);
+  /// Sets a function to call several times a second while a worker is busy.
+  void on_tick(std::function<void()> tick) { tick_ = std::move(tick); }
 
   /// Gives each case a verdict, in order, unless the deadline or an interrupt comes first. A case
   /// that kills the worker or hangs it gets a verdict too, and a new worker takes the rest.
@@ -58,22 +50,45 @@ class Runner {
   std::optional<Verdict> run_one(const Order& order, const std::string& line,
                                  Clock::time_point deadline);
 
-  /// The reply is empty if the deadline or an interrupt came first.
+  /// Times targets on one case. The reply is empty if the deadline or an interrupt came first.
   Reply race(const Race& race, Clock::time_point deadline);
 
-  /// Leaves the device to the worker on duty: ends the spare, and waits for those that were killed.
-  void clear_device();
+  /// Leaves the device to the active worker: ends the spare, and waits for those that were killed.
+  void clear_device() { crew_.clear_device(); }
 
-  /// What has been seen of targets and the device besides verdicts. The list only grows.
+  /// Leaks, floods, shortages of memory and outages of the device. The list only grows.
   [[nodiscard]] const std::vector<Notice>& notices() const;
 
-  /// For a run that ends now: that it has no verdict, if no worker can start any more.
-  [[nodiscard]] std::optional<Notice> closing_notice() const;
+  /// Returns a `device_lost` notice if workers still cannot start when the run ends.
+  [[nodiscard]] std::optional<Notice> closing_notice();
+
+  // Single messages, with no retry and no monitoring. The test for a leak uses these.
+
+  [[nodiscard]] Crew& crew() { return crew_; }
+
+  /// Returns false if no worker can take the batch.
+  bool send(const Batch& batch, Clock::time_point deadline);
+
+  /// Whether replies are still to come.
+  [[nodiscard]] bool is_busy() { return awaited_ > 0 && crew_.worker() != nullptr; }
+
+  /// The reply is empty if the work was cancelled or paused, and `retiring` if the worker has gone.
+  Reply await_reply(Clock::time_point deadline);
+
+  /// The bytes that the worker has printed during the batch.
+  [[nodiscard]] std::int64_t printed() const { return printed_; }
 
  private:
-  std::unique_ptr<Courier> courier_;
+  /// Tells the worker to end the batch after the case that is running.
+  void pause();
+  Reply accept(Reply reply);
+
+  Crew crew_;
   std::unique_ptr<Conduct> conduct_;
   LoadedCode loaded_code_;
+  std::function<void()> tick_ = [] {};
+  std::int64_t awaited_ = 0;
+  std::int64_t printed_ = 0;
 };
 
 }  // namespace ulpfuzz

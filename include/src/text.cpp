@@ -170,4 +170,8 @@ std::string spell_bytes(std::int64_t bytes) {
   return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 2, units[unit]);
 }
 
+std::string digest_of_text(std::string_view text) {
+  return fmt::format("{:012x}", hash_text(text) >> 16);
+}
+
 }  // namespace ulpfuzz

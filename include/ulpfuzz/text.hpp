@@ -58,4 +58,7 @@ constexpr std::uint64_t hash_text(std::string_view text) {
   return hash;
 }
 
+/// Twelve hex digits of that hash, as reports name a build or a file.
+std::string digest_of_text(std::string_view text);
+
 }  // namespace ulpfuzz

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/supervisor/origin.hpp"
+#include <ulpfuzz/text.hpp>
 #include "reports/fields.hpp"
 
 namespace ulpfuzz {

@@ -12,7 +12,7 @@ namespace {
 
 /// Takes one case all the way through a worker: fences, filling, a kernel, both oracles.
 std::optional<Verdict> try_a_case(const Rig& rig) {
-  Runner runner(Runner::Settings{.setup = {rig.roster().device.id, {"builtin"}}});
+  Runner runner(WorkerSettings{.setup = {rig.roster().device.id, {"builtin"}}});
   const TargetInfo& target = runner.roster().targets.front();
   const Signature& signature = find_signature(runner.roster().signatures, target.op);
   const Case test = default_case(signature, target.typings.front().front(), {3, 1000});

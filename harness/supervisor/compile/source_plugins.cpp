@@ -11,7 +11,6 @@
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/compile/build_cache.hpp"
 #include "harness/supervisor/home.hpp"
-#include "harness/supervisor/origin.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include <ulpfuzz/files.hpp>
 
 #include "harness/protocol/plugin_kind.hpp"
-#include "harness/supervisor/origin.hpp"
+#include <ulpfuzz/text.hpp>
 
 namespace ulpfuzz {
 namespace {

@@ -19,8 +19,8 @@ constexpr double sample_seconds = 0.1;
 constexpr int most_attempts = 4;
 
 /// A fenced allocation maps and poisons memory within the call, where it would be timed.
-Runner::Settings for_timing(const Rig& rig) {
-  Runner::Settings settings = rig.runner().settings();
+WorkerSettings for_timing(const Rig& rig) {
+  WorkerSettings settings = rig.runner().settings();
   settings.setup.unfenced = true;
   return settings;
 }
@@ -28,12 +28,12 @@ Runner::Settings for_timing(const Rig& rig) {
 class Timer {
  public:
   Timer(Rig& rig, Recorder& recorder, const std::optional<Report>& baseline)
-      : rig_(rig), recorder_(recorder), runner_(for_timing(rig)) {
+      : rig_(rig), recorder_(recorder), runner_(std::make_unique<Runner>(for_timing(rig))) {
     if (baseline && is_same_device(baseline->run, recorder.run())) {
       earlier_ = baseline->benchmarks;
     }
     rig.runner().clear_device();
-    const Reply reply = runner_.race({}, no_deadline);
+    const Reply reply = runner_->race({}, no_deadline);
     if (reply.verdict) {
       throw Unavailable("a copy could not be timed: " + reply.verdict->detail);
     }
@@ -61,10 +61,10 @@ class Timer {
 
  private:
   void keep_notices() {
-    for (const Notice& notice : runner_.notices()) {
+    for (const Notice& notice : runner_->notices()) {
       recorder_.adopt(notice);
     }
-    if (const std::optional<Notice> notice = runner_.closing_notice()) {
+    if (const std::optional<Notice> notice = runner_->closing_notice()) {
       recorder_.adopt(*notice);
     }
   }
@@ -108,7 +108,7 @@ class Timer {
         passes_once(starter) ? measure(starter, sample_seconds) : std::nullopt;
     for (int attempt = 1; attempt < most_attempts && best && is_slower(*best); ++attempt) {
       keep_notices();
-      runner_ = Runner(for_timing(rig_));
+      runner_ = std::make_unique<Runner>(for_timing(rig_));
       const std::optional<Benchmark> again = measure(starter, sample_seconds * (1 << attempt));
       best = again && again->seconds.median < best->seconds.median ? again : best;
     }
@@ -129,7 +129,7 @@ class Timer {
     const Subject& subject = starter.subject;
     const Order order{.target = subject.target->name, .budget = subject.budget, .judge = false};
     const std::optional<Verdict> verdict =
-        run_if_it_can_finish(runner_, subject, order, starter.test, no_deadline).verdict;
+        run_if_it_can_finish(*runner_, subject, order, starter.test, no_deadline).verdict;
     return verdict && accepts(starter, *verdict);
   }
 
@@ -154,7 +154,7 @@ class Timer {
     Case test = starter.test;
     test.variant.clear();
     rig_.runner().clear_device();
-    const Reply reply = runner_.race(
+    const Reply reply = runner_->race(
         {to_line(test, *subject.signature),
          {{subject.target->name, starter.test.variant, subject.budget, !has_failed(subject)}},
          seconds},
@@ -174,7 +174,7 @@ class Timer {
 
   Rig& rig_;
   Recorder& recorder_;
-  Runner runner_;
+  std::unique_ptr<Runner> runner_;
   Calibration calibration_;
   std::vector<Benchmark> earlier_;
   std::set<std::pair<const TargetInfo*, std::string>> done_;
