@@ -20,6 +20,7 @@ include(Layers)
 include(Plugins)
 
 add_subdirectory(include)
+add_subdirectory(core)
 add_subdirectory(generators)
 add_subdirectory(oracles)
 add_subdirectory(kernels)

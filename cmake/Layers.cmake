@@ -14,10 +14,13 @@ macro(ulpfuzz_glob variable)
   file(GLOB ${variable} CONFIGURE_DEPENDS ${ARGN})
 endmacro()
 
-# Compiles the C++ sources of each of the target's folders as one unit, but for those named. Most of
-# a small file's time goes on its headers, for the compiler and for clang-tidy. Names in the unnamed
-# namespaces of one folder must then differ.
+# ulpfuzz_build_in_units(TARGET [FILE...] [TOGETHER FOLDER...])
+#
+# Compiles the C++ sources of each of the target's folders as one unit, because most of a small
+# file's time goes on its headers, for the compiler and for clang-tidy. Each FILE is compiled alone,
+# and the FOLDERs share one unit. Names in the unnamed namespaces of one unit must differ.
 function(ulpfuzz_build_in_units target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" TOGETHER)
   if(NOT ULPFUZZ_UNITS)
     return()
   endif()
@@ -28,7 +31,10 @@ function(ulpfuzz_build_in_units target)
     cmake_path(GET source FILENAME name)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
-    if(name MATCHES "\\.cpp$" AND NOT name IN_LIST ARGN)
+    if(group IN_LIST arg_TOGETHER)
+      set(group together)
+    endif()
+    if(name MATCHES "\\.cpp$" AND NOT name IN_LIST arg_UNPARSED_ARGUMENTS)
       set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()
@@ -43,6 +49,7 @@ function(ulpfuzz_join_kernels variable name)
   set(kernels ${${variable}})
   set(sources ${${variable}})
   list(FILTER kernels INCLUDE REGEX "\\.cu$")
+  list(SORT kernels COMPARE FILE_BASENAME)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
   while(kernels)
     list(SUBLIST kernels 0 5 members)

@@ -7,14 +7,13 @@ ulpfuzz_expose_folder(ulpfuzz_protocol)
 
 # The worker: devices, plugins and judging. The supervisor links none of it, and so holds no CUDA
 # context and loads no plugin.
-ulpfuzz_glob(sources worker/*.cpp worker/cpu/*.cpp worker/cuda/*.cpp worker/cuda/*.cu
-  worker/timing/*.cpp)
+ulpfuzz_glob(sources worker/*.cpp worker/*/*.cpp worker/devices/*/*.cpp worker/devices/*/*.cu)
 list(FILTER sources EXCLUDE REGEX "/(main|worker)\\.cpp$")
 add_library(ulpfuzz_worker_parts STATIC ${sources})
 target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_values ulpfuzz_oracles
   Boost::context CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp)
+ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp TOGETHER worker trial memory)
 
 add_library(ulpfuzz_worker SHARED worker/worker.cpp)
 target_link_libraries(ulpfuzz_worker PUBLIC ulpfuzz_api PRIVATE ulpfuzz_worker_parts)
@@ -28,9 +27,7 @@ target_link_libraries(ulpfuzz-worker PRIVATE ulpfuzz_worker)
 set_target_properties(ulpfuzz-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-ulpfuzz_glob(sources supervisor/*.cpp supervisor/campaign/*.cpp supervisor/commands/*.cpp
-  supervisor/compile/*.cpp supervisor/diagnosis/*.cpp supervisor/emit/*.cpp supervisor/gate/*.cpp
-  supervisor/imports/*.cpp)
+ulpfuzz_glob(sources supervisor/*.cpp supervisor/*/*.cpp supervisor/cases/imports/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ulpfuzz_supervisor STATIC ${sources})
 target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases
@@ -38,7 +35,8 @@ target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases
 target_include_directories(ulpfuzz_supervisor SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 target_compile_definitions(ulpfuzz_supervisor PUBLIC ULPFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpfuzz_supervisor PRIVATE -O1)
-ulpfuzz_build_in_units(ulpfuzz_supervisor config_read.cpp options.cpp)
+ulpfuzz_build_in_units(ulpfuzz_supervisor config_read.cpp options.cpp
+  TOGETHER supervisor bench cases cli config os results resume workers)
 
 add_executable(ulpfuzz supervisor/main.cpp)
 target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)

@@ -1,8 +1,12 @@
 # Newer toolkits deprecate thrust::make_tabulate_output_iterator for a name that CUDA 13.0 lacks.
 add_compile_definitions(CCCL_IGNORE_DEPRECATED_API)
 
+ulpfuzz_glob(specimens_sources specimens/*.cu)
+ulpfuzz_glob(builtin_sources */*.cu */*.cpp)
+list(REMOVE_ITEM builtin_sources ${specimens_sources})
+
 foreach(plugin builtin specimens)
-  ulpfuzz_glob(sources ${plugin}/*.cu ${plugin}/*.cpp)
+  set(sources ${${plugin}_sources})
   ulpfuzz_join_kernels(sources ${plugin})
   # The costly checks would lengthen every build and test. `ci/sanitize kernels` looks for races.
   ulpfuzz_add_plugin(${plugin} ${sources} DEVICES cuda cpu cpu64 NO_TEST FEWER_CHECKS)

@@ -3,13 +3,13 @@ add_library(ulpfuzz_oracle_objects STATIC ${sources} numbers/erfc.cpp numbers/ex
   numbers/functions.cpp)
 # Nothing there has to give the same bits on every machine.
 set_source_files_properties(numbers/erfc.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_vocabulary Boost::headers MPFR GMP SLEEF)
+target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_core Boost::headers MPFR GMP SLEEF)
 ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
 ulpfuzz_build_in_units(ulpfuzz_oracle_objects erfc.cpp)
 
 ulpfuzz_glob(sources traced/*.cpp traced/run/*.cpp)
 add_library(ulpfuzz_traced OBJECT ${sources})
-target_link_libraries(ulpfuzz_traced PRIVATE ulpfuzz_vocabulary Boost::headers MPFR GMP)
+target_link_libraries(ulpfuzz_traced PRIVATE ulpfuzz_core Boost::headers MPFR GMP)
 ulpfuzz_expose_folder(ulpfuzz_traced)
 ulpfuzz_build_in_units(ulpfuzz_traced)
 target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:ulpfuzz_traced>)

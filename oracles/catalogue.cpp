@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "oracles/op.hpp"
 
 namespace ulpfuzz {

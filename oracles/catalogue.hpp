@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include <ulpfuzz/signature.hpp>
+#include "core/case/signature.hpp"
 
 namespace ulpfuzz {
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include <ulpfuzz/budget.hpp>
-#include <ulpfuzz/verdict.hpp>
 
+#include "core/case/verdict.hpp"
 #include "oracles/problem.hpp"
 
 namespace ulpfuzz {

@@ -5,10 +5,11 @@
 #include <optional>
 #include <span>
 
-#include <ulpfuzz/box.hpp>
 #include <ulpfuzz/budget.hpp>
-#include <ulpfuzz/case.hpp>
-#include <ulpfuzz/executor.hpp>
+
+#include "core/case/case.hpp"
+#include "core/shape/box.hpp"
+#include "core/util/executor.hpp"
 
 namespace ulpfuzz {
 

@@ -7,7 +7,7 @@ set(package "${CMAKE_CURRENT_BINARY_DIR}/ulpfuzz")
 
 ulpfuzz_glob(sources bridge/*.cpp)
 nanobind_add_module(_bridge NB_DOMAIN ulpfuzz NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_bridge PRIVATE ulpfuzz_worker ulpfuzz_vocabulary)
+target_link_libraries(_bridge PRIVATE ulpfuzz_worker ulpfuzz_core)
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}"
   INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../lib")

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <ulpfuzz/attributes.hpp>
+#include "core/case/attributes.hpp"
 
 namespace ulpfuzz {
 namespace {

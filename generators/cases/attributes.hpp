@@ -1,8 +1,7 @@
 // The attributes of a case, other than its axis.
 #pragma once
 
-#include <ulpfuzz/target.hpp>
-
+#include "core/case/target.hpp"
 #include "generators/cases/draw.hpp"
 
 namespace ulpfuzz {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <ulpfuzz/dimensions.hpp>
+#include "core/case/dimensions.hpp"
 
 namespace ulpfuzz {
 namespace {

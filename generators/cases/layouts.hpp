@@ -1,8 +1,7 @@
 // Layouts, within what a target takes.
 #pragma once
 
-#include <ulpfuzz/target.hpp>
-
+#include "core/case/target.hpp"
 #include "generators/cases/draw.hpp"
 
 namespace ulpfuzz {

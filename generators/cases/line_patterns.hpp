@@ -5,9 +5,9 @@
 #include <cmath>
 #include <limits>
 
-#include <ulpfuzz/case.hpp>
 #include <ulpfuzz/float_format.hpp>
 
+#include "core/case/case.hpp"
 #include "generators/cases/magnitudes.hpp"
 
 namespace ulpfuzz {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <ulpfuzz/dtype.hpp>
-#include <ulpfuzz/signature.hpp>
-#include <ulpfuzz/values.hpp>
 
+#include "core/case/signature.hpp"
+#include "core/case/values.hpp"
 #include "generators/cases/draw.hpp"
 
 namespace ulpfuzz {

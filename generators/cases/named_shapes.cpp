@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cctype>
 
-#include <ulpfuzz/attributes.hpp>
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/work.hpp>
-
+#include "core/case/attributes.hpp"
+#include "core/case/dimensions.hpp"
+#include "core/case/work.hpp"
 #include "generators/cases/attributes.hpp"
-#include "generators/cases/reshape.hpp"
+#include "generators/mutate/reshape.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -1,8 +1,7 @@
 // Shapes and attributes for the ops that have named dimensions, such as matmul's m, k and n.
 #pragma once
 
-#include <ulpfuzz/target.hpp>
-
+#include "core/case/target.hpp"
 #include "generators/cases/shapes.hpp"
 
 namespace ulpfuzz {

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ulpfuzz/attributes.hpp>
-#include <ulpfuzz/dimensions.hpp>
-
+#include "core/case/attributes.hpp"
+#include "core/case/dimensions.hpp"
 #include "generators/cases/line_patterns.hpp"
 #include "generators/values/contents.hpp"
 

@@ -1,8 +1,7 @@
 // The values of a case's inputs.
 #pragma once
 
-#include <ulpfuzz/case.hpp>
-
+#include "core/case/case.hpp"
 #include "generators/cases/draw.hpp"
 
 namespace ulpfuzz {

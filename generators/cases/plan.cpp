@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/case/dimensions.hpp"
+#include "core/util/text.hpp"
 #include "generators/cases/attributes.hpp"
 #include "generators/cases/layouts.hpp"
 #include "generators/cases/named_shapes.hpp"
 #include "generators/cases/patterns.hpp"
-#include "generators/cases/reshape.hpp"
 #include "generators/cases/shapes.hpp"
+#include "generators/mutate/reshape.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <ulpfuzz/target.hpp>
+#include "core/case/target.hpp"
 
 namespace ulpfuzz {
 

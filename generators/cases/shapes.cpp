@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <ulpfuzz/dimensions.hpp>
+#include "core/case/dimensions.hpp"
 
 namespace ulpfuzz {
 namespace {

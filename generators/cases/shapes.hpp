@@ -3,8 +3,8 @@
 
 #include <ulpfuzz/domain.hpp>
 #include <ulpfuzz/shape.hpp>
-#include <ulpfuzz/signature.hpp>
 
+#include "core/case/signature.hpp"
 #include "generators/cases/draw.hpp"
 
 namespace ulpfuzz {

@@ -8,10 +8,10 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/hunt.hpp"
-#include "generators/cases/reshape.hpp"
-#include "generators/cases/shrinker.hpp"
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/hunt.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "generators/mutate/shrinker.hpp"
+#include "generators/mutate/variations.hpp"
 #include "generators/values/source.hpp"
 #include "sample_cases.hpp"
 

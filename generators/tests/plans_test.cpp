@@ -6,11 +6,10 @@
 
 #include <gtest/gtest.h>
 
-#include <ulpfuzz/attributes.hpp>
-#include <ulpfuzz/work.hpp>
-
+#include "core/case/attributes.hpp"
+#include "core/case/work.hpp"
 #include "generators/cases/plan.hpp"
-#include "generators/cases/reshape.hpp"
+#include "generators/mutate/reshape.hpp"
 #include "sample_cases.hpp"
 
 namespace ulpfuzz {

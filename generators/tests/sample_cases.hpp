@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "../../include/tests/sample_signatures.hpp"
+#include "../../core/tests/sample_signatures.hpp"
 #include "generators/cases/plan.hpp"
 
 namespace ulpfuzz {

@@ -2,11 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <ulpfuzz/attributes.hpp>
-
-#include "generators/cases/literal.hpp"
-#include "generators/cases/reshape.hpp"
-#include "generators/cases/shrinker.hpp"
+#include "core/case/attributes.hpp"
+#include "generators/mutate/literal.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "generators/mutate/shrinker.hpp"
 #include "sample_cases.hpp"
 
 namespace ulpfuzz {

@@ -4,9 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <ulpfuzz/text.hpp>
-
-#include "../../include/tests/sample_signatures.hpp"
+#include "../../core/tests/sample_signatures.hpp"
+#include "core/util/text.hpp"
 #include "generators/values/source.hpp"
 
 namespace ulpfuzz {

@@ -10,8 +10,8 @@
 #include <limits>
 #include <vector>
 
-#include <ulpfuzz/box.hpp>
-#include <ulpfuzz/case.hpp>
+#include "core/case/case.hpp"
+#include "core/shape/box.hpp"
 
 namespace ulpfuzz {
 

@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <ulpfuzz/vector_loop.hpp>
-
+#include "core/util/vector_loop.hpp"
 #include "generators/values/source.hpp"
 
 namespace ulpfuzz {

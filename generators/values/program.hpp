@@ -10,7 +10,8 @@
 
 #include <ulpfuzz/float_format.hpp>
 #include <ulpfuzz/shape.hpp>
-#include <ulpfuzz/values.hpp>
+
+#include "core/case/values.hpp"
 
 namespace ulpfuzz {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include <ulpfuzz/text.hpp>
-#include <ulpfuzz/vector_loop.hpp>
+#include "core/util/text.hpp"
+#include "core/util/vector_loop.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include <ulpfuzz/box.hpp>
-#include <ulpfuzz/case.hpp>
-
+#include "core/case/case.hpp"
+#include "core/shape/box.hpp"
 #include "generators/values/program.hpp"
 
 namespace ulpfuzz {

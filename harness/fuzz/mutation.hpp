@@ -8,8 +8,9 @@
 #include <vector>
 
 #include <ulpfuzz/dtype.hpp>
-#include <ulpfuzz/signature.hpp>
-#include <ulpfuzz/text.hpp>
+
+#include "core/case/signature.hpp"
+#include "core/util/text.hpp"
 
 namespace ulpfuzz {
 

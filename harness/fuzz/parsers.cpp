@@ -9,26 +9,25 @@
 
 #include <sys/mman.h>
 
-#include <ulpfuzz/input.hpp>
-#include <ulpfuzz/text.hpp>
-#include <ulpfuzz/work.hpp>
-
+#include "core/case/work.hpp"
+#include "core/util/input.hpp"
+#include "core/util/text.hpp"
 #include "harness/fuzz/mutation.hpp"
-#include "harness/supervisor/corpus_file.hpp"
-#include "harness/supervisor/imports/entries.hpp"
-#include "harness/supervisor/imports/fitting.hpp"
-#include "harness/supervisor/imports/paddle.hpp"
-#include "harness/supervisor/origin.hpp"
+#include "harness/supervisor/cases/corpus_file.hpp"
+#include "harness/supervisor/cases/imports/entries.hpp"
+#include "harness/supervisor/cases/imports/fitting.hpp"
+#include "harness/supervisor/cases/imports/paddle.hpp"
+#include "harness/supervisor/results/origin.hpp"
 #include "oracles/catalogue.hpp"
 #include "oracles/traced/graph.hpp"
-#include "reports/fitting.hpp"
-#include "reports/html.hpp"
-#include "reports/journal.hpp"
-#include "reports/junit.hpp"
-#include "reports/markdown.hpp"
-#include "reports/merge.hpp"
-#include "reports/storage.hpp"
-#include "reports/text.hpp"
+#include "reports/analysis/fitting.hpp"
+#include "reports/analysis/merge.hpp"
+#include "reports/render/html.hpp"
+#include "reports/render/junit.hpp"
+#include "reports/render/markdown.hpp"
+#include "reports/render/text.hpp"
+#include "reports/store/journal.hpp"
+#include "reports/store/storage.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -49,8 +48,8 @@ auto unless_refused(Read read) -> std::optional<decltype(read())> {
   }
 }
 
-const Roster& roster() {
-  static const Roster all{.signatures = op_signatures()};
+const Capabilities& capabilities() {
+  static const Capabilities all{.signatures = op_signatures()};
   return all;
 }
 
@@ -108,13 +107,13 @@ std::string meaning_of(const Case& test) {
 
 /// A case that was accepted has sizes, and a line that means the same.
 std::string checked_line(const Case& test) {
-  const Signature& signature = find_signature(roster().signatures, test.op);
+  const Signature& signature = find_signature(capabilities().signatures, test.op);
   try {
     storage_bytes(test);
     work_of(test, signature);
     effort_of(test, signature);
     const std::string line = to_line(test, signature);
-    const Case again = parse_case(line, roster().signatures);
+    const Case again = parse_case(line, capabilities().signatures);
     expect_same(line, to_line(again, signature));
     expect_same(meaning_of(test), meaning_of(again));
     return line + "\n";
@@ -124,7 +123,8 @@ std::string checked_line(const Case& test) {
 }
 
 void fuzz_case(std::string_view line) {
-  if (const auto test = unless_refused([&] { return parse_case(line, roster().signatures); })) {
+  if (const auto test =
+          unless_refused([&] { return parse_case(line, capabilities().signatures); })) {
     checked_line(*test);
   }
 }
@@ -143,14 +143,14 @@ std::string describe_config(std::string_view bytes) {
 
 std::string describe_corpus(std::string_view bytes) {
   std::string text;
-  for (const StoredCase& one : parse_corpus(plain_text(bytes, "f"), "f", roster()).cases) {
+  for (const StoredCase& one : parse_corpus(plain_text(bytes, "f"), "f", capabilities()).cases) {
     text += one.place + one.target + checked_line(one.test);
   }
   return text;
 }
 
 std::string describe_entry(const Entry& entry, std::optional<Dtype> dtype) {
-  const std::vector<Signature>& signatures = roster().signatures;
+  const std::vector<Signature>& signatures = capabilities().signatures;
   std::string text;
   for (const std::string& line :
        entry.call ? case_lines_of(*entry.call, dtype, signatures)
@@ -257,7 +257,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
     return LLVMFuzzerMutate(data, size, most);
   }
   const std::string text =
-      ulpfuzz::with_another_word({data, data + size}, ulpfuzz::roster().signatures, random);
+      ulpfuzz::with_another_word({data, data + size}, ulpfuzz::capabilities().signatures, random);
   std::copy_n(text.begin(), std::min(text.size(), most), data);
   return std::min(text.size(), most);
 }

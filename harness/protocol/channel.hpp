@@ -4,15 +4,14 @@
 #include <optional>
 #include <string>
 
-#include <ulpfuzz/files.hpp>
-
+#include "core/util/files.hpp"
 #include "harness/protocol/messages.hpp"
 
 namespace ulpfuzz {
 
 /// Where a worker finds its end of the channel and its flight recorder.
 inline constexpr int channel_descriptor = 3;
-inline constexpr int flight_descriptor = 4;
+inline constexpr int status_descriptor = 4;
 
 /// Carries the types in messages.hpp.
 class Channel {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/protocol/messages.hpp"
-#include "reports/fields.hpp"
+#include "reports/store/fields.hpp"
 
 namespace ulpfuzz {
 
@@ -126,25 +126,25 @@ void fields(auto field, DeviceInfo& device) {
 }
 
 void fields(auto field, Greeting& greeting) {
-  field("device", greeting.roster.device);
-  field("signatures", greeting.roster.signatures);
-  field("targets", greeting.roster.targets);
-  field("loaded_files", greeting.roster.loaded_files);
+  field("device", greeting.capabilities.device);
+  field("signatures", greeting.capabilities.signatures);
+  field("targets", greeting.capabilities.targets);
+  field("loaded_files", greeting.capabilities.loaded_files);
   field("usage_error", greeting.usage_error);
   field("unavailable", greeting.unavailable);
 }
 
-void fields(auto field, Entrant& entrant) {
-  field("target", entrant.target);
-  field("variant", entrant.variant);
-  field("budget", entrant.budget);
-  field("judge", entrant.judge);
+void fields(auto field, BenchTarget& bench_target) {
+  field("target", bench_target.target);
+  field("variant", bench_target.variant);
+  field("budget", bench_target.budget);
+  field("judge", bench_target.judge);
 }
 
-void fields(auto field, Race& race) {
-  field("case", race.line);
-  field("entrants", race.entrants);
-  field("seconds", race.seconds);
+void fields(auto field, BenchRequest& bench_request) {
+  field("case", bench_request.line);
+  field("entrants", bench_request.bench_targets);
+  field("seconds", bench_request.seconds);
 }
 
 void fields(auto field, Measurement& measurement) {
@@ -163,7 +163,7 @@ void fields(auto field, Batch& batch) {
   field("profile", batch.order.profile);
   field("cleared", batch.order.cleared);
   field("cases", batch.cases);
-  field("race", batch.race);
+  field("race", batch.bench_request);
   field("weigh", batch.weigh);
 }
 

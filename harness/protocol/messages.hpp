@@ -10,10 +10,9 @@
 #include <string>
 #include <vector>
 
-#include <ulpfuzz/target.hpp>
-#include <ulpfuzz/verdict.hpp>
-
-#include "reports/benchmarks.hpp"
+#include "core/case/target.hpp"
+#include "core/case/verdict.hpp"
+#include "reports/model/benchmarks.hpp"
 
 namespace ulpfuzz {
 
@@ -42,7 +41,7 @@ struct DeviceInfo {
 };
 
 /// What a worker can do.
-struct Roster {
+struct Capabilities {
   DeviceInfo device;
   std::vector<Signature> signatures;
   std::vector<TargetInfo> targets;
@@ -50,7 +49,7 @@ struct Roster {
 };
 
 struct Greeting {
-  Roster roster;
+  Capabilities capabilities;
   std::string usage_error;  ///< If either is set, the worker has given up.
   std::string unavailable;
 };
@@ -64,7 +63,7 @@ enum class Cleared {
 };
 
 /// What to do with each case of a batch.
-struct Order {
+struct TrialOptions {
   std::string target;
   Budget budget;
   std::optional<Errors> records;  ///< See `Standard`.
@@ -77,7 +76,7 @@ struct Order {
   Cleared cleared = Cleared::nothing;
 };
 
-struct Entrant {
+struct BenchTarget {
   std::string target;
   std::string variant;
   Budget budget;
@@ -85,9 +84,9 @@ struct Entrant {
 };
 
 /// Targets that are timed in turn on one case. With no entrants, the device is calibrated.
-struct Race {
+struct BenchRequest {
   std::string line;
-  std::vector<Entrant> entrants;
+  std::vector<BenchTarget> bench_targets;
   double seconds = 0;  ///< For the samples of each.
 };
 
@@ -97,10 +96,10 @@ struct Measurement {
 };
 
 struct Batch {
-  Order order;
+  TrialOptions order;
   std::vector<std::string> cases;
-  std::optional<Race> race;  ///< Instead of the cases.
-  bool weigh = false;        ///< Instead of either, one reply with a whole footprint.
+  std::optional<BenchRequest> bench_request;  ///< Instead of the cases.
+  bool weigh = false;  ///< Instead of either, one reply with a whole footprint.
 };
 
 /// The memory in use between two cases, in bytes. Each is read only as often as costs next to
@@ -122,7 +121,7 @@ struct Reply {
   // Of a race, which has a verdict only if that ended it.
   std::vector<Measurement> measurements;  ///< One for each entrant.
   std::optional<Calibration> calibration;
-  int entrant = 0;  ///< Whose that verdict is, from the flight recorder; 0 if it is for all.
+  int bench_target = 0;  ///< Whose that verdict is, from the flight recorder; 0 if it is for all.
 };
 
 }  // namespace ulpfuzz

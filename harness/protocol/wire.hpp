@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "reports/json.hpp"
+#include "reports/store/json.hpp"
 
 namespace ulpfuzz {
 

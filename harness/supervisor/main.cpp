@@ -1,7 +1,6 @@
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "harness/worker/cpu/host.hpp"
+#include "harness/worker/devices/cpu/host.hpp"
 
 namespace ulpfuzz {
 namespace {

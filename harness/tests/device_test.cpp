@@ -3,10 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include <ulpfuzz/errors.hpp>
-
-#include "harness/worker/operands.hpp"
+#include "core/util/errors.hpp"
 #include "harness/worker/thread_pool.hpp"
+#include "harness/worker/trial/operands.hpp"
 #include "oracles/catalogue.hpp"
 
 namespace ulpfuzz {

@@ -1,4 +1,4 @@
-#include "harness/worker/cpu/fibers.hpp"
+#include "harness/worker/devices/cpu/fibers.hpp"
 
 #include <cfloat>
 #include <numeric>

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "generators/cases/plan.hpp"
-#include "harness/supervisor/rig.hpp"
+#include "harness/supervisor/session.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -18,19 +18,19 @@ struct Tally {
   std::int64_t elements = 0;
 };
 
-void compare_cases(Rig& rig, const TargetInfo& original, const TargetInfo& twin, Dtype dtype,
-                   Tally& tally) {
-  const Subject subject = rig.subject(original, dtype);
+void compare_cases(Session& session, const TargetInfo& original, const TargetInfo& twin,
+                   Dtype dtype, Tally& tally) {
+  const TargetDtype subject = session.subject(original, dtype);
   TargetInfo common = original;
   common.domain = twin.domain;
-  const Plan plan(common, *subject.signature, dtype, rig.options().seed.value_or(1));
+  const Plan plan(common, *subject.signature, dtype, session.options().seed.value_or(1));
   const auto judge = [&](const TargetInfo& target, const std::string& line) {
-    return rig.runner()
+    return session.client()
         .run_one({.target = target.name, .budget = subject.budget}, line, no_deadline)
         .value_or(Verdict::skip("interrupted", ""));
   };
-  for (std::int64_t i = 0; i < rig.options().cases.value_or(100); ++i) {
-    const Case test = rig.options().large == Large::only ? plan.large(i) : plan.ordinary(i);
+  for (std::int64_t i = 0; i < session.options().cases.value_or(100); ++i) {
+    const Case test = session.options().large == Large::only ? plan.large(i) : plan.ordinary(i);
     if (element_count(test.inputs[0].shape) == 0) {
       continue;  // The dimensions of a formula are never empty.
     }
@@ -53,24 +53,24 @@ void compare_cases(Rig& rig, const TargetInfo& original, const TargetInfo& twin,
   }
 }
 
-bool compare_targets(Rig& rig) {
+bool compare_targets(Session& session) {
   constexpr std::string_view columns = "{:28}{:>10}{:>10}{:>13}{:>14}{:>14}{:>16}\n";
   fmt::print(columns, "target", "both pass", "both fail", "only oracle", "only formula",
              "excused, %", "by formula, %");
-  const std::vector<TargetInfo> targets = rig.roster().targets;
+  const std::vector<TargetInfo> targets = session.capabilities().targets;
   bool agree = true;
-  for (const TargetInfo* original : rig.select(rig.options().arguments)) {
+  for (const TargetInfo* original : session.select(session.options().arguments)) {
     const std::string op =
         "formula_" + original->op + (original->optional_outputs.empty() ? "" : "_saving");
     const auto twin = std::ranges::find(targets, op + original->name.substr(original->op.size()),
                                         &TargetInfo::name);
-    if (twin == targets.end() || rig.wrong_device(*original)) {
+    if (twin == targets.end() || session.wrong_device(*original)) {
       continue;
     }
     Tally tally;
     for (const Dtype dtype : dtypes_of(*twin)) {
-      if (rig.wants(dtype)) {
-        compare_cases(rig, *original, *twin, dtype, tally);
+      if (session.wants(dtype)) {
+        compare_cases(session, *original, *twin, dtype, tally);
       }
     }
     const auto& [cases, excused, elements] = tally;
@@ -96,8 +96,8 @@ int main(int count, char** words) {
     if (!options) {
       return 0;
     }
-    Rig rig(*options, console);
-    return compare_targets(rig) ? 0 : 1;
+    Session session(*options, console);
+    return compare_targets(session) ? 0 : 1;
   } catch (const std::exception& error) {
     console.warn(error.what());
     return 2;

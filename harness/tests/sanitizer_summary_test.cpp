@@ -1,4 +1,4 @@
-#include "harness/supervisor/sanitizer_summary.hpp"
+#include "harness/supervisor/reproducers/sanitizer_summary.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,7 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "generators/values/source.hpp"
 #include "oracles/catalogue.hpp"
 

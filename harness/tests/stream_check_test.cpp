@@ -1,5 +1,5 @@
 // What the stream check concludes from the calls that fail. The GPU's tests make real such calls.
-#include "harness/worker/stream_check.hpp"
+#include "harness/worker/trial/stream_check.hpp"
 
 #include <gtest/gtest.h>
 

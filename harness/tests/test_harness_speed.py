@@ -1,10 +1,10 @@
-"""ci/harness_speed.py in the form that runs anywhere. Its figures are not held to anything."""
+"""tools/harness_speed.py in the form that runs anywhere. Its figures are not held to anything."""
 
 import sys
 
 from conftest import PROGRAM, ROOT
 
-SCRIPT = f"{sys.executable} {ROOT}/ci/harness_speed.py {PROGRAM} --device cpu"
+SCRIPT = f"{sys.executable} {ROOT}/tools/harness_speed.py {PROGRAM} --device cpu"
 
 
 def test_the_table_has_each_large_case_beside_the_practice(cpu):

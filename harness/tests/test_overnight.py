@@ -246,7 +246,7 @@ def test_no_spare_runs_beside_a_benchmark(cpu):
 
 def test_the_recovery_script_times_each_kind_of_restart(cpu):
     program = cpu.command("list")[0]
-    output = cpu.shell(f"{sys.executable} {ROOT}/ci/recovery.py {program} cpu --rest 0.05", 0)
+    output = cpu.shell(f"{sys.executable} {ROOT}/tools/recovery.py {program} cpu --rest 0.05", 0)
     assert all(kind in output for kind in ("first fault", "spare ready", "back to back"))
 
 

@@ -267,7 +267,7 @@ def test_a_shard_that_slurm_requeues_goes_on(cpu):
 
 
 def test_memory_is_flat_while_a_target_fails_every_case(cpu):
-    soak = f"{sys.executable} {ROOT}/ci/soak.py {PROGRAM} sqrt/wrong {cpu.plugin('tiny')}"
+    soak = f"{sys.executable} {ROOT}/tools/soak.py {PROGRAM} sqrt/wrong {cpu.plugin('tiny')}"
     output = cpu.shell(f"{soak} --device cpu --jobs 1 --cases 15000 --seed 1", 0)
     assert "15,000 cases, 15,000 of them failed" in output
     assert int(re.search(r"grew by (-?\d+) KiB", output)[1]) < 128

@@ -1,11 +1,11 @@
-"""ci/speed_table.py, on a report that is made up."""
+"""tools/speed_table.py, on a report that is made up."""
 
 import json
 import sys
 
 from conftest import ROOT
 
-SCRIPT = f"{sys.executable} {ROOT}/ci/speed_table.py"
+SCRIPT = f"{sys.executable} {ROOT}/tools/speed_table.py"
 
 
 def benchmark(target, dtype, milliseconds, share, ulp=0.5):

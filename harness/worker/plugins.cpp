@@ -13,12 +13,12 @@
 #include <fmt/format.h>
 
 #include <ulpfuzz/abi_convert.hpp>
-#include <ulpfuzz/input.hpp>
-#include <ulpfuzz/text.hpp>
 
+#include "core/util/input.hpp"
+#include "core/util/text.hpp"
 #include "harness/protocol/plugin_kind.hpp"
 #include "oracles/catalogue.hpp"
-#include "reports/markup/escape.hpp"
+#include "reports/render/markup/escape.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -302,9 +302,9 @@ struct Opened {
 
 /// Calls `visit(name, its place)` for each plugin, and names the plugin in any error.
 template <class Visit>
-void for_each_plugin(const Setup& setup, Flight& flight, Visit visit) {
+void for_each_plugin(const Setup& setup, WorkerStatus& worker_status, Visit visit) {
   for (int i = 0; i < std::ssize(setup.plugins); ++i) {
-    flight.loading = i + 1;
+    worker_status.loading = i + 1;
     try {
       visit(setup.plugins[i], i);
     } catch (const UsageError& error) {
@@ -316,11 +316,11 @@ void for_each_plugin(const Setup& setup, Flight& flight, Visit visit) {
 }  // namespace
 
 Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPython& open_python,
-                     Flight& flight) {
+                     WorkerStatus& worker_status) {
   // Libraries come first, since a Python target needs its op as soon as it is imported.
   std::vector<Opened> opened(setup.plugins.size());
   for (const bool is_python : {false, true}) {
-    for_each_plugin(setup, flight, [&](const std::string& name, int i) {
+    for_each_plugin(setup, worker_status, [&](const std::string& name, int i) {
       if (needs_python(name) != is_python) {
         return;
       }
@@ -337,7 +337,7 @@ Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPy
   const std::vector<Signature> signatures = op_signatures();
   Plugins plugins;
   std::set<const ulpfuzz_plugin*> seen;
-  for_each_plugin(setup, flight, [&](const std::string& name, int number) {
+  for_each_plugin(setup, worker_status, [&](const std::string& name, int number) {
     const ulpfuzz_plugin& plugin = *opened[number].plugin;
     if (!seen.insert(&plugin).second) {
       return;
@@ -353,7 +353,7 @@ Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPy
       plugins.versions[name] = plugin.versions;
     }
   });
-  flight.loading = 0;
+  worker_status.loading = 0;
   std::ranges::sort(plugins.targets, {},
                     [](const LoadedTarget& target) { return target.info.name; });
   return plugins;

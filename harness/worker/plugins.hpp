@@ -8,10 +8,10 @@
 #include <vector>
 
 #include <ulpfuzz/abi.h>
-#include <ulpfuzz/target.hpp>
 
-#include "harness/protocol/flight.hpp"
+#include "core/case/target.hpp"
 #include "harness/protocol/messages.hpp"
+#include "harness/protocol/worker_status.hpp"
 
 namespace ulpfuzz {
 
@@ -33,6 +33,6 @@ using OpenPython = std::function<const ulpfuzz_plugin&(const std::string& name)>
 /// Bundled plugins are loaded in their build for `device`. Libraries stay loaded, and their ops
 /// enter the catalogue. Throws UsageError, naming the plugin and the target.
 Plugins load_plugins(const Setup& setup, const std::string& device, const OpenPython& open_python,
-                     Flight& flight);
+                     WorkerStatus& worker_status);
 
 }  // namespace ulpfuzz

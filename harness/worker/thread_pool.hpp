@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include <ulpfuzz/executor.hpp>
+#include "core/util/executor.hpp"
 
 namespace ulpfuzz {
 

@@ -11,34 +11,33 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "harness/protocol/channel.hpp"
+#include "harness/worker/bench/bench_request.hpp"
+#include "harness/worker/bench/calibration.hpp"
 #include "harness/worker/loaded_files.hpp"
-#include "harness/worker/scales.hpp"
+#include "harness/worker/memory/memory_meter.hpp"
 #include "harness/worker/thread_pool.hpp"
-#include "harness/worker/timing/calibration.hpp"
-#include "harness/worker/timing/race.hpp"
-#include "harness/worker/trial.hpp"
+#include "harness/worker/trial/trial.hpp"
 #include "oracles/catalogue.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-Flight* flight_for_signals = nullptr;
+WorkerStatus* status_for_signals = nullptr;
 Heap* heap_for_frameworks = nullptr;
 Device* device_for_frameworks = nullptr;
 
 /// The faulting instruction runs again after the handler, and then ends the process.
-void note_fault_addresses(Flight& flight) {
-  flight_for_signals = &flight;
+void note_fault_addresses(WorkerStatus& worker_status) {
+  status_for_signals = &worker_status;
   struct sigaction action = {};
   action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
   action.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
     if (info->si_code > 0) {
-      flight_for_signals->fault_address = reinterpret_cast<std::int64_t>(info->si_addr);
+      status_for_signals->fault_address = reinterpret_cast<std::int64_t>(info->si_addr);
       if (heap_for_frameworks != nullptr) {
-        heap_for_frameworks->note_fault(*flight_for_signals);
+        heap_for_frameworks->note_fault(*status_for_signals);
       }
     } else {
       raise(number);  // It was sent, so nothing will fault again.
@@ -66,10 +65,10 @@ std::vector<Signature> define_ops(const std::vector<std::string>& texts) {
 
 class Worker {
  public:
-  Worker(const Setup& setup, const PythonLoader& load_python, Flight& flight)
-      : flight_(flight), pool_(setup.jobs, flight.cancelled) {
+  Worker(const Setup& setup, const PythonLoader& load_python, WorkerStatus& worker_status)
+      : worker_status_(worker_status), pool_(setup.jobs, worker_status.cancelled) {
     open_device(setup.device);
-    DeviceInfo& device = roster_.device;
+    DeviceInfo& device = capabilities_.device;
     device.memory = setup.max_memory > 0 ? setup.max_memory : device.memory;
     if (device.kind() == "cpu") {
       device.name += fmt::format(", emulating {}-wide waves", setup.wave_width);
@@ -82,35 +81,35 @@ class Worker {
       return load_python({name, device.id, !setup.unfenced, define_ops});
     };
     take_loaded_files();  // These are the worker's own, and the driver's.
-    plugins_ = load_plugins(setup, device.kind(), open_python, flight);
-    roster_.loaded_files = take_loaded_files();
-    roster_.signatures = op_signatures();
+    plugins_ = load_plugins(setup, device.kind(), open_python, worker_status);
+    capabilities_.loaded_files = take_loaded_files();
+    capabilities_.signatures = op_signatures();
     device.versions.merge(plugins_.versions);
     device.jobs = pool_.threads();
     device.peak_bytes_per_second = device_->limits().bytes_per_second;
     for (const LoadedTarget& target : plugins_.targets) {
-      roster_.targets.push_back(target.info);
+      capabilities_.targets.push_back(target.info);
     }
-    scales_.emplace(*device_, flight);
+    meter_.emplace(*device_, worker_status);
   }
 
-  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
 
   /// False once the worker is of no further use.
   bool serve(Batch batch, Channel& channel) {
     if (batch.weigh) {
-      return channel.send(Reply{.footprint = scales_->weigh()});
+      return channel.send(Reply{.footprint = meter_->weigh()});
     }
-    if (batch.race) {
-      Reply reply = answer(*batch.race);
-      reply.footprint = reply.retiring ? std::nullopt : scales_->glance();
+    if (batch.bench_request) {
+      Reply reply = answer(*batch.bench_request);
+      reply.footprint = reply.retiring ? std::nullopt : meter_->glance();
       std::fflush(stdout);
       return channel.send(reply) && !reply.retiring;
     }
     std::int64_t largest_map = 0;
     for (const std::string& line : batch.cases) {
-      Reply reply = flight_.pausing ? Reply{} : answer(batch.order, line);
-      reply.footprint = reply.retiring ? std::nullopt : scales_->glance();
+      Reply reply = worker_status_.pausing ? Reply{} : answer(batch.order, line);
+      reply.footprint = reply.retiring ? std::nullopt : meter_->glance();
       reply.loaded_files = take_loaded_files();
       // Of passing cases, only the largest one's map is kept, and sending one takes time.
       if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
@@ -154,12 +153,12 @@ class Worker {
     if (!device_) {
       device_ = open_cpu_device(pool_);
     }
-    roster_.device = device_->info();
-    roster_.device.why_not_cuda = why_not_cuda;
+    capabilities_.device = device_->info();
+    capabilities_.device.why_not_cuda = why_not_cuda;
   }
 
-  Workbench workbench() {
-    return {*device_, arena_.value(), *heap_for_frameworks, pool_, flight_, compiled_forms_};
+  WorkerContext context() {
+    return {*device_, arena_.value(), *heap_for_frameworks, pool_, worker_status_, compiled_forms_};
   }
 
   [[nodiscard]] const LoadedTarget& target_named(const std::string& name) const {
@@ -171,12 +170,13 @@ class Worker {
     return *target;
   }
 
-  Reply answer(const Order& order, const std::string& line) {
+  Reply answer(const TrialOptions& order, const std::string& line) {
     return guarded([&] {
       const LoadedTarget& target = target_named(order.target);
-      const Case test = with_optional_outputs(parse_case(line, roster_.signatures), target.info,
-                                              find_signature(roster_.signatures, target.info.op));
-      Reply reply = run_trial(workbench(), target, test, order);
+      const Case test =
+          with_optional_outputs(parse_case(line, capabilities_.signatures), target.info,
+                                find_signature(capabilities_.signatures, target.info.op));
+      Reply reply = run_trial(context(), target, test, order);
       reply.short_of_memory = is_short_of_memory(reply, test, target.info);
       return reply;
     });
@@ -191,23 +191,25 @@ class Worker {
              arena_->bytes_for(test, target.domain.alignment) <= arena_->limit();
     }
     if (reply.verdict->symptom == Symptom::error) {
-      scales_->free_on_device();
+      meter_->free_on_device();
     } else if (!reply.retiring) {
       return false;
     }
-    return flight_.was_starved(arena_->limit());
+    return worker_status_.was_starved(arena_->limit());
   }
 
-  Reply answer(const Race& race) {
+  Reply answer(const BenchRequest& bench_request) {
     return guarded([&]() -> Reply {
-      if (race.entrants.empty()) {
-        return {.calibration = calibrate(workbench())};
+      if (bench_request.bench_targets.empty()) {
+        return {.calibration = calibrate(context())};
       }
       std::vector<const LoadedTarget*> targets;
-      for (const Entrant& entrant : race.entrants) {
-        targets.push_back(&target_named(entrant.target));
+      for (const BenchTarget& bench_target : bench_request.bench_targets) {
+        targets.push_back(&target_named(bench_target.target));
       }
-      return run_race(workbench(), targets, parse_case(race.line, roster_.signatures), race);
+      return run_bench_request(context(), targets,
+                               parse_case(bench_request.line, capabilities_.signatures),
+                               bench_request);
     });
   }
 
@@ -229,13 +231,13 @@ class Worker {
     }
   }
 
-  Flight& flight_;
+  WorkerStatus& worker_status_;
   ThreadPool pool_;
   std::unique_ptr<Device> device_;
   std::optional<Arena> arena_;
-  std::optional<Scales> scales_;
+  std::optional<MemoryMeter> meter_;
   Plugins plugins_;
-  Roster roster_;
+  Capabilities capabilities_;
   std::unordered_set<std::uint64_t> compiled_forms_;
 };
 
@@ -244,12 +246,13 @@ class Worker {
   _exit(0);
 }
 
-[[noreturn]] void serve(Channel& channel, const PythonLoader& load_python, Flight& flight) {
+[[noreturn]] void serve(Channel& channel, const PythonLoader& load_python,
+                        WorkerStatus& worker_status) {
   std::optional<Worker> worker;
   Greeting greeting;
   try {
-    greeting.roster =
-        worker.emplace(channel.receive<Setup>().value(), load_python, flight).roster();
+    greeting.capabilities =
+        worker.emplace(channel.receive<Setup>().value(), load_python, worker_status).capabilities();
   } catch (const UsageError& error) {
     greeting.usage_error = error.what();
   } catch (const std::exception& error) {
@@ -292,14 +295,14 @@ void make_inputs_ready_for(std::optional<void*> stream) {
 
 void note_loaded_file(const std::string& path) { add_loaded_file(path); }
 
-bool ulpfuzz_is_timing() { return is_racing(); }
+bool ulpfuzz_is_timing() { return is_benchmarking(); }
 
 void serve_supervisor(const PythonLoader& load_python) {
   prepare_process();
   Channel channel{Descriptor(channel_descriptor)};
-  const auto flight = map_flight(flight_descriptor);
-  note_fault_addresses(*flight);
-  serve(channel, load_python, *flight);
+  const auto worker_status = map_worker_status(status_descriptor);
+  note_fault_addresses(*worker_status);
+  serve(channel, load_python, *worker_status);
 }
 
 }  // namespace ulpfuzz

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include <ulpfuzz/abi.h>
-#include <ulpfuzz/signature.hpp>
+
+#include "core/case/signature.hpp"
 
 namespace ulpfuzz {
 

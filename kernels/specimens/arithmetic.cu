@@ -1,8 +1,8 @@
 // Products and statistics of lines, each with one slip in its arithmetic.
 #include <cfloat>
 
-#include "kernels/common/leaders.cuh"
-#include "kernels/common/matmul.cuh"
+#include "kernels/lines/leaders.cuh"
+#include "kernels/matrix/matmul.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::arithmetic_slips {

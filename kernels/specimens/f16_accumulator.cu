@@ -1,6 +1,6 @@
 // Scans that keep their running value in half precision, as Paddle's did before its PR 45952.
 // Past 2048, adding 1 no longer changes a half.
-#include "kernels/common/thrust.cuh"
+#include "kernels/libraries/thrust.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::f16_accumulator_slips {

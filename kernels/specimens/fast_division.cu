@@ -1,7 +1,7 @@
 // The loss gradient, finding each element's row without a division, with one slip.
 #include <bit>
 
-#include "kernels/common/labels.cuh"
+#include "kernels/primitives/labels.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::fast_division_slips {

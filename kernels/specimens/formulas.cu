@@ -1,8 +1,8 @@
 // The built-in elementwise kernel, with a formula that is right for most values.
 #include <cfloat>
 
-#include "kernels/common/elementwise.cuh"
-#include "kernels/common/functions.cuh"
+#include "kernels/elementwise/elementwise.cuh"
+#include "kernels/elementwise/functions.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::formulas_slips {

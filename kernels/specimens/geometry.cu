@@ -1,8 +1,8 @@
 // The built-in kernels for windows, attention and gather, each told one wrong thing about its case.
-#include "kernels/common/attention.cuh"
-#include "kernels/common/convolution.cuh"
-#include "kernels/common/moves.cuh"
-#include "kernels/common/pools.cuh"
+#include "kernels/elementwise/moves.cuh"
+#include "kernels/matrix/attention.cuh"
+#include "kernels/matrix/convolution.cuh"
+#include "kernels/matrix/pools.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::geometry_slips {

@@ -1,9 +1,9 @@
 // Sound kernels that use 32-bit indices too far, as OneFlow's did before its PR 8472.
 #include <limits>
 
-#include "kernels/common/elementwise.cuh"
-#include "kernels/common/loss_gradient.cuh"
-#include "kernels/common/softmax.cuh"
+#include "kernels/elementwise/elementwise.cuh"
+#include "kernels/lines/softmax.cuh"
+#include "kernels/rows/loss_gradient.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::int32_index_slips {

@@ -1,6 +1,6 @@
 // A strided silu in two steps, with one slip about where its operands lie.
-#include "kernels/common/elementwise.cuh"
-#include "kernels/common/functions.cuh"
+#include "kernels/elementwise/elementwise.cuh"
+#include "kernels/elementwise/functions.cuh"
 #include "kernels/specimens/specimen.cuh"
 
 namespace ulpfuzz::kernels::layouts_slips {

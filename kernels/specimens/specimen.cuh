@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "kernels/common/indexing.cuh"
+#include "kernels/primitives/indexing.cuh"
 
 namespace ulpfuzz::kernels {
 

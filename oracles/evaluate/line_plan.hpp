@@ -3,9 +3,8 @@
 
 #include <cstdint>
 
-#include <ulpfuzz/case.hpp>
-#include <ulpfuzz/index_map.hpp>
-
+#include "core/case/case.hpp"
+#include "core/shape/index_map.hpp"
 #include "oracles/evaluate/folds.hpp"
 
 namespace ulpfuzz {

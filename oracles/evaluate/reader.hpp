@@ -5,8 +5,8 @@
 #include <vector>
 
 #include <ulpfuzz/float_format.hpp>
-#include <ulpfuzz/index_map.hpp>
 
+#include "core/shape/index_map.hpp"
 #include "oracles/numbers/tile.hpp"
 #include "oracles/problem.hpp"
 

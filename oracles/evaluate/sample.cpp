@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include <ulpfuzz/work.hpp>
+#include "core/case/work.hpp"
 
 namespace ulpfuzz {
 

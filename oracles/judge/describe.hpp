@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include <ulpfuzz/verdict.hpp>
-
+#include "core/case/verdict.hpp"
 #include "oracles/op.hpp"
 
 namespace ulpfuzz {

@@ -6,7 +6,8 @@
 
 #include <ulpfuzz/budget.hpp>
 #include <ulpfuzz/float_format.hpp>
-#include <ulpfuzz/verdict.hpp>
+
+#include "core/case/verdict.hpp"
 
 namespace ulpfuzz {
 

@@ -7,8 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include <ulpfuzz/verdict.hpp>
-
+#include "core/case/verdict.hpp"
 #include "oracles/judge/rule.hpp"
 
 namespace ulpfuzz {

@@ -10,7 +10,7 @@
 
 #include <boost/align/aligned_allocator.hpp>
 
-#include <ulpfuzz/vector_loop.hpp>
+#include "core/util/vector_loop.hpp"
 
 namespace ulpfuzz {
 

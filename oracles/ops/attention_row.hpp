@@ -1,8 +1,7 @@
 // One query's attention over some keys, kept so that stretches of keys merge.
 #pragma once
 
-#include <ulpfuzz/attributes.hpp>
-
+#include "core/case/attributes.hpp"
 #include "oracles/ops/excuses.hpp"
 #include "oracles/ops/exponentials.hpp"
 

@@ -1,6 +1,5 @@
 // Ops that move, convert or count, and compute next to nothing.
-#include <ulpfuzz/attributes.hpp>
-
+#include "core/case/attributes.hpp"
 #include "oracles/evaluate/line_plan.hpp"
 #include "oracles/evaluate/pointwise.hpp"
 #include "oracles/ops/excuses.hpp"

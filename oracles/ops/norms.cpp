@@ -1,6 +1,5 @@
 // The variance, and the norms that are built on it.
-#include <ulpfuzz/attributes.hpp>
-
+#include "core/case/attributes.hpp"
 #include "oracles/evaluate/lines.hpp"
 #include "oracles/numbers/total.hpp"
 #include "oracles/ops/excuses.hpp"

@@ -2,8 +2,7 @@
 // The output's elements are lines, and their terms are the steps.
 #pragma once
 
-#include <ulpfuzz/attributes.hpp>
-
+#include "core/case/attributes.hpp"
 #include "oracles/evaluate/lines.hpp"
 
 namespace ulpfuzz {

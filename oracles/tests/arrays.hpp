@@ -8,8 +8,8 @@
 #include <gtest/gtest.h>
 
 #include <ulpfuzz/float_format.hpp>
-#include <ulpfuzz/target.hpp>
 
+#include "core/case/target.hpp"
 #include "oracles/catalogue.hpp"
 #include "oracles/judge.hpp"
 #include "oracles/op.hpp"

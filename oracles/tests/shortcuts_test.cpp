@@ -3,9 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
-
 #include "arrays.hpp"
+#include "core/util/text.hpp"
 
 namespace ulpfuzz {
 namespace {

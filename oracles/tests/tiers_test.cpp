@@ -7,9 +7,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <ulpfuzz/text.hpp>
-
 #include "arrays.hpp"
+#include "core/util/text.hpp"
 #include "oracles/evaluate/line_plan.hpp"
 #include "oracles/judge/screen.hpp"
 #include "traced_samples.hpp"

@@ -3,10 +3,9 @@
 
 #include <gmock/gmock.h>
 
-#include <ulpfuzz/errors.hpp>
-#include <ulpfuzz/work.hpp>
-
 #include "arrays.hpp"
+#include "core/case/work.hpp"
+#include "core/util/errors.hpp"
 #include "traced_samples.hpp"
 
 namespace ulpfuzz {

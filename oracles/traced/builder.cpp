@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/errors.hpp>
+#include "core/util/errors.hpp"
 
 namespace ulpfuzz::traced {
 namespace {

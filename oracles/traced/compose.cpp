@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
+#include "core/util/errors.hpp"
 
 namespace ulpfuzz::traced {
 namespace {

@@ -3,8 +3,7 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "oracles/traced/compose.hpp"
 
 namespace ulpfuzz::traced {

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
+#include "core/util/text.hpp"
 
 namespace ulpfuzz::traced {
 

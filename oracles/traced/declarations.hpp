@@ -1,9 +1,8 @@
 // Reads the operands and the attributes of a traced formula. All of it throws UsageError.
 #pragma once
 
-#include <ulpfuzz/errors.hpp>
-#include <ulpfuzz/input.hpp>
-
+#include "core/util/errors.hpp"
+#include "core/util/input.hpp"
 #include "oracles/traced/builder.hpp"
 
 namespace ulpfuzz::traced {

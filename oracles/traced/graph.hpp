@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <ulpfuzz/dtype.hpp>
-#include <ulpfuzz/signature.hpp>
 
+#include "core/case/signature.hpp"
 #include "oracles/traced/extent.hpp"
 
 namespace ulpfuzz::traced {

@@ -3,9 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/input.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/input.hpp"
+#include "core/util/text.hpp"
 #include "oracles/traced/compose.hpp"
 #include "oracles/traced/declarations.hpp"
 

@@ -6,9 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/errors.hpp>
-
+#include "core/case/dimensions.hpp"
+#include "core/util/errors.hpp"
 #include "oracles/traced/graph.hpp"
 
 namespace ulpfuzz::traced {

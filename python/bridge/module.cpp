@@ -2,9 +2,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <ulpfuzz/errors.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/errors.hpp"
+#include "core/util/text.hpp"
 #include "harness/worker/worker.hpp"
 #include "python/bridge/numpy_allocator.hpp"
 #include "python/bridge/targets.hpp"

@@ -11,7 +11,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <ulpfuzz/plugin.hpp>
-#include <ulpfuzz/text.hpp>
+
+#include "core/util/text.hpp"
 
 namespace ulpfuzz::python {
 namespace {

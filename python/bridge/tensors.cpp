@@ -6,8 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace ulpfuzz::python {

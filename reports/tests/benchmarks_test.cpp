@@ -1,8 +1,8 @@
-#include "reports/benchmarks.hpp"
+#include "reports/model/benchmarks.hpp"
 
 #include <gmock/gmock.h>
 
-#include "reports/bench_text.hpp"
+#include "reports/render/bench_text.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -1,4 +1,4 @@
-#include "reports/journal.hpp"
+#include "reports/store/journal.hpp"
 
 #include <cmath>
 #include <csignal>
@@ -7,9 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <sys/resource.h>
 
-#include <ulpfuzz/text.hpp>
-
-#include "reports/storage.hpp"
+#include "core/util/text.hpp"
+#include "reports/store/storage.hpp"
 
 namespace ulpfuzz {
 namespace {

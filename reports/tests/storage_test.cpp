@@ -1,11 +1,10 @@
-#include "reports/storage.hpp"
+#include "reports/store/storage.hpp"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include <ulpfuzz/errors.hpp>
-
-#include "reports/journal.hpp"
+#include "core/util/errors.hpp"
+#include "reports/store/journal.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -4,10 +4,9 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
-
-#include "harness/supervisor/interrupt.hpp"
-#include "reports/text.hpp"
+#include "core/util/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -16,56 +15,56 @@ constexpr int most_out_of_time = 3;
 
 }  // namespace
 
-Campaign::Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects,
-                   const Agenda& agenda, Clock::time_point started)
-    : rig_(rig),
+Campaign::Campaign(Session& session, Recorder& recorder, const std::vector<TargetDtype>& subjects,
+                   const RunLimits& limits, Clock::time_point started)
+    : session_(session),
       recorder_(recorder),
-      agenda_(agenda),
-      triage_(rig, recorder, agenda.is_stepwise()),
+      limits_(limits),
+      triage_(session, recorder, limits.is_stepwise()),
       started_(started),
-      deadline_(agenda.seconds ? after(started, *agenda.seconds) : no_deadline),
-      time_(agenda.seconds) {
-  for (const Subject& subject : subjects) {
+      deadline_(limits.seconds ? after(started, *limits.seconds) : no_deadline),
+      time_(limits.seconds) {
+  for (const TargetDtype& subject : subjects) {
     const Result& result = recorder.enrol(subject);
-    if (const std::optional<Verdict> skip = rig.cannot_run(*subject.target, subject.dtype)) {
+    if (const std::optional<Verdict> skip = session.cannot_run(*subject.target, subject.dtype)) {
       recorder.record_skip(subject, *skip);
       continue;
     }
     Track track{{},
                 subject,
-                Plan(*subject.target, *subject.signature, subject.dtype, agenda.seed),
+                Plan(*subject.target, *subject.signature, subject.dtype, limits.seed),
                 &shares_[subject.target],
                 &result};
     std::vector<Dtype> order = large_case_order(*subject.target);
     std::erase_if(order, [&](Dtype dtype) {
-      return !rig.wants(dtype) || rig.cannot_run(*subject.target, dtype);
+      return !session.wants(dtype) || session.cannot_run(*subject.target, dtype);
     });
     track.turn = std::ranges::find(order, subject.dtype) - order.begin();
     track.turns = std::ssize(order);
-    track.quota = agenda.quota_for(subject, track.turn == 0);
+    track.quota = limits.quota_for(subject, track.turn == 0);
     track.next.ordinary = first_own(track, {Source::ordinary});
     recorder.require(
         subject, divide_up(std::max<std::int64_t>(track.quota.required() - track.next.ordinary, 0),
-                           agenda.shard.count));
+                           limits.shard.count));
     track.next.large = track.next.probes = first_own(track, {Source::large});
     track.lot = hash_text(
-        fmt::format("{0} {1} {0}", agenda.seed + agenda.shard.index, subject.target->name));
+        fmt::format("{0} {1} {0}", limits.seed + limits.shard.index, subject.target->name));
     start_hunt(track);
     tracks_.push_back(track);
   }
 }
 
 void Campaign::run(const std::vector<StoredCase>& corpus, const Imported& imported) {
-  recorder_.record(plan_of(rig_, agenda_, imported));
+  recorder_.record(plan_of(session_, limits_, imported));
   for (const Unmapped& entry : imported.unmapped) {
     recorder_.record(entry);
   }
-  rig_.runner().on_tick([this] { show_progress(); });
+  session_.client().on_tick([this] { show_progress(); });
   run_stored(corpus, Source::corpus);
   run_stored(imported.cases, Source::imported);
   run_plan();
   triage_.finish();
-  rig_.runner().on_tick([] {});
+  session_.client().on_tick([] {});
 }
 
 void Campaign::run_plan() {
@@ -137,13 +136,13 @@ Campaign::Track* Campaign::next_large(Work work) {
   const auto place = [&](const Track& track) {
     const Share& share = *track.share;
     return std::tuple(share.seconds.at(work) * (share.has_failed ? 4 : 1), share.has_failed,
-                      track.lot, track.next.*kind / agenda_.shard.count * track.turns + track.turn);
+                      track.lot, track.next.*kind / limits_.shard.count * track.turns + track.turn);
   };
   const auto is_due = [&](const Track& track) {
     const bool waits =
         track.has_ordinary_left() || (work == probing && track.next.large < track.quota.large);
     return track.next.*kind < track.quota.*kind && !triage_.is_behind(track.subject, true) &&
-           !(waits && agenda_.is_stepwise());
+           !(waits && limits_.is_stepwise());
   };
   Track* next = nullptr;
   for (Track& track : tracks_) {
@@ -155,7 +154,7 @@ Campaign::Track* Campaign::next_large(Work work) {
 }
 
 void Campaign::show_progress() {
-  if (!rig_.console().wants_progress()) {
+  if (!session_.console().wants_progress()) {
     return;
   }
   double done = 0;
@@ -166,8 +165,8 @@ void Campaign::show_progress() {
     planned += static_cast<double>(track.quota.ordinary + track.quota.large);
   }
   const double elapsed = seconds_since(started_);
-  rig_.console().show_progress(
-      std::max(done / std::max(planned, 1.0), agenda_.seconds ? elapsed / *agenda_.seconds : 0),
+  session_.console().show_progress(
+      std::max(done / std::max(planned, 1.0), limits_.seconds ? elapsed / *limits_.seconds : 0),
       fmt::format("{:.0f} s, {} cases, {} findings; {}", elapsed, spell_count(recorder_.cases()),
                   recorder_.findings(), doing_));
 }

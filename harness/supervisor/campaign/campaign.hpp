@@ -6,14 +6,14 @@
 #include <map>
 #include <vector>
 
-#include "generators/cases/hunt.hpp"
 #include "generators/cases/plan.hpp"
-#include "harness/supervisor/campaign/agenda.hpp"
-#include "harness/supervisor/campaign/checkpoint.hpp"
+#include "generators/mutate/hunt.hpp"
+#include "harness/supervisor/campaign/run_limits.hpp"
 #include "harness/supervisor/campaign/time_shares.hpp"
-#include "harness/supervisor/corpus.hpp"
+#include "harness/supervisor/cases/corpus.hpp"
+#include "harness/supervisor/cases/imports/imports.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
-#include "harness/supervisor/imports/imports.hpp"
+#include "harness/supervisor/resume/checkpoint.hpp"
 
 namespace ulpfuzz {
 
@@ -34,8 +34,8 @@ bool is_refusal(const Verdict& verdict);
 /// poison, unwritten elements. A probe is never a pass; one that looks wrong is run as a case.
 class Campaign {
  public:
-  Campaign(Rig& rig, Recorder& recorder, const std::vector<Subject>& subjects, const Agenda& agenda,
-           Clock::time_point started);
+  Campaign(Session& session, Recorder& recorder, const std::vector<TargetDtype>& subjects,
+           const RunLimits& limits, Clock::time_point started);
 
   /// A case of the corpus that gave no verdict.
   struct Unrun {
@@ -76,7 +76,7 @@ class Campaign {
   };
 
   struct Track : Position {
-    Subject subject;
+    TargetDtype subject;
     Plan plan;
     Share* share;
     const Result* result;
@@ -121,7 +121,8 @@ class Campaign {
   void probe(Track& track);
   std::optional<PlannedCase> next_ordinary_case(Track& track) const;
   void run_batch(Track& track, const std::vector<PlannedCase>& cases);
-  std::optional<Verdict> attempt(Track& track, Place place, const Order& order, const Case& test);
+  std::optional<Verdict> attempt(Track& track, Place place, const TrialOptions& order,
+                                 const Case& test);
   std::optional<Verdict> run_paced(Track& track, Place place, const Case& test);
   void take(Track& track, Place place, const Case& test, const Verdict& verdict);
   void announce(const Track& track, const Case& test);
@@ -156,14 +157,14 @@ class Campaign {
   void diagnose_in_order(Track& track);
   void follow_other_shards(Track& track, Place end);
 
-  // Checkpoints: resuming.cpp.
+  // Checkpoints: campaign_state.cpp.
   void restore(Track& track, const Checkpoint& checkpoint);
   void save_if_due();
   void save_changed();
 
-  Rig& rig_;
+  Session& session_;
   Recorder& recorder_;
-  Agenda agenda_;
+  RunLimits limits_;
   Triage triage_;
   std::map<const TargetInfo*, Share> shares_;
   std::vector<Track> tracks_;

@@ -4,12 +4,11 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/work.hpp>
-
-#include "generators/cases/reshape.hpp"
+#include "core/case/dimensions.hpp"
+#include "core/case/work.hpp"
+#include "generators/mutate/reshape.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
-#include "harness/supervisor/pacing.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -49,7 +48,7 @@ void Campaign::run_ordinary(Track& track) {
       break;
     }
     ++track.ordinary_cases;
-    const Subject& subject = track.subject;
+    const TargetDtype& subject = track.subject;
     if (needs_pacing(planned->test, subject) ||
         !is_runnable(planned->test, *subject.signature, *subject.target)) {
       alone = std::move(planned);
@@ -68,11 +67,11 @@ void Campaign::run_ordinary(Track& track) {
 // One costly case can take all the time of a short run. So a timed run postpones such cases until
 // the subject has the cases that a pass requires.
 std::optional<Campaign::PlannedCase> Campaign::next_ordinary_case(Track& track) const {
-  const bool wants_cheap = !agenda_.is_stepwise() && lacks_cases(track);
+  const bool wants_cheap = !limits_.is_stepwise() && lacks_cases(track);
   while (track.next.ordinary < track.quota.ordinary &&
          (wants_cheap ? track.postponed.size() < most_postponed : track.postponed.empty())) {
     PlannedCase planned = planned_case(track, {Source::ordinary, track.next.ordinary});
-    track.next.ordinary += agenda_.shard.count;
+    track.next.ordinary += limits_.shard.count;
     if (!wants_cheap || effort_of(planned.test, *track.subject.signature) <= cheap_effort) {
       return planned;
     }
@@ -88,7 +87,7 @@ std::optional<Campaign::PlannedCase> Campaign::next_ordinary_case(Track& track) 
 
 void Campaign::run_large(Track& track) {
   const Place place{Source::large, track.next.large};
-  track.next.large += agenda_.shard.count;
+  track.next.large += limits_.shard.count;
   track.next.probes = std::max(track.next.probes, track.next.large);
   const std::optional<Verdict> verdict =
       run_until_accepted(track, planned_case(track, place), [&](const Case& test) {
@@ -98,18 +97,19 @@ void Campaign::run_large(Track& track) {
   const bool skipped = verdict && verdict->outcome == Outcome::skipped;
   out_of_time_in_a_row_ = skipped && verdict->reason == out_of_time ? out_of_time_in_a_row_ + 1 : 0;
   track.large_skips_in_a_row = skipped ? track.large_skips_in_a_row + 1 : 0;
-  if (!agenda_.cases && track.large_skips_in_a_row >= most_large_skips) {
+  if (!limits_.cases && track.large_skips_in_a_row >= most_large_skips) {
     track.quota.large = 0;
     track.quota.probes = 0;
   }
 }
 
 void Campaign::probe(Track& track) {
-  const Subject& subject = track.subject;
+  const TargetDtype& subject = track.subject;
   const Case test = track.plan.large(track.next.probes);
-  track.next.probes += agenda_.shard.count;
+  track.next.probes += limits_.shard.count;
   announce(track, test);
-  const Order order{.target = subject.target->name, .budget = subject.budget, .judge = false};
+  const TrialOptions order{
+      .target = subject.target->name, .budget = subject.budget, .judge = false};
   const std::optional<Verdict> verdict = attempt(track, {}, order, test);
   if (!verdict || verdict->outcome == Outcome::skipped) {
     return;
@@ -131,23 +131,23 @@ void Campaign::announce(const Track& track, const Case& test) {
 // The verdicts that follow a refusal wait until its redraws have run, so that the results do not
 // depend on where a batch ends.
 void Campaign::run_batch(Track& track, const std::vector<PlannedCase>& cases) {
-  const Subject& subject = track.subject;
+  const TargetDtype& subject = track.subject;
   std::vector<std::string> lines(cases.size());
   std::ranges::transform(cases, lines.begin(),
                          [&](const auto& one) { return to_line(one.test, *subject.signature); });
   std::size_t taken = 0;
   std::vector<std::optional<Verdict>> waiting(cases.size());
-  rig_.runner().run(recorder_.order_for(subject), lines, deadline_,
-                    [&](std::size_t i, const Verdict& verdict) {
-                      if (i > taken || is_refusal(verdict)) {
-                        waiting[i] = verdict;
-                        return verdict.outcome != Outcome::fail || verdict.symptom != Symptom::hang;
-                      }
-                      ++taken;
-                      note_accepted(track, cases[i], verdict);
-                      take(track, cases[i].place, cases[i].test, verdict);
-                      return track.hangs < most_hangs;
-                    });
+  session_.client().run(
+      recorder_.order_for(subject), lines, deadline_, [&](std::size_t i, const Verdict& verdict) {
+        if (i > taken || is_refusal(verdict)) {
+          waiting[i] = verdict;
+          return verdict.outcome != Outcome::fail || verdict.symptom != Symptom::hang;
+        }
+        ++taken;
+        note_accepted(track, cases[i], verdict);
+        take(track, cases[i].place, cases[i].test, verdict);
+        return track.hangs < most_hangs;
+      });
   for (std::size_t i = taken; i < cases.size() && track.hangs < most_hangs; ++i) {
     run_until_accepted(track, cases[i], [&](const Case& test) {
       std::optional<Verdict> verdict = std::exchange(waiting[i], std::nullopt);
@@ -160,13 +160,13 @@ void Campaign::run_batch(Track& track, const std::vector<PlannedCase>& cases) {
   }
 }
 
-std::optional<Verdict> Campaign::attempt(Track& track, Place place, const Order& order,
+std::optional<Verdict> Campaign::attempt(Track& track, Place place, const TrialOptions& order,
                                          const Case& test) {
-  const Subject& subject = track.subject;
+  const TargetDtype& subject = track.subject;
   if (const auto reason = why_not_runnable(test, *subject.signature, *subject.target)) {
     return Verdict::skip(std::string(outside_the_domain), *reason);
   }
-  const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, deadline_);
+  const Paced paced = run_if_it_can_finish(session_.client(), subject, order, test, deadline_);
   if (paced.failed_pilot) {
     take(track, place, paced.failed_pilot->first, paced.failed_pilot->second);
   }
@@ -193,7 +193,7 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
     return;
   }
   track.share->has_failed = true;
-  if (agenda_.is_stepwise()) {
+  if (limits_.is_stepwise()) {
     track.undiagnosed.push_back({place, {test, verdict}});
   } else {
     triage_.add(track.subject, test, verdict, Owner::this_run, place.source == Source::corpus);

@@ -4,28 +4,27 @@
 // that.
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
-
-#include "generators/cases/reshape.hpp"
+#include "core/util/text.hpp"
+#include "generators/mutate/reshape.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/pacing.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 
 // Without the offset, the first shard would get the first large case of every subject.
 std::int64_t Campaign::first_own(const Track& track, Place from) const {
-  const std::int64_t count = agenda_.shard.count;
+  const std::int64_t count = limits_.shard.count;
   const std::uint64_t hash =
       hash_text(fmt::format("{} {} {}", static_cast<int>(from.source), track.subject.target->name,
                             name_of(track.subject.dtype)));
   const auto offset = static_cast<std::int64_t>(hash >> 32);
-  return from.index + (agenda_.shard.index + count - (from.index + offset) % count) % count;
+  return from.index + (limits_.shard.index + count - (from.index + offset) % count) % count;
 }
 
 void Campaign::diagnose_in_order(Track& track) {
   for (const auto& [place, failure] : std::exchange(track.undiagnosed, {})) {
-    if (agenda_.shard.count > 1) {
+    if (limits_.shard.count > 1) {
       follow_other_shards(track, place);
     }
     doing_ = "diagnosing";
@@ -36,11 +35,11 @@ void Campaign::diagnose_in_order(Track& track) {
 }
 
 void Campaign::follow_other_shards(Track& track, Place end) {
-  const Subject& subject = track.subject;
-  const Quota whole = agenda_.quota_for(subject, track.turn == 0);
+  const TargetDtype& subject = track.subject;
+  const Quota whole = limits_.quota_for(subject, track.turn == 0);
   const std::array sizes = {std::ssize(track.stored[0]), std::ssize(track.stored[1]),
                             whole.ordinary, whole.large};
-  const Order order{subject.target->name, subject.budget, unbeatable_records()};
+  const TrialOptions order{subject.target->name, subject.budget, unbeatable_records()};
   const auto follow = [&](Source source, const Case& test, const Verdict& verdict) {
     if (verdict.outcome == Outcome::fail) {
       triage_.add(subject, test, verdict, Owner::another_shard, source == Source::corpus);
@@ -63,7 +62,8 @@ void Campaign::follow_other_shards(Track& track, Place end) {
         return Verdict::skip(std::string(outside_the_domain), *reason);
       }
       announce(track, test);
-      const Paced paced = run_if_it_can_finish(rig_.runner(), subject, order, test, no_deadline);
+      const Paced paced =
+          run_if_it_can_finish(session_.client(), subject, order, test, no_deadline);
       if (paced.failed_pilot) {
         follow(source, paced.failed_pilot->first, paced.failed_pilot->second);
       }

@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "generators/cases/reshape.hpp"
+#include "generators/mutate/reshape.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/pacing.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t stored_batch = 64;
 
 // A case that was stored on purpose runs on the cpu device too, unless it is told not to.
 std::optional<Verdict> Campaign::why_too_large(const Case& test, Source source) const {
-  const Large choice = source == Source::corpus ? rig_.options().large : agenda_.large;
+  const Large choice = source == Source::corpus ? session_.options().large : limits_.large;
   if (choice != Large::off || largest_operand(test) < large_elements) {
     return std::nullopt;
   }
@@ -29,21 +29,22 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
   const auto progress = is_corpus ? &Position::corpus : &Position::imported;
   std::vector<const StoredCase*> strays;
   std::map<Track*, std::vector<Place>> batches;
-  const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
+  const std::vector<const TargetInfo*> selected = session_.select(session_.options().arguments);
   for (const StoredCase& stored : cases) {
     const auto track = std::ranges::find_if(tracks_, [&](const Track& one) {
       return one.subject.target->name == stored.target && one.subject.dtype == stored.test.dtype();
     });
     if (track == tracks_.end()) {
       const auto target = std::ranges::find(selected, stored.target, &TargetInfo::name);
-      if (target != selected.end() && rig_.wants(stored.test.dtype())) {
+      if (target != selected.end() && session_.wants(stored.test.dtype())) {
         leave(stored, source,
-              rig_.cannot_run(**target, stored.test.dtype())
+              session_.cannot_run(**target, stored.test.dtype())
                   .value_or(Verdict::skip(std::string(outside_the_domain),
                                           "it does not take that dtype")));
-      } else if (std::ranges::count(rig_.roster().targets, stored.target, &TargetInfo::name) == 0) {
+      } else if (std::ranges::count(session_.capabilities().targets, stored.target,
+                                    &TargetInfo::name) == 0) {
         strays.push_back(&stored);
-        if (!rig_.is_of_an_omitted_plugin(stored.target)) {
+        if (!session_.is_of_an_omitted_plugin(stored.target)) {
           unrun_.push_back({&stored, "its target is not loaded"});
         }
       }
@@ -56,7 +57,7 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
         was_interrupted()) {
       continue;
     }
-    const Subject& subject = track->subject;
+    const TargetDtype& subject = track->subject;
     const std::optional<Verdict> refusal = why_too_large(stored.test, source);
     const bool goes_alone = refusal || needs_pacing(stored.test, subject) ||
                             !is_runnable(stored.test, *subject.signature, *subject.target);
@@ -81,12 +82,12 @@ void Campaign::run_stored(const std::vector<StoredCase>& cases, Source source) {
     replayed += (track.*progress).ran;
   }
   if (!cases.empty()) {
-    rig_.console().print(
+    session_.console().print(
         is_corpus ? fmt::format("Replayed {} of the corpus's {} case(s)\n", replayed, cases.size())
                   : fmt::format("Ran {} of {} imported case(s)\n", replayed, cases.size()));
   }
   if (!strays.empty()) {
-    rig_.console().warn(
+    session_.console().warn(
         fmt::format("{} case(s) of the corpus are of targets that are not loaded, such as {} at {}",
                     strays.size(), strays.front()->target, strays.front()->place));
   }
@@ -102,11 +103,11 @@ void Campaign::run_stored_batch(Track& track, const std::vector<Place>& places) 
     lines.push_back(to_line(track.stored_at(place).test, *track.subject.signature));
   }
   std::size_t done = 0;
-  rig_.runner().run(recorder_.order_for(track.subject), lines, deadline_,
-                    [&](std::size_t /*number*/, const Verdict& verdict) {
-                      take_stored(track, places[done++], verdict);
-                      return true;
-                    });
+  session_.client().run(recorder_.order_for(track.subject), lines, deadline_,
+                        [&](std::size_t /*number*/, const Verdict& verdict) {
+                          take_stored(track, places[done++], verdict);
+                          return true;
+                        });
   while (done < places.size()) {
     take_stored(track, places[done++], std::nullopt);
   }
@@ -137,7 +138,8 @@ void Campaign::take_stored(Track& track, Place place, std::optional<Verdict> ver
 
 void Campaign::leave(const StoredCase& stored, Source source, const Verdict& skip) {
   const std::string reason = fmt::format("{}: {}", skip.reason, skip.detail);
-  rig_.console().warn(fmt::format("{}: skipped for {}, {}", stored.place, stored.target, reason));
+  session_.console().warn(
+      fmt::format("{}: skipped for {}, {}", stored.place, stored.target, reason));
   if (source == Source::corpus) {
     unrun_.push_back({&stored, reason});
   }

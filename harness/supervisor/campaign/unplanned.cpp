@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/supervisor/campaign/campaign.hpp"
-#include "harness/supervisor/interrupt.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -27,7 +27,7 @@ std::vector<Campaign::Lost> Campaign::run_those_of(const Report& baseline) {
     for (const Source source : {Source::ordinary, Source::large}) {
       const Suite& suite = source == Source::large ? old->large_suite : old->suite;
       const bool is_left_out =
-          rig_.options().large == (source == Source::large ? Large::off : Large::only);
+          session_.options().large == (source == Source::large ? Large::off : Large::only);
       for (const auto* list : {&suite.passed, &suite.failed}) {
         for (const ListedCase& listed : *list) {
           if (is_left_out || recorder_.has_judged(old->target, listed.line) || was_interrupted() ||
@@ -48,7 +48,7 @@ std::vector<Campaign::Lost> Campaign::run_those_of(const Report& baseline) {
 /// Returns the reason if the case gives no verdict.
 std::optional<std::string> Campaign::run_again(Track& track, Source source,
                                                const std::string& line) {
-  const std::variant<Case, std::string> test = case_for(rig_, track.subject, line);
+  const std::variant<Case, std::string> test = case_for(session_, track.subject, line);
   if (const auto* const reason = std::get_if<std::string>(&test)) {
     return *reason;
   }
@@ -63,10 +63,10 @@ std::optional<std::string> Campaign::run_again(Track& track, Source source,
 // What a hunt tries depends on timing, so a run that is bounded by its cases alone has none.
 void Campaign::start_hunt(Track& track) {
   const TargetInfo& target = *track.subject.target;
-  if (!agenda_.is_stepwise() && agenda_.is_planned) {
+  if (!limits_.is_stepwise() && limits_.is_planned) {
     // One that is resumed must not draw the same mutations again.
     const std::uint64_t seed =
-        agenda_.seed + agenda_.shard.index + track.hunted * agenda_.shard.count;
+        limits_.seed + limits_.shard.index + track.hunted * limits_.shard.count;
     // Below the sizes that need pacing.
     track.hunt.emplace(target, *track.subject.signature, seed,
                        target.wave_width == 0 ? 1 << 18 : 1 << 15);
@@ -92,7 +92,7 @@ Campaign::Track* Campaign::next_hunted() {
 
 void Campaign::hunt(Track& track) {
   const Clock::time_point start = Clock::now();
-  const Subject& subject = track.subject;
+  const TargetDtype& subject = track.subject;
   doing_ = fmt::format("hunting {} {}", subject.target->name, name_of(subject.dtype));
   std::vector<Case> mutants;
   std::vector<std::string> lines;
@@ -100,14 +100,14 @@ void Campaign::hunt(Track& track) {
        ++track.hunted) {
     lines.push_back(to_line(mutants.emplace_back(track.hunt->next()), *subject.signature));
   }
-  rig_.runner().run(recorder_.order_for(subject), lines, deadline_,
-                    [&](std::size_t i, const Verdict& verdict) {
-                      if (verdict.outcome != Outcome::skipped) {
-                        recorder_.count_hunted(subject);
-                      }
-                      take(track, {}, mutants[i], verdict);
-                      return verdict.outcome != Outcome::fail || verdict.symptom != Symptom::hang;
-                    });
+  session_.client().run(
+      recorder_.order_for(subject), lines, deadline_, [&](std::size_t i, const Verdict& verdict) {
+        if (verdict.outcome != Outcome::skipped) {
+          recorder_.count_hunted(subject);
+        }
+        take(track, {}, mutants[i], verdict);
+        return verdict.outcome != Outcome::fail || verdict.symptom != Symptom::hang;
+      });
   track.hunt_seconds += seconds_since(start);
 }
 

@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
+#include "harness/supervisor/bench/groups.hpp"
+#include "harness/supervisor/cases/imports/imports.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "harness/supervisor/heats.hpp"
-#include "harness/supervisor/imports/imports.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "reports/bench_text.hpp"
-#include "reports/own_files.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "reports/render/bench_text.hpp"
+#include "reports/render/text.hpp"
+#include "reports/store/own_files.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -19,41 +18,41 @@ namespace {
 constexpr double share_for_samples = 0.5;
 
 /// Runs the heats one after another, within the time of the run.
-class Meeting {
+class Benchmarker {
  public:
-  Meeting(Rig& rig, Recorder& recorder, const std::vector<Heat>& heats)
-      : rig_(rig), recorder_(recorder), heats_(heats) {
-    for (const Heat& heat : heats) {
-      planned_ += std::ssize(heat);
+  Benchmarker(Session& session, Recorder& recorder, const std::vector<BenchGroup>& groups)
+      : session_(session), recorder_(recorder), groups_(groups) {
+    for (const BenchGroup& group : groups) {
+      planned_ += std::ssize(group);
     }
-    if (const std::optional<double> seconds = rig.options().seconds) {
+    if (const std::optional<double> seconds = session.options().seconds) {
       deadline_ = after(started_, *seconds);
     }
   }
 
   void run() {
-    const Reply reply = rig_.runner().race({}, no_deadline);
+    const Reply reply = session_.client().bench_request({}, no_deadline);
     if (reply.verdict) {
       throw Unavailable("a copy could not be timed: " + reply.verdict->detail);
     }
     calibration_ = reply.calibration.value_or(Calibration{});
     recorder_.record(calibration_);
-    rig_.runner().on_tick([this] { show_progress(); });
-    for (const Heat& heat : heats_) {
+    session_.client().on_tick([this] { show_progress(); });
+    for (const BenchGroup& group : groups_) {
       if (!was_interrupted()) {
-        run_heat(heat);
+        run_group(group);
       }
     }
   }
 
  private:
-  void run_heat(const Heat& heat) {
-    std::vector<const Starter*> field;
-    for (const Starter& starter : heat) {
-      if (starter.skip) {
-        take(starter, {*starter.skip});
+  void run_group(const BenchGroup& group) {
+    std::vector<const BenchEntry*> field;
+    for (const BenchEntry& entry : group) {
+      if (entry.skip) {
+        take(entry, {*entry.skip});
       } else {
-        field.push_back(&starter);
+        field.push_back(&entry);
       }
     }
     while (!field.empty() && !was_interrupted()) {
@@ -67,19 +66,20 @@ class Meeting {
 
   /// Takes those that are done with off the field. After a target that ends the worker, the others
   /// start again.
-  void run_field(std::vector<const Starter*>& field) {
+  void run_field(std::vector<const BenchEntry*>& field) {
     Case test = field.front()->test;
     test.variant.clear();
-    Race race{to_line(test, *field.front()->subject.signature), {}, sample_seconds()};
-    for (const Starter* starter : field) {
-      race.entrants.push_back({starter->subject.target->name, starter->test.variant,
-                               starter->subject.budget, starter->judge});
+    BenchRequest bench_request{
+        to_line(test, *field.front()->subject.signature), {}, sample_seconds()};
+    for (const BenchEntry* entry : field) {
+      bench_request.bench_targets.push_back(
+          {entry->subject.target->name, entry->test.variant, entry->subject.budget, entry->judge});
     }
-    doing_ = race.line;
-    const Reply reply = rig_.runner().race(race, deadline_);
-    if (reply.verdict && reply.entrant >= 1 && reply.entrant <= std::ssize(field)) {
-      take(*field[reply.entrant - 1], {*reply.verdict});
-      field.erase(field.begin() + reply.entrant - 1);
+    doing_ = bench_request.line;
+    const Reply reply = session_.client().bench_request(bench_request, deadline_);
+    if (reply.verdict && reply.bench_target >= 1 && reply.bench_target <= std::ssize(field)) {
+      take(*field[reply.bench_target - 1], {*reply.verdict});
+      field.erase(field.begin() + reply.bench_target - 1);
       return;
     }
     const Verdict for_all = reply.verdict.value_or(
@@ -90,19 +90,18 @@ class Meeting {
     field.clear();
   }
 
-  void take(const Starter& starter, const Measurement& measurement) {
+  void take(const BenchEntry& entry, const Measurement& measurement) {
     ++done_;
-    if (const Finding* finding =
-            recorder_.record(starter.subject, starter.test, measurement.verdict)) {
-      rig_.console().print("Finding " + finding_text(*finding));
+    if (const Finding* finding = recorder_.record(entry.subject, entry.test, measurement.verdict)) {
+      session_.console().print("Finding " + finding_text(*finding));
     }
     if (!measurement.sampling.samples.empty() || measurement.verdict.outcome == Outcome::fail) {
-      benchmarks_.push_back(benchmark_of(starter, measurement));
+      benchmarks_.push_back(benchmark_of(entry, measurement));
     }
   }
 
   [[nodiscard]] double sample_seconds() const {
-    const Options& options = rig_.options();
+    const Options& options = session_.options();
     if (!options.seconds) {
       return options.sample_seconds;
     }
@@ -111,16 +110,16 @@ class Meeting {
   }
 
   void show_progress() {
-    if (rig_.console().wants_progress()) {
-      rig_.console().show_progress(
+    if (session_.console().wants_progress()) {
+      session_.console().show_progress(
           static_cast<double>(done_) / static_cast<double>(planned_),
           fmt::format("{:.0f} s, {} of {}; {}", seconds_since(started_), done_, planned_, doing_));
     }
   }
 
-  Rig& rig_;
+  Session& session_;
   Recorder& recorder_;
-  const std::vector<Heat>& heats_;
+  const std::vector<BenchGroup>& groups_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point deadline_ = no_deadline;
   Calibration calibration_;
@@ -143,13 +142,13 @@ int bench_command(const Options& given, Console& console) {
   // A fenced allocation maps and poisons memory within the call, where it would be timed.
   Options options = given;
   options.unfenced = true;
-  Rig rig(options, console);
-  const Imported imported = import_cases(rig, rig.select(options.arguments));
-  const std::vector<Heat> heats = plan_heats(rig, imported.cases);
+  Session session(options, console);
+  const Imported imported = import_cases(session, session.select(options.arguments));
+  const std::vector<BenchGroup> groups = plan_groups(session, imported.cases);
 
-  Recorder recorder(rig, options.out, 0);
-  console.print(rig.device_text() + fmt::format("Timing {} case(s)\n", heats.size()));
-  Meeting meeting(rig, recorder, heats);
+  Recorder recorder(session, options.out, 0);
+  console.print(session.device_text() + fmt::format("Timing {} case(s)\n", groups.size()));
+  Benchmarker meeting(session, recorder, groups);
   const Report report = record_work(recorder, console, [&] {
     for (const Unmapped& entry : imported.unmapped) {
       recorder.record(entry);

@@ -4,9 +4,8 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
-#include "harness/supervisor/interrupt.hpp"
+#include "core/util/errors.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 

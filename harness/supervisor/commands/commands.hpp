@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "harness/supervisor/console.hpp"
-#include "harness/supervisor/options.hpp"
-#include "harness/supervisor/recorder.hpp"
+#include "harness/supervisor/cli/console.hpp"
+#include "harness/supervisor/cli/options.hpp"
+#include "harness/supervisor/results/recorder.hpp"
 
 namespace ulpfuzz {
 

@@ -3,20 +3,19 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 /// Takes one case all the way through a worker: fences, filling, a kernel, both oracles.
-std::optional<Verdict> try_a_case(const Rig& rig) {
-  Runner runner(WorkerSettings{.setup = {rig.roster().device.id, {"builtin"}}});
-  const TargetInfo& target = runner.roster().targets.front();
-  const Signature& signature = find_signature(runner.roster().signatures, target.op);
+std::optional<Verdict> try_a_case(const Session& session) {
+  WorkerClient client(WorkerSettings{.setup = {session.capabilities().device.id, {"builtin"}}});
+  const TargetInfo& target = client.capabilities().targets.front();
+  const Signature& signature = find_signature(client.capabilities().signatures, target.op);
   const Case test = default_case(signature, target.typings.front().front(), {3, 1000});
-  return runner.run_one({target.name, target.budget}, to_line(test, signature), no_deadline);
+  return client.run_one({target.name, target.budget}, to_line(test, signature), no_deadline);
 }
 
 std::string large_case_text(std::int64_t memory) {
@@ -33,19 +32,19 @@ std::string large_case_text(std::int64_t memory) {
 bool examine(Options options, const std::string& device, Console& console) {
   options.device = device;
   try {
-    const Rig rig(options, console);
-    const DeviceInfo& info = rig.roster().device;
+    const Session session(options, console);
+    const DeviceInfo& info = session.capabilities().device;
     console.print(fmt::format("{}: {}\n  memory for a case: {}, {}\n", info.id, info.name,
                               spell_bytes(info.memory), large_case_text(info.memory)));
     for (const auto& [name, version] : info.versions) {
       console.print(fmt::format("  {}: {}\n", name, version));
     }
-    const std::vector<TargetInfo>& targets = rig.roster().targets;
-    const auto runs_here = [&](const TargetInfo& target) { return !rig.wrong_device(target); };
+    const std::vector<TargetInfo>& targets = session.capabilities().targets;
+    const auto runs_here = [&](const TargetInfo& target) { return !session.wrong_device(target); };
     console.print(fmt::format("  targets: {} of the {} in {} run here\n",
                               std::ranges::count_if(targets, runs_here), targets.size(),
-                              fmt::join(rig.plugins(), ", ")));
-    const std::optional<Verdict> verdict = try_a_case(rig);
+                              fmt::join(session.plugins(), ", ")));
+    const std::optional<Verdict> verdict = try_a_case(session);
     const bool works = verdict && verdict->outcome == Outcome::pass;
     console.print(
         fmt::format("  a built-in case: {}\n",

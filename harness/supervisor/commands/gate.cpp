@@ -4,11 +4,10 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -19,15 +18,14 @@ constexpr std::uint64_t usual_seed = 1;
 
 /// The command line wins, then the configuration; and a baseline lends what is left open.
 /// A baseline may make the suite larger, but never smaller.
-Agenda gate_agenda(const Rig& rig, const std::optional<Report>& baseline) {
-  const GateSettings& settings = rig.config().gate;
+RunLimits gate_limits(const Session& session, const std::optional<Report>& baseline) {
+  const GateSettings& settings = session.config().gate;
   const bool lends = baseline && baseline->run.plan && !baseline->run.plan->seconds;
-  Agenda agenda = agenda_of(
-      rig,
-      rig.options().seed.value_or(settings.seed.value_or(lends ? baseline->run.seed : usual_seed)));
-  agenda.cases = agenda.cases ? agenda.cases : settings.cases;
-  agenda.baseline_cases = lends ? baseline->run.plan->cases.value_or(0) : 0;
-  return agenda;
+  RunLimits limits = limits_of(session, session.options().seed.value_or(settings.seed.value_or(
+                                            lends ? baseline->run.seed : usual_seed)));
+  limits.cases = limits.cases ? limits.cases : settings.cases;
+  limits.baseline_cases = lends ? baseline->run.plan->cases.value_or(0) : 0;
+  return limits;
 }
 
 Report read_baseline(const fs::path& path) {
@@ -62,38 +60,38 @@ int gate_command(const Options& given, Console& console) {
   clear_out_folder(options.out, console);
   const std::optional<Report> baseline =
       options.baseline ? std::optional(read_baseline(*options.baseline)) : std::nullopt;
-  Rig rig(options, console);
-  const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
-  const std::vector<Subject> subjects = subjects_of(rig, targets);
-  const Corpus corpus(rig, options.corpus ? options.corpus : rig.config().gate.corpus);
-  const Imported imported = import_cases(rig, targets);
-  const Agenda agenda = gate_agenda(rig, baseline);
+  Session session(options, console);
+  const std::vector<const TargetInfo*> targets = session.select(options.arguments);
+  const std::vector<TargetDtype> subjects = subjects_of(session, targets);
+  const Corpus corpus(session, options.corpus ? options.corpus : session.config().gate.corpus);
+  const Imported imported = import_cases(session, targets);
+  const RunLimits limits = gate_limits(session, baseline);
 
-  Recorder recorder(rig, options.out, agenda.seed);
+  Recorder recorder(session, options.out, limits.seed);
   if (baseline) {
     recorder.watch_for(*baseline);
   }
-  console.print(rig.device_text() +
-                fmt::format("Gating {} target(s) with --seed {}\n", targets.size(), agenda.seed));
-  Campaign campaign(rig, recorder, subjects, agenda, Clock::now());
+  console.print(session.device_text() +
+                fmt::format("Gating {} target(s) with --seed {}\n", targets.size(), limits.seed));
+  Campaign campaign(session, recorder, subjects, limits, Clock::now());
   const Report report = record_work(recorder, console, [&] {
     campaign.run(corpus.cases(), imported);
     const auto lost = baseline ? campaign.run_those_of(*baseline) : std::vector<Campaign::Lost>();
-    if (rig.config().gate.timings && recorder.cases() > 0 && !was_interrupted()) {
-      time_targets(rig, recorder, imported, baseline);
+    if (session.config().gate.timings && recorder.cases() > 0 && !was_interrupted()) {
+      time_targets(session, recorder, imported, baseline);
     }
     if (was_interrupted()) {
       return;
     }
     for (const Notice& notice :
-         check_requirements(rig, recorder, recorder.snapshot(), corpus, campaign.unrun())) {
+         check_requirements(session, recorder, recorder.snapshot(), corpus, campaign.unrun())) {
       recorder.record(notice);
     }
     if (baseline) {
-      for (const Notice& notice : check_lost_coverage(rig, *baseline, lost)) {
+      for (const Notice& notice : check_lost_coverage(session, *baseline, lost)) {
         recorder.record(notice);
       }
-      hold_to_baseline(rig, recorder, *baseline);
+      hold_to_baseline(session, recorder, *baseline);
     }
   });
   for (const OutFolder& folder : folders_of_baseline) {

@@ -3,11 +3,10 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/files.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/files.hpp"
+#include "core/util/text.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "harness/supervisor/home.hpp"
+#include "harness/supervisor/os/home.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/dimensions.hpp>
-
+#include "core/case/dimensions.hpp"
 #include "harness/protocol/fields.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 
@@ -45,19 +44,19 @@ std::string listed(std::string_view what, const std::vector<std::string>& words)
   return words.empty() ? "" : fmt::format("\n    {}: {}", what, fmt::join(words, " "));
 }
 
-std::vector<Dtype> wanted_dtypes(const Rig& rig, const TargetInfo& target) {
+std::vector<Dtype> wanted_dtypes(const Session& session, const TargetInfo& target) {
   std::vector<Dtype> dtypes = dtypes_of(target);
-  std::erase_if(dtypes, [&](Dtype dtype) { return !rig.wants(dtype); });
+  std::erase_if(dtypes, [&](Dtype dtype) { return !session.wants(dtype); });
   return dtypes;
 }
 
-std::string target_text(const Rig& rig, const TargetInfo& target) {
+std::string target_text(const Session& session, const TargetInfo& target) {
   std::string dtypes;
-  for (const Dtype dtype : wanted_dtypes(rig, target)) {
+  for (const Dtype dtype : wanted_dtypes(session, target)) {
     dtypes += fmt::format("{} ", name_of(dtype));
   }
   const Budget& budget = target.budget;
-  const std::optional<Verdict> skip = rig.wrong_device(target);
+  const std::optional<Verdict> skip = session.wrong_device(target);
   return fmt::format(
       "  {:32} {:46} {:g} ULP, slack {:g}, growth {}{}{}{}\n", target.name, dtypes, budget.ulps,
       budget.slack, name_of(budget.growth),
@@ -70,11 +69,11 @@ std::string target_text(const Rig& rig, const TargetInfo& target) {
 }  // namespace
 
 int list_command(const Options& options, Console& console) {
-  const Rig rig(options, console);
-  std::vector<const TargetInfo*> targets = rig.select(options.arguments);
+  const Session session(options, console);
+  std::vector<const TargetInfo*> targets = session.select(options.arguments);
   std::erase_if(targets,
-                [&](const TargetInfo* target) { return wanted_dtypes(rig, *target).empty(); });
-  std::vector<Signature> ops = rig.roster().signatures;
+                [&](const TargetInfo* target) { return wanted_dtypes(session, *target).empty(); });
+  std::vector<Signature> ops = session.capabilities().signatures;
   if (!options.arguments.empty()) {
     std::erase_if(ops, [&](const Signature& op) {
       return std::ranges::count(targets, op.name, &TargetInfo::op) == 0;
@@ -95,9 +94,9 @@ int list_command(const Options& options, Console& console) {
     text += op_text(op);
   }
   text += fmt::format("\nTargets in {}, with their dtypes and declared budgets\n",
-                      fmt::join(rig.plugins(), ", "));
+                      fmt::join(session.plugins(), ", "));
   for (const TargetInfo* target : targets) {
-    text += target_text(rig, *target);
+    text += target_text(session, *target);
   }
   console.print(text);
   return 0;

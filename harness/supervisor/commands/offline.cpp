@@ -3,13 +3,12 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "reports/comparison.hpp"
-#include "reports/fitting.hpp"
-#include "reports/merge.hpp"
-#include "reports/text.hpp"
+#include "reports/analysis/comparison.hpp"
+#include "reports/analysis/fitting.hpp"
+#include "reports/analysis/merge.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {

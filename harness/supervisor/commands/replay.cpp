@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/shape_text.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/shape/shape_text.hpp"
+#include "core/util/text.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
-#include "harness/supervisor/emit/emit.hpp"
-#include "harness/supervisor/origin.hpp"
-#include "harness/supervisor/pacing.hpp"
-#include "harness/supervisor/sanitizer.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/reproducers/emit.hpp"
+#include "harness/supervisor/reproducers/sanitizer.hpp"
+#include "harness/supervisor/results/origin.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -32,7 +31,7 @@ struct Request {
 
 struct Replay {
   Request request;
-  Subject subject;
+  TargetDtype subject;
   Case test;
 };
 
@@ -92,21 +91,21 @@ std::vector<Request> requests_from_report(const fs::path& path, Options& options
   return requests;
 }
 
-Replay prepare(const Rig& rig, const Request& request) {
-  const std::vector<const TargetInfo*> targets = rig.select({request.target});
+Replay prepare(const Session& session, const Request& request) {
+  const std::vector<const TargetInfo*> targets = session.select({request.target});
   if (targets.size() > 1) {
     throw UsageError(fmt::format("'{}' names {} targets; name one, such as {}", request.target,
                                  targets.size(), targets.front()->name));
   }
   const TargetInfo& target = *targets.front();
-  Case test = parse_case(request.line, rig.roster().signatures);
+  Case test = parse_case(request.line, session.capabilities().signatures);
   if (test.op != target.op) {
     throw UsageError(fmt::format("the case is of {}, but {} is a target of {}; change one of them",
                                  test.op, target.name, target.op));
   }
-  const Signature& signature = find_signature(rig.roster().signatures, test.op);
+  const Signature& signature = find_signature(session.capabilities().signatures, test.op);
   if (const auto note = note_on_shapes(request.line, test, signature)) {
-    rig.console().warn(*note);
+    session.console().warn(*note);
   }
   if (test.variant.empty() && !target.variants.empty()) {
     test.variant = target.variants.front();
@@ -115,7 +114,7 @@ Replay prepare(const Rig& rig, const Request& request) {
                          ? target.name + " has no variants; leave variant= out"
                          : unknown_name("variant", test.variant, target.variants));
   }
-  return {request, rig.subject(target, test.dtype()), test};
+  return {request, session.subject(target, test.dtype()), test};
 }
 
 std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu) {
@@ -147,82 +146,85 @@ std::string outcome_text(const Verdict& verdict, bool failed_before, bool on_cpu
 }
 
 /// A known entry that names a cause can match only a failure that has been diagnosed.
-void blame(Rig& rig, Recorder& recorder, const Subject& subject, const Failure& failure) {
+void blame(Session& session, Recorder& recorder, const TargetDtype& subject,
+           const Failure& failure) {
   const auto needs_cause = [&](const KnownEntry& entry) {
     return entry.cause && entry.scope.covers(subject.target->name, subject.dtype);
   };
-  if (!rig.options().diagnose && std::ranges::none_of(rig.config().known, needs_cause)) {
+  if (!session.options().diagnose && std::ranges::none_of(session.config().known, needs_cause)) {
     recorder.blame(subject, failure.test, failure.verdict);
     return;
   }
-  Triage triage(rig, recorder);
+  Triage triage(session, recorder);
   triage.diagnose_fully(subject, failure);
   triage.finish();
 }
 
-void replay_one(Rig& rig, Recorder& recorder, const Replay& replay, const fs::path& dump) {
-  const Subject& subject = replay.subject;
+void replay_one(Session& session, Recorder& recorder, const Replay& replay, const fs::path& dump) {
+  const TargetDtype& subject = replay.subject;
   const std::string line = to_line(replay.test, *subject.signature);
   const std::string& id = replay.request.id;
-  rig.console().print(
+  session.console().print(
       fmt::format("\n{}{}: {}\n", id.empty() ? "" : id + " ", subject.target->name, line));
 
-  std::optional<Verdict> verdict = rig.cannot_run(*subject.target, subject.dtype);
+  std::optional<Verdict> verdict = session.cannot_run(*subject.target, subject.dtype);
   if (const auto reason = outside_domain(*subject.target, replay.test, *subject.signature)) {
     verdict = Verdict::skip(std::string(outside_the_domain), *reason);
   }
-  const bool oracle_only = rig.options().oracle_only;
+  const bool oracle_only = session.options().oracle_only;
   if (!verdict || oracle_only) {
-    const Order order{.target = subject.target->name,
-                      .budget = subject.budget,
-                      .dump = dump.empty() ? dump : fs::absolute(dump),
-                      .oracle_only = oracle_only,
-                      .profile = true};
-    Paced paced = oracle_only ? Paced{rig.runner().run_one(order, line, no_deadline)}
-                              : run_if_it_can_finish(rig.runner(), subject, order, replay.test,
+    const TrialOptions order{.target = subject.target->name,
+                             .budget = subject.budget,
+                             .dump = dump.empty() ? dump : fs::absolute(dump),
+                             .oracle_only = oracle_only,
+                             .profile = true};
+    Paced paced = oracle_only ? Paced{session.client().run_one(order, line, no_deadline)}
+                              : run_if_it_can_finish(session.client(), subject, order, replay.test,
                                                      no_deadline, timeouts_for_a_replay);
     verdict = std::move(paced.verdict);
     if (paced.failed_pilot) {
       const auto& [pilot, failure] = *paced.failed_pilot;
-      rig.console().print(fmt::format("A smaller case fails, {}: {}\n", name_of(failure.symptom),
-                                      to_line(pilot, *subject.signature)));
+      session.console().print(fmt::format("A smaller case fails, {}: {}\n",
+                                          name_of(failure.symptom),
+                                          to_line(pilot, *subject.signature)));
       recorder.count(subject, pilot, failure);
-      blame(rig, recorder, subject, {pilot, failure});
+      blame(session, recorder, subject, {pilot, failure});
     }
   }
   if (verdict) {
     recorder.count(subject, replay.test, *verdict);
-    const std::string& origin = rig.options().origin;
+    const std::string& origin = session.options().origin;
     const bool failed_before = !id.empty() || !origin.empty();
-    rig.console().print(outcome_text(*verdict, failed_before, rig.roster().device.kind() == "cpu"));
+    session.console().print(
+        outcome_text(*verdict, failed_before, session.capabilities().device.kind() == "cpu"));
     if (failed_before && verdict->outcome == Outcome::pass) {
       const std::string text = differences_text(recorder.run(), origin, replay.request.first_run);
-      rig.console().print(text + "\n");
+      session.console().print(text + "\n");
       recorder.record({Level::warning, "not_reproduced", subject.target->name, subject.dtype,
                        fmt::format("{} did not fail again. {}", line, text)});
     }
     if (verdict->outcome == Outcome::fail) {
-      blame(rig, recorder, subject, {replay.test, *verdict});
+      blame(session, recorder, subject, {replay.test, *verdict});
     }
     if (!dump.empty() && (verdict->outcome != Outcome::skipped || oracle_only)) {
-      rig.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
+      session.console().print(fmt::format("Wrote .npy files to {}\n", dump.string()));
     }
-    if (const fs::path& path = rig.options().emit;
+    if (const fs::path& path = session.options().emit;
         verdict->outcome == Outcome::fail && !path.empty()) {
       const Case test = with_optional_outputs(replay.test, *subject.target, *subject.signature);
-      emit_reproducer(rig, {subject, test, line, *verdict}, path);
+      emit_reproducer(session, {subject, test, line, *verdict}, path);
     } else if (!path.empty()) {
-      rig.console().warn(path.string() + " was not written, since there is no fault to show");
+      session.console().warn(path.string() + " was not written, since there is no fault to show");
     }
   }
 }
 
-std::vector<Replay> prepare_all(const Rig& rig, const std::vector<Request>& requests) {
-  const Options& options = rig.options();
+std::vector<Replay> prepare_all(const Session& session, const std::vector<Request>& requests) {
+  const Options& options = session.options();
   std::vector<Replay> replays;
   for (const Request& request : requests) {
     try {
-      if (Replay replay = prepare(rig, request); rig.wants(replay.test.dtype())) {
+      if (Replay replay = prepare(session, request); session.wants(replay.test.dtype())) {
         replays.push_back(std::move(replay));
       }
     } catch (const UsageError& error) {
@@ -252,11 +254,11 @@ int sanitize(const Options& options, const std::vector<Request>& requests, Conso
   const fs::path sanitizer = find_sanitizer(options);
   {
     // Bad usage shows, and plugins are compiled, before the sanitizer slows everything down.
-    const Rig rig(options, console);
-    prepare_all(rig, requests);
-    if (rig.roster().device.kind() != "cuda") {
+    const Session session(options, console);
+    prepare_all(session, requests);
+    if (session.capabilities().device.kind() != "cuda") {
       throw Unavailable("--sanitize: compute-sanitizer checks only what runs on a GPU. " +
-                        rig.device_text());
+                        session.device_text());
     }
   }
   return replay_sanitized(sanitizer, options, console);
@@ -273,17 +275,17 @@ int replay_command(const Options& given, Console& console) {
     return sanitize(options, requests, console);
   }
   clear_out_folder(options.out, console);
-  Rig rig(options, console);
-  const std::vector<Replay> replays = prepare_all(rig, requests);
+  Session session(options, console);
+  const std::vector<Replay> replays = prepare_all(session, requests);
 
-  Recorder recorder(rig, options.out, replays.size() == 1 ? replays.front().test.seed : 0);
-  console.print(rig.device_text());
+  Recorder recorder(session, options.out, replays.size() == 1 ? replays.front().test.seed : 0);
+  console.print(session.device_text());
   const Report report = record_work(recorder, console, [&] {
     for (const Replay& replay : replays) {
       const bool apart = !options.dump.empty() && replays.size() > 1;
       // The id comes from a file, so only its last component may name a folder.
       const fs::path own = options.dump / fs::path(replay.request.id).filename();
-      replay_one(rig, recorder, replay, apart ? own : options.dump);
+      replay_one(session, recorder, replay, apart ? own : options.dump);
     }
   });
   console.print("\n");

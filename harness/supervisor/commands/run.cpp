@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "harness/supervisor/campaign/campaign.hpp"
 #include "harness/supervisor/commands/commands.hpp"
-#include "harness/supervisor/resume.hpp"
-#include "harness/supervisor/run_record.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/results/run_record.hpp"
+#include "harness/supervisor/resume/resume.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -25,10 +24,10 @@ int conclude_again(const Corpus& corpus, const OutFolder& folder, Console& conso
   return wrap_up(folder.publish(fold_journal(folder.journal()), console), corpus, folder, console);
 }
 
-std::string opening_text(const Rig& rig, std::size_t targets, const Recorder& recorder,
+std::string opening_text(const Session& session, std::size_t targets, const Recorder& recorder,
                          bool is_resumed) {
   const RunRecord& run = recorder.run();
-  return rig.device_text() +
+  return session.device_text() +
          fmt::format(
              "Fuzzing {} target(s) with --seed {}{}\n", targets, run.seed,
              run.shard ? fmt::format(" --shard {}/{}", run.shard->index, run.shard->count) : "") +
@@ -44,22 +43,22 @@ int fuzz(const Options& options, std::optional<OutFolder>& folder,
     throw UsageError("--shard needs --seed, so that all shards split the same cases");
   }
   const Clock::time_point launched = Clock::now();
-  Rig rig(options, console);
-  const std::vector<const TargetInfo*> targets = rig.select(options.arguments);
-  const std::vector<Subject> subjects = subjects_of(rig, targets);
-  const Corpus corpus(rig);
-  const Imported imported = import_cases(rig, targets);
-  const Agenda agenda = agenda_of(
-      rig, options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0));
-  RunRecord run = describe_run(rig, agenda.seed);
-  run.plan = plan_of(rig, agenda, imported);
-  const Terms terms = terms_of(rig, run, subjects, corpus.cases());
+  Session session(options, console);
+  const std::vector<const TargetInfo*> targets = session.select(options.arguments);
+  const std::vector<TargetDtype> subjects = subjects_of(session, targets);
+  const Corpus corpus(session);
+  const Imported imported = import_cases(session, targets);
+  const RunLimits limits = limits_of(
+      session, options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0));
+  RunRecord run = describe_run(session, limits.seed);
+  run.plan = plan_of(session, limits, imported);
+  const ResumeFingerprint fingerprint = fingerprint_of(session, run, subjects, corpus.cases());
 
   // Compiling or importing a plugin must not leave the run without time for it.
   const double most_for_loading = options.seconds.value_or(default_run_seconds) / 4;
   Clock::time_point started = std::max(launched, after(Clock::now(), -most_for_loading));
   if (saved) {
-    check_terms(*saved, terms);
+    check_fingerprint(*saved, fingerprint);
     if (saved->journal != folder->journal()) {
       folder->take_back(saved->journal, console);
     }
@@ -73,12 +72,12 @@ int fuzz(const Options& options, std::optional<OutFolder>& folder,
     started = after(Clock::now(), -run.seconds);
   }
   const std::vector<StoredCase> stored =
-      saved ? corpus_as_it_was(*saved->terms, terms, corpus.cases()) : corpus.cases();
+      saved ? corpus_as_it_was(*saved->fingerprint, fingerprint, corpus.cases()) : corpus.cases();
 
-  Recorder recorder(rig, folder ? *std::exchange(folder, std::nullopt) : OutFolder(options.out),
+  Recorder recorder(session, folder ? *std::exchange(folder, std::nullopt) : OutFolder(options.out),
                     run);
-  append(recorder.journal(), saved ? *saved->terms : terms);
-  Campaign campaign(rig, recorder, subjects, agenda, started);
+  append(recorder.journal(), saved ? *saved->fingerprint : fingerprint);
+  Campaign campaign(session, recorder, subjects, limits, started);
   if (saved) {
     campaign.go_on_from(*saved);
     for (const Notice& notice : notices_to_resume(*saved, run)) {
@@ -86,7 +85,7 @@ int fuzz(const Options& options, std::optional<OutFolder>& folder,
     }
   }
   recorder.begin();
-  console.print(opening_text(rig, targets.size(), recorder, saved.has_value()));
+  console.print(opening_text(session, targets.size(), recorder, saved.has_value()));
   const Report report = record_work(recorder, console, [&] { campaign.run(stored, imported); });
   const int code = wrap_up(report, corpus, recorder.folder(), console);
   if (!report.run.complete) {

@@ -5,15 +5,14 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/text.hpp"
 #include "generators/cases/plan.hpp"
-#include "generators/cases/reshape.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/pacing.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -47,8 +46,8 @@ Cause expected_cause(const TargetInfo& target) {
 }
 
 /// As `run` does it.
-Diagnosis diagnose(Rig& rig, const Subject& subject, const Failure& failure) {
-  Lab lab(rig, subject, narrow_rig_for(rig));
+Diagnosis diagnose(Session& session, const TargetDtype& subject, const Failure& failure) {
+  ExperimentRunner lab(session, subject, narrow_session_for(session));
   Investigation investigation(lab, failure, [](const Failure&) { return true; });
   while (!investigation.take_turn(no_deadline)) {
     if (was_interrupted()) {
@@ -75,8 +74,8 @@ class Selftest {
   }
 
   int run() {
-    Rig& main = rigs_.try_emplace(0, options_, console_).first->second;
-    on_gpu_ = main.roster().device.kind() == "cuda";
+    Session& main = rigs_.try_emplace(0, options_, console_).first->second;
+    on_gpu_ = main.capabilities().device.kind() == "cuda";
     large_ = options_.large == Large::on || (options_.large == Large::automatic && on_gpu_);
     console_.print(main.device_text() + fmt::format("Selftest with --seed {}\n\n", seed_));
     const std::vector<const TargetInfo*> targets = main.select(options_.arguments);
@@ -90,7 +89,7 @@ class Selftest {
     for (const TargetInfo* target : targets) {
       if (!has_tag(*target, "specimen")) {
         try_sound(main, *target, large_ && !options_.quick);
-        try_sound(cpu_rig(64), *target, false);
+        try_sound(cpu_session(64), *target, false);
       }
     }
     console_.print(
@@ -108,7 +107,7 @@ class Selftest {
   }
 
  private:
-  Rig& cpu_rig(int wave_width) {
+  Session& cpu_session(int wave_width) {
     Options options = options_;
     options.device = "cpu";
     options.wave_width = wave_width;
@@ -116,8 +115,8 @@ class Selftest {
         .first->second;
   }
 
-  static std::string name_of_place(const Rig& rig) {
-    return rig.roster().device.kind() + (rig.wave_width() == 64 ? " wave 64" : "");
+  static std::string name_of_place(const Session& session) {
+    return session.capabilities().device.kind() + (session.wave_width() == 64 ? " wave 64" : "");
   }
 
   void print_row(std::string_view name, std::string_view result, std::string_view place = "",
@@ -128,22 +127,24 @@ class Selftest {
   }
 
   /// Takes the start of a plan, with the dtypes in turn, until a case fails.
-  void hunt(Rig& rig, const std::string& name, Case (Plan::*kind)(std::int64_t) const,
+  void hunt(Session& session, const std::string& name, Case (Plan::*kind)(std::int64_t) const,
             std::int64_t count, Hunt& hunt, std::size_t most_dtypes = all_dtypes.size()) const {
-    const TargetInfo& target = *rig.select({name}).front();
+    const TargetInfo& target = *session.select({name}).front();
     std::vector<Dtype> dtypes = large_case_order(target);
-    std::erase_if(dtypes,
-                  [&](Dtype dtype) { return !rig.wants(dtype) || rig.cannot_run(target, dtype); });
+    std::erase_if(dtypes, [&](Dtype dtype) {
+      return !session.wants(dtype) || session.cannot_run(target, dtype);
+    });
     dtypes.resize(std::min(dtypes.size(), most_dtypes));
     for (std::int64_t i = 0; i < count * std::ssize(dtypes) && !hunt.failure; ++i) {
-      const Subject subject = rig.subject(target, dtypes[i % std::ssize(dtypes)]);
+      const TargetDtype subject = session.subject(target, dtypes[i % std::ssize(dtypes)]);
       const Plan plan(target, *subject.signature, subject.dtype, seed_);
       Case test = (plan.*kind)(i / std::ssize(dtypes));
       if (!is_runnable(test, *subject.signature, target)) {
         continue;
       }
-      Paced paced = run_if_it_can_finish(
-          rig.runner(), subject, {name, subject.budget, unbeatable_records()}, test, no_deadline);
+      Paced paced =
+          run_if_it_can_finish(session.client(), subject,
+                               {name, subject.budget, unbeatable_records()}, test, no_deadline);
       if (paced.failed_pilot) {
         std::tie(test, paced.verdict) = *paced.failed_pilot;
       }
@@ -160,7 +161,7 @@ class Selftest {
       }
       if (paced.verdict->outcome == Outcome::fail) {
         hunt.failure = {test, *paced.verdict};
-        hunt.replay = rig.replay_command(name, to_line(test, *subject.signature));
+        hunt.replay = session.replay_command(name, to_line(test, *subject.signature));
       }
     }
   }
@@ -175,23 +176,25 @@ class Selftest {
       print_row(target.name, "not tried", "", "", "", has_dtype ? need : "it has no such dtype");
       return;
     }
-    Rig& rig = has_tag(target, "wave64") ? cpu_rig(64)
-                                         : (has_tag(target, "order") ? cpu_rig(32) : rigs_.at(0));
+    Session& session = has_tag(target, "wave64")
+                           ? cpu_session(64)
+                           : (has_tag(target, "order") ? cpu_session(32) : rigs_.at(0));
     const Clock::time_point start = Clock::now();
     Hunt result;
-    hunt(rig, target.name, is_large ? &Plan::large : &Plan::ordinary,
+    hunt(session, target.name, is_large ? &Plan::large : &Plan::ordinary,
          is_large ? most_large_cases : most_ordinary_cases, result);
     ++(result.failure ? found_ : missed_);
     const double seconds = seconds_since(start);
-    print_row(target.name, result.failure ? "found" : "MISSED", name_of_place(rig),
+    print_row(target.name, result.failure ? "found" : "MISSED", name_of_place(session),
               spell_count(result.cases), fmt::format("{:.2f}", seconds),
-              result.failure ? check_cause(rig, target.name, *result.failure) : "");
+              result.failure ? check_cause(session, target.name, *result.failure) : "");
   }
 
-  std::string check_cause(Rig& rig, const std::string& name, const Failure& failure) {
+  std::string check_cause(Session& session, const std::string& name, const Failure& failure) {
     const Clock::time_point start = Clock::now();
-    const TargetInfo& target = *rig.select({name}).front();
-    const Diagnosis diagnosis = diagnose(rig, rig.subject(target, failure.test.dtype()), failure);
+    const TargetInfo& target = *session.select({name}).front();
+    const Diagnosis diagnosis =
+        diagnose(session, session.subject(target, failure.test.dtype()), failure);
     const Cause expected = expected_cause(target);
     const bool is_wrong = diagnosis.cause != expected && diagnosis.cause != Cause::unknown;
     ++(diagnosis.cause == expected ? (expected == Cause::unknown ? unlisted_ : named_)
@@ -204,13 +207,14 @@ class Selftest {
     return diagnosis.sentence.empty() ? text : text + "\n    " + diagnosis.sentence;
   }
 
-  void try_sound(Rig& rig, const TargetInfo& target, bool large) {
+  void try_sound(Session& session, const TargetInfo& target, bool large) {
     Hunt result;
-    hunt(rig, target.name, &Plan::ordinary, options_.cases.value_or(default_sound_cases), result);
+    hunt(session, target.name, &Plan::ordinary, options_.cases.value_or(default_sound_cases),
+         result);
     if (large && !result.failure) {
       const std::int64_t ordinary = result.cases;
       result.last_skip = "its domain, the device or --dtype rules it out";
-      hunt(rig, target.name, &Plan::large, 1, result, 1);
+      hunt(session, target.name, &Plan::large, 1, result, 1);
       sound_large_ += result.cases - ordinary;
       if (result.cases == ordinary) {
         console_.print(fmt::format("No large case of {}; {}\n", target.name, result.last_skip));
@@ -228,7 +232,8 @@ class Selftest {
   Options options_;
   Console& console_;
   std::uint64_t seed_;
-  std::map<int, Rig> rigs_;  ///< 0 is the chosen device, and the others are the cpu by wave width.
+  std::map<int, Session>
+      rigs_;  ///< 0 is the chosen device, and the others are the cpu by wave width.
   bool on_gpu_ = false;
   bool large_ = false;
   int found_ = 0;

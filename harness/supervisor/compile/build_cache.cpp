@@ -9,8 +9,8 @@
 #include <fmt/ranges.h>
 #include <sys/stat.h>
 
-#include <ulpfuzz/files.hpp>
-#include <ulpfuzz/text.hpp>
+#include "core/util/files.hpp"
+#include "core/util/text.hpp"
 
 namespace ulpfuzz {
 namespace {

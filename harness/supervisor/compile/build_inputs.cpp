@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <set>
 
-#include <ulpfuzz/files.hpp>
-#include <ulpfuzz/text.hpp>
+#include "core/util/files.hpp"
+#include "core/util/text.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/files.hpp>
-#include <ulpfuzz/text.hpp>
-
+#include "core/util/files.hpp"
+#include "core/util/text.hpp"
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/compile/build_cache.hpp"
-#include "harness/supervisor/home.hpp"
+#include "harness/supervisor/os/home.hpp"
 
 namespace ulpfuzz {
 namespace {

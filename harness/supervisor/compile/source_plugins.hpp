@@ -4,8 +4,8 @@
 #include <string>
 
 #include "harness/protocol/messages.hpp"
-#include "harness/supervisor/console.hpp"
-#include "reports/records.hpp"
+#include "harness/supervisor/cli/console.hpp"
+#include "reports/model/records.hpp"
 
 namespace ulpfuzz {
 

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include <ulpfuzz/errors.hpp>
-
+#include "core/util/errors.hpp"
 #include "harness/protocol/plugin_kind.hpp"
-#include "harness/supervisor/home.hpp"
+#include "harness/supervisor/os/home.hpp"
 
 namespace ulpfuzz {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "harness/supervisor/shell.hpp"
-#include "reports/records.hpp"
+#include "harness/supervisor/os/shell.hpp"
+#include "reports/model/records.hpp"
 
 namespace ulpfuzz {
 

@@ -7,8 +7,8 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/literal.hpp"
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/literal.hpp"
+#include "generators/mutate/variations.hpp"
 #include "generators/values/contents.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
@@ -40,7 +40,7 @@ std::optional<double> magnification(const Signature& signature, const Failure& f
 
 }  // namespace
 
-bool could_cancel(const Lab& lab, const Failure& failure) {
+bool could_cancel(const ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (takes_moments(lab.signature())) {
     const double times =
@@ -54,7 +54,7 @@ bool could_cancel(const Lab& lab, const Failure& failure) {
          verdict.worst->errors.abs <= 8 * compute_roundoff(test);
 }
 
-Explanation by_cancelling_mean(Lab& lab, const Failure& failure) {
+Explanation by_cancelling_mean(ExperimentRunner& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
   if (!takes_moments(signature)) {
     return std::nullopt;
@@ -80,7 +80,7 @@ Explanation by_cancelling_mean(Lab& lab, const Failure& failure) {
       lab.line(around(0, spread))};
 }
 
-Explanation by_cancelling_result(Lab& lab, const Failure& failure) {
+Explanation by_cancelling_result(ExperimentRunner& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
   const std::optional<Element>& worst = failure.verdict.worst;
   const double roundoff = compute_roundoff(failure.test);

@@ -5,9 +5,8 @@
 #include <optional>
 #include <string>
 
-#include <ulpfuzz/case.hpp>
-
-#include "reports/records.hpp"
+#include "core/case/case.hpp"
+#include "reports/model/records.hpp"
 
 namespace ulpfuzz {
 

@@ -4,22 +4,22 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/attributes.hpp>
 #include <ulpfuzz/float_format.hpp>
-#include <ulpfuzz/text.hpp>
 
-#include "generators/cases/variations.hpp"
+#include "core/case/attributes.hpp"
+#include "core/util/text.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
-#include "harness/supervisor/diagnosis/study.hpp"
+#include "harness/supervisor/diagnosis/precision_probe.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
-#include "reports/text.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-class Drift : Study {
+class Drift : PrecisionProbe {
  public:
-  using Study::Study;
+  using PrecisionProbe::PrecisionProbe;
 
   Explanation accumulator() {
     if (term_count(sized(2), signature_) == term_count(sized(64), signature_)) {
@@ -147,6 +147,8 @@ class Drift : Study {
 
 }  // namespace
 
-Explanation by_drift(Lab& lab, const Failure& failure) { return Drift(lab, failure).accumulator(); }
+Explanation by_drift(ExperimentRunner& lab, const Failure& failure) {
+  return Drift(lab, failure).accumulator();
+}
 
 }  // namespace ulpfuzz

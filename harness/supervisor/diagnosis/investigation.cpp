@@ -1,12 +1,11 @@
 #include "harness/supervisor/diagnosis/investigation.hpp"
 
-#include <ulpfuzz/work.hpp>
-
-#include "generators/cases/reshape.hpp"
-#include "generators/cases/variations.hpp"
+#include "core/case/work.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "generators/mutate/variations.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
-#include "harness/supervisor/pacing.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -23,7 +22,7 @@ bool is_of_other_values(const Verdict& failure) {
 
 }  // namespace
 
-Investigation::Investigation(Lab& lab, Failure failure, IsSameFault is_same_fault)
+Investigation::Investigation(ExperimentRunner& lab, Failure failure, IsSameFault is_same_fault)
     : lab_(lab),
       start_(std::move(failure)),
       simplest_(start_),
@@ -32,10 +31,10 @@ Investigation::Investigation(Lab& lab, Failure failure, IsSameFault is_same_faul
 }
 
 bool Investigation::take_turn(Clock::time_point deadline) {
-  const Rig& rig = lab_.rig();
+  const Session& session = lab_.session();
   const double longest_call = lab_.subject().target->compiles
-                                  ? rig.runner().settings().compile_timeout_seconds
-                                  : rig.timeout_seconds();
+                                  ? session.client().settings().compile_timeout_seconds
+                                  : session.timeout_seconds();
   if (start_.verdict.symptom == Symptom::hang && deadline != no_deadline &&
       -seconds_since(deadline) < longest_call) {
     return true;
@@ -60,7 +59,7 @@ bool Investigation::take_turn(Clock::time_point deadline) {
   if (stage_ == Stage::shrinking &&
       (steps_ >= most_shrinking_steps || seconds_ >= most_shrinking_seconds)) {
     stage_ = Stage::explaining;
-  } else if (seconds_ >= std::max(most_explaining_seconds, 4 * rig.timeout_seconds())) {
+  } else if (seconds_ >= std::max(most_explaining_seconds, 4 * session.timeout_seconds())) {
     stage_ = Stage::done;
   }
   if (stage_ != stage) {
@@ -135,7 +134,7 @@ void Investigation::shrink_once() {
   const bool looks_alike =
       tried.verdict.outcome == Outcome::fail && tried.verdict.symptom == symptom &&
       is_of_other_values(tried.verdict) == is_of_other_values(start_.verdict) &&
-      (!stays_gross_ || lab_.loss(tried.test, tried.verdict) >= Lab::gross_loss);
+      (!stays_gross_ || lab_.loss(tried.test, tried.verdict) >= ExperimentRunner::gross_loss);
   if (looks_alike && is_same_fault_(tried)) {
     simplest_ = tried;
     shrinker_->accept(wrong_position());

@@ -1,8 +1,8 @@
 // From one failure to its simplest case and its cause, a turn at a time.
 #pragma once
 
-#include "generators/cases/shrinker.hpp"
-#include "harness/supervisor/diagnosis/lab.hpp"
+#include "generators/mutate/shrinker.hpp"
+#include "harness/supervisor/diagnosis/experiment_runner.hpp"
 
 namespace ulpfuzz {
 
@@ -12,7 +12,7 @@ class Investigation {
   /// run experiments.
   using IsSameFault = std::function<bool(const Failure&)>;
 
-  Investigation(Lab& lab, Failure failure, IsSameFault is_same_fault);
+  Investigation(ExperimentRunner& lab, Failure failure, IsSameFault is_same_fault);
 
   /// True once there is nothing more to try, or its own time is used up.
   bool take_turn(Clock::time_point deadline);
@@ -30,7 +30,7 @@ class Investigation {
   Diagnosis by_size();
   [[nodiscard]] std::optional<Shape> wrong_position() const;
 
-  Lab& lab_;
+  ExperimentRunner& lab_;
   Failure start_;  ///< Of the stage.
   Failure simplest_;
   IsSameFault is_same_fault_;

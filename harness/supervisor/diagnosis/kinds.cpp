@@ -3,24 +3,24 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/literal.hpp"
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/literal.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 /// An error that fades by degrees is still this large just after it stops being gross.
-constexpr double nearly_gross_loss = Lab::gross_loss / 8;
+constexpr double nearly_gross_loss = ExperimentRunner::gross_loss / 8;
 
-bool is_at_worst_inaccurate(Lab& lab, const Case& test) {
+bool is_at_worst_inaccurate(ExperimentRunner& lab, const Case& test) {
   return lab.passes(test) || lab.failing_as(test, Symptom::inaccurate);
 }
 
 /// Takes steps towards a milder case until its error is no longer gross, and says whether that
 /// happened by degrees. `may_end_at` says of a step whether the error may vanish there at once.
 template <class Step, class MayEnd>
-bool fades(Lab& lab, int steps, Step step, MayEnd may_end_at) {
+bool fades(ExperimentRunner& lab, int steps, Step step, MayEnd may_end_at) {
   if (steps < 1 || lab.fails_grossly(step(steps))) {
     return false;
   }
@@ -35,7 +35,7 @@ bool fades(Lab& lab, int steps, Step step, MayEnd may_end_at) {
 
 /// Whether the absolute error of a case halves with its values, at three of the next six halvings.
 /// That of an oscillating function does, though its share of the result jumps from one to the next.
-bool errs_in_proportion(Lab& lab, const Case& test) {
+bool errs_in_proportion(ExperimentRunner& lab, const Case& test) {
   const double error = lab.run(test).errors.abs;
   const int halvings = std::min(6, std::ilogb(std::max(largest_magnitude(test), 1.0)));
   int in_proportion = 0;
@@ -49,7 +49,7 @@ bool errs_in_proportion(Lab& lab, const Case& test) {
 
 /// Whether an error is gross only because its result is near a root, as of an oscillating function:
 /// beside it, about the same absolute error is not gross.
-bool is_beside_a_root(Lab& lab, const Case& test) {
+bool is_beside_a_root(ExperimentRunner& lab, const Case& test) {
   const double error = lab.run(test).errors.abs;
   for (int step = 1; step <= 16; ++step) {
     const Case beside = with_literals_scaled(test, 1 - step / 64.0);
@@ -81,7 +81,7 @@ Case with_plain_values(const Case& test, const Signature& signature) {
   return with_values(test, signature, {Pattern::uniform, {0.5, 1}}, {Pattern::uniform, {0.5, 1}});
 }
 
-std::optional<Failure> worst_alone(Lab& lab, const Failure& failure) {
+std::optional<Failure> worst_alone(ExperimentRunner& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
   const std::optional<Element>& worst = failure.verdict.worst;
   if (!worst || worst->output != signature.outputs[0].name) {
@@ -91,13 +91,13 @@ std::optional<Failure> worst_alone(Lab& lab, const Failure& failure) {
   return alone ? lab.failing_as(*alone, failure.verdict.symptom) : std::nullopt;
 }
 
-std::optional<Failure> with_finite_values(Lab& lab, const Failure& failure) {
+std::optional<Failure> with_finite_values(ExperimentRunner& lab, const Failure& failure) {
   return has_special_values(failure.test)
              ? lab.failing_as(with_finite_extremes(failure.test), failure.verdict.symptom)
              : std::nullopt;
 }
 
-bool leaves_range_of_half(Lab& lab, const Failure& failure) {
+bool leaves_range_of_half(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();
   const bool of_squares = signature.squares_terms;
@@ -134,22 +134,23 @@ bool leaves_range_of_half(Lab& lab, const Failure& failure) {
   return is_at_worst_inaccurate(lab, small);
 }
 
-std::optional<Failure> away_from_the_edge(Lab& lab, const Failure& failure) {
+std::optional<Failure> away_from_the_edge(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (verdict.symptom != Symptom::non_finite || !verdict.worst || has_special_values(test) ||
       is_integer(test.outputs[0].dtype)) {
     return std::nullopt;
   }
   const double exact = share_of_range(verdict.worst->exact, test);
-  const bool is_beside_it = std::abs(exact - 1) < Lab::gross_loss &&
-                            share_of_range(verdict.worst->got, test) > 1 - Lab::gross_loss;
+  const bool is_beside_it =
+      std::abs(exact - 1) < ExperimentRunner::gross_loss &&
+      share_of_range(verdict.worst->got, test) > 1 - ExperimentRunner::gross_loss;
   if (!is_beside_it && !(adds_exactly(lab.signature()) && exact > 0.5)) {
     return std::nullopt;
   }
   return lab.failing_as(with_smaller_terms(test, lab.signature()), Symptom::inaccurate);
 }
 
-std::optional<Case> with_no_input_lost(Lab& lab, const Failure& failure, int bits) {
+std::optional<Case> with_no_input_lost(ExperimentRunner& lab, const Failure& failure, int bits) {
   const auto& [test, verdict] = failure;
   if (verdict.symptom != Symptom::non_finite || !verdict.worst) {
     return std::nullopt;
@@ -166,7 +167,8 @@ std::optional<Case> with_no_input_lost(Lab& lab, const Failure& failure, int bit
   return is_at_worst_inaccurate(lab, kept) ? std::optional(kept) : std::nullopt;
 }
 
-bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis& fault) {
+bool is_within_its_bits(const ExperimentRunner& lab, const Failure& failure,
+                        const Diagnosis& fault) {
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();
   if (fault.cause != Cause::reduced_precision || fault.size == 0 || !adds_exactly(signature) ||
@@ -181,9 +183,9 @@ bool is_within_its_bits(const Lab& lab, const Failure& failure, const Diagnosis&
          verdict.worst->errors.abs <= for_each_term * static_cast<double>(verdict.worst->terms);
 }
 
-bool is_of_rounding_size(Lab& lab, const Failure& failure) {
+bool is_of_rounding_size(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
-  if (lab.loss(test, verdict) < Lab::gross_loss) {
+  if (lab.loss(test, verdict) < ExperimentRunner::gross_loss) {
     return true;
   }
   if (!verdict.worst || is_integer(test.outputs[0].dtype)) {

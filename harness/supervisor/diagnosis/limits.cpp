@@ -4,11 +4,10 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/dimensions.hpp>
-
-#include "generators/cases/variations.hpp"
+#include "core/case/dimensions.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
-#include "reports/text.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -87,7 +86,7 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
 
 }  // namespace
 
-Diagnosis explain_threshold(Lab& lab, const Threshold& threshold) {
+Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold) {
   const Signature& signature = lab.signature();
   const auto& [test, verdict] = threshold.failing;
   const auto spell = [&](const Case& one) {
@@ -98,7 +97,7 @@ Diagnosis explain_threshold(Lab& lab, const Threshold& threshold) {
       .sentence = fmt::format("passes at {}, fails at {}", spell(threshold.passing), spell(test)),
       .passing_case = lab.line(threshold.passing),
       .size = largest_span(test)};
-  const bool is_gross = lab.loss(test, verdict) >= Lab::gross_loss;
+  const bool is_gross = lab.loss(test, verdict) >= ExperimentRunner::gross_loss;
   // A sum of that many terms may fail for want of precision instead.
   const bool has_short_lines = term_count(test, signature) < 1 << 20;
   const std::string limit = index_limit(threshold);

@@ -4,7 +4,7 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 
 /// Whether ordinary values come out far worse with a remainder of this size than with none. Lanes
 /// of padding that enter a result hide from needles.
-bool errs_by_its_remainder(Lab& lab, const Case& test) {
+bool errs_by_its_remainder(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   const Case plain = with_plain_values(test, signature);
   if (signature.combination == Combination::none || is_big(test, signature) || !lab.fails(plain)) {
@@ -34,7 +34,7 @@ bool errs_by_its_remainder(Lab& lab, const Case& test) {
 }
 
 /// Whether a few live terms, which any format can sum, are lost or misplaced.
-bool loses_needles(Lab& lab, const Case& test) {
+bool loses_needles(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   const std::int64_t terms = term_count(test, signature);
   const bool exact = adds_exactly(signature);
@@ -67,7 +67,7 @@ bool repeats_an_element(const Operand& input) {
 
 }  // namespace
 
-bool is_structural(Lab& lab, const Case& test) {
+bool is_structural(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   if (is_integer(test.dtype())) {
     return lab.fails(

@@ -5,16 +5,16 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
-#include "harness/supervisor/diagnosis/study.hpp"
+#include "harness/supervisor/diagnosis/precision_probe.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-class Precision : Study {
+class Precision : PrecisionProbe {
  public:
-  using Study::Study;
+  using PrecisionProbe::PrecisionProbe;
 
   Explanation few_bits() {
     // A division by 7 rounds, where one by the others is exact. Last comes the failure's own shape.
@@ -90,7 +90,7 @@ class Precision : Study {
 
 }  // namespace
 
-Explanation by_few_bits(Lab& lab, const Failure& failure) {
+Explanation by_few_bits(ExperimentRunner& lab, const Failure& failure) {
   return Precision(lab, failure).few_bits();
 }
 

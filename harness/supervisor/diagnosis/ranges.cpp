@@ -5,14 +5,14 @@
 
 #include <ulpfuzz/float_format.hpp>
 
-#include "generators/cases/variations.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 /// Other faults lose a tiny result as a flush does, but not only that.
-bool loses_normal_values(Lab& lab, const Case& test) {
+bool loses_normal_values(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   const auto fails_between = [&](double low, double high) {
     return lab.fails(with_values(test, signature, {Pattern::uniform, {low, high}},
@@ -34,7 +34,7 @@ bool loses_normal_values(Lab& lab, const Case& test) {
 
 /// Whether subnormal terms come through a line. Then it was by rounding or an underflow on the way
 /// that one was lost.
-bool keeps_subnormals(Lab& lab, const Case& test) {
+bool keeps_subnormals(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   const bool has_powers = signature.combination == Combination::exponentials;
   if (signature.from_formula || (signature.combination != Combination::sum && !has_powers)) {
@@ -53,17 +53,18 @@ bool keeps_subnormals(Lab& lab, const Case& test) {
 
 }  // namespace
 
-bool has_left_range(const Lab& lab, const Failure& failure) {
+bool has_left_range(const ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (verdict.outcome != Outcome::fail || verdict.symptom > Symptom::non_finite || !verdict.worst ||
       is_integer(test.outputs[0].dtype)) {
     return false;
   }
   const double got = std::strtod(verdict.worst->got.decimal.c_str(), nullptr);
-  return !std::isfinite(got) || (got == 0 && lab.loss(test, verdict) >= Lab::gross_loss);
+  return !std::isfinite(got) ||
+         (got == 0 && lab.loss(test, verdict) >= ExperimentRunner::gross_loss);
 }
 
-bool overflows_by_its_length(Lab& lab, const Failure& failure) {
+bool overflows_by_its_length(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (verdict.symptom != Symptom::non_finite || !has_left_range(lab, failure) ||
       largest_magnitude(test) >= 8 || has_special_values(test) ||
@@ -73,7 +74,7 @@ bool overflows_by_its_length(Lab& lab, const Failure& failure) {
   return lab.passes(with_smaller_terms(test, lab.signature()));
 }
 
-Explanation by_subnormals(Lab& lab, const Failure& failure) {
+Explanation by_subnormals(ExperimentRunner& lab, const Failure& failure) {
   const bool is_of_values = failure.verdict.symptom <= Symptom::non_finite;
   if (!is_of_values || !lab.passes(failure.test, {.flushing = true})) {
     return std::nullopt;
@@ -92,7 +93,7 @@ Explanation by_subnormals(Lab& lab, const Failure& failure) {
                    "the result is right if subnormal numbers are taken as zero"};
 }
 
-Explanation by_special_values(Lab& lab, const Failure& failure) {
+Explanation by_special_values(ExperimentRunner& lab, const Failure& failure) {
   const Case& test = failure.test;
   if (lab.subject().budget.signed_zeros && lab.passes(test, {.unsigned_zeros = true})) {
     return Diagnosis{Cause::special_values, "only the sign of a zero is wrong"};
@@ -118,7 +119,7 @@ Explanation by_special_values(Lab& lab, const Failure& failure) {
 
 // Halving is exact, so it leaves rounding and cancellation as they were. An overflow ends at once,
 // where an error that grows with the argument fades.
-Explanation by_overflow(Lab& lab, const Failure& failure) {
+Explanation by_overflow(ExperimentRunner& lab, const Failure& failure) {
   if (overflows_by_its_length(lab, failure)) {
     return Diagnosis{Cause::value_overflow,
                      "an intermediate value leaves its range: it fails with a line this long, and "

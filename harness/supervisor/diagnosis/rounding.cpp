@@ -1,14 +1,13 @@
 // Decides which cause of rounding, if any, a failure can have.
-#include <ulpfuzz/attributes.hpp>
-
-#include "generators/cases/variations.hpp"
+#include "core/case/attributes.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 /// A misplaced eps is a small error, and no rounding.
-bool depends_on_eps(Lab& lab, const Case& failing) {
+bool depends_on_eps(ExperimentRunner& lab, const Case& failing) {
   Case test =
       with_plain_values(with_terms(failing, lab.signature(), lab.domain(), 16), lab.signature());
   Attribute* const eps = find_attribute(test, lab.signature(), AttributeKind::epsilon);
@@ -22,7 +21,7 @@ bool depends_on_eps(Lab& lab, const Case& failing) {
 }
 
 /// The result is not finite because an input has too few bits to stay above 0.
-Explanation by_lost_input(Lab& lab, const Failure& failure) {
+Explanation by_lost_input(ExperimentRunner& lab, const Failure& failure) {
   if (failure.verdict.symptom != Symptom::non_finite ||
       lab.line(with_subnormals_raised(failure.test)) == lab.line(failure.test)) {
     return std::nullopt;
@@ -34,7 +33,7 @@ Explanation by_lost_input(Lab& lab, const Failure& failure) {
 
 }  // namespace
 
-Explanation by_range_of_accumulator(Lab& lab, const Failure& failure) {
+Explanation by_range_of_accumulator(ExperimentRunner& lab, const Failure& failure) {
   if (!leaves_range_of_half(lab, failure)) {
     return std::nullopt;
   }
@@ -47,7 +46,7 @@ Explanation by_range_of_accumulator(Lab& lab, const Failure& failure) {
   return by_drift(lab, failure);
 }
 
-Explanation by_rounding(Lab& lab, const Failure& failure) {
+Explanation by_rounding(ExperimentRunner& lab, const Failure& failure) {
   if (failure.verdict.symptom > Symptom::non_finite || is_integer(failure.test.outputs[0].dtype) ||
       is_structural(lab, failure.test)) {
     return std::nullopt;

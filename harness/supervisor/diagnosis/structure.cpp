@@ -4,24 +4,23 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ulpfuzz/attributes.hpp>
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/text.hpp>
-#include <ulpfuzz/work.hpp>
-
-#include "generators/cases/reshape.hpp"
-#include "generators/cases/variations.hpp"
+#include "core/case/attributes.hpp"
+#include "core/case/dimensions.hpp"
+#include "core/case/work.hpp"
+#include "core/util/text.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-Diagnosis cured_by(Lab& lab, Cause cause, const Case& passing, std::string sentence) {
+Diagnosis cured_by(ExperimentRunner& lab, Cause cause, const Case& passing, std::string sentence) {
   return {cause, std::move(sentence), lab.line(passing)};
 }
 
 /// The keys of the line that the contiguous case lacks.
-std::string layout_words(Lab& lab, const Case& test) {
+std::string layout_words(ExperimentRunner& lab, const Case& test) {
   const std::string plain = lab.line(made_contiguous(test)) + " ";
   const std::string line = lab.line(test);
   std::vector<std::string_view> words = split(line, " ");
@@ -32,7 +31,7 @@ std::string layout_words(Lab& lab, const Case& test) {
 }
 
 /// Whole tiles pass and the same remainder after them fails, twice over.
-Explanation by_tail_at(Lab& lab, const Case& test, int place) {
+Explanation by_tail_at(ExperimentRunner& lab, const Case& test, int place) {
   const auto at = [&](std::int64_t extent) {
     return with_extent(test, lab.signature(), place, extent);
   };
@@ -66,8 +65,8 @@ Explanation by_tail_at(Lab& lab, const Case& test, int place) {
 
 }  // namespace
 
-Explanation by_wave_width(Lab& lab, const Failure& failure) {
-  if (lab.rig().wave_width() == 32) {
+Explanation by_wave_width(ExperimentRunner& lab, const Failure& failure) {
+  if (lab.session().wave_width() == 32) {
     return std::nullopt;
   }
   // Other faults move with the width too, but show at some size in narrow waves.
@@ -85,7 +84,7 @@ Explanation by_wave_width(Lab& lab, const Failure& failure) {
   return Diagnosis{Cause::wave_width, "the same case passes in waves of 32"};
 }
 
-Explanation by_race(Lab& lab, const Failure& failure) {
+Explanation by_race(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (verdict.fact == Fact::barrier_mismatch) {
     return Diagnosis{Cause::race, "the threads of a block do not all reach the same barrier"};
@@ -97,8 +96,8 @@ Explanation by_race(Lab& lab, const Failure& failure) {
     return Diagnosis{Cause::race,
                      "it passes if its inputs are ready and every stream is waited for"};
   }
-  const bool on_cpu = lab.rig().roster().device.kind() == "cpu";
-  const bool is_gross = lab.loss(test, verdict) >= Lab::gross_loss;
+  const bool on_cpu = lab.session().capabilities().device.kind() == "cpu";
+  const bool is_gross = lab.loss(test, verdict) >= ExperimentRunner::gross_loss;
   // Rounding that varies with the order, and stale memory, are no races.
   const bool is_costly = verdict.symptom > Symptom::unwritten;
   if (!(is_gross || only_picks(lab.signature())) || verdict.unfenced || is_costly) {
@@ -119,7 +118,7 @@ Explanation by_race(Lab& lab, const Failure& failure) {
                                on_cpu ? "orders of its threads" : "runs")};
 }
 
-bool varies_with_the_order(Lab& lab, const Failure& failure) {
+bool varies_with_the_order(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (verdict.symptom > Symptom::non_finite || verdict.unfenced ||
       !(only_picks(lab.signature()) || lab.fails_grossly(test))) {
@@ -133,10 +132,11 @@ bool varies_with_the_order(Lab& lab, const Failure& failure) {
   });
 }
 
-Explanation by_varying_error(Lab& lab, const Failure& failure) {
+Explanation by_varying_error(ExperimentRunner& lab, const Failure& failure) {
   // Only emulated threads change their order and nothing else.
-  if (lab.rig().roster().device.kind() != "cpu" || lab.subject().target->wave_width == 0 ||
-      !is_structural(lab, failure.test) || !varies_with_the_order(lab, failure)) {
+  if (lab.session().capabilities().device.kind() != "cpu" ||
+      lab.subject().target->wave_width == 0 || !is_structural(lab, failure.test) ||
+      !varies_with_the_order(lab, failure)) {
     return std::nullopt;
   }
   return Diagnosis{
@@ -144,7 +144,7 @@ Explanation by_varying_error(Lab& lab, const Failure& failure) {
       "the same case is grossly wrong in another way when its threads run in another order"};
 }
 
-Explanation by_alignment(Lab& lab, const Failure& failure) {
+Explanation by_alignment(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   if (const Case aligned = made_aligned(test);
       lab.line(aligned) != lab.line(test) && lab.passes(aligned)) {
@@ -165,7 +165,7 @@ Explanation by_alignment(Lab& lab, const Failure& failure) {
   return Diagnosis{Cause::alignment, "an access is misaligned"};
 }
 
-Explanation by_layout(Lab& lab, const Failure& failure) {
+Explanation by_layout(ExperimentRunner& lab, const Failure& failure) {
   const Case& test = failure.test;
   const Case contiguous = made_contiguous(test);
   // A step of 0 changes the values too, and libraries choose their method by the layout.
@@ -177,7 +177,7 @@ Explanation by_layout(Lab& lab, const Failure& failure) {
                   "the same case passes without " + layout_words(lab, test));
 }
 
-Explanation by_stale_memory(Lab& lab, const Failure& failure) {
+Explanation by_stale_memory(ExperimentRunner& lab, const Failure& failure) {
   if (failure.verdict.symptom > Symptom::non_finite) {
     return std::nullopt;
   }
@@ -195,7 +195,7 @@ Explanation by_stale_memory(Lab& lab, const Failure& failure) {
   return std::nullopt;
 }
 
-Explanation by_attribute(Lab& lab, const Failure& failure) {
+Explanation by_attribute(ExperimentRunner& lab, const Failure& failure) {
   const Signature& signature = lab.signature();
   for (std::size_t i = 0; i < signature.attributes.size(); ++i) {
     Case usual = failure.test;
@@ -214,7 +214,7 @@ Explanation by_attribute(Lab& lab, const Failure& failure) {
   return std::nullopt;
 }
 
-Explanation by_tail(Lab& lab, const Failure& failure) {
+Explanation by_tail(ExperimentRunner& lab, const Failure& failure) {
   if (!is_structural(lab, failure.test)) {
     return std::nullopt;
   }

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/work.hpp>
-
-#include "generators/cases/reshape.hpp"
-#include "harness/supervisor/pacing.hpp"
+#include "core/case/dimensions.hpp"
+#include "core/case/work.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -96,7 +95,7 @@ std::int64_t roundest_between(std::int64_t low, std::int64_t high) {
 /// Narrows a range whose low end passes, or is 0, and whose high end fails.
 class Bisection {
  public:
-  Bisection(Lab& lab, const Series& series, Failure failure,
+  Bisection(ExperimentRunner& lab, const Series& series, Failure failure,
             std::function<void(const Failure&)> on_smaller)
       : lab_(lab),
         series_(series),
@@ -195,7 +194,7 @@ class Bisection {
     return Threshold{series_.at(low_), failing_, series_.of_stride};
   }
 
-  Lab& lab_;
+  ExperimentRunner& lab_;
   const Series& series_;
   std::int64_t low_ = 0;
   std::int64_t high_;
@@ -220,7 +219,7 @@ bool is_big(const Case& test, const Signature& signature) {
   return effort_of(test, signature) > 1 << 22 || largest_span(test) > 1 << 26;
 }
 
-std::optional<Threshold> find_threshold(Lab& lab, const Failure& failure,
+std::optional<Threshold> find_threshold(ExperimentRunner& lab, const Failure& failure,
                                         const std::function<void(const Failure&)>& on_smaller) {
   const Case& test = failure.test;
   const bool is_view = largest_span(test) / 64 > largest_operand(test);

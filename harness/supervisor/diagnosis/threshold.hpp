@@ -1,7 +1,7 @@
 // Finding the size from which a case fails.
 #pragma once
 
-#include "harness/supervisor/diagnosis/lab.hpp"
+#include "harness/supervisor/diagnosis/experiment_runner.hpp"
 
 namespace ulpfuzz {
 
@@ -20,10 +20,10 @@ bool is_big(const Case& test, const Signature& signature);
 
 /// Bisects the longest extent, or the widest step of a small view of a huge buffer. None if no
 /// smaller case passes. `on_smaller` hears of each failure on the way.
-std::optional<Threshold> find_threshold(Lab& lab, const Failure& failure,
+std::optional<Threshold> find_threshold(ExperimentRunner& lab, const Failure& failure,
                                         const std::function<void(const Failure&)>& on_smaller);
 
 /// Names a limit of indices or of launches, if the threshold lies at one.
-Diagnosis explain_threshold(Lab& lab, const Threshold& threshold);
+Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold);
 
 }  // namespace ulpfuzz

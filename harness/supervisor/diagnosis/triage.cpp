@@ -5,14 +5,13 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/dimensions.hpp>
-#include <ulpfuzz/errors.hpp>
-
-#include "generators/cases/variations.hpp"
+#include "core/case/dimensions.hpp"
+#include "core/util/errors.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/causes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "reports/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -23,24 +22,24 @@ constexpr std::chrono::seconds grace(2);
 constexpr std::size_t most_waiting = 64;
 
 /// What can be told of a failure without an experiment.
-std::string kind_of(Lab& lab, const Failure& failure) {
+std::string kind_of(ExperimentRunner& lab, const Failure& failure) {
   const auto& [test, verdict] = failure;
   const std::string line = lab.line(test);
   return fmt::format("{} {} {} {} {} {} {} {} {}", name_of(verdict.symptom),
-                     lab.loss(test, verdict) >= Lab::gross_loss, has_special_values(test),
-                     could_cancel(lab, failure), largest_magnitude(test) > 80,
-                     line != lab.line(made_contiguous(test)), line != lab.line(made_aligned(test)),
-                     element_count(test.inputs[0].shape) == 0,
+                     lab.loss(test, verdict) >= ExperimentRunner::gross_loss,
+                     has_special_values(test), could_cancel(lab, failure),
+                     largest_magnitude(test) > 80, line != lab.line(made_contiguous(test)),
+                     line != lab.line(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
                      std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
 }
 
 /// True too if the run is interrupted first.
-bool is_cured(Lab& lab, const Failure& failure, const Faults& faults) {
+bool is_cured(ExperimentRunner& lab, const Failure& failure, const Faults& faults) {
   lab.remember(failure);
   while (!was_interrupted()) {
     lab.begin_turn(no_deadline);
     try {
-      return std::holds_alternative<Cause>(apply_cures(lab, failure, faults));
+      return std::holds_alternative<Cause>(apply_interventions(lab, failure, faults));
     } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
     }
   }
@@ -49,14 +48,14 @@ bool is_cured(Lab& lab, const Failure& failure, const Faults& faults) {
 
 }  // namespace
 
-std::function<Rig*()> narrow_rig_for(const Rig& rig) {
-  return [&rig, made = std::make_shared<std::optional<std::unique_ptr<Rig>>>()] {
+std::function<Session*()> narrow_session_for(const Session& session) {
+  return [&session, made = std::make_shared<std::optional<std::unique_ptr<Session>>>()] {
     if (!*made) {
-      Options options = rig.options();
+      Options options = session.options();
       options.wave_width = 32;
       options.device = "cpu";
       try {
-        *made = std::make_unique<Rig>(options, rig.console());
+        *made = std::make_unique<Session>(options, session.console());
       } catch (const UsageError&) {
         *made = nullptr;
       }
@@ -64,7 +63,7 @@ std::function<Rig*()> narrow_rig_for(const Rig& rig) {
       const auto runs = [](const TargetInfo& target) {
         return runs_on(target, "cpu", 32) || target.device != "cpu";
       };
-      if (**made && !std::ranges::all_of((**made)->roster().targets, runs)) {
+      if (**made && !std::ranges::all_of((**made)->capabilities().targets, runs)) {
         *made = nullptr;
       }
     }
@@ -72,7 +71,7 @@ std::function<Rig*()> narrow_rig_for(const Rig& rig) {
   };
 }
 
-void Triage::add(const Subject& subject, const Case& test, const Verdict& verdict, Owner owner,
+void Triage::add(const TargetDtype& subject, const Case& test, const Verdict& verdict, Owner owner,
                  bool is_of_corpus) {
   File& file =
       files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
@@ -84,13 +83,13 @@ void Triage::add(const Subject& subject, const Case& test, const Verdict& verdic
   }
 }
 
-void Triage::diagnose_fully(const Subject& subject, const Failure& failure) {
+void Triage::diagnose_fully(const TargetDtype& subject, const Failure& failure) {
   for (std::size_t faults = 0; !was_interrupted(); ++faults) {
     add(subject, failure.test, failure.verdict);
     drain();
     const File& file = files_.at({subject.target->name, subject.dtype});
     Job job{failure, Owner::this_run, "",
-            std::make_unique<Lab>(rig_, subject, narrow_rig_, stepwise_)};
+            std::make_unique<ExperimentRunner>(session_, subject, narrow_session_, stepwise_)};
     const auto is_excused = [&](const auto& fault) {
       return is_excused_as(file, job, fault.first);
     };
@@ -107,7 +106,7 @@ void Triage::drain() {
   }
 }
 
-bool Triage::is_behind(const Subject& subject, bool big) const {
+bool Triage::is_behind(const TargetDtype& subject, bool big) const {
   // A fault of size is mostly in every dtype, and one diagnosis is worth more than a second
   // failure.
   for (auto file = files_.lower_bound({subject.target->name, Dtype{}});
@@ -177,7 +176,8 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
     return is_over;
   }
   if (!job.lab) {
-    job.lab = std::make_unique<Lab>(rig_, file.subject, narrow_rig_, stepwise_);
+    job.lab =
+        std::make_unique<ExperimentRunner>(session_, file.subject, narrow_session_, stepwise_);
     job.lab->remember(job.failure);
   }
   job.lab->begin_turn(deadline);
@@ -186,7 +186,7 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
     const bool hangs = job.failure.verdict.symptom == Symptom::hang &&
                        !is_big(job.failure.test, *file.subject.signature);
     const std::variant<Cause, Failure> outcome =
-        apply_cures(*job.lab, job.failure, hangs ? Faults() : file.faults);
+        apply_interventions(*job.lab, job.failure, hangs ? Faults() : file.faults);
     if (const Cause* const cause = std::get_if<Cause>(&outcome)) {
       settle(file, job, *cause);
       return true;
@@ -203,9 +203,9 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
 
 bool Triage::is_excused_as(const File& file, const Job& job, Cause cause) const {
   const auto is_known = [&](Cause as) {
-    return rig_.config().expecting(file.subject.target->name, file.subject.dtype,
-                                   job.lab->line(job.failure.test), job.failure.verdict,
-                                   as) != nullptr;
+    return session_.config().expecting(file.subject.target->name, file.subject.dtype,
+                                       job.lab->line(job.failure.test), job.failure.verdict,
+                                       as) != nullptr;
   };
   return is_known(cause) && !is_known(Cause::unknown);
 }
@@ -228,15 +228,15 @@ void Triage::open(File& file, Job& job, const Failure& left) {
     report_at_once(file, job);
   }
   const auto known_by = [this, &file, &job](const Failure& one) {
-    return rig_.config().expecting(file.subject.target->name, file.subject.dtype,
-                                   job.lab->line(one.test), one.verdict, Cause::unknown);
+    return session_.config().expecting(file.subject.target->name, file.subject.dtype,
+                                       job.lab->line(one.test), one.verdict, Cause::unknown);
   };
   // The faults are copied, so that a turn which starts again goes the same way.
   job.investigation = std::make_unique<Investigation>(
       *job.lab, left,
       [known_by, entry = known_by(left), faults = file.faults, &job](const Failure& one) {
         return known_by(one) == entry &&
-               std::holds_alternative<Failure>(apply_cures(*job.lab, one, faults));
+               std::holds_alternative<Failure>(apply_interventions(*job.lab, one, faults));
       });
 }
 
@@ -271,10 +271,10 @@ const Finding& Triage::count_in(File& file, Job& job, Cause cause) {
     recorder_.withdraw(job.counted_in, job.owner);
     // Whoever has only the log must not take the id that it printed for lost.
     if ((ends_it || is_new) && (!job.investigation || file.explained.contains(finding.id))) {
-      rig_.console().print(job.counted_in + " is " + finding_text(finding));
+      session_.console().print(job.counted_in + " is " + finding_text(finding));
     }
   } else if (is_new && !job.investigation) {
-    rig_.console().print("Finding " + finding_text(finding));
+    session_.console().print("Finding " + finding_text(finding));
   }
   return finding;
 }
@@ -297,16 +297,16 @@ void Triage::close(File& file, Job& job) {
     // Drift that ends in an overflow is clearer before it gets there.
     const bool has_clearer =
         diagnosis.exhibit && simplest.verdict.symptom != Symptom::inaccurate && !finding.known &&
-        rig_.config().expecting(finding.target, finding.dtype,
-                                job.lab->line(diagnosis.exhibit->test), diagnosis.exhibit->verdict,
-                                diagnosis.cause) == nullptr;
+        session_.config().expecting(finding.target, finding.dtype,
+                                    job.lab->line(diagnosis.exhibit->test),
+                                    diagnosis.exhibit->verdict, diagnosis.cause) == nullptr;
     const Failure& shown = has_clearer ? *diagnosis.exhibit : simplest;
     recorder_.show(finding.id, job.lab->line(shown.test), shown.verdict, diagnosis);
     const bool is_renamed = !job.counted_in.empty() && job.counted_in != finding.id;
-    rig_.console().print((job.counted_in.empty()
-                              ? "Finding "
-                              : (is_renamed ? job.counted_in + " is " : "Shrunk  ")) +
-                         finding_text(finding));
+    session_.console().print((job.counted_in.empty()
+                                  ? "Finding "
+                                  : (is_renamed ? job.counted_in + " is " : "Shrunk  ")) +
+                             finding_text(finding));
   }
 }
 

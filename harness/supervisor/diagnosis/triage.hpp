@@ -6,14 +6,14 @@
 #include <memory>
 #include <set>
 
-#include "harness/supervisor/diagnosis/cures.hpp"
+#include "harness/supervisor/diagnosis/interventions.hpp"
 #include "harness/supervisor/diagnosis/investigation.hpp"
-#include "harness/supervisor/recorder.hpp"
+#include "harness/supervisor/results/recorder.hpp"
 
 namespace ulpfuzz {
 
 /// Gives a rig like the one given but for waves of 32, which it makes at the first call; or null.
-std::function<Rig*()> narrow_rig_for(const Rig& rig);
+std::function<Session*()> narrow_session_for(const Session& session);
 
 /// What a triage knows of one subject. Experiments that are under way are not kept.
 struct TriageNotes {
@@ -49,16 +49,19 @@ struct TriageNotes {
 class Triage {
  public:
   /// `stepwise` is for its labs.
-  Triage(Rig& rig, Recorder& recorder, bool stepwise = false)
-      : rig_(rig), recorder_(recorder), narrow_rig_(narrow_rig_for(rig)), stepwise_(stepwise) {}
+  Triage(Session& session, Recorder& recorder, bool stepwise = false)
+      : session_(session),
+        recorder_(recorder),
+        narrow_session_(narrow_session_for(session)),
+        stepwise_(stepwise) {}
 
   /// A failure of a kind that the subject has not shown is reported at once, with no cause yet.
   /// Each case of a corpus stands for a fault, so it is not taken for one that looks like it.
-  void add(const Subject& subject, const Case& test, const Verdict& verdict,
+  void add(const TargetDtype& subject, const Case& test, const Verdict& verdict,
            Owner owner = Owner::this_run, bool is_of_corpus = false);
 
   /// For a case that is run alone, so that no other can show what lies behind a known fault in it.
-  void diagnose_fully(const Subject& subject, const Failure& failure);
+  void diagnose_fully(const TargetDtype& subject, const Failure& failure);
 
   /// Takes steps until it is done or interrupted.
   void drain();
@@ -66,7 +69,7 @@ class Triage {
   [[nodiscard]] bool is_done() const;
 
   /// Whether failures of this size are waiting, so that more would only pile up.
-  [[nodiscard]] bool is_behind(const Subject& subject, bool big) const;
+  [[nodiscard]] bool is_behind(const TargetDtype& subject, bool big) const;
 
   /// Whether a small failure has been reported that has yet to get its cause.
   [[nodiscard]] bool owes_a_cause() const;
@@ -78,16 +81,16 @@ class Triage {
   void finish();
 
   // Going on from a checkpoint: triage_notes.cpp.
-  [[nodiscard]] TriageNotes save(const Subject& subject) const;
+  [[nodiscard]] TriageNotes save(const TargetDtype& subject) const;
   /// Throws UsageError for a case that cannot be read.
-  void restore(const Subject& subject, const TriageNotes& notes);
+  void restore(const TargetDtype& subject, const TriageNotes& notes);
 
  private:
   struct Job {
     Failure failure;
     Owner owner;
     std::string counted_in;  ///< The finding that has it for now, if any.
-    std::unique_ptr<Lab> lab;
+    std::unique_ptr<ExperimentRunner> lab;
     std::unique_ptr<Investigation> investigation;
     std::string kind;
     bool is_of_corpus = false;
@@ -105,7 +108,7 @@ class Triage {
   };
 
   struct File {
-    Subject subject;
+    TargetDtype subject;
     std::array<Queue, 2> queues;  ///< For small and big cases.
     Faults faults;
     std::map<Symptom, Cause> symptoms;  ///< Those seen, each with its latest cause.
@@ -126,9 +129,9 @@ class Triage {
   const Finding& count_in(File& file, Job& job, Cause cause);
   void close(File& file, Job& job);
 
-  Rig& rig_;
+  Session& session_;
   Recorder& recorder_;
-  std::function<Rig*()> narrow_rig_;
+  std::function<Session*()> narrow_session_;
   bool stepwise_;
   std::map<std::pair<std::string, Dtype>, File> files_;
   Queue* big_ = nullptr;  ///< The queue of big failures that is being worked on.

@@ -6,7 +6,7 @@
 
 namespace ulpfuzz {
 
-TriageNotes Triage::save(const Subject& subject) const {
+TriageNotes Triage::save(const TargetDtype& subject) const {
   const auto found = files_.find({subject.target->name, subject.dtype});
   if (found == files_.end()) {
     return {};
@@ -37,7 +37,7 @@ TriageNotes Triage::save(const Subject& subject) const {
   return notes;
 }
 
-void Triage::restore(const Subject& subject, const TriageNotes& notes) {
+void Triage::restore(const TargetDtype& subject, const TriageNotes& notes) {
   if (notes.symptoms.empty()) {
     return;  // It has not failed.
   }
@@ -54,7 +54,7 @@ void Triage::restore(const Subject& subject, const TriageNotes& notes) {
   }
   file.explained = {notes.explained.begin(), notes.explained.end()};
   for (const auto& [line, verdict, counted_in] : notes.waiting) {
-    const Case test = parse_case(line, rig_.roster().signatures);
+    const Case test = parse_case(line, session_.capabilities().signatures);
     // Failures wait only in a timed run, which does not follow other shards.
     file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
         .jobs.push_back({{test, verdict}, Owner::this_run, counted_in});

@@ -4,21 +4,21 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/gate/gate.hpp"
-#include "harness/supervisor/pacing.hpp"
-#include "reports/text.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-class Referee {
+class BaselineCheck {
  public:
-  Referee(Rig& rig, Recorder& recorder, const Report& baseline)
-      : rig_(rig), recorder_(recorder), baseline_(baseline), report_(recorder.snapshot()) {}
+  BaselineCheck(Session& session, Recorder& recorder, const Report& baseline)
+      : session_(session), recorder_(recorder), baseline_(baseline), report_(recorder.snapshot()) {}
 
   void run() {
-    const std::string path = rig_.options().baseline.value_or("").string();
-    Comparison comparison = compare(baseline_, report_, rig_.config().gate.margins);
+    const std::string path = session_.options().baseline.value_or("").string();
+    Comparison comparison = compare(baseline_, report_, session_.config().gate.margins);
     comparison.baseline = path;
     for (ResultChange& change : comparison.results) {
       check(change);
@@ -58,7 +58,7 @@ class Referee {
   void say(Level level, const char* kind, const std::string& target, Dtype dtype,
            const std::string& text) {
     Words words = {"gate", target};
-    const Options& options = rig_.options();
+    const Options& options = session_.options();
     for (const Dtype wanted : options.dtypes) {
       words.insert(words.end(), {"--dtype", std::string(name_of(wanted))});
     }
@@ -74,7 +74,7 @@ class Referee {
     }
     recorder_.record({level, kind, target, dtype,
                       fmt::format("{} {}: {}", target, name_of(dtype), text),
-                      level == Level::failure ? rig_.command_for(words) : ""});
+                      level == Level::failure ? session_.command_for(words) : ""});
   }
 
   void check(ResultChange& change) {
@@ -86,13 +86,14 @@ class Referee {
     if (old == nullptr || old->cases == 0) {
       return;
     }
-    const bool is_dropped = rig_.config().drops(change.target, change.dtype, "");
+    const bool is_dropped = session_.config().drops(change.target, change.dtype, "");
     compared_ += now != nullptr || is_dropped ? 1 : 0;
     if (now == nullptr || now->cases == 0) {
       return;
     }
-    const Subject subject = rig_.subject(
-        *std::ranges::find(rig_.roster().targets, change.target, &TargetInfo::name), change.dtype);
+    const TargetDtype subject = session_.subject(
+        *std::ranges::find(session_.capabilities().targets, change.target, &TargetInfo::name),
+        change.dtype);
     if (!change.loosened.empty()) {
       say_that(Level::warning, "loosened",
                fmt::format("its budget is looser than the baseline's: {}",
@@ -117,14 +118,14 @@ class Referee {
   }
 
   /// None if the case gives no verdict.
-  std::optional<Verdict> judge(const Subject& subject, const std::string& line) {
-    const std::optional<Case> test = runnable_case(rig_, subject, line);
+  std::optional<Verdict> judge(const TargetDtype& subject, const std::string& line) {
+    const std::optional<Case> test = runnable_case(session_, subject, line);
     if (!test) {
       return std::nullopt;
     }
-    const Order order{subject.target->name, subject.budget};
+    const TrialOptions order{subject.target->name, subject.budget};
     std::optional<Verdict> verdict =
-        run_if_it_can_finish(rig_.runner(), subject, order, *test, no_deadline).verdict;
+        run_if_it_can_finish(session_.client(), subject, order, *test, no_deadline).verdict;
     return verdict && verdict->outcome != Outcome::skipped ? verdict : std::nullopt;
   }
 
@@ -134,15 +135,15 @@ class Referee {
 
   /// The configuration may loosen a budget. A target that loosens its own still has to pass the
   /// baseline's cases under the baseline's budget.
-  void hold_to_old_budget(const Result& old, Subject subject) {
-    const Budget held = rig_.config().budget_for(old.target, old.dtype, old.budget);
+  void hold_to_old_budget(const Result& old, TargetDtype subject) {
+    const Budget held = session_.config().budget_for(old.target, old.dtype, old.budget);
     const std::vector<std::string> keys = loosenings(held, subject.budget);
     if (keys.empty() || old.cases == old.failed_cases) {
       return;
     }
     subject.budget = held;
     std::vector<ListedCase> cases = old.suite.passed;
-    if (rig_.options().large != Large::off) {
+    if (session_.options().large != Large::off) {
       std::ranges::copy(old.large_suite.passed, std::back_inserter(cases));
     }
     if (cases.empty()) {
@@ -165,7 +166,7 @@ class Referee {
 
   void note_growth(ResultChange& change, const Result& old, const std::string& line, double before,
                    double now) const {
-    if (has_grown(before, now, rig_.config().gate.margins, old.unrepeatable_cases > 0)) {
+    if (has_grown(before, now, session_.config().gate.margins, old.unrepeatable_cases > 0)) {
       change.grew = true;
       change.old_units = before;
       change.new_units = now;
@@ -174,7 +175,7 @@ class Referee {
   }
 
   /// It is one of the baseline's cases, so it cannot have used more than all of them did.
-  bool compare_worst_case(ResultChange& change, const Result& old, const Subject& subject) {
+  bool compare_worst_case(ResultChange& change, const Result& old, const TargetDtype& subject) {
     const std::optional<Verdict> verdict = judge(subject, worst_case_of(old));
     if (!verdict) {
       return false;
@@ -190,7 +191,8 @@ class Referee {
   }
 
   /// For a baseline that does not list the cases that failed.
-  void compare_worst_known_cases(ResultChange& change, const Result& old, const Subject& subject) {
+  void compare_worst_known_cases(ResultChange& change, const Result& old,
+                                 const TargetDtype& subject) {
     for (const Finding& finding : baseline_.findings) {
       if (finding.target == old.target && finding.dtype == old.dtype &&
           finding.symptom == Symptom::inaccurate) {
@@ -212,7 +214,7 @@ class Referee {
     }
   }
 
-  Rig& rig_;
+  Session& session_;
   Recorder& recorder_;
   const Report& baseline_;
   Report report_;
@@ -221,8 +223,8 @@ class Referee {
 
 }  // namespace
 
-void hold_to_baseline(Rig& rig, Recorder& recorder, const Report& baseline) {
-  Referee(rig, recorder, baseline).run();
+void hold_to_baseline(Session& session, Recorder& recorder, const Report& baseline) {
+  BaselineCheck(session, recorder, baseline).run();
 }
 
 }  // namespace ulpfuzz

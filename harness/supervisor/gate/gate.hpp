@@ -6,20 +6,20 @@
 namespace ulpfuzz {
 
 /// What should have run and did not, and known entries that no longer fire.
-std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
+std::vector<Notice> check_requirements(const Session& session, const Recorder& recorder,
                                        const Report& report, const Corpus& corpus,
                                        const std::vector<Campaign::Unrun>& unrun);
 
 /// Times `bench`'s usual cases, or the imported ones, and those of the baseline.
-void time_targets(Rig& rig, Recorder& recorder, const Imported& imported,
+void time_targets(Session& session, Recorder& recorder, const Imported& imported,
                   const std::optional<Report>& baseline);
 
 /// What the baseline judged and this gate did not, unless `[[dropped]]` or the command leaves it
 /// out.
-std::vector<Notice> check_lost_coverage(const Rig& rig, const Report& baseline,
+std::vector<Notice> check_lost_coverage(const Session& session, const Report& baseline,
                                         const std::vector<Campaign::Lost>& lost);
 
 /// Records the comparison, and a notice for each thing that got worse.
-void hold_to_baseline(Rig& rig, Recorder& recorder, const Report& baseline);
+void hold_to_baseline(Session& session, Recorder& recorder, const Report& baseline);
 
 }  // namespace ulpfuzz

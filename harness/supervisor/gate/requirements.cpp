@@ -1,12 +1,12 @@
-// What the configuration, the command and the corpus require of a gate. reports/coverage.hpp has
-// what every run requires.
+// What the configuration, the command and the corpus require of a gate.
+// reports/analysis/coverage.hpp has what every run requires.
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "harness/supervisor/gate/gate.hpp"
-#include "reports/coverage.hpp"
-#include "reports/text.hpp"
+#include "reports/analysis/coverage.hpp"
+#include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -15,21 +15,22 @@ using Results = std::vector<const Result*>;
 
 bool was_judged(const Result* result) { return result->verdict != Outcome::skipped; }
 
-class Checklist {
+class RequirementCheck {
  public:
-  Checklist(const Rig& rig, const Report& report) : rig_(rig), report_(report) {}
+  RequirementCheck(const Session& session, const Report& report)
+      : session_(session), report_(report) {}
 
   void check_device() {
-    const GateSettings& gate = rig_.config().gate;
-    if (!gate.device.empty() && gate.device != rig_.roster().device.kind()) {
+    const GateSettings& gate = session_.config().gate;
+    if (!gate.device.empty() && gate.device != session_.capabilities().device.kind()) {
       unmet("requirement", "",
             fmt::format("{}: [gate] needs device = \"{}\", and this ran on {}", gate.place,
-                        gate.device, rig_.roster().device.id));
+                        gate.device, session_.capabilities().device.id));
     }
   }
 
   void check_sizes(const TargetInfo& target) {
-    const GateSettings& gate = rig_.config().gate;
+    const GateSettings& gate = session_.config().gate;
     const Results results = covered_by({.glob = target.name});
     std::int64_t cases = 0;
     std::int64_t largest = 0;
@@ -67,8 +68,8 @@ class Checklist {
                                  [&](Dtype dtype) { return scope.covers(target.name, dtype); });
     };
     const Results results = covered_by(scope);
-    if (std::ranges::none_of(rig_.roster().targets, is_covered) &&
-        !rig_.is_of_an_omitted_plugin(scope.glob)) {
+    if (std::ranges::none_of(session_.capabilities().targets, is_covered) &&
+        !session_.is_of_an_omitted_plugin(scope.glob)) {
       unmet("budget_missing", "",
             budget + " has no loaded target; load its plugin, or mend or remove the entry");
     } else if (results.empty()) {
@@ -93,7 +94,7 @@ class Checklist {
       unmet("corpus", "", gap);
     }
     for (const StoredCase& stored : corpus.unread()) {
-      if (!rig_.is_of_an_omitted_plugin(stored.target)) {
+      if (!session_.is_of_an_omitted_plugin(stored.target)) {
         unrun.push_back({&stored, "no loaded plugin defines its op"});
       }
     }
@@ -131,29 +132,29 @@ class Checklist {
         {Level::no_verdict, std::move(kind), std::move(target), std::nullopt, std::move(text)});
   }
 
-  const Rig& rig_;
+  const Session& session_;
   const Report& report_;
   std::vector<Notice> notices_;
 };
 
 }  // namespace
 
-std::vector<Notice> check_requirements(const Rig& rig, const Recorder& recorder,
+std::vector<Notice> check_requirements(const Session& session, const Recorder& recorder,
                                        const Report& report, const Corpus& corpus,
                                        const std::vector<Campaign::Unrun>& unrun) {
-  Checklist list(rig, report);
+  RequirementCheck list(session, report);
   list.check_device();
-  for (const TargetInfo* target : rig.select(rig.options().arguments)) {
+  for (const TargetInfo* target : session.select(session.options().arguments)) {
     list.check_sizes(*target);
   }
-  for (const BudgetEntry& entry : rig.config().budgets) {
+  for (const BudgetEntry& entry : session.config().budgets) {
     list.check_budget(entry.scope);
   }
-  for (const std::string& glob : rig.options().arguments) {
+  for (const std::string& glob : session.options().arguments) {
     list.check_named(glob);
   }
   list.check_corpus(corpus, unrun);
-  for (const KnownEntry& entry : rig.config().known) {
+  for (const KnownEntry& entry : session.config().known) {
     if (!recorder.has_fired(entry)) {
       list.note_silent(entry);
     }

@@ -3,13 +3,12 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-
-#include "generators/cases/reshape.hpp"
+#include "core/util/errors.hpp"
+#include "generators/mutate/reshape.hpp"
+#include "harness/supervisor/bench/groups.hpp"
+#include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/gate/gate.hpp"
-#include "harness/supervisor/heats.hpp"
-#include "harness/supervisor/interrupt.hpp"
-#include "harness/supervisor/pacing.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -19,21 +18,23 @@ constexpr double sample_seconds = 0.1;
 constexpr int most_attempts = 4;
 
 /// A fenced allocation maps and poisons memory within the call, where it would be timed.
-WorkerSettings for_timing(const Rig& rig) {
-  WorkerSettings settings = rig.runner().settings();
+WorkerSettings for_timing(const Session& session) {
+  WorkerSettings settings = session.client().settings();
   settings.setup.unfenced = true;
   return settings;
 }
 
 class Timer {
  public:
-  Timer(Rig& rig, Recorder& recorder, const std::optional<Report>& baseline)
-      : rig_(rig), recorder_(recorder), runner_(std::make_unique<Runner>(for_timing(rig))) {
+  Timer(Session& session, Recorder& recorder, const std::optional<Report>& baseline)
+      : session_(session),
+        recorder_(recorder),
+        client_(std::make_unique<WorkerClient>(for_timing(session))) {
     if (baseline && is_same_device(baseline->run, recorder.run())) {
       earlier_ = baseline->benchmarks;
     }
-    rig.runner().clear_device();
-    const Reply reply = runner_->race({}, no_deadline);
+    session.client().clear_device();
+    const Reply reply = client_->bench_request({}, no_deadline);
     if (reply.verdict) {
       throw Unavailable("a copy could not be timed: " + reply.verdict->detail);
     }
@@ -42,17 +43,17 @@ class Timer {
   }
 
   void run(const Imported& imported) {
-    for (const Heat& heat : plan_heats(rig_, imported.cases)) {
+    for (const BenchGroup& group : plan_groups(session_, imported.cases)) {
       std::vector<Benchmark> rivals;
-      for (const Starter& starter : heat) {
-        time(starter, rivals);
+      for (const BenchEntry& entry : group) {
+        time(entry, rivals);
       }
       keep(rivals);
     }
     for (const Benchmark& old : earlier_) {
       std::vector<Benchmark> alone;
-      if (const std::optional<Starter> starter = starter_for(old)) {
-        time(*starter, alone);
+      if (const std::optional<BenchEntry> entry = entry_for(old)) {
+        time(*entry, alone);
       }
       keep(alone);
     }
@@ -61,24 +62,24 @@ class Timer {
 
  private:
   void keep_notices() {
-    for (const Notice& notice : runner_->notices()) {
+    for (const Notice& notice : client_->notices()) {
       recorder_.adopt(notice);
     }
-    if (const std::optional<Notice> notice = runner_->closing_notice()) {
+    if (const std::optional<Notice> notice = client_->closing_notice()) {
       recorder_.adopt(*notice);
     }
   }
 
-  [[nodiscard]] std::optional<Starter> starter_for(const Benchmark& old) const {
-    const std::vector<const TargetInfo*> selected = rig_.select(rig_.options().arguments);
+  [[nodiscard]] std::optional<BenchEntry> entry_for(const Benchmark& old) const {
+    const std::vector<const TargetInfo*> selected = session_.select(session_.options().arguments);
     const auto target = std::ranges::find(selected, old.target, &TargetInfo::name);
-    if (target == selected.end() || !rig_.wants(old.dtype) ||
-        rig_.cannot_run(**target, old.dtype)) {
+    if (target == selected.end() || !session_.wants(old.dtype) ||
+        session_.cannot_run(**target, old.dtype)) {
       return std::nullopt;
     }
-    const Subject subject = rig_.subject(**target, old.dtype);
-    const std::optional<Case> test = runnable_case(rig_, subject, old.line);
-    return test ? std::optional(Starter{subject, *test, true}) : std::nullopt;
+    const TargetDtype subject = session_.subject(**target, old.dtype);
+    const std::optional<Case> test = runnable_case(session_, subject, old.line);
+    return test ? std::optional(BenchEntry{subject, *test, true}) : std::nullopt;
   }
 
   void keep(std::vector<Benchmark>& rivals) {
@@ -88,12 +89,12 @@ class Timer {
     }
   }
 
-  void time(const Starter& starter, std::vector<Benchmark>& rivals) {
-    const Subject& subject = starter.subject;
-    const std::string line = to_line(starter.test, *subject.signature);
-    const bool is_large = largest_operand(starter.test) >= large_elements;
+  void time(const BenchEntry& entry, std::vector<Benchmark>& rivals) {
+    const TargetDtype& subject = entry.subject;
+    const std::string line = to_line(entry.test, *subject.signature);
+    const bool is_large = largest_operand(entry.test) >= large_elements;
     const bool large_is_off = recorder_.run().plan.value_or(PlanRecord{}).large == "off";
-    if (starter.skip || (is_large && large_is_off) || was_interrupted() ||
+    if (entry.skip || (is_large && large_is_off) || was_interrupted() ||
         recorder_.enrol(subject).cases == 0 || !done_.emplace(subject.target, line).second) {
       return;
     }
@@ -102,14 +103,14 @@ class Timer {
     });
     const auto is_slower = [&](const Benchmark& now) {
       return old != earlier_.end() &&
-             compare_timing(*old, now, recorder_.run(), rig_.config().gate.margins).slower;
+             compare_timing(*old, now, recorder_.run(), session_.config().gate.margins).slower;
     };
     std::optional<Benchmark> best =
-        passes_once(starter) ? measure(starter, sample_seconds) : std::nullopt;
+        passes_once(entry) ? measure(entry, sample_seconds) : std::nullopt;
     for (int attempt = 1; attempt < most_attempts && best && is_slower(*best); ++attempt) {
       keep_notices();
-      runner_ = std::make_unique<Runner>(for_timing(rig_));
-      const std::optional<Benchmark> again = measure(starter, sample_seconds * (1 << attempt));
+      client_ = std::make_unique<WorkerClient>(for_timing(session_));
+      const std::optional<Benchmark> again = measure(entry, sample_seconds * (1 << attempt));
       best = again && again->seconds.median < best->seconds.median ? again : best;
     }
     if (best) {
@@ -122,41 +123,42 @@ class Timer {
   }
 
   /// Such a one is still timed, since its finding may be known, but is not judged again.
-  bool has_failed(const Subject& subject) { return recorder_.enrol(subject).failed_cases > 0; }
+  bool has_failed(const TargetDtype& subject) { return recorder_.enrol(subject).failed_cases > 0; }
 
   /// Paced, so that a slow target is not taken for one that hangs.
-  bool passes_once(const Starter& starter) {
-    const Subject& subject = starter.subject;
-    const Order order{.target = subject.target->name, .budget = subject.budget, .judge = false};
+  bool passes_once(const BenchEntry& entry) {
+    const TargetDtype& subject = entry.subject;
+    const TrialOptions order{
+        .target = subject.target->name, .budget = subject.budget, .judge = false};
     const std::optional<Verdict> verdict =
-        run_if_it_can_finish(*runner_, subject, order, starter.test, no_deadline).verdict;
-    return verdict && accepts(starter, *verdict);
+        run_if_it_can_finish(*client_, subject, order, entry.test, no_deadline).verdict;
+    return verdict && accepts(entry, *verdict);
   }
 
-  bool accepts(const Starter& starter, const Verdict& verdict) {
-    if (has_failed(starter.subject)) {
+  bool accepts(const BenchEntry& entry, const Verdict& verdict) {
+    if (has_failed(entry.subject)) {
       return verdict.outcome == Outcome::pass || verdict.reason == not_judged;
     }
     if (verdict.outcome != Outcome::pass) {
-      recorder_.count(starter.subject, starter.test, verdict);
+      recorder_.count(entry.subject, entry.test, verdict);
     }
     if (verdict.outcome == Outcome::fail) {
-      Triage triage(rig_, recorder_, true);
-      triage.add(starter.subject, starter.test, verdict);
+      Triage triage(session_, recorder_, true);
+      triage.add(entry.subject, entry.test, verdict);
       triage.drain();
       triage.finish();
     }
     return verdict.outcome == Outcome::pass;
   }
 
-  std::optional<Benchmark> measure(const Starter& starter, double seconds) {
-    const Subject& subject = starter.subject;
-    Case test = starter.test;
+  std::optional<Benchmark> measure(const BenchEntry& entry, double seconds) {
+    const TargetDtype& subject = entry.subject;
+    Case test = entry.test;
     test.variant.clear();
-    rig_.runner().clear_device();
-    const Reply reply = runner_->race(
+    session_.client().clear_device();
+    const Reply reply = client_->bench_request(
         {to_line(test, *subject.signature),
-         {{subject.target->name, starter.test.variant, subject.budget, !has_failed(subject)}},
+         {{subject.target->name, entry.test.variant, subject.budget, !has_failed(subject)}},
          seconds},
         no_deadline);
     if (!reply.verdict && reply.measurements.empty()) {
@@ -164,17 +166,17 @@ class Timer {
     }
     const Measurement measurement =
         reply.verdict ? Measurement{*reply.verdict} : reply.measurements.front();
-    if (!accepts(starter, measurement.verdict)) {
+    if (!accepts(entry, measurement.verdict)) {
       return std::nullopt;
     }
-    Benchmark benchmark = benchmark_of(starter, measurement);
+    Benchmark benchmark = benchmark_of(entry, measurement);
     benchmark.seconds = statistics_of(benchmark.sampling.samples);
     return benchmark;
   }
 
-  Rig& rig_;
+  Session& session_;
   Recorder& recorder_;
-  std::unique_ptr<Runner> runner_;
+  std::unique_ptr<WorkerClient> client_;
   Calibration calibration_;
   std::vector<Benchmark> earlier_;
   std::set<std::pair<const TargetInfo*, std::string>> done_;
@@ -182,9 +184,9 @@ class Timer {
 
 }  // namespace
 
-void time_targets(Rig& rig, Recorder& recorder, const Imported& imported,
+void time_targets(Session& session, Recorder& recorder, const Imported& imported,
                   const std::optional<Report>& baseline) {
-  Timer(rig, recorder, baseline).run(imported);
+  Timer(session, recorder, baseline).run(imported);
 }
 
 }  // namespace ulpfuzz

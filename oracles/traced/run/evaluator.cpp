@@ -1,7 +1,6 @@
 #include "oracles/traced/run/evaluator.hpp"
 
-#include <ulpfuzz/work.hpp>
-
+#include "core/case/work.hpp"
 #include "oracles/traced/run/pointwise.hpp"
 
 namespace ulpfuzz::traced {

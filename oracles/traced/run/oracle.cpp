@@ -3,11 +3,10 @@
 
 #include <fmt/format.h>
 
-#include <ulpfuzz/errors.hpp>
-#include <ulpfuzz/input.hpp>
-#include <ulpfuzz/text.hpp>
-#include <ulpfuzz/work.hpp>
-
+#include "core/case/work.hpp"
+#include "core/util/errors.hpp"
+#include "core/util/input.hpp"
+#include "core/util/text.hpp"
 #include "oracles/catalogue.hpp"
 #include "oracles/evaluate/sample.hpp"
 #include "oracles/op.hpp"

@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
-#include <ulpfuzz/box.hpp>
-#include <ulpfuzz/index_map.hpp>
+#include "core/shape/box.hpp"
+#include "core/shape/index_map.hpp"
 
 namespace ulpfuzz::traced {
 

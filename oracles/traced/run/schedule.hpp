@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include <ulpfuzz/case.hpp>
-
+#include "core/case/case.hpp"
 #include "oracles/traced/graph.hpp"
 #include "oracles/traced/run/region.hpp"
 

@@ -8,7 +8,7 @@ from ulpfuzz._declare import Declaration
 from ulpfuzz._emit.frameworks import Dialect
 from ulpfuzz._emit.targets import parameters_of
 
-Described = dict[str, Any]  # As harness/supervisor/emit/python_script.cpp writes it.
+Described = dict[str, Any]  # As harness/supervisor/reproducers/python_script.cpp writes it.
 
 _MARGIN = 1024  # Elements of poison on either side of an operand.
 

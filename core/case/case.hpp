@@ -1,0 +1,80 @@
+// A case: the short value that is generated, replayed, shrunk and stored.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ulpfuzz/dtype.hpp>
+#include <ulpfuzz/shape.hpp>
+
+#include "core/case/signature.hpp"
+#include "core/case/values.hpp"
+#include "core/shape/layout.hpp"
+
+namespace ulpfuzz {
+
+struct Operand {
+  std::string name;
+  Dtype dtype = Dtype::f32;
+  Shape shape = {};
+  Layout layout = {};
+  Values values = {};  ///< Unused for outputs.
+};
+
+struct Attribute {
+  std::string name;
+  Shape integers = {};  ///< Empty for a real attribute.
+  double real = 0;
+
+  bool operator==(const Attribute&) const = default;
+};
+
+struct Case {
+  std::string op;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  Shape axes;            ///< Non-negative and ascending. Empty for ops that have no axis.
+  std::string in_place;  ///< The input whose memory is also the first output's, if any.
+  std::uint64_t seed = 0;
+  std::string variant;                ///< Of the target, if it lists any.
+  std::vector<Attribute> attributes;  ///< All but the axis, in the signature's order.
+
+  [[nodiscard]] Dtype dtype() const { return inputs.front().dtype; }
+};
+
+/// The case that a line giving only the op, the dtype and one shape stands for. Throws UsageError
+/// if the shape has the wrong rank.
+Case default_case(const Signature& signature, Dtype dtype, const Shape& shape);
+
+/// Dimensions of 2, with as few axes as the op takes.
+Shape smallest_shape(const Signature& signature);
+
+/// Needs the case's first input, and any that the operand's `dtype_of` names.
+Dtype default_dtype(const OperandSignature& operand, const Case& test);
+Values default_values(const OperandSignature& operand, Dtype dtype);
+
+/// Whether a case line can hold it as it is.
+bool is_variant_name(std::string_view name);
+
+/// Throws UsageError, naming the operand and the cure, unless the case has a meaning.
+void validate(const Case& test, const Signature& signature);
+
+/// The axes of `operand` that its patterns count as a line: the op's, or else the last.
+Shape line_axes(const Case& test, const Operand& operand);
+std::int64_t line_length(const Case& test, const Operand& operand);
+
+/// The element count of the largest operand.
+std::int64_t largest_operand(const Case& test);
+
+/// What all operands take together, with the gaps that their strides leave.
+std::int64_t storage_bytes(const Case& test);
+
+/// The case as one line. `parse_case` gives the same case back.
+std::string to_line(const Case& test, const Signature& signature);
+
+/// Reads and validates a line. Throws UsageError, naming the word at fault.
+Case parse_case(std::string_view line, const std::vector<Signature>& signatures);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,44 @@
+// The search for the worst error: it keeps the cases that used the most units, and mutates them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/case/target.hpp"
+#include "core/case/verdict.hpp"
+
+namespace ulpfuzz {
+
+/// A stream of its own: it draws nothing from a plan, so planned cases are the same with it.
+class Hunt {
+ public:
+  /// No case that it keeps or gives takes more than `most_effort`.
+  Hunt(const TargetInfo& target, const Signature& signature, std::uint64_t seed,
+       std::int64_t most_effort)
+      : target_(&target), signature_(&signature), seed_(seed), most_effort_(most_effort) {}
+
+  /// Keeps a case that passed, if it is among the worst so far.
+  void offer(const Case& test, const Verdict& verdict);
+
+  /// False while no case has had an error beyond the rounding of its output.
+  [[nodiscard]] bool has_leads() const { return !leads_.empty(); }
+
+  /// A mutant of a kept case, within the target's domain and the op's contents. Needs a lead.
+  Case next();
+
+  struct Lead {
+    Case test;
+    double units = 0;
+    std::optional<Element> worst;
+  };
+
+ private:
+  const TargetInfo* target_;
+  const Signature* signature_;
+  std::uint64_t seed_;
+  std::int64_t most_effort_;
+  std::uint64_t given_ = 0;
+  std::vector<Lead> leads_;  ///< The worst first.
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,68 @@
+// A page that a worker shares with its supervisor. It still tells what the worker was doing when
+// the worker is stuck or dead, and costs no message for each step.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ulpfuzz {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Unmapped addresses on either side of a buffer. An index of 32 bits reaches 32 GiB at most. A GPU
+/// that has too few addresses gets narrower fences.
+inline constexpr std::int64_t fence_bytes = std::int64_t{64} << 30;
+
+struct WorkerStatus {
+  struct Buffer {
+    std::array<char, 32> name;
+    std::int64_t address;
+    std::int64_t bytes;
+  };
+
+  /// When the target was called, which tells one call from the next; 0 outside a call.
+  std::atomic<Clock::rep> called_at;
+  /// The call is one that may compile or autotune.
+  std::atomic<bool> may_compile;
+  /// Which plugin is being loaded, counted from 1; 0 for none.
+  std::atomic<int> loading;
+  /// Which entrant of a race has its turn, counted from 1; 0 for none.
+  std::atomic<int> bench_target;
+  /// Set by the supervisor, to end the batch at the next chance.
+  std::atomic<bool> cancelled;
+  /// Set by the supervisor, to end the batch once the case under way has its verdict.
+  std::atomic<bool> pausing;
+  /// What a GPU had free when the worker last looked, and at least 1; 0 on any other device.
+  std::atomic<std::int64_t> device_free;
+  /// Of a segmentation fault.
+  std::atomic<std::int64_t> fault_address;
+  std::atomic<int> buffer_count;
+  std::array<Buffer, 16> buffers;
+
+  void note_buffer(std::string_view name, const void* address, std::int64_t bytes);
+
+  /// Where the fault lies, if it is in a buffer's fence: "16 bytes past the end of out".
+  [[nodiscard]] std::optional<std::string> place_of_fault() const;
+
+  /// Whether others had left the GPU next to nothing beside the call's buffers. Libraries then fail
+  /// in ways that do not name the cause. `limit` is what a case may take.
+  [[nodiscard]] bool was_starved(std::int64_t limit) const;
+};
+
+struct Unmap {
+  void operator()(WorkerStatus* worker_status) const;
+};
+
+/// Maps the file, and first makes it large enough. A new one is all zeros.
+std::unique_ptr<WorkerStatus, Unmap> map_worker_status(int descriptor);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,19 @@
+// The files of `--cases-from`. docs/imports.md gives their formats.
+#pragma once
+
+#include <vector>
+
+#include "harness/supervisor/cases/corpus.hpp"
+
+namespace ulpfuzz {
+
+struct Imported {
+  /// Each case once for every selected target of its op that takes its dtype, in the files' order.
+  std::vector<StoredCase> cases;
+  std::vector<Unmapped> unmapped;
+};
+
+/// Throws UsageError, naming the place, for a file that cannot be read.
+Imported import_cases(const Session& session, const std::vector<const TargetInfo*>& selected);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,29 @@
+// Slow is not hung: a big case runs only after smaller ones of its shape say that it will finish.
+#pragma once
+
+#include "harness/supervisor/session.hpp"
+
+namespace ulpfuzz {
+
+inline constexpr std::string_view out_of_time = "would not finish in the time left";
+
+/// Whether a case is big enough to be tried smaller first.
+bool needs_pacing(const Case& test, const TargetDtype& subject);
+
+struct Paced {
+  /// None if the deadline or an interrupt came first.
+  std::optional<Verdict> verdict;
+  /// A smaller case that failed although this one did not, with its verdict.
+  std::optional<std::pair<Case, Verdict>> failed_pilot;
+};
+
+/// Skips the case if it cannot fit, cannot finish by the deadline, or is forecast to take more than
+/// `most_timeouts` times the timeout for one call.
+Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
+                           const TrialOptions& order, const Case& test, Clock::time_point deadline,
+                           double most_timeouts = 0.5);
+
+/// Errors that nothing exceeds. With these as the records, only failures go to the authority.
+Errors unbeatable_records();
+
+}  // namespace ulpfuzz

@@ -1,0 +1,121 @@
+#include "harness/supervisor/cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "core/util/text.hpp"
+#include "harness/supervisor/cli/option_groups.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Names the first word that the parser could not place, and the nearest that it could have.
+std::string explain_stray(const CLI::App& app, const std::string& fallback) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const CLI::App& command = chosen.empty() ? app : *chosen.front();
+  const std::vector<std::string> strays = app.remaining(true);
+  if (strays.empty() || (!chosen.empty() && !strays.front().starts_with('-'))) {
+    return fallback;
+  }
+  std::vector<std::string> valid;
+  for (const CLI::App* subcommand : command.get_subcommands({})) {
+    valid.push_back(subcommand->get_name());
+  }
+  if (!chosen.empty()) {
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        valid.push_back("--" + name);
+      }
+    }
+  }
+  return unknown_name(chosen.empty() ? "command" : "option", strays.front(), valid);
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(int count, const char* const* words) {
+  Options options;
+  options.words.assign(words, words + count);
+  CLI::App app("A differential precision and correctness fuzzer for GPU kernels.", "ulpfuzz");
+  app.set_version_flag("--version", "ulpfuzz " ULPFUZZ_VERSION);
+  app.footer(
+      "Exit codes: 0 all cases passed, 1 a finding or a failed gate, 2 bad usage or a bad file, 3 "
+      "no verdict.");
+  app.require_subcommand(1);
+  const auto command = [&](Command which, const std::string& name, const std::string& help) {
+    return app.add_subcommand(name, help)->callback([&options, which] { options.command = which; });
+  };
+
+  CLI::App* const run = command(Command::run, "run", "Fuzz targets");
+  run->add_option("TARGET", options.arguments, "Globs, such as 'softmax/*' (default: all loaded)");
+  run->add_flag("--resume", options.resume,
+                "Go on with the run in --out that was stopped or killed. Alone, it takes that "
+                "run's options");
+  Declarations(*run, options).loading().keeping().importing().sharding().fuzzing();
+
+  CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");
+  replay->add_option("WHAT", options.arguments,
+                     "TARGET \"CASE\"; with --report, the findings' ids");
+  Declarations(*replay, options).loading().replaying();
+
+  CLI::App* const sweep =
+      command(Command::sweep, "sweep", "Try every bit pattern of a unary op's input");
+  sweep->add_option("TARGET", options.arguments, "Globs, such as 'exp/*'")->required();
+  Declarations(*sweep, options).loading().keeping().sweeping();
+
+  CLI::App* const bench =
+      command(Command::bench, "bench", "Time targets, and judge what they gave");
+  bench->add_option("TARGET", options.arguments, "Globs (default: all of each --case's op)");
+  Declarations(*bench, options).loading().importing().timing();
+
+  CLI::App* const gate =
+      command(Command::gate, "gate", "The merge check: the corpus, then a fixed suite");
+  gate->add_option("TARGET", options.arguments, "Globs (default: all loaded)");
+  Declarations(*gate, options).loading().importing().comparing().gating();
+
+  const auto on_reports = [&](Command which, const std::string& help, const char* name, int count) {
+    CLI::App* const one = command(which, std::string(name_of(which)), help);
+    one->add_option(name, options.arguments, "A report.json, or a folder with one")
+        ->required()
+        ->expected(count);
+    return Declarations(*one, options);
+  };
+  on_reports(Command::budgets, "Print budgets just above what a report measured", "REPORT", 1);
+  on_reports(Command::merge, "Join the reports of a run's shards", "REPORT", -1).writing();
+  on_reports(Command::compare, "Show what is new, fixed and changed", "OLD_AND_NEW", 2)
+      .configuring();
+  on_reports(Command::report, "Render a report again", "REPORT", 1)
+      .writing("Where to (default: beside the report)")
+      .comparing()
+      .configuring();
+
+  CLI::App* const list = command(Command::list, "list", "Show the ops and the loaded targets");
+  list->add_option("TARGET", options.arguments, "Globs (default: all loaded)");
+  list->add_flag("--json", options.json, "As JSON");
+  Declarations(*list, options).loading();
+
+  Declarations(*command(Command::doctor, "doctor", "Show what this machine can run"), options)
+      .loading();
+
+  CLI::App* const selftest = command(Command::selftest, "selftest",
+                                     "Find the planted faults, and none in the sound kernels");
+  selftest->add_option("TARGET", options.arguments, "Globs (default: all)");
+  selftest->add_flag("--quick", options.quick, "Give the sound kernels no large cases");
+  Declarations(*selftest, options).loading().fuzzing();
+
+  CLI::App* const init = command(Command::init, "init", "Write a starter plugin and ulpfuzz.toml");
+  init->add_option("DIR", options.arguments, "Where (default: here)")->expected(0, 1);
+  init->add_option("--kind", options.starter, "cuda (the default), numpy, torch or triton");
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.");
+  }
+  return options;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,90 @@
+// ulpfuzz.toml
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/case/target.hpp"
+#include "reports/analysis/comparison.hpp"
+#include "reports/model/records.hpp"
+
+namespace ulpfuzz {
+
+/// Whether a glob names a target. A glob with no slash may name just the op.
+bool glob_names(const std::string& glob, const std::string& target);
+
+/// The targets and dtypes that an entry is about.
+struct Scope {
+  std::string place;  ///< `file:line`
+  std::string glob;
+  std::vector<Dtype> dtypes;  ///< Empty for all.
+
+  [[nodiscard]] bool covers(const std::string& target, Dtype dtype) const;
+};
+
+struct BudgetEntry {
+  Scope scope;
+  std::vector<std::function<void(Budget&)>> settings;
+};
+
+struct KnownEntry {
+  Scope scope;
+  std::optional<Symptom> symptom;
+  std::optional<Cause> cause;
+  std::string case_glob = "*";
+  double max_ulp = std::numeric_limits<double>::infinity();
+  std::string reason;
+};
+
+/// Cases of a baseline that a gate need no longer run.
+struct DroppedEntry {
+  Scope scope;
+  std::string case_glob = "*";
+};
+
+struct GateSettings {
+  std::string place;  ///< `file:line`
+
+  // What a gate requires. The counts are for each target.
+  std::string device;  ///< `cuda` or `cpu`; empty for either.
+  std::int64_t min_cases = 0;
+  std::int64_t min_largest_case = 0;
+
+  // What it runs, unless the command line says otherwise.
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> cases;
+  std::optional<std::filesystem::path> corpus;
+  bool timings = true;
+
+  Margins margins;
+};
+
+struct Config {
+  std::filesystem::path path;  ///< Empty if there is no file.
+  std::vector<std::string> plugins;
+  CompileFlags compile;
+  std::vector<BudgetEntry> budgets;
+  std::vector<KnownEntry> known;
+  std::vector<DroppedEntry> dropped;
+  GateSettings gate;
+
+  /// Returns `budget` with each entry that covers the target and the dtype applied, in order.
+  [[nodiscard]] Budget budget_for(const std::string& target, Dtype dtype, Budget budget) const;
+
+  /// Whether a `[[dropped]]` entry covers the case. An empty line stands for all cases.
+  [[nodiscard]] bool drops(const std::string& target, Dtype dtype, const std::string& line) const;
+
+  /// The first entry that expects this failure, or null.
+  [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,
+                                            const std::string& line, const Verdict& failure,
+                                            Cause cause) const;
+};
+
+/// Throws UsageError, naming the line and the cure. Paths are taken from the file's folder.
+Config read_config(const std::filesystem::path& path);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,348 @@
+#include "harness/supervisor/results/recorder.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/case/work.hpp"
+#include "core/util/text.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "harness/supervisor/results/origin.hpp"
+#include "harness/supervisor/results/run_record.hpp"
+#include "reports/analysis/coverage.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t most_listed_cases = 5000;
+constexpr double longest_unflushed_seconds = 60;
+
+bool is_campaign(const Session& session) {
+  return session.options().command == Command::run || session.options().command == Command::gate;
+}
+
+/// One cause can show as several symptoms. A known failure and one past what its entry expects are
+/// different faults, so that the first cannot hide the second.
+std::string fault_id(const TargetDtype& subject, Symptom symptom, Cause cause,
+                     const KnownEntry* known) {
+  const std::uint64_t hash =
+      hash_text(fmt::format("{} {} {} {}", subject.target->name, name_of(subject.dtype),
+                            cause == Cause::unknown ? name_of(symptom) : name_of(cause),
+                            known == nullptr ? "" : known->reason));
+  return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
+}
+
+/// An op that allows no rounding has no units, so the share of the budget stands in for them.
+double size_of_failure(const Verdict& failure) {
+  return failure.symptom == Symptom::inaccurate
+             ? std::max(failure.errors.units_used, failure.errors.budget_used)
+             : std::numeric_limits<double>::infinity();
+}
+
+}  // namespace
+
+Recorder::Recorder(Session& session, const std::filesystem::path& folder, std::uint64_t seed)
+    : Recorder(session, OutFolder(folder), describe_run(session, seed)) {
+  folder_.set_aside(session.console());
+  begin();
+}
+
+Recorder::Recorder(Session& session, OutFolder folder, RunRecord run)
+    : session_(session),
+      folder_(std::move(folder)),
+      journal_(folder_.journal(),
+               [&session](const std::string& why) {
+                 session.console().warn(why);
+                 interrupt_run();
+               }),
+      run_(std::move(run)),
+      started_(after(Clock::now(), -run_.seconds)) {
+  journal_.append(run_);
+}
+
+void Recorder::begin() {
+  flush();
+  journal_.open();
+  folder_.write(journal_.fold());
+}
+
+Result& Recorder::result_of(const TargetDtype& subject) {
+  const auto [entry, is_new] = results_.try_emplace({subject.target->name, subject.dtype});
+  if (is_new) {
+    entry->second = {subject.target->name, subject.dtype, subject.budget};
+    entry->second.combines_terms = subject.signature->combination != Combination::none;
+    if (is_campaign(session_)) {
+      entry->second.untried_variants = subject.target->variants;
+    }
+    for (const KnownEntry& known : session_.config().known) {
+      if (known.scope.covers(subject.target->name, subject.dtype)) {
+        entry->second.known_entries.push_back(known.reason);
+      }
+    }
+    journal_.append(entry->second);
+  }
+  return entry->second;
+}
+
+const Result& Recorder::enrol(const TargetDtype& subject) { return result_of(subject); }
+
+void Recorder::require(const TargetDtype& subject, std::int64_t cases) {
+  result_of(subject).required_cases = cases;
+  changed_results_.insert(&result_of(subject));
+}
+
+TrialOptions Recorder::order_for(const TargetDtype& subject) {
+  const Result& result = result_of(subject);
+  return {.target = subject.target->name,
+          .budget = subject.budget,
+          .records = result.cases > 0 ? std::optional(result.errors) : std::nullopt,
+          .profile = true};
+}
+
+void Recorder::record_skip(const TargetDtype& subject, const Verdict& skip) {
+  Result& result = result_of(subject);
+  result.add("", 0, skip);
+  changed_results_.insert(&result);
+}
+
+void Recorder::record(const Calibration& calibration) {
+  run_.calibration = calibration;
+  journal_.append(run_);
+}
+
+void Recorder::record(const PlanRecord& plan) {
+  run_.plan = plan;
+  journal_.append(run_);
+}
+
+void Recorder::count_planned(const TargetDtype& subject, bool large, const Case& test,
+                             const Verdict& verdict) {
+  Result& result = result_of(subject);
+  Suite& suite = large ? result.large_suite : result.suite;
+  const std::string line = to_line(test, *subject.signature);
+  if (verdict.outcome == Outcome::pass) {
+    suite.add(line, verdict.errors);
+    changed_results_.insert(&result);
+  }
+  if (session_.options().command != Command::gate || verdict.outcome == Outcome::skipped) {
+    return;
+  }
+  if (const auto watched = watched_.find(hash_text(result.target + line));
+      watched != watched_.end()) {
+    watched->second = true;
+  }
+  const bool passed = verdict.outcome == Outcome::pass;
+  std::vector<ListedCase>& list = unlisted_[passed ? &suite.passed : &suite.failed];
+  if (std::ssize(list) < most_listed_cases) {
+    list.push_back({line, passed ? verdict.errors.units_used : size_of_failure(verdict)});
+  }
+}
+
+void Recorder::watch_for(const Report& baseline) {
+  for (const Result& result : baseline.results) {
+    for (const Suite* suite : {&result.suite, &result.large_suite}) {
+      for (const auto* list : {&suite->passed, &suite->failed}) {
+        for (const ListedCase& listed : *list) {
+          watched_.emplace(hash_text(result.target + listed.line), false);
+        }
+      }
+    }
+  }
+}
+
+bool Recorder::has_judged(const std::string& target, const std::string& line) const {
+  return watched_.at(hash_text(target + line));
+}
+
+bool Recorder::has_fired(const KnownEntry& entry) const {
+  return std::ranges::any_of(entries_, [&](const auto& one) {
+    return one.second == &entry && findings_.contains(one.first);
+  });
+}
+
+void Recorder::record_probe(const TargetDtype& subject) {
+  Result& result = result_of(subject);
+  ++result.probes;
+  changed_results_.insert(&result);
+}
+
+void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict& verdict) {
+  Result& result = result_of(subject);
+  result.add(to_line(test, *subject.signature), largest_operand(test), verdict,
+             work_of(test, *subject.signature).bytes);
+  changed_results_.insert(&result);
+  record_loaded_code();
+  if (verdict.outcome != Outcome::skipped) {
+    ++cases_;
+    std::erase(result.untried_variants, test.variant);
+  }
+  if (seconds_since(flushed_) >
+      std::clamp(seconds_since(started_) / 20, 1.0, longest_unflushed_seconds)) {
+    flush();
+  }
+}
+
+const Finding& Recorder::blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
+                               Cause cause, Owner owner) {
+  const std::string line = to_line(test, *subject.signature);
+  const std::string& target = subject.target->name;
+  const KnownEntry* const known =
+      session_.config().expecting(target, subject.dtype, line, failure, cause);
+  const std::string id = fault_id(subject, failure.symptom, cause, known);
+  Finding& finding = findings_[id];
+  const bool is_new = finding.count++ == 0;
+  of_other_shards_[id] += owner == Owner::another_shard ? 1 : 0;
+  if (is_new) {
+    finding = {.id = id,
+               .target = target,
+               .dtype = subject.dtype,
+               .cause = cause,
+               .first_case = line,
+               .count = 1};
+    finding.known = known == nullptr ? std::nullopt : std::optional(known->reason);
+    entries_[id] = known;
+  }
+  if (is_new || failure.errors.budget_used > finding.worst_errors.budget_used) {
+    finding.worst_case = line;
+    finding.worst_errors = failure.worst ? failure.worst->errors : Errors{};
+  }
+  if (failure.counts.wrong > 0 && failure.error_map.elements > finding.error_map.elements) {
+    finding.error_map = failure.error_map;
+    finding.error_map_case = line;
+  }
+  // A shard's own failure may be in a finding that another shard's came to first.
+  note_recurrence(finding, line);
+  if (owner == Owner::this_run) {
+    note_recurrence(finding, finding.first_case);
+  }
+  if (is_new) {
+    show(id, line, failure);
+  }
+  changed_findings_.insert(&finding);
+  return finding;
+}
+
+const Finding* Recorder::record(const TargetDtype& subject, const Case& test,
+                                const Verdict& verdict) {
+  count(subject, test, verdict);
+  const Finding* const finding =
+      verdict.outcome == Outcome::fail ? &blame(subject, test, verdict) : nullptr;
+  return finding != nullptr && finding->count == 1 ? finding : nullptr;
+}
+
+void Recorder::withdraw(const std::string& id, Owner owner) {
+  Finding& finding = findings_.at(id);
+  --finding.count;
+  of_other_shards_[id] -= owner == Owner::another_shard ? 1 : 0;
+  write(id);
+  if (finding.count == 0) {
+    changed_findings_.erase(&finding);
+    findings_.erase(id);
+  }
+}
+
+void Recorder::show(const std::string& id, const std::string& line, const Verdict& failure,
+                    const Diagnosis& diagnosis) {
+  Finding& finding = findings_.at(id);
+  finding.symptom = failure.symptom;
+  finding.shrunk_case = line;
+  finding.evidence = diagnosis.sentence + (diagnosis.sentence.empty() ? "" : "\n") + failure.detail;
+  finding.element = failure.worst;
+  finding.replay = session_.replay_command(finding.target, line);
+  if (session_.options().command != Command::bench) {
+    finding.replay += " --origin " + origin_of(run_);
+  }
+  finding.passing_case = diagnosis.passing_case;
+  finding.precision_bits = diagnosis.bits;
+  finding.error_growth = diagnosis.growth;
+  write(id);
+}
+
+void Recorder::write(const std::string& id) {
+  const auto carried = std::ranges::find(carried_, id, &Finding::id);
+  if (carried != carried_.end() && !has_own(id)) {
+    journal_.append(*carried);
+    return;
+  }
+  Finding finding = findings_.at(id);
+  finding.count -= of_other_shards_[id];
+  journal_.append(finding);
+}
+
+void Recorder::adopt(Notice notice) {
+  // In a gate, nothing passes by not running.
+  if (session_.options().command == Command::gate &&
+      (notice.kind == "short_of_memory" || notice.kind == "outage")) {
+    notice.level = Level::no_verdict;
+  }
+  if (std::ranges::none_of(journal_.fold().notices, [&](const Notice& given) {
+        return given.kind == notice.kind && given.target == notice.target;
+      })) {
+    record(notice);
+  }
+}
+
+// A journal names the code before it has any verdict that the code earned.
+void Recorder::record_loaded_code() {
+  const std::map<std::string, std::string>& files = session_.client().loaded_code().later();
+  if (std::exchange(loaded_files_, files.size()) != files.size()) {
+    run_.loaded_later.insert(files.begin(), files.end());
+    journal_.append(run_);
+  }
+}
+
+void Recorder::flush() {
+  for (const Result* result : std::exchange(changed_results_, {})) {
+    journal_.append(with_carried(*result));
+  }
+  for (const Finding* finding : std::exchange(changed_findings_, {})) {
+    write(finding->id);
+  }
+  while (noticed_ < session_.client().notices().size()) {
+    adopt(session_.client().notices()[noticed_++]);
+  }
+  flushed_ = Clock::now();
+}
+
+// The lists are long, so they go to the journal only here.
+Report Recorder::snapshot() {
+  for (auto& [list, cases] : std::exchange(unlisted_, {})) {
+    std::ranges::move(cases, std::back_inserter(*list));
+  }
+  for (const auto& [key, result] : results_) {
+    changed_results_.insert(&result);
+  }
+  flush();
+  return journal_.fold();
+}
+
+Report Recorder::finish(bool complete) {
+  const bool ran_all_imports = complete && !session_.options().cases_from.empty();
+  for (auto& [key, result] : results_) {
+    drop_recurred(result);
+    if (result.add_closing_skips(ran_all_imports)) {
+      changed_results_.insert(&result);
+    }
+  }
+  flush();
+  if (const std::optional<Notice> notice = session_.client().closing_notice()) {
+    adopt(*notice);
+  }
+  for (const Notice& notice :
+       complete ? coverage_notices(journal_.fold()) : std::vector<Notice>()) {
+    record(notice);
+  }
+  run_.complete = complete;
+  run_.seconds = seconds_since(started_);
+  journal_.append(run_);
+  try {
+    if (!journal_.is_open()) {
+      journal_.open();  // There may be room again, or for the current lines alone.
+    }
+  } catch (const std::runtime_error&) {
+    session_.console().warn(folder_.journal().string() + " ends where the writing failed");
+  }
+  return folder_.publish(journal_.fold(), session_.console());
+}
+
+}  // namespace ulpfuzz

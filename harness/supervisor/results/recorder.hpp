@@ -1,0 +1,162 @@
+// Turns verdicts into results and findings, and keeps the journal.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "harness/supervisor/diagnosis/diagnosis.hpp"
+#include "harness/supervisor/results/out_folder.hpp"
+#include "harness/supervisor/session.hpp"
+
+namespace ulpfuzz {
+
+/// A shard follows other shards' failures to reach the findings of the whole run, but its report
+/// does not count them.
+enum class Owner { this_run, another_shard };
+
+/// What a recorder knows of one subject.
+struct Tally {
+  Result result;
+  std::vector<Finding> findings;
+  std::map<std::string, std::int64_t> of_other_shards;
+  std::vector<Finding> carried;
+  std::vector<Finding> recurred;
+};
+
+/// If the journal cannot be written, it warns and interrupts the run, and goes on in memory.
+class Recorder {
+ public:
+  /// Sets the folder's run aside, and begins.
+  Recorder(Session& session, const std::filesystem::path& folder, std::uint64_t seed);
+
+  /// Leaves the folder as it is until `begin`. The run's `seconds` have passed already.
+  Recorder(Session& session, OutFolder folder, RunRecord run);
+
+  /// Replaces the journal, and the reports with incomplete ones, so that a run that dies leaves no
+  /// old pass.
+  void begin();
+
+  /// Makes the subject part of the report, whether or not a case of it runs.
+  const Result& enrol(const TargetDtype& subject);
+
+  /// Sets how many cases the subject needs for a pass.
+  void require(const TargetDtype& subject, std::int64_t cases);
+
+  /// What a worker needs to judge the subject's next cases.
+  [[nodiscard]] TrialOptions order_for(const TargetDtype& subject);
+
+  /// Counts a case in its result.
+  void count(const TargetDtype& subject, const Case& test, const Verdict& verdict);
+
+  /// Counts a failure in the finding of its fault, which is new if its count is then 1.
+  const Finding& blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
+                       Cause cause = Cause::unknown, Owner owner = Owner::this_run);
+
+  /// Both, with no cause. Gives the finding if this is the first case of its fault.
+  const Finding* record(const TargetDtype& subject, const Case& test, const Verdict& verdict);
+
+  /// Takes back one failure that was blamed on it. A finding with none left is no longer reported.
+  void withdraw(const std::string& id, Owner owner);
+
+  void record(const Calibration& calibration);
+  void record(const Benchmark& benchmark) { journal_.append(benchmark); }
+  void record(const Unmapped& entry) { journal_.append(entry); }
+  void record(const Notice& notice) { journal_.append(notice); }
+  /// For a runner's notice, which a run gives once, however often it is resumed.
+  void adopt(Notice notice);
+  void record(const Comparison& comparison) { journal_.append(comparison); }
+  void record(const PlanRecord& plan);
+
+  /// Says that a case which was counted is one of the plan.
+  void count_planned(const TargetDtype& subject, bool large, const Case& test,
+                     const Verdict& verdict);
+
+  void record(const TargetDtype& subject, const Sweep& sweep) {
+    result_of(subject).sweep = sweep;
+    changed_results_.insert(&result_of(subject));
+  }
+
+  /// Says that the case which is recorded next is of the hunt.
+  void count_hunted(const TargetDtype& subject) { ++result_of(subject).hunted_cases; }
+
+  /// Counts a large case that ran without fault, but was not judged.
+  void record_probe(const TargetDtype& subject);
+
+  /// Counts a skip that stands for cases that were never made.
+  void record_skip(const TargetDtype& subject, const Verdict& skip);
+
+  /// Shows the finding by a simpler case of the same fault, with what is known of its cause.
+  void show(const std::string& id, const std::string& line, const Verdict& failure,
+            const Diagnosis& diagnosis = {});
+
+  [[nodiscard]] std::int64_t cases() const { return cases_; }
+  [[nodiscard]] std::int64_t findings() const { return std::ssize(findings_); }
+  [[nodiscard]] const Finding& finding(const std::string& id) const { return findings_.at(id); }
+  [[nodiscard]] const OutFolder& folder() const { return folder_; }
+
+  [[nodiscard]] const RunRecord& run() const { return run_; }
+
+  [[nodiscard]] Journal& journal() { return journal_; }
+
+  /// From now on, notes which of the baseline's cases are judged as planned cases.
+  void watch_for(const Report& baseline);
+
+  /// Whether a case of the baseline has been judged.
+  [[nodiscard]] bool has_judged(const std::string& target, const std::string& line) const;
+
+  /// Whether the entry covers a finding.
+  [[nodiscard]] bool has_fired(const KnownEntry& entry) const;
+
+  /// The report as it stands.
+  Report snapshot();
+
+  /// Writes the reports.
+  Report finish(bool complete);
+
+  // Going on from a checkpoint: recorder_state.cpp.
+
+  /// `is_settled` says that none of the subject's failures waits for its diagnosis.
+  [[nodiscard]] Tally save(const TargetDtype& subject, bool is_settled);
+  void restore(const TargetDtype& subject, const Tally& tally);
+
+  /// Takes the findings that an earlier run's journal ended with, once the tallies are restored.
+  void carry(const std::vector<Finding>& findings);
+
+  /// Says that a failure is counted in a finding.
+  void note_recurrence(const Finding& finding, const std::string& line);
+
+ private:
+  Result& result_of(const TargetDtype& subject);
+
+  /// Whether the report shows a finding with this id that is not merely carried.
+  [[nodiscard]] bool has_own(const std::string& id) const;
+  [[nodiscard]] Result with_carried(Result result) const;
+  void drop_recurred(const Result& result);
+
+  void write(const std::string& id);
+  void record_loaded_code();
+  void flush();
+
+  Session& session_;
+  OutFolder folder_;
+  Journal journal_;
+  RunRecord run_;
+  Clock::time_point started_;
+  Clock::time_point flushed_ = Clock::now();
+  std::int64_t cases_ = 0;
+  std::size_t noticed_ = 0;  ///< How many of the runner's notices are in the journal.
+  std::map<std::pair<std::string, Dtype>, Result> results_;
+  std::map<std::string, Finding> findings_;
+  std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
+  std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
+  std::size_t loaded_files_ = 0;  ///< How many of the files that targets loaded are in the journal.
+  /// What `snapshot` will add to each list of a suite.
+  std::map<std::vector<ListedCase>*, std::vector<ListedCase>> unlisted_;
+  std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been judged.
+  std::vector<Finding> carried_;           ///< Found before a resume, and since then not again.
+  std::vector<Finding> recurred_;  ///< The same, but their first case is being diagnosed again.
+  std::set<const Result*> changed_results_;
+  std::set<const Finding*> changed_findings_;
+};
+
+}  // namespace ulpfuzz

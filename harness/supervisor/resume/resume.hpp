@@ -1,0 +1,22 @@
+// The run that `--resume` goes on with: finding it, and holding the command to it.
+#pragma once
+
+#include "harness/supervisor/resume/checkpoint.hpp"
+
+namespace ulpfuzz {
+
+/// The folder's run, even if another command has set it aside. None if there is nothing to go on
+/// from. Throws UsageError for a journal that is damaged, a gate's, or without checkpoints.
+std::optional<SavedRun> find_saved_run(const OutFolder& folder);
+
+/// The options as given, with the run's seed if they have none; or the run's own, if those given
+/// say only where to run.
+Options options_to_resume(const Options& given, const SavedRun& saved);
+
+/// Throws UsageError, naming what differs.
+void check_fingerprint(const SavedRun& saved, const ResumeFingerprint& now);
+
+/// The run's notices, and one more if it goes on with another device or driver.
+std::vector<Notice> notices_to_resume(const SavedRun& saved, const RunRecord& now);
+
+}  // namespace ulpfuzz

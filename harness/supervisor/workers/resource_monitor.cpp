@@ -1,0 +1,168 @@
+#include "harness/supervisor/workers/resource_monitor.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/util/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+constexpr std::array memories = {Memory::host, Memory::device};
+
+constexpr std::int64_t least_rise = mebibyte / 4;
+/// A target is a suspect after this much growth in many rises, or eight times as much in a few.
+constexpr std::int64_t suspect_bytes = 128 * mebibyte;
+constexpr int many_rises = 32;
+constexpr std::size_t kept_lines = 4;
+/// A case that takes longer is not repeated.
+constexpr double longest_call_seconds = 1;
+
+/// A worker is replaced once it has leaked the first, or grown by the second for any reason. That
+/// is generous since a new worker has to compile its kernels again.
+constexpr std::int64_t most_leaked = 256 * mebibyte;
+constexpr std::int64_t most_growth = 2048 * mebibyte;
+
+/// A line or two for each call is no flood.
+constexpr std::int64_t flood_bytes_a_case = 16 << 10;
+
+constexpr std::size_t index_of(Memory memory) { return static_cast<std::size_t>(memory); }
+
+}  // namespace
+
+void ResourceMonitor::note(Notice notice) {
+  if (std::ranges::none_of(notices_, [&](const Notice& other) {
+        return other.kind == notice.kind && other.target == notice.target;
+      })) {
+    notices_.push_back(std::move(notice));
+  }
+}
+
+bool ResourceMonitor::observe(const std::string& target, const std::string& line,
+                              const Reply& reply) {
+  if (const std::int64_t generation = client_.pool().generation(); generation != generation_) {
+    generation_ = generation;
+    gauges_ = {};
+  }
+  if (!reply.footprint) {
+    return false;
+  }
+  for (const Memory memory : memories) {
+    charge(target, line, reply, memory);
+  }
+  return has_outgrown_worker() ||
+         std::ranges::any_of(records_[target].accounts,
+                             [this](const Account& account) { return is_suspect(account); });
+}
+
+void ResourceMonitor::charge(const std::string& target, const std::string& line, const Reply& reply,
+                             Memory memory) {
+  const std::optional<std::int64_t> level = level_of(*reply.footprint, memory);
+  if (!level) {
+    return;
+  }
+  Gauge& gauge = gauges_.at(index_of(memory));
+  if (!gauge.first) {
+    gauge = {level, *level};
+  }
+  // Another process's peak would otherwise hide a leak for long after it has passed.
+  gauge.mark = std::min(gauge.mark, *level + 1024 * mebibyte);
+  const std::int64_t rise = *level - gauge.mark;
+  if (rise < least_rise) {
+    return;
+  }
+  gauge.mark = *level;
+  Account& account = records_[target].accounts.at(index_of(memory));
+  gauge.leaked += account.leaks ? rise : 0;
+  account.bytes += rise;
+  ++account.rises;
+  if (!target.empty() && reply.verdict && reply.verdict->outcome == Outcome::pass &&
+      reply.verdict->target_seconds < longest_call_seconds) {
+    std::erase(account.lines, line);
+    account.lines.push_front(line);
+    account.lines.resize(std::min(account.lines.size(), kept_lines));
+  }
+}
+
+bool ResourceMonitor::is_suspect(const Account& account) const {
+  const std::int64_t enough = suspect_bytes << std::min(account.clearings, 20);
+  return !account.leaks && !account.lines.empty() &&
+         account.bytes >= (account.rises >= many_rises ? enough : 8 * enough) &&
+         Clock::now() >= next_test_;
+}
+
+// What a GPU has lost may be another process's, so there only a known leak counts.
+bool ResourceMonitor::has_outgrown_worker() const {
+  const Gauge& host = gauges_.at(index_of(Memory::host));
+  const DeviceInfo& device = client_.pool().capabilities().device;
+  const std::int64_t growth =
+      device.id == "cpu" ? std::clamp(device.memory, most_growth / 4, most_growth) : most_growth;
+  return host.leaked > most_leaked || host.mark - host.first.value_or(host.mark) > growth ||
+         gauges_.at(index_of(Memory::device)).leaked > std::max(most_leaked, device.memory / 32);
+}
+
+void ResourceMonitor::review(const TrialOptions& order, std::int64_t cases,
+                             Clock::time_point deadline) {
+  Record& record = records_[order.target];
+  record.printed += client_.printed();
+  record.cases += cases;
+  if (!order.target.empty() && client_.printed() > 0 &&
+      record.printed > std::max(flood_bytes, record.cases * flood_bytes_a_case)) {
+    note({.kind = "flood",
+          .target = order.target,
+          .text = fmt::format("{} floods its output: it printed {} in its first {} case(s), which "
+                              "slows it down",
+                              order.target, spell_bytes(record.printed), record.cases)});
+  }
+  WorkerPool& pool = client_.pool();
+  const auto is_on_duty = [&] { return pool.worker() && pool.generation() == generation_; };
+  for (const Memory memory : memories) {
+    if (Account& account = record.accounts.at(index_of(memory));
+        is_on_duty() && is_suspect(account) && pause_for(0, deadline)) {
+      try_suspect(order, account, memory, deadline);
+    }
+  }
+  if (is_on_duty() && has_outgrown_worker()) {
+    pool.lose();
+  }
+}
+
+void ResourceMonitor::try_suspect(const TrialOptions& order, Account& account, Memory memory,
+                                  Clock::time_point deadline) {
+  const Clock::time_point start = Clock::now();
+  // A slow leak needs longer to show.
+  const double patience_seconds = 0.25 * (1 << std::min(account.clearings, 3));
+  for (const std::string& line : account.lines) {
+    const auto [bytes, failure] =
+        check_for_leak(client_, order, line, memory, patience_seconds, deadline);
+    if (failure) {
+      note({.level = Level::failure,
+            .kind = "fails_when_repeated",
+            .target = order.target,
+            .text = fmt::format("{} passed '{}', and failed when that was repeated: {}: {}",
+                                order.target, line, name_of(failure->symptom), failure->detail)});
+      break;
+    }
+    if (bytes) {
+      const bool on_host = memory == Memory::host;
+      note(
+          {.kind = on_host ? "leak" : "device_leak",
+           .target = order.target,
+           .text = fmt::format("{} leaks {} memory, so its worker is replaced as it grows: about "
+                               "{} are lost in the two or three calls of {}",
+                               order.target, on_host ? "host" : "GPU", spell_bytes(*bytes), line)});
+      account.leaks = true;
+      if (on_host) {
+        client_.pool().lose();  // The test of a GPU has had it replaced already.
+      }
+      return;
+    }
+  }
+  account = {.clearings = account.clearings + 1};
+  // Tests that find nothing get a twentieth of the time at most.
+  next_test_ = after(Clock::now(), 20 * seconds_since(start));
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,70 @@
+// Watches what targets do besides computing: leaks and floods of output. Each gets one notice.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "harness/supervisor/workers/leak_check.hpp"
+#include "harness/supervisor/workers/shortage.hpp"
+
+namespace ulpfuzz {
+
+class ResourceMonitor {
+ public:
+  explicit ResourceMonitor(WorkerClient& client) : client_(client) {}
+
+  [[nodiscard]] Retries& retries() { return retries_; }
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+
+  /// Adds it, unless there is one of its kind for its target.
+  void note(Notice notice);
+
+  /// Charges growth to the target, which is empty for a race. True if a review is due.
+  bool observe(const std::string& target, const std::string& line, const Reply& reply);
+
+  /// After a batch of `cases`: notes a flood, tests a suspect, and replaces a worker that has
+  /// grown.
+  void review(const TrialOptions& order, std::int64_t cases, Clock::time_point deadline);
+
+ private:
+  /// The growth of one kind of memory during one target's cases, since it was last cleared.
+  struct Account {
+    std::int64_t bytes = 0;
+    int rises = 0;
+    int clearings = 0;
+    bool leaks = false;
+    std::deque<std::string> lines;  ///< The last cases that a rise was seen after.
+  };
+
+  struct Record {
+    std::array<Account, 2> accounts;
+    std::int64_t printed = 0;
+    std::int64_t cases = 0;
+  };
+
+  /// One kind of memory, in the worker on duty.
+  struct Gauge {
+    std::optional<std::int64_t> first;
+    std::int64_t mark = 0;  ///< Buffers come and go, so only what passes it is growth.
+    std::int64_t leaked = 0;
+  };
+
+  void charge(const std::string& target, const std::string& line, const Reply& reply,
+              Memory memory);
+  [[nodiscard]] bool is_suspect(const Account& account) const;
+  [[nodiscard]] bool has_outgrown_worker() const;
+  void try_suspect(const TrialOptions& order, Account& account, Memory memory,
+                   Clock::time_point deadline);
+
+  WorkerClient& client_;
+  Retries retries_;
+  std::vector<Notice> notices_;
+  std::map<std::string, Record> records_;
+  std::int64_t generation_ = 0;
+  std::array<Gauge, 2> gauges_;
+  Clock::time_point next_test_;
+};
+
+}  // namespace ulpfuzz

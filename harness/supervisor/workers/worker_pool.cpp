@@ -1,0 +1,164 @@
+#include "harness/supervisor/workers/worker_pool.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "core/util/errors.hpp"
+#include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/os/interrupt.hpp"
+#include "harness/supervisor/workers/shortage.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A run with no end in time gives up after an outage of this many timeouts.
+constexpr double most_timeouts = 60;
+constexpr double first_pause_seconds = 0.05;
+constexpr double longest_pause_seconds = 5;
+
+}  // namespace
+
+bool pause_for(double seconds, Clock::time_point deadline) {
+  const Clock::time_point end = std::min(after(Clock::now(), seconds), deadline);
+  while (Clock::now() < end && !was_interrupted()) {
+    std::this_thread::sleep_until(std::min(end, after(Clock::now(), 0.05)));
+  }
+  return Clock::now() < deadline && !was_interrupted();
+}
+
+WorkerPool::WorkerPool(WorkerSettings settings) : settings_(std::move(settings)) {
+  StartingWorker first(settings_);
+  enlist(first);
+  capabilities_ = first.capabilities();
+  // Later workers must not choose otherwise.
+  settings_.setup.device = capabilities_.device.id;
+  settings_.setup.max_memory = capabilities_.device.memory;
+}
+
+void WorkerPool::enlist(StartingWorker& starting) {
+  worker_ = starting.enlist(settings_.compile_timeout_seconds);
+  ++generation_;
+  outage_.reset();
+}
+
+bool WorkerPool::staff(Clock::time_point deadline, const std::function<void()>& tick) {
+  std::erase_if(leaving_, [](const auto& worker) { return worker->has_gone(); });
+  if (worker_) {
+    start_spare();
+    return true;
+  }
+  if (!outage_ && try_to_start()) {
+    return true;
+  }
+  // The device may take only one process, or have room for only one.
+  clear_device();
+  const double timeout = settings_.timeout_seconds;
+  do {
+    tick();
+    const double pause = std::ldexp(first_pause_seconds, std::min(outage_->tries - 1, 10));
+    if (!pause_for(std::min({pause, timeout / 4, longest_pause_seconds}), deadline)) {
+      return false;
+    }
+    if (try_to_start()) {
+      return true;
+    }
+  } while (seconds_since(outage_->since) < timeout);
+  if (deadline == no_deadline && seconds_since(outage_->since) > most_timeouts * timeout) {
+    throw Unavailable(fmt::format("no worker could start for {:.0f} s: {}",
+                                  seconds_since(outage_->since), outage_->why));
+  }
+  return false;
+}
+
+bool WorkerPool::try_once_more() {
+  clear_device();
+  try {
+    return try_to_start();
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+bool WorkerPool::try_to_start() {
+  const bool was_spare = spare_ != nullptr;
+  std::string why;
+  try {
+    const std::unique_ptr<StartingWorker> starting =
+        was_spare ? std::move(spare_) : std::make_unique<StartingWorker>(settings_);
+    // Imports run side by side. Contexts do not: making one would hold up the first case.
+    if (std::ranges::any_of(settings_.setup.plugins, needs_python)) {
+      start_spare();
+    }
+    enlist(*starting);
+    return true;
+  } catch (const Unavailable& error) {
+    why = error.what();
+  } catch (const UsageError& error) {
+    // The plugins have loaded before, but perhaps not beside another worker.
+    if (!keeps_spare_ && !tells_of_no_memory(error.what())) {
+      throw;
+    }
+    why = error.what();
+  }
+  outage_ =
+      outage_ ? Outage{outage_->since, why, outage_->tries + 1} : Outage{Clock::now(), why, 1};
+  return false;
+}
+
+void WorkerPool::start_spare() {
+  if (keeps_spare_ && !spare_) {
+    try {
+      spare_ = std::make_unique<StartingWorker>(settings_);
+    } catch (const Unavailable&) {
+      keeps_spare_ = false;
+    }
+  }
+}
+
+void WorkerPool::tend() {
+  if (spare_) {
+    spare_->tend();
+  }
+}
+
+void WorkerPool::dismiss() { worker_.reset(); }
+
+void WorkerPool::lose() {
+  dismiss();
+  keeps_spare_ = true;
+}
+
+void WorkerPool::let_go() {
+  const WorkerStatus& worker_status = worker_->worker_status();
+  std::int64_t bytes = 0;
+  for (int i = 0; i < std::clamp<int>(worker_status.buffer_count, 0, worker_status.buffers.size());
+       ++i) {
+    bytes += worker_status.buffers.at(i).bytes;
+  }
+  // What a large case holds may be needed by the next.
+  if (bytes < capabilities_.device.memory / 8) {
+    leaving_.resize(std::min<std::size_t>(leaving_.size(), 1));
+    worker_->kill();
+    leaving_.insert(leaving_.begin(), std::move(worker_));
+  }
+  lose();
+}
+
+void WorkerPool::clear_device() {
+  keeps_spare_ = false;
+  spare_.reset();
+  leaving_.clear();
+}
+
+void WorkerPool::settle() {
+  tend();
+  if (!spare_ || !spare_->is_idle()) {
+    clear_device();
+  }
+  leaving_.clear();
+}
+
+}  // namespace ulpfuzz

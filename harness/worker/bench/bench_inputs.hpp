@@ -1,0 +1,77 @@
+// The inputs that the targets of a race share, and what is known of their outputs.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "harness/worker/trial/invocation.hpp"
+#include "harness/worker/trial/operands.hpp"
+
+namespace ulpfuzz {
+
+/// A case has two casts of values at the same addresses. Targets warm up on the decoy and are
+/// timed on the real one, so a result that is kept from an earlier call is wrong.
+enum class Cast { real, decoy };
+
+class BenchInputs {
+ public:
+  /// What a call left behind.
+  struct Aftermath {
+    std::optional<Verdict> damage;
+    std::uint64_t checksum = 0;
+  };
+
+  BenchInputs(const WorkerContext& context, const Case& test, std::int64_t alignment);
+
+  [[nodiscard]] Cast cast() const { return cast_; }
+
+  /// Fills the inputs. Throws std::bad_alloc.
+  void show(Cast cast);
+
+  /// A target holds one result at a time, so its variants release each other's.
+  void hand_over(const std::string& target, Invocation& next);
+
+  /// Restores what the last call changed, and readies one target's outputs and workspace.
+  void reset(const Case& test, bool own_outputs, std::span<const std::int64_t> workspace);
+
+  /// The target may have changed the inputs that `overwrites` names.
+  Aftermath inspect(std::span<const Buffer> outputs, std::span<const std::string> overwrites);
+
+  /// Poisons outputs that a target allocated, which its allocator will hand out again.
+  void spoil(std::span<const Buffer> outputs);
+
+  /// The verdict on an output with this checksum, if one has been judged under the same budget.
+  [[nodiscard]] const Verdict* recall(std::uint64_t checksum, const Budget& budget) const;
+
+  /// `own` is the case with the target's outputs, of which some may be optional.
+  Verdict judge_outputs(const Case& own, std::vector<Buffer> outputs, std::uint64_t checksum,
+                        const Budget& budget);
+
+ private:
+  struct Judged {
+    Cast cast;
+    std::uint64_t checksum;
+    Budget budget;
+    Verdict verdict;
+  };
+
+  [[nodiscard]] const Case& test() const { return cast_ == Cast::real ? real_ : decoy_; }
+  [[nodiscard]] const CaseInputs& inputs() const {
+    return cast_ == Cast::real ? real_inputs_ : decoy_inputs_;
+  }
+  [[nodiscard]] bool can_spoil(const Buffer& output) const;
+
+  const WorkerContext& context_;
+  Case real_;
+  Case decoy_;
+  CaseInputs real_inputs_;
+  CaseInputs decoy_inputs_;
+  std::int64_t alignment_;
+  Cast cast_ = Cast::decoy;
+  bool is_damaged_ = false;
+  std::vector<Judged> judged_;
+  std::map<std::string, Invocation*> last_invocations_;  ///< By target.
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,14 @@
+// The yardsticks that a run's timings are held against.
+#pragma once
+
+#include "harness/worker/trial/worker_context.hpp"
+
+namespace ulpfuzz {
+
+/// Times no work at all.
+Lap time_nothing(Device& device);
+
+/// Times a large copy in the way that targets are timed.
+Calibration calibrate(const WorkerContext& context);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,53 @@
+// The harness's own kernels. Each is only enqueued; the caller checks for errors.
+#pragma once
+
+#include <span>
+
+#include <cuda_runtime_api.h>
+
+#include "harness/worker/memory/view.hpp"
+
+namespace ulpfuzz {
+
+/// A `Buffer` as a kernel's argument.
+struct Contents {
+  View view;
+  ValueProgram program;
+  bool has_values = false;
+  bool written = false;
+  std::uint64_t poison = 0;
+  std::uint64_t canary = 0;
+  void* copy = nullptr;  ///< Where an inspection packs the elements of a written view, if anywhere.
+};
+
+/// A launch costs more than a small buffer's work, so one takes up to this many.
+inline constexpr int most_in_a_launch = 4;
+
+void enqueue_fill(std::span<const Contents> buffers, cudaStream_t stream);
+
+/// What the blocks of an inspection have found so far.
+struct Findings {
+  Inspection of[most_in_a_launch];
+  unsigned blocks_done = 0;
+};
+
+/// `gathered` is in device memory, and is as new before and after. `result` is in pinned memory.
+void enqueue_inspection(std::span<const Contents> buffers, Findings* gathered, Findings* result,
+                        cudaStream_t stream);
+
+/// In pinned memory, where the host and the device both see it.
+struct Gate {
+  volatile int is_open;
+  volatile int gave_up;
+};
+
+/// Keeps the stream waiting until the host opens the gate, or for `patience_seconds` at most,
+/// and then for `delay_seconds` more.
+void enqueue_gate(Gate* gate, double patience_seconds, double delay_seconds, cudaStream_t stream);
+
+/// Reads `zeros` through the cache. Writing would leave lines for the next kernel to write back.
+void enqueue_cache_sweep(void* zeros, std::int64_t bytes, cudaStream_t stream);
+
+void enqueue_gather(const View& view, const Box& box, void* packed, cudaStream_t stream);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,135 @@
+// All that the harness needs of the place where targets run.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <ulpfuzz/abi.h>
+
+#include "core/util/executor.hpp"
+#include "harness/protocol/messages.hpp"
+#include "harness/worker/memory/buffer.hpp"
+
+namespace ulpfuzz {
+
+/// Work on the device failed, and the device is of no further use to this process.
+class DeviceFault : public std::runtime_error {
+ public:
+  DeviceFault(Symptom symptom, const std::string& what)
+      : std::runtime_error(what), symptom_(symptom) {}
+  [[nodiscard]] Symptom symptom() const { return symptom_; }
+
+ private:
+  Symptom symptom_;
+};
+
+/// A range of addresses of which only the middle is mapped, with a fence on either side.
+class Region {
+ public:
+  virtual ~Region() = default;
+
+  /// Maps exactly `bytes`, a multiple of the device's granule. The contents are lost. Throws
+  /// std::bad_alloc if the device has no room.
+  virtual void resize(std::int64_t bytes) = 0;
+
+  [[nodiscard]] virtual std::span<std::byte> mapped() const = 0;
+};
+
+/// What the timer saw of one call.
+struct Lap {
+  double seconds = 0;          ///< Until the work on the call's stream was done.
+  double joining_seconds = 0;  ///< From then until that on every stream was, if the call was held.
+  double host_seconds = 0;     ///< Until the call returned.
+  bool waited = false;         ///< It was held, and had not returned when the patience ended.
+};
+
+enum class StreamKind {
+  non_blocking,  ///< Nothing is ordered with it unless it asks to be. A device starts with this
+                 ///< one.
+  blocking,      ///< Work on the default stream is ordered with it.
+  default_stream,
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual DeviceInfo info() const = 0;
+  [[nodiscard]] virtual Limits limits() const = 0;
+
+  /// What no process has taken, of memory that is not the host's.
+  [[nodiscard]] virtual std::optional<std::int64_t> free_bytes() const { return std::nullopt; }
+
+  /// The unit of mapping, in bytes.
+  [[nodiscard]] virtual std::int64_t granule() const = 0;
+  virtual std::unique_ptr<Region> reserve() = 0;
+
+  /// Memory with no fence, which is freed with its last owner. Throws std::bad_alloc.
+  virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
+
+  /// Fills a buffer that has no values during a call. It is done when this returns, whatever is
+  /// on the stream, since the target may go on to use it on any other.
+  virtual void fill_now(const Buffer& buffer) = 0;
+
+  /// Sets every slot. It may still be under way on the stream when this returns.
+  virtual void fill(std::span<const Buffer> buffers) = 0;
+
+  /// Compares every slot with what `fill` put there, on the device.
+  virtual std::vector<Inspection> inspect(std::span<const Buffer> buffers) = 0;
+
+  /// A box of elements, packed, in host memory that is valid until this thread's next call.
+  /// Called from many threads.
+  virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
+
+  /// On the stream.
+  virtual void copy(void* destination, const void* source, std::int64_t bytes) = 0;
+
+  /// Waits for all work, on every stream. Throws DeviceFault.
+  virtual void synchronise() = 0;
+
+  virtual void start_timer() = 0;
+  /// Synchronises, and gives the seconds that the work since `start_timer` took.
+  virtual double stop_timer() = 0;
+  [[nodiscard]] virtual Lap last_lap() const = 0;
+
+  /// Has the next `start_timer` empty the cache and hold every stream back until `stop_timer`, so
+  /// that the time to queue the work does not count. A call that waits for the device gets it
+  /// after `patience_seconds`. Throws std::bad_alloc.
+  virtual void hold_next_call(double patience_seconds) = 0;
+
+  /// Without streams, all work is done by the time that a call returns, and the next four functions
+  /// do nothing.
+  [[nodiscard]] virtual bool has_streams() const { return false; }
+
+  /// Chooses what "the stream" is from now on. The device must be idle.
+  virtual void use_stream(StreamKind /*kind*/) {}
+
+  /// Keeps the stream busy until the next call has returned or `inspect` is called, and then for
+  /// long enough that work on any other stream overtakes it. A call that waits for the stream gets
+  /// it after `patience_seconds`.
+  virtual void stall(double /*patience_seconds*/) {}
+
+  /// If the stream is stalled, lets it go on, and waits for it.
+  virtual void end_stall() {}
+
+  /// True from `stall` until something lets the stream go on, whether or not the patience is over.
+  [[nodiscard]] virtual bool is_stalled() const { return false; }
+
+  [[nodiscard]] virtual void* stream() const = 0;
+
+  /// Runs a kernel that the host compiler built, with its threads in an order that the seed gives.
+  /// Throws std::runtime_error if it cannot.
+  virtual void launch(const ulpfuzz_launch& launch, std::uint64_t seed, bool clears_shared) = 0;
+};
+
+std::unique_ptr<Device> open_cpu_device(Executor& executor);
+
+/// Throws Unavailable, saying why, if there is no such GPU or no driver.
+std::unique_ptr<Device> open_cuda_device(int ordinal, int threads);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,53 @@
+// What lies in and around an operand before a call, and what it means if that has changed.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/case/case.hpp"
+#include "core/case/verdict.hpp"
+#include "generators/values/source.hpp"
+#include "harness/worker/memory/view.hpp"
+
+namespace ulpfuzz {
+
+/// A case calls its target twice. An overrun faults at once only beside a fence, so buffers lie
+/// against one fence and then the other; and no fixed poison can differ from every right result.
+enum class Round { against_upper_fence, against_lower_fence };
+
+/// A view and what it holds before the target is called.
+struct Buffer {
+  std::string name;
+  View view;
+  const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
+  std::optional<std::uint64_t> poison;  ///< None if it is cleared, or someone else filled it.
+  std::uint64_t canary = 0;
+  bool written = false;  ///< The target may change its elements.
+  bool wanted = false;   ///< The host reads its elements after the next inspection.
+
+  [[nodiscard]] bool holds(const void* address) const;
+};
+
+std::uint64_t poison_for(Dtype dtype, Round round);
+std::uint64_t canary_for(const Buffer& buffer, Round round);
+
+/// The bytes to map for an operand: whole granules, and at least one.
+std::int64_t mapped_bytes(const Operand& operand, std::int64_t alignment, std::int64_t granule);
+
+/// The operand in its mapped memory, as near to the round's fence as its alignment allows.
+View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t alignment,
+             Round round);
+
+/// Elements that someone else laid out, with nothing around them.
+View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides);
+
+/// A failure, if the inspection found the buffer's canaries or inputs changed.
+/// The elements of the inputs that `overwrites` names may change.
+std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found,
+                                 std::span<const std::string> overwrites = {});
+
+/// What our allocators say when they refuse a target's request.
+std::string refusal_of(std::int64_t bytes);
+
+}  // namespace ulpfuzz

@@ -1,0 +1,83 @@
+// The allocator behind a framework's hook.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "harness/protocol/worker_status.hpp"
+#include "harness/worker/devices/device.hpp"
+
+namespace ulpfuzz {
+
+/// What a framework allocates during a call is poisoned and fenced as an output is. Unlike
+/// workspace it lasts until it is released, since frameworks keep tables and scratch space from
+/// call to call. Any thread may allocate and release.
+class Heap {
+ public:
+  /// Of fenced blocks. Each takes three times a fence's width of addresses, or more.
+  static constexpr std::size_t most_regions = 128;
+
+  explicit Heap(Device& device) : device_(device) {}
+
+  /// A call begins. It may take `room` bytes, which get the poison of `dtype`.
+  void open(Dtype dtype, Round round, std::int64_t room, Cleared cleared = Cleared::nothing);
+
+  /// Null for no bytes. Outside a call, or with too many blocks alive, the memory is not fenced.
+  /// Throws std::bad_alloc or DeviceFault.
+  void* allocate(std::int64_t bytes);
+
+  /// Null where `allocate` would give memory that is not fenced, or refuse.
+  void* allocate_if_fenced(std::int64_t bytes);
+
+  /// Work that uses the memory may still be under way. False if the memory is not the heap's.
+  bool release(void* address);
+
+  /// The bytes of the fenced block that starts at an address; 0 if there is none.
+  [[nodiscard]] std::int64_t size_of(const void* address) const;
+
+  /// For a signal handler: tells the supervisor of the block in whose fence a fault lies, if any.
+  void note_fault(WorkerStatus& worker_status) const;
+
+  /// The block of this call that an address lies in, or null.
+  [[nodiscard]] const Buffer* home_of(const void* address) const;
+
+  /// The call is over. Gives a failure if it wrote beside one of its blocks. Throws DeviceFault.
+  std::optional<Verdict> close();
+
+  /// Gives back what a large case took, on an idle device.
+  void trim();
+
+ private:
+  struct Block {
+    std::unique_ptr<Region> region;
+    Buffer buffer;
+    bool fresh = true;  ///< Of this call.
+  };
+
+  /// Null if no more regions can be had. Throws std::bad_alloc.
+  void* allocate_fenced(std::int64_t bytes);
+  [[nodiscard]] bool is_sweep_due() const;
+  /// Null if no more can be had.
+  std::unique_ptr<Region> take_region(std::int64_t bytes);
+  void inspect(const std::vector<Buffer>& buffers);
+  /// Makes released blocks spare, once the device is done with them and they have been inspected.
+  void sweep();
+  void unmap_large_spares();
+
+  Device& device_;
+  mutable std::mutex mutex_;
+  bool in_call_ = false;
+  Dtype dtype_ = Dtype::u8;
+  Round round_ = Round::against_upper_fence;
+  bool clears_ = false;
+  std::int64_t room_ = 0;
+  std::optional<Verdict> damage_;
+  std::map<const void*, Block> live_;
+  std::vector<Block> released_;
+  std::vector<std::unique_ptr<Region>> spare_;
+  std::map<const void*, std::shared_ptr<void>> unfenced_;
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,350 @@
+#include "harness/worker/trial/trial.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "generators/values/contents.hpp"
+#include "harness/worker/trial/aliases.hpp"
+#include "harness/worker/trial/dump.hpp"
+#include "harness/worker/trial/invocation.hpp"
+#include "harness/worker/trial/stream_check.hpp"
+#include "oracles/judge.hpp"
+#include "oracles/op.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// The seed picks an eighth of the cases for the checks that cost further calls. 0, which shrinking
+/// tends to, is among those picked.
+bool gets_more_calls(const Case& test) { return test.seed % 8 == 0; }
+
+/// Of the largest operand, for a call with other values, which may have to be judged too.
+constexpr std::int64_t most_elements_for_other_values = 1 << 16;
+
+/// Of the largest operand, for keeping earlier results in memory and for a call with late inputs.
+constexpr std::int64_t most_elements_for_contract_checks = 1 << 24;
+
+/// Keeps the counts and errors of a verdict that had passed.
+Verdict failing(Verdict verdict, Symptom symptom, std::string evidence) {
+  verdict.outcome = Outcome::fail;
+  verdict.symptom = symptom;
+  verdict.worst.reset();
+  verdict.detail = std::move(evidence);
+  return verdict;
+}
+
+class Trial {
+ public:
+  Trial(const WorkerContext& context, const LoadedTarget& target, const Case& test,
+        const TrialOptions& order)
+      : context_(context),
+        target_(target.info),
+        test_(test),
+        order_(order),
+        inputs_(test),
+        problem_{test, inputs_, context.executor},
+        invocation_(target, test, context, order.schedule),
+        checks_contract_(largest_operand(test) <= most_elements_for_contract_checks),
+        keeps_results_(checks_contract_ && target_.lasting_outputs),
+        aliases_(target_, test) {
+    if (order.cleared == Cleared::shared) {
+      invocation_.clear_shared_memory();
+    }
+  }
+
+  Verdict run() {
+    if (std::optional<Verdict> refusal = admit()) {
+      return *refusal;
+    }
+    if (!order_.dump.empty()) {
+      dump_problem(order_.dump, problem_, inputs_);
+    }
+    if (order_.oracle_only) {
+      return Verdict::skip("only the oracle ran", first_values(problem_));
+    }
+
+    if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
+      return *trouble;
+    }
+    const std::uint64_t first_checksum = checksum_;
+    Verdict first = judged(false);
+    if (first.outcome != Outcome::pass && !may_be_unwritten(first)) {
+      return first;
+    }
+
+    if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
+      // An error may yet be taken for want of memory, which must not hide a wrong result.
+      const bool is_slight =
+          trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
+      return is_slight && first.outcome == Outcome::fail ? first : *trouble;
+    }
+    const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
+    right_checksums_ = {first_checksum, checksum_};
+    return verdict.outcome == Outcome::pass && order_.judge ? with_further_checks(verdict)
+                                                            : verdict;
+  }
+
+  /// Gives back what the case took, and adds what was seen besides the verdict.
+  Reply finish(Verdict verdict) {
+    if (!lost_device_) {
+      context_.device.use_stream(StreamKind::non_blocking);
+      invocation_.release();
+      context_.arena.trim();
+      context_.heap.trim();
+    }
+    if (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::unwritten &&
+        !invocation_.remark().empty()) {
+      verdict.detail += "; " + invocation_.remark();
+    }
+    verdict.unfenced = invocation_.is_unfenced();
+    if (!seconds_.empty()) {
+      verdict.target_seconds = std::ranges::min(seconds_);
+      verdict.warm_up_seconds = seconds_.front() - verdict.target_seconds;
+    }
+    return {std::move(verdict), lost_device_};
+  }
+
+ private:
+  std::optional<Verdict> admit() {
+    const std::int64_t bytes = context_.arena.bytes_for(test_, target_.domain.alignment);
+    // The oracle alone needs no room, but would take hours over a case that no device holds.
+    const std::int64_t limit =
+        std::max(context_.arena.limit(), order_.oracle_only ? std::int64_t{1} << 40 : 0);
+    if (bytes > limit) {
+      return Verdict::too_large(bytes, limit);
+    }
+    return order_.oracle_only ? std::nullopt : invocation_.offer();
+  }
+
+  /// Gives a verdict if the call itself went wrong.
+  std::optional<Verdict> invoke(const CaseInputs& inputs, Round round, const Delivery& delivery) {
+    std::optional<Verdict> trouble = invoke_once(inputs, round, delivery);
+    const bool again = !lost_device_ && invocation_.wants_another_call();
+    return again ? invoke_once(inputs, round, delivery) : trouble;
+  }
+
+  std::optional<Verdict> invoke(const CaseInputs& inputs, Round round) {
+    return invoke(inputs, round, ordinary_delivery(target_.default_stream));
+  }
+
+  std::optional<Verdict> invoke_once(const CaseInputs& inputs, Round round,
+                                     const Delivery& delivery) {
+    if (!keeps_results_) {
+      invocation_.release();
+    }
+    context_.device.use_stream(delivery.stream);
+    try {
+      context_.arena.lay_out(test_, inputs.sources(), target_.domain.alignment, round,
+                             target_.own_outputs, order_.cleared);
+    } catch (const std::bad_alloc&) {
+      return Verdict::skip(std::string(no_room),
+                           "the device has less free than when the run began");
+    }
+    context_.device.synchronise();
+    context_.heap.open(test_.outputs.front().dtype, round, context_.arena.room(), order_.cleared);
+    if (delivery.late_seconds > 0) {
+      context_.arena.delay_operands(delivery.late_seconds);
+    }
+    early_checksum_.reset();
+    std::optional<Verdict> trouble;
+    try {
+      trouble = invocation_.run([this] {
+        outputs_ = invocation_.outputs();
+        if (context_.device.is_stalled()) {
+          const bool is_whole = !inspect(false);
+          early_checksum_ = is_whole ? std::optional(checksum_) : std::nullopt;
+        }
+      });
+    } catch (const DeviceFault& fault) {
+      lost_device_ = true;
+      return Verdict::failure(fault.symptom(), fault.what());
+    }
+    const std::optional<Verdict> damage = context_.heap.close();
+    context_.executor.check();
+    if (!trouble) {
+      seconds_.push_back(invocation_.seconds());
+      aliases_.add_call(outputs_, context_.arena.buffers(), keeps_results_);
+    }
+    return trouble ? trouble : damage;
+  }
+
+  std::optional<Verdict> call(Round round) {
+    if (std::optional<Verdict> trouble = invoke(inputs_, round)) {
+      return trouble;
+    }
+    if (!order_.dump.empty()) {
+      DeviceOutputs outputs(outputs_, context_.device);
+      dump_outputs(order_.dump, problem_, outputs);
+    }
+    // A later result is mostly the same as the first, and is then not read.
+    return inspect(order_.judge && round == Round::against_upper_fence);
+  }
+
+  /// A target's own outputs have no canaries, and are there only for their checksums.
+  std::optional<Verdict> inspect(bool will_be_judged) {
+    std::vector<Buffer> buffers(context_.arena.buffers().begin(), context_.arena.buffers().end());
+    const std::size_t guarded = buffers.size();
+    if (target_.own_outputs) {
+      buffers.insert(buffers.end(), outputs_.begin(), outputs_.end());
+    }
+    const auto place_of = [&](const Buffer& output) {
+      return std::ranges::find(buffers, output.name, &Buffer::name) - buffers.begin();
+    };
+    for (const Buffer& output : outputs_) {
+      buffers[place_of(output)].wanted = will_be_judged;
+    }
+    const std::vector<Inspection> found = context_.device.inspect(buffers);
+    for (std::size_t i = 0; i < guarded; ++i) {
+      if (std::optional<Verdict> damage = damage_in(buffers[i], found[i], target_.overwrites)) {
+        return damage;
+      }
+    }
+    checksum_ = 0;
+    copies_.clear();
+    for (const Buffer& output : outputs_) {
+      checksum_ = random_word(checksum_, found[place_of(output)].checksum);
+      copies_.push_back(found[place_of(output)].copy);
+    }
+    return std::nullopt;
+  }
+
+  Verdict judged(bool follows_poison) {
+    if (!order_.judge) {
+      return {};
+    }
+    DeviceOutputs outputs(outputs_, context_.device, copies_);
+    return judge(problem_, {order_.budget, order_.records, follows_poison, order_.profile},
+                 outputs);
+  }
+
+  /// Where the poison is also a possible result, only the second call tells.
+  [[nodiscard]] bool may_be_unwritten(const Verdict& verdict) const {
+    const auto ambiguous = [](const Buffer& output) {
+      return output.poison && !has_distinct_poison(output.view.dtype);
+    };
+    return verdict.outcome == Outcome::fail && std::ranges::any_of(outputs_, ambiguous);
+  }
+
+  /// The two calls gave different bits, so the second is judged too.
+  Verdict with_second_result(const Verdict& first) {
+    const Verdict second = judged(true);
+    const bool second_is_worse =
+        second.outcome != Outcome::pass ||
+        (first.outcome == Outcome::pass && second.errors.budget_used > first.errors.budget_used);
+    Verdict verdict = second_is_worse ? second : first;
+    verdict.errors = largest_of(first.errors, second.errors);
+    verdict.repeatable = false;
+    if (verdict.outcome == Outcome::pass && order_.judge && order_.budget.deterministic) {
+      verdict.outcome = Outcome::fail;
+      verdict.symptom = Symptom::nondeterministic;
+      verdict.detail = "two calls on the same inputs gave different bits, each within the budget";
+    }
+    return verdict;
+  }
+
+  /// Calls with other values at the same addresses. That shows a result which was kept from an
+  /// earlier call, and shows it again in a replay. Other faults that these values meet are left to
+  /// the cases that have such values, unless they end the worker.
+  Verdict with_third_call(Verdict verdict) {
+    const std::uint64_t earlier_checksum = checksum_;
+    const Case other = with_other_values(test_);
+    const CaseInputs inputs(other);
+    if (std::optional<Verdict> trouble = invoke(inputs, Round::against_lower_fence)) {
+      return lost_device_ ? *trouble : verdict;
+    }
+    if (inspect(false) || checksum_ != earlier_checksum) {
+      return verdict;
+    }
+    DeviceOutputs outputs(outputs_, context_.device);
+    if (const Verdict third = judge({other, inputs, context_.executor}, {order_.budget}, outputs);
+        third.outcome == Outcome::fail) {
+      return failing(
+          verdict, third.symptom,
+          "given other values at the same addresses, it repeated its result: " + third.detail);
+    }
+    return verdict;
+  }
+
+  /// Calls with the case's own values once more. Gives a failure unless the result is right again.
+  std::optional<Verdict> repeat(const Delivery& delivery) {
+    std::optional<Verdict> trouble = invoke(inputs_, Round::against_lower_fence, delivery);
+    trouble = trouble ? trouble : inspect(false);
+    if (!trouble && std::ranges::count(right_checksums_, checksum_) == 0) {
+      trouble = judged(false);
+    }
+    if (trouble && trouble->outcome != Outcome::pass) {
+      return trouble->outcome == Outcome::fail ? trouble : std::nullopt;
+    }
+    return early_checksum_.value_or(checksum_) == checksum_ ? std::nullopt
+                                                            : std::optional(unjoined_work());
+  }
+
+  /// For a case whose values are right. These faults come last, so that they hide no wrong value.
+  Verdict with_further_checks(Verdict verdict) {
+    if (gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values) {
+      verdict = with_third_call(verdict);
+    }
+    if (verdict.outcome != Outcome::pass || lost_device_) {
+      return verdict;
+    }
+    std::optional<Verdict> fault;
+    if (gets_more_calls(test_) && checks_contract_ && context_.device.has_streams()) {
+      fault =
+          check_streams({.on_default_stream = target_.default_stream,
+                         .host_seconds = context_.device.last_lap().host_seconds,
+                         .repeat = [this](const Delivery& delivery) { return repeat(delivery); },
+                         .has_lost_device = [this] { return lost_device_; }});
+    }
+    fault = fault ? fault : aliases_.failure();
+    return fault ? failing(verdict, fault->symptom, fault->detail) : verdict;
+  }
+
+  const WorkerContext& context_;
+  const TargetInfo& target_;
+  const Case& test_;
+  const TrialOptions& order_;
+  CaseInputs inputs_;
+  Problem problem_;
+  Invocation invocation_;
+  bool checks_contract_;
+  bool keeps_results_;  ///< No result is released until the case is over.
+  AliasCheck aliases_;
+  std::vector<Buffer> outputs_;
+  std::vector<const void*> copies_;  ///< Of each output, from the last inspection.
+  std::uint64_t checksum_ = 0;
+  std::vector<double> seconds_;  ///< Of each call.
+  std::array<std::uint64_t, 2> right_checksums_ = {};
+  /// Of the outputs at the moment that the call's stream was done, if the inputs were late.
+  std::optional<std::uint64_t> early_checksum_;
+  bool lost_device_ = false;
+};
+
+}  // namespace
+
+Case with_other_values(Case test) {
+  const Signature& signature = find_op(test.op).signature;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
+  }
+  test.seed = ~test.seed;
+  return within_contents(std::move(test), signature);
+}
+
+Reply run_trial(const WorkerContext& context, const LoadedTarget& target, const Case& test,
+                const TrialOptions& order) {
+  const Clock::time_point start = Clock::now();
+  Trial trial(context, target, test, order);
+  Verdict verdict;
+  try {
+    verdict = trial.run();
+  } catch (const std::bad_alloc&) {
+    verdict = Verdict::skip(std::string(no_room), "there was none left to judge the case in");
+  } catch (const Interrupted&) {
+    return {.retiring = trial.finish({}).retiring};
+  }
+  Reply reply = trial.finish(std::move(verdict));
+  reply.verdict->total_seconds = seconds_since(start);
+  return reply;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,21 @@
+// What a worker keeps from case to case.
+#pragma once
+
+#include <unordered_set>
+
+#include "harness/protocol/worker_status.hpp"
+#include "harness/worker/memory/arena.hpp"
+#include "harness/worker/memory/heap.hpp"
+
+namespace ulpfuzz {
+
+struct WorkerContext {
+  Device& device;
+  Arena& arena;
+  Heap& heap;
+  Executor& executor;
+  WorkerStatus& worker_status;
+  std::unordered_set<std::uint64_t>& compiled_forms;  ///< See invocation.cpp.
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,95 @@
+// Softmax, its logarithm, and the loss that is made from it.
+#include "kernels/lines/softmax.cuh"
+#include "kernels/rows/row_softmax.cuh"
+
+namespace ulpfuzz::kernels {
+namespace {
+
+template <class C>
+struct LogSoftmax : LogSumExp<C> {
+  static constexpr LineKind kind = LineKind::normalisation;
+
+  static __device__ C result(const typename LogSumExp<C>::State& line, C x) {
+    return (x - line.base) - std::log(line.sum.high);
+  }
+};
+
+template <class C>
+struct CrossEntropy : LogSumExp<C> {
+  static constexpr LineKind kind = LineKind::loss;
+
+  static __device__ C result(const typename LogSumExp<C>::State& line, C labelled) {
+    return -LogSoftmax<C>::result(line, labelled);
+  }
+};
+
+/// One team takes a whole row, so a few very long ones would leave most of the device idle.
+bool suits_teams(const Call& call) {
+  const Tensor x = call.input();
+  const std::int64_t rows = x.size(0, call.axis());
+  return x.size(call.axis() + 1, x.rank()) == 1 && x.extent(call.axis()) >> 18 < rows;
+}
+
+template <template <class, class> class RowOp, template <class> class LineOp>
+void run_tuned(const Call& call) {
+  with_tuned_type(call.dtype(), [&]<class T>(T) {
+    if (suits_teams(call)) {
+      run_rows<T>(call, call.axis(), RowOp<T, LibraryMaths>{call.output().data<T>()});
+    } else {
+      run_lines<LineOp<float>, T>(call, safe_narrow_reach);
+    }
+  });
+}
+
+template <template <class, class> class RowOp>
+void run_fast(const Call& call) {
+  with_tuned_type(call.dtype(), [&]<class T>(T) {
+    run_rows<T>(call, call.axis(), RowOp<T, IntrinsicMaths>{call.output().data<T>()});
+  });
+}
+
+void run_tuned_loss(const Call& call) {
+  with_tuned_type(call.dtype(), [&]<class T>(T) {
+    if (suits_teams(call)) {
+      run_rows<T>(call, call.axis(), RowCrossEntropy<T>{labels_of(call), call.output().data<T>()});
+    } else {
+      run_lines<CrossEntropy<float>, T>(call, safe_narrow_reach);
+    }
+  });
+}
+
+/// The steps are those that `exponentials_budget` counts. A term's exp2 also has 2 units for each
+/// unit of its depth below the maximum, which the scale or the growth with the length covers.
+constexpr Budget tuned_budget = {
+    .slack = exponentials_budget.slack, .growth = Growth::log, .deterministic = true};
+
+/// __expf has 5 + 2.35 d units at depth d, and softmax's scale grows with d. __fdividef has 4 more
+/// than a division, and __logf at most 4 more than logf, since log_softmax's scale is at least 1.
+constexpr Budget fast_budget = {
+    .slack = tuned_budget.slack + 4, .growth = Growth::log, .deterministic = true};
+
+Target contiguous_target(const std::string& name, const Budget& budget, void (*run)(const Call&),
+                         bool last_axis_only = false, std::vector<Mix> mixes = {}) {
+  return {{.name = name,
+           .dtypes = tuned_dtypes,
+           .mixes = std::move(mixes),
+           .domain =
+               {.last_axis_only = last_axis_only, .offsets = true, .empty = true, .in_place = true},
+           .budget = budget},
+          run};
+}
+
+const Target softmax_targets[] = {
+    line_target<Softmax>("softmax", exponentials_budget),
+    line_target<LogSoftmax>("log_softmax", exponentials_budget),
+    line_target<CrossEntropy>("cross_entropy", exponentials_budget, narrow_labels()),
+    contiguous_target("softmax/tuned", tuned_budget, run_tuned<RowSoftmax, Softmax>),
+    contiguous_target("log_softmax/tuned", tuned_budget, run_tuned<RowLogSoftmax, LogSoftmax>),
+    contiguous_target("cross_entropy/tuned", tuned_budget, run_tuned_loss, true,
+                      narrow_labels(tuned_dtypes)),
+    contiguous_target("softmax/fast", fast_budget, run_fast<RowSoftmax>, true),
+    contiguous_target("log_softmax/fast", fast_budget, run_fast<RowLogSoftmax>, true),
+};
+
+}  // namespace
+}  // namespace ulpfuzz::kernels
