@@ -4,6 +4,9 @@
 set(libraries ulpfuzz_worker builtin_cpu builtin_cpu64 builtin_cuda specimens_cpu specimens_cpu64
   specimens_cuda)
 
+add_custom_target(specimens)
+add_dependencies(specimens specimens_cpu specimens_cpu64 specimens_cuda)
+
 # All that users run, without the tests.
 add_custom_target(product)
 add_dependencies(product ulpfuzz ulpfuzz-worker ${libraries})

@@ -9,7 +9,7 @@
 
 namespace ulpfuzz {
 
-/// Where a worker finds its end of the channel and its flight recorder.
+/// Where a worker finds its end of the channel and its status page.
 inline constexpr int channel_descriptor = 3;
 inline constexpr int status_descriptor = 4;
 

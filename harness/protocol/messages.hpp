@@ -1,7 +1,7 @@
 // What the supervisor and a worker say to each other. Both are always of the same build.
 //
 //     supervisor: Setup, then any number of Batch
-//     worker:     Greeting, then one Reply for each case or race
+//     worker:     Greeting, then one Reply for each case or benchmark
 #pragma once
 
 #include <cstdint>
@@ -83,7 +83,7 @@ struct BenchTarget {
   bool judge = true;
 };
 
-/// Targets that are timed in turn on one case. With no entrants, the device is calibrated.
+/// Targets that are timed in turn on one case. With no targets, the device is calibrated.
 struct BenchRequest {
   std::string line;
   std::vector<BenchTarget> bench_targets;
@@ -118,10 +118,10 @@ struct Reply {
   bool short_of_memory = false;
   std::vector<std::string> loaded_files;  ///< The code that was loaded since the last reply.
 
-  // Of a race, which has a verdict only if that ended it.
-  std::vector<Measurement> measurements;  ///< One for each entrant.
+  // Of a benchmark, which has a verdict only if that ended it.
+  std::vector<Measurement> measurements;  ///< One for each target.
   std::optional<Calibration> calibration;
-  int bench_target = 0;  ///< Whose that verdict is, from the flight recorder; 0 if it is for all.
+  int bench_target = 0;  ///< Whose that verdict is, from the status page; 0 if it is for all.
 };
 
 }  // namespace ulpfuzz

@@ -35,7 +35,7 @@ struct WorkerStatus {
   std::atomic<bool> may_compile;
   /// Which plugin is being loaded, counted from 1; 0 for none.
   std::atomic<int> loading;
-  /// Which entrant of a race has its turn, counted from 1; 0 for none.
+  /// Which target of a benchmark has its turn, counted from 1; 0 for none.
   std::atomic<int> bench_target;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;

@@ -1,4 +1,5 @@
-// What every command starts from: the configuration, and a worker with its plugins loaded.
+// What every command that loads plugins starts from: the options, the configuration, and a client
+// of a worker that has the plugins loaded.
 #pragma once
 
 #include <map>
@@ -14,7 +15,8 @@
 
 namespace ulpfuzz {
 
-/// One target in one dtype.
+/// One target in one dtype. Results, budgets and findings each belong to one of these, which the
+/// code calls their `subject`.
 struct TargetDtype {
   const TargetInfo* target;
   const Signature* signature;
@@ -75,7 +77,7 @@ class Session {
   [[nodiscard]] std::string replay_command(const std::string& target,
                                            const std::string& line) const;
 
-  /// The same for any subcommand: its words, and then the options that make this rig.
+  /// The same for any subcommand: its words, and then the options that make this session.
   [[nodiscard]] std::string command_for(Words words) const;
 
  private:

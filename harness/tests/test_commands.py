@@ -165,6 +165,13 @@ def test_bad_usage_names_the_place_and_writes_nothing(cpu, words, message):
     assert not list(cpu.folder.iterdir())
 
 
+def test_a_bundled_plugin_that_is_not_built_names_the_cure(cpu):
+    needed = f"{BUILD}/lib/ulpfuzz-worker {BUILD}/lib/lib*.so*"
+    cpu.shell(f"mkdir lib && cp {PROGRAM} . && cp {needed} lib", 0)
+    output = cpu.shell("./ulpfuzz list --plugin specimens --device cpu", 2)
+    assert "specimens.cpu.so has not been built yet; run ci/build" in output
+
+
 def test_help_and_version_are_no_errors(cpu):
     assert "--large" in cpu("run --help", 0)
     assert "ulpfuzz 0." in cpu.shell(f"{PROGRAM} --version", 0)

@@ -120,7 +120,7 @@ def test_what_cannot_fit_is_refused_before_the_oracle_starts(cpu):
 @pytest.mark.gpu
 def test_basic_arithmetic_has_the_same_bits_on_both_devices(cpu, gpu):
     files = [
-        ROOT / f"kernels/builtin/{name}.cu"
+        next(ROOT.glob(f"kernels/*/{name}.cu"))
         for name in ("binary", "unary", "reductions", "scans", "losses")
     ]
     flags = f"-I {ROOT} --nvcc-flags=--fmad=false"

@@ -37,17 +37,17 @@ fs::path path_of(const std::string& name, const Setup& setup, const std::string&
     return setup.libraries.at(name);
   }
   const std::string suffix = bundled_ending(device, setup.wave_width);
-  std::vector<std::string> bundled(adapter_names.begin(), adapter_names.end());
-  for (const fs::directory_entry& entry : fs::directory_iterator(bundled_folder())) {
-    if (const std::string file = entry.path().filename(); file.ends_with(suffix)) {
-      bundled.push_back(file.substr(0, file.size() - suffix.size()));
-    }
-  }
+  std::vector<std::string> bundled = {"builtin", "specimens"};
+  bundled.insert(bundled.end(), adapter_names.begin(), adapter_names.end());
   std::ranges::sort(bundled);
   if (!std::ranges::binary_search(bundled, name)) {
     throw UsageError(unknown_name("bundled plugin", name, bundled));
   }
-  return bundled_folder() / (name + suffix);
+  fs::path path = bundled_folder() / (name + suffix);
+  if (!exists(path)) {
+    throw UsageError(fmt::format("{} has not been built yet; run ci/build", path.string()));
+  }
+  return path;
 }
 
 const ulpfuzz_plugin& open_plugin(const fs::path& path) {

@@ -1,4 +1,4 @@
-// What a campaign is to run, and what bounds it.
+// What bounds a fuzz run: its seed, its cases, its time and its shard.
 #pragma once
 
 #include <variant>

@@ -17,7 +17,7 @@ namespace {
 /// Of the time that is left; the rest is for filling, warming up and judging.
 constexpr double share_for_samples = 0.5;
 
-/// Runs the heats one after another, within the time of the run.
+/// Runs the groups one after another, within the time of the run.
 class Benchmarker {
  public:
   Benchmarker(Session& session, Recorder& recorder, const std::vector<BenchGroup>& groups)
@@ -123,7 +123,7 @@ class Benchmarker {
   Clock::time_point started_ = Clock::now();
   Clock::time_point deadline_ = no_deadline;
   Calibration calibration_;
-  std::vector<Benchmark> benchmarks_;  ///< Of the heat under way.
+  std::vector<Benchmark> benchmarks_;  ///< Of the group under way.
   std::int64_t planned_ = 0;
   std::int64_t done_ = 0;
   std::string doing_;

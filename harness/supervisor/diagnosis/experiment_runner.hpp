@@ -1,5 +1,5 @@
 // Runs the experiments on one failure. Diagnosis is written as plain functions that call it. They
-// are run again from the start for each turn that they get, and the lab remembers its results.
+// are run again from the start for each turn that they get, and this class remembers its results.
 #pragma once
 
 #include <functional>
@@ -39,8 +39,8 @@ struct Paused {};
 
 class ExperimentRunner {
  public:
-  /// `narrow_rig` gives the rig for waves of 32, or null if there is none.
-  /// A `stepwise` lab never looks at the clock, so that its findings repeat.
+  /// `narrow_session` gives the session for waves of 32, or null if there is none.
+  /// A `stepwise` runner never looks at the clock, so that its findings repeat.
   ExperimentRunner(Session& session, const TargetDtype& subject,
                    std::function<Session*()> narrow_session, bool stepwise = false)
       : session_(session),

@@ -12,7 +12,8 @@
 
 namespace ulpfuzz {
 
-/// Gives a rig like the one given but for waves of 32, which it makes at the first call; or null.
+/// Gives a session like the one given but for waves of 32, which it makes at the first call; or
+/// null.
 std::function<Session*()> narrow_session_for(const Session& session);
 
 /// What a triage knows of one subject. Experiments that are under way are not kept.

@@ -1,4 +1,6 @@
-// The parts of the merge gate. docs/gate.md says what each holds a build to.
+// The merge gate. commands/gate.cpp runs a campaign with a fixed seed, and then these checks in
+// order. Each adds notices to the report, and the notices decide the exit code. docs/gate.md lists
+// them.
 #pragma once
 
 #include "harness/supervisor/campaign/campaign.hpp"

@@ -1,4 +1,8 @@
 // Turns verdicts into results and findings, and keeps the journal.
+//
+// The journal is the only record of a run: every report is folded from its lines. A result counts
+// all cases of one target and dtype. A finding counts the failures that have the same cause. A new
+// finding is on the disk before it is printed, and results are flushed at intervals.
 #pragma once
 
 #include <map>
@@ -62,7 +66,7 @@ class Recorder {
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
   void record(const Unmapped& entry) { journal_.append(entry); }
   void record(const Notice& notice) { journal_.append(notice); }
-  /// For a runner's notice, which a run gives once, however often it is resumed.
+  /// For a worker client's notice, which a run gives once, however often it is resumed.
   void adopt(Notice notice);
   void record(const Comparison& comparison) { journal_.append(comparison); }
   void record(const PlanRecord& plan);
@@ -144,7 +148,7 @@ class Recorder {
   Clock::time_point started_;
   Clock::time_point flushed_ = Clock::now();
   std::int64_t cases_ = 0;
-  std::size_t noticed_ = 0;  ///< How many of the runner's notices are in the journal.
+  std::size_t noticed_ = 0;  ///< How many of the worker client's notices are in the journal.
   std::map<std::pair<std::string, Dtype>, Result> results_;
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.

@@ -1,4 +1,4 @@
-// What has to stay the same for a run to be resumed.
+// The options, budgets and code that have to stay the same for a run to be resumed.
 #pragma once
 
 #include <map>

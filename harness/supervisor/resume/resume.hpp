@@ -1,4 +1,10 @@
-// The run that `--resume` goes on with: finding it, and holding the command to it.
+// Resuming a run that was stopped or killed.
+//
+// A run writes two kinds of extra lines to its journal. The fingerprint (fingerprint.hpp) says what
+// the run is. A checkpoint (checkpoint.hpp) says how far one target and dtype has got. `--resume`
+// finds the journal, refuses to go on unless the fingerprint still matches, and then restores the
+// campaign (campaign_state.cpp) and its results (recorder_state.cpp) from the checkpoints. The work
+// since the last checkpoint is done again.
 #pragma once
 
 #include "harness/supervisor/resume/checkpoint.hpp"

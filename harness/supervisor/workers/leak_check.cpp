@@ -21,7 +21,7 @@ class LeakCheck {
 
   std::optional<std::int64_t> run(double patience_seconds) {
     if (memory_ == Memory::device) {
-      client_.pool().settle();
+      client_.pool().wait_for_other_workers();
     }
     // The first run may map buffers that a case in between had given back.
     const std::optional<std::int64_t> start = repeat(1) ? weigh() : std::nullopt;
@@ -77,7 +77,7 @@ class LeakCheck {
     if (!rested || std::abs(*rested - level) > (level - start) / 4) {
       return false;
     }
-    client_.pool().dismiss();
+    client_.pool().stop_worker();
     const std::optional<std::int64_t> fresh = weigh();
     return fresh && *fresh <= start;
   }

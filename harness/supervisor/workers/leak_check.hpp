@@ -13,7 +13,7 @@ std::optional<std::int64_t> level_of(const Footprint& footprint, Memory memory);
 
 struct Repeats {
   std::optional<std::int64_t> lost_bytes;  ///< Each time that the case runs, if any are.
-  std::optional<Verdict> failure;          ///< The first, unless it was for want of memory.
+  std::optional<Verdict> failure;          ///< The first, unless it was for lack of memory.
 };
 
 /// The case is cleared once it has run for `patience_seconds` with no growth. The worker may be

@@ -117,15 +117,15 @@ void ResourceMonitor::review(const TrialOptions& order, std::int64_t cases,
                               order.target, spell_bytes(record.printed), record.cases)});
   }
   WorkerPool& pool = client_.pool();
-  const auto is_on_duty = [&] { return pool.worker() && pool.generation() == generation_; };
+  const auto is_same_worker = [&] { return pool.worker() && pool.generation() == generation_; };
   for (const Memory memory : memories) {
     if (Account& account = record.accounts.at(index_of(memory));
-        is_on_duty() && is_suspect(account) && pause_for(0, deadline)) {
+        is_same_worker() && is_suspect(account) && pause_for(0, deadline)) {
       try_suspect(order, account, memory, deadline);
     }
   }
-  if (is_on_duty() && has_outgrown_worker()) {
-    pool.lose();
+  if (is_same_worker() && has_outgrown_worker()) {
+    pool.replace_worker();
   }
 }
 
@@ -155,7 +155,7 @@ void ResourceMonitor::try_suspect(const TrialOptions& order, Account& account, M
                                order.target, on_host ? "host" : "GPU", spell_bytes(*bytes), line)});
       account.leaks = true;
       if (on_host) {
-        client_.pool().lose();  // The test of a GPU has had it replaced already.
+        client_.pool().replace_worker();  // The test of a GPU has had it replaced already.
       }
       return;
     }

@@ -1,4 +1,8 @@
-// Watches what targets do besides computing: leaks and floods of output. Each gets one notice.
+// Watches for targets that leak memory or flood their output. Each such target gets one notice.
+//
+// A worker reports its memory use with its replies, and any growth is charged to the target that
+// just ran. Growth alone proves nothing, since caches grow too. So once a target has been charged
+// enough, its recent cases are repeated (leak_check.hpp), and only growth that goes on is a leak.
 #pragma once
 
 #include <array>
@@ -21,7 +25,7 @@ class ResourceMonitor {
   /// Adds it, unless there is one of its kind for its target.
   void note(Notice notice);
 
-  /// Charges growth to the target, which is empty for a race. True if a review is due.
+  /// Charges growth to the target, which is empty for a benchmark. True if a review is due.
   bool observe(const std::string& target, const std::string& line, const Reply& reply);
 
   /// After a batch of `cases`: notes a flood, tests a suspect, and replaces a worker that has
@@ -44,7 +48,7 @@ class ResourceMonitor {
     std::int64_t cases = 0;
   };
 
-  /// One kind of memory, in the worker on duty.
+  /// One kind of memory, in the active worker.
   struct Gauge {
     std::optional<std::int64_t> first;
     std::int64_t mark = 0;  ///< Buffers come and go, so only what passes it is growth.

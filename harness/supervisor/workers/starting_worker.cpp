@@ -44,13 +44,13 @@ StartingWorker::~StartingWorker() {
   }
 }
 
-void StartingWorker::tend() {
+void StartingWorker::poll_start() {
   if (!greeting_ && worker_->wait(0)) {
     greeting_ = worker_->channel().take<Greeting>();
   }
 }
 
-std::unique_ptr<WorkerProcess> StartingWorker::enlist(double compile_timeout_seconds) {
+std::unique_ptr<WorkerProcess> StartingWorker::activate(double compile_timeout_seconds) {
   const Clock::time_point start = Clock::now();
   while (!greeting_) {
     if (was_interrupted()) {

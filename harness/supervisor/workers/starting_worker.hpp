@@ -1,4 +1,5 @@
-// A worker from its start until it has greeted.
+// A worker that is still opening the device and loading the plugins. It is ready once it has sent
+// its greeting, which says what it can run.
 #pragma once
 
 #include <memory>
@@ -16,16 +17,16 @@ class StartingWorker {
   StartingWorker& operator=(const StartingWorker&) = delete;
   ~StartingWorker();
 
-  /// Takes in what it has said and printed, so that it does not wait to be heard.
-  void tend();
+  /// Reads the worker's messages and output, so that it does not block on a full pipe.
+  void poll_start();
 
-  /// Whether it has greeted, and so does nothing more until it gets work.
-  [[nodiscard]] bool is_idle() const { return greeting_.has_value(); }
+  /// Whether the worker has sent its greeting, and now waits for work.
+  [[nodiscard]] bool is_ready() const { return greeting_.has_value(); }
 
   /// Waits for the greeting, and hands the worker over. Throws UsageError or Unavailable.
-  std::unique_ptr<WorkerProcess> enlist(double compile_timeout_seconds);
+  std::unique_ptr<WorkerProcess> activate(double compile_timeout_seconds);
 
-  /// Once it is enlisted.
+  /// Valid after `activate`.
   [[nodiscard]] const Capabilities& capabilities() const { return greeting_.value().capabilities; }
 
  private:

@@ -48,10 +48,10 @@ Verdict skip_in_outage(const WorkerPool::Outage& outage, ResourceMonitor& monito
   return Verdict::skip("no worker could start", outage.why);
 }
 
-/// Returns the reply's verdict, with a failure for want of memory made a skip. A case that fits and
+/// Returns the reply's verdict, with a failure for lack of memory made a skip. A case that fits and
 /// is still not judged gets a notice, which leaves a gate with no verdict.
-Verdict settled(Reply reply, const std::string& target, const std::string& line,
-                ResourceMonitor& monitor) {
+Verdict final_verdict(Reply reply, const std::string& target, const std::string& line,
+                      ResourceMonitor& monitor) {
   Verdict& verdict = reply.verdict.value();
   if (verdict.outcome == Outcome::fail && verdict.fact == Fact::none) {
     verdict.fact = fact_in_message(verdict);
@@ -75,7 +75,7 @@ Verdict settled(Reply reply, const std::string& target, const std::string& line,
                              "memory was short when it failed: " + verdict.detail);
 }
 
-/// Whether a race has a failure that would be settled as a skip.
+/// Whether a benchmark has a failure that would be settled as a skip.
 bool has_doubtful_failure(const Reply& reply) {
   return (reply.short_of_memory && reply.verdict && reply.verdict->outcome == Outcome::fail) ||
          std::ranges::any_of(reply.measurements, is_for_want_of_memory, &Measurement::verdict);
@@ -117,7 +117,7 @@ void WorkerClient::run(const TrialOptions& order, std::span<const std::string> c
         monitor_->retries().learn(order.target, reply);
       } else if (monitor_->retries().grants(order.target, reply)) {
         retried = next;
-        pool_.dismiss();
+        pool_.stop_worker();
         pool_.clear_device();
         pause_for(reply.short_of_memory ? retry_pause_seconds : 0, deadline);
         break;
@@ -125,11 +125,12 @@ void WorkerClient::run(const TrialOptions& order, std::span<const std::string> c
       if (monitor_->observe(order.target, cases[next], reply)) {
         pause();
       }
-      goes_on = on_verdict(next, settled(std::move(reply), order.target, cases[next], *monitor_));
+      goes_on =
+          on_verdict(next, final_verdict(std::move(reply), order.target, cases[next], *monitor_));
       ++next;
     }
     if (is_busy()) {
-      pool_.dismiss();
+      pool_.stop_worker();
     }
     monitor_->review(order, std::int64_t(next - first), deadline);
   }
@@ -149,7 +150,7 @@ Reply WorkerClient::bench_request(const BenchRequest& bench_request, Clock::time
   Reply reply;
   for (const bool is_retry : {false, true}) {
     if (is_retry) {
-      pool_.dismiss();
+      pool_.stop_worker();
       pause_for(retry_pause_seconds, deadline);
     }
     if (is_over(deadline)) {
@@ -172,14 +173,14 @@ Reply WorkerClient::bench_request(const BenchRequest& bench_request, Clock::time
   };
   if (reply.verdict) {
     reply.verdict =
-        settled(reply, target_of(reply.bench_target - 1), bench_request.line, *monitor_);
+        final_verdict(reply, target_of(reply.bench_target - 1), bench_request.line, *monitor_);
   }
   for (std::size_t i = 0; i < reply.measurements.size(); ++i) {
     Verdict& verdict = reply.measurements[i].verdict;
     Reply alone{.verdict = verdict,
                 .short_of_memory = is_for_want_of_memory(verdict) || verdict.reason == no_room};
     blame_impossible_request(alone, bench_request.line, capabilities());
-    verdict = settled(std::move(alone), target_of(i), bench_request.line, *monitor_);
+    verdict = final_verdict(std::move(alone), target_of(i), bench_request.line, *monitor_);
   }
   return reply;
 }
@@ -200,7 +201,7 @@ std::optional<Notice> WorkerClient::closing_notice() {
 bool WorkerClient::send(const Batch& batch, Clock::time_point deadline) {
   awaited_ = 0;
   printed_ = 0;
-  if (!pool_.staff(deadline, tick_)) {
+  if (!pool_.ensure_worker(deadline, tick_)) {
     return false;
   }
   WorkerProcess& worker = *pool_.worker();
@@ -229,7 +230,7 @@ Reply WorkerClient::await_reply(Clock::time_point deadline) {
       return accept(std::move(*reply));
     }
     tick_();
-    pool_.tend();
+    pool_.poll_start();
     printed_ = worker.printed();
     // Read first: by the time that the flag falls, a stretch with its own clock has begun.
     const bool may_compile = worker_status.may_compile;
@@ -241,7 +242,7 @@ Reply WorkerClient::await_reply(Clock::time_point deadline) {
     // The deadline waits for a call of the target, or one that hangs would go unnoticed.
     const bool waits = worker_status.called_at != 0 && !was_interrupted();
     if (cancelled_at && !waits && seconds_since(*cancelled_at) > grace_seconds) {
-      pool_.dismiss();
+      pool_.stop_worker();
       return {};
     }
     if (auto verdict = hang_verdict(settings(), seconds_in_call, may_compile,
@@ -249,17 +250,17 @@ Reply WorkerClient::await_reply(Clock::time_point deadline) {
       Reply reply{.verdict = std::move(verdict),
                   .retiring = true,
                   .bench_target = worker_status.bench_target};
-      pool_.lose();
+      pool_.replace_worker();
       return reply;
     }
     if (!worker.wait()) {
       Reply reply = reply_of_dead_worker(worker, capabilities().device.memory);
       // A job scheduler signals the worker too, and perhaps first.
       if (was_interrupted()) {
-        pool_.dismiss();
+        pool_.stop_worker();
         return {};
       }
-      pool_.lose();
+      pool_.replace_worker();
       return reply;
     }
   }
@@ -274,7 +275,7 @@ Reply WorkerClient::accept(Reply reply) {
   printed_ = worker.printed();
   reply.bench_target = worker.worker_status().bench_target;
   if (reply.retiring) {
-    pool_.let_go();
+    pool_.retire_worker();
   } else if (awaited_ > 0) {
     pool_.start_spare();
   }

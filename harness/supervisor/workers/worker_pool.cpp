@@ -31,20 +31,20 @@ bool pause_for(double seconds, Clock::time_point deadline) {
 
 WorkerPool::WorkerPool(WorkerSettings settings) : settings_(std::move(settings)) {
   StartingWorker first(settings_);
-  enlist(first);
+  activate(first);
   capabilities_ = first.capabilities();
   // Later workers must not choose otherwise.
   settings_.setup.device = capabilities_.device.id;
   settings_.setup.max_memory = capabilities_.device.memory;
 }
 
-void WorkerPool::enlist(StartingWorker& starting) {
-  worker_ = starting.enlist(settings_.compile_timeout_seconds);
+void WorkerPool::activate(StartingWorker& starting) {
+  worker_ = starting.activate(settings_.compile_timeout_seconds);
   ++generation_;
   outage_.reset();
 }
 
-bool WorkerPool::staff(Clock::time_point deadline, const std::function<void()>& tick) {
+bool WorkerPool::ensure_worker(Clock::time_point deadline, const std::function<void()>& tick) {
   std::erase_if(leaving_, [](const auto& worker) { return worker->has_gone(); });
   if (worker_) {
     start_spare();
@@ -92,7 +92,7 @@ bool WorkerPool::try_to_start() {
     if (std::ranges::any_of(settings_.setup.plugins, needs_python)) {
       start_spare();
     }
-    enlist(*starting);
+    activate(*starting);
     return true;
   } catch (const Unavailable& error) {
     why = error.what();
@@ -118,20 +118,20 @@ void WorkerPool::start_spare() {
   }
 }
 
-void WorkerPool::tend() {
+void WorkerPool::poll_start() {
   if (spare_) {
-    spare_->tend();
+    spare_->poll_start();
   }
 }
 
-void WorkerPool::dismiss() { worker_.reset(); }
+void WorkerPool::stop_worker() { worker_.reset(); }
 
-void WorkerPool::lose() {
-  dismiss();
+void WorkerPool::replace_worker() {
+  stop_worker();
   keeps_spare_ = true;
 }
 
-void WorkerPool::let_go() {
+void WorkerPool::retire_worker() {
   const WorkerStatus& worker_status = worker_->worker_status();
   std::int64_t bytes = 0;
   for (int i = 0; i < std::clamp<int>(worker_status.buffer_count, 0, worker_status.buffers.size());
@@ -144,7 +144,7 @@ void WorkerPool::let_go() {
     worker_->kill();
     leaving_.insert(leaving_.begin(), std::move(worker_));
   }
-  lose();
+  replace_worker();
 }
 
 void WorkerPool::clear_device() {
@@ -153,9 +153,9 @@ void WorkerPool::clear_device() {
   leaving_.clear();
 }
 
-void WorkerPool::settle() {
-  tend();
-  if (!spare_ || !spare_->is_idle()) {
+void WorkerPool::wait_for_other_workers() {
+  poll_start();
+  if (!spare_ || !spare_->is_ready()) {
     clear_device();
   }
   leaving_.clear();

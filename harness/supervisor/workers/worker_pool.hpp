@@ -1,4 +1,5 @@
-// Keeps a worker on duty: replaces it, has a spare ready, and sits out a device that is taken.
+// Keeps one worker active. It replaces a worker that has died, keeps a spare started once that has
+// happened, and retries while another process holds the device.
 #pragma once
 
 #include <functional>
@@ -25,42 +26,43 @@ class WorkerPool {
   [[nodiscard]] WorkerSettings& settings() { return settings_; }
   [[nodiscard]] const WorkerSettings& settings() const { return settings_; }
 
-  /// Null if none is on duty.
+  /// Returns the active worker, or null.
   [[nodiscard]] WorkerProcess* worker() { return worker_.get(); }
-  /// How many have been on duty.
+  /// How many workers have been active so far.
   [[nodiscard]] std::int64_t generation() const { return generation_; }
   [[nodiscard]] const std::optional<Outage>& outage() const { return outage_; }
 
-  /// Puts a worker on duty, if none is. False if none could start by the deadline, or within a
-  /// timeout of the outage's start. Without a deadline, throws Unavailable in the end.
-  bool staff(Clock::time_point deadline, const std::function<void()>& tick);
+  /// Starts a worker unless one is active. Returns false if none could start by the deadline, or
+  /// within one timeout of the start of the outage. With no deadline, it finally throws
+  /// Unavailable.
+  bool ensure_worker(Clock::time_point deadline, const std::function<void()>& tick);
 
-  /// Ends an outage, if a worker can start now with no other on the device.
+  /// Stops all other workers and tries to start one. Returns whether that ended the outage.
   bool try_once_more();
 
-  /// If one is to be kept, and there is none.
+  /// Starts a spare worker, if one is wanted and there is none.
   void start_spare();
 
-  /// Lets the spare go on with its start.
-  void tend();
+  /// Reads the spare worker's messages, so that its start does not stall.
+  void poll_start();
 
-  /// Ends the worker on duty, and waits until it has gone.
-  void dismiss();
+  /// Stops the active worker, and waits until it has gone.
+  void stop_worker();
 
-  /// The same, for one whose fate others may share: from now on a spare is kept.
-  void lose();
+  /// Stops a crashed or hung worker, and keeps a spare running from now on.
+  void replace_worker();
 
-  /// The same without the wait, for one that is idle. Tearing down a context is slow.
-  void let_go();
+  /// As `replace_worker` for an idle worker, but without waiting: tearing down a context is slow.
+  void retire_worker();
 
-  /// Leaves the device to the worker on duty. No spare is kept until the next is lost.
+  /// Stops every worker but the active one. No spare is kept until another worker dies.
   void clear_device();
 
   /// Waits until no other worker is taking memory or giving it back.
-  void settle();
+  void wait_for_other_workers();
 
  private:
-  void enlist(StartingWorker& starting);
+  void activate(StartingWorker& starting);
   bool try_to_start();
 
   WorkerSettings settings_;

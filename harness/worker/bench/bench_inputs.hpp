@@ -1,4 +1,4 @@
-// The inputs that the targets of a race share, and what is known of their outputs.
+// The inputs that the targets of a benchmark share, and what is known of their outputs.
 #pragma once
 
 #include <map>

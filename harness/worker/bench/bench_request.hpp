@@ -6,8 +6,8 @@
 
 namespace ulpfuzz {
 
-/// `targets` are those of the entrants. The reply has a measurement for each; or a verdict that
-/// ended the race; or neither, if it was cancelled.
+/// `targets` are those of the targets. The reply has a measurement for each; or a verdict that
+/// ended the benchmark; or neither, if it was cancelled.
 Reply run_bench_request(const WorkerContext& context, std::span<const LoadedTarget* const> targets,
                         const Case& test, const BenchRequest& bench_request);
 

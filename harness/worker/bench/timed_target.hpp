@@ -1,4 +1,4 @@
-// One target in a race: its calls, its samples, and the verdict on what it wrote.
+// One target in a benchmark: its calls, its samples, and the verdict on what it wrote.
 #pragma once
 
 #include "harness/worker/bench/bench_inputs.hpp"

@@ -17,7 +17,7 @@ class MemoryMeter {
   /// Both, once the allocator has given back what it keeps for later.
   Footprint weigh();
 
-  /// Also tells the flight recorder, since a context that has faulted can no longer be asked.
+  /// Also tells the status page, since a context that has faulted can no longer be asked.
   std::optional<std::int64_t> free_on_device();
 
  private:

@@ -73,7 +73,7 @@ class Trial {
     }
 
     if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
-      // An error may yet be taken for want of memory, which must not hide a wrong result.
+      // An error may yet be taken for lack of memory, which must not hide a wrong result.
       const bool is_slight =
           trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
       return is_slight && first.outcome == Outcome::fail ? first : *trouble;

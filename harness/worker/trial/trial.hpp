@@ -1,4 +1,10 @@
-// The way of one case through a worker: fill, run the target, inspect, judge.
+// Runs one case in the worker, and returns its verdict.
+//
+// A trial lays the operands out between fences, fills them, and calls the target. It then checks
+// that the canaries and inputs are unchanged, and has the oracle judge the outputs. A second call,
+// with the buffers against the other fence and with another poison, finds stray accesses on that
+// side and unwritten elements. Some cases get further calls, which look for work on the wrong
+// stream and for results that were cached.
 #pragma once
 
 #include "harness/worker/plugins.hpp"
