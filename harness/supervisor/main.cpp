@@ -7,6 +7,20 @@ namespace {
 
 constexpr int bad_usage = 2;
 
+/// A command that cannot start must not leave an old pass where its own result is looked for.
+std::optional<Options> parse_or_clear_out_folder(int count, char** words, Console& console) {
+  try {
+    return parse_options(count, words);
+  } catch (BadOptions& error) {
+    try {
+      clear_out_folder_for_gate(error.out, error.baseline, console);
+    } catch (const UsageError& also) {
+      console.warn(also.what());
+    }
+    throw;
+  }
+}
+
 int dispatch(const Options& options, Console& console) {
   switch (options.command) {
     case Command::run:
@@ -47,7 +61,7 @@ int main(int count, char** words) {
   Console console;
   try {
     catch_interrupts();
-    const std::optional<Options> options = parse_options(count, words);
+    const std::optional<Options> options = parse_or_clear_out_folder(count, words, console);
     const int code = options ? dispatch(*options, console) : 0;
     if (code == 0 && !console.write_error().empty()) {
       throw Unavailable("cannot write the output: " + console.write_error() +

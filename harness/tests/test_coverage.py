@@ -188,6 +188,75 @@ def test_only_a_new_known_entry_accepts_a_new_fault(gated):
     gated("gate --dtype f32 --baseline base", 0)
     assert notices(gated, "warning") == ["newly_known"]
     gated("gate --dtype f32 --baseline silent", 1)
+    config = gated.folder / "ulpfuzz.toml"
+    config.write_text(config.read_text().replace('"old"', '"reworded"'))
+    gated("gate --dtype f32 --baseline silent", 1)
+
+
+@pytest.mark.parametrize(("bits", "code"), [(11, 0), (5, 1)])
+def test_a_looser_budget_does_not_hide_a_known_failure_that_got_worse(gated, bits, code):
+    add_to_config(gated, '[[known]]\ntarget = "sum"\nsymptom = "inaccurate"\nreason = "11 bits"\n')
+    plugin(gated, "return summed(x, axis, 11)")
+    gated("gate --dtype f32 --out known", 0)
+    plugin(gated, f"return summed(x, axis, {bits})", "budget=dict(steps=1e7)")
+    gated("gate --dtype f32 --baseline known", code)
+    assert ("fails_old_budget" in notices(gated, "failure")) == bool(code)
+
+
+@pytest.mark.parametrize(("keywords", "corpus"), [("budget=dict(steps=1e7)", 1), ("", 0)])
+def test_the_corpus_is_held_to_the_baseline_too(gated, keywords, corpus):
+    """The fault shows only in the stored case. A looser budget or an emptied corpus hid it."""
+    gated.write("kept/a.cases", "format 1\nsum/mine sum f32 4321 values=normal(0,1) seed=1\n")
+    gated("gate --dtype f32 --corpus kept --out stored", 0)
+    plugin(gated, "return summed(x, axis, 5 if x.shape == (4321,) else 53)", keywords)
+    gated("gate --dtype f32 --baseline stored" + " --corpus kept" * corpus, 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "keywords"),
+    [("if not np.isfinite(x).all(): raise ulpfuzz.Declined('no')", ""), ("", "min_rank=1")],
+)
+def test_a_baseline_that_lists_no_cases_accepts_no_narrower_domain(gated, body, keywords):
+    gated("run --cases 60 --seed 1 --dtype f32 --out night", 0)
+    gated("gate --dtype f32 --baseline night", 0)
+    plugin(gated, body, keywords)
+    gated("gate --dtype f32 --baseline night", 3)
+    assert {"declares_less", "other_cases"} & set(notices(gated, "no_verdict"))
+
+
+@pytest.mark.parametrize("keywords", ["overwrites=['x']", "reuses_outputs=True"])
+def test_a_target_cannot_turn_a_check_off(gated, keywords):
+    plugin(gated, keywords=keywords)
+    gated("gate --dtype f32 --baseline base", 3)
+    assert notices(gated, "no_verdict") == ["declares_less"]
+    assert "NO VERDICT" in gated.shell(f"{PROGRAM} compare base ulpfuzz-out", 3)
+
+
+def test_a_target_cannot_drop_an_output(cpu):
+    cpu.configure(f'plugins = ["kernel.py"]\n{GATE}')
+    source = """\
+        import numpy as np, ulpfuzz
+
+        @ulpfuzz.target("cummax", framework="numpy", max_elements=1, optional_outputs={})
+        def mine(x, axis):
+            return {}
+        """
+    cpu.write("kernel.py", source.format(["indices"], "x.copy(), np.zeros(x.shape, np.int64)"))
+    cpu("gate --out base", 0)
+    cpu.write("kernel.py", source.format([], "x.copy()"))
+    assert "indices" in cpu("gate --baseline base", 3).splitlines()[-1]
+
+
+def test_a_gate_of_one_plugin_needs_only_that_plugins_targets(cpu):
+    cpu.configure(f'plugins = ["kernel.py", "other.py"]\n{GATE}')
+    plugin(cpu, name="other")
+    (cpu.folder / "kernel.py").rename(cpu.folder / "other.py")
+    plugin(cpu)
+    cpu("gate --dtype f32 --out base", 0)
+    cpu("gate --dtype f32 --plugin kernel.py --baseline base", 0)
+    plugin(cpu, name="renamed")
+    cpu("gate --dtype f32 --plugin kernel.py --baseline base", 3)
+    assert "gone" in notices(cpu, "no_verdict")
 
 
 def test_refused_cases_count_towards_neither_cases_nor_shapes(cpu):

@@ -168,8 +168,8 @@ def test_no_old_pass_stands_in_for_a_gate_or_its_baseline(cpu):
     cpu("gate sqrt --dtype f32 --baseline ulpfuzz-out/last-run", 0)
     assert cpu.report("ulpfuzz-out/last-run") == before
     cpu.write("broken.py", "import nothing_of_the_kind")
-    cpu("gate --plugin broken.py --out ulpfuzz-out/gate", 2)
-    assert not list((cpu.folder / "ulpfuzz-out/gate").glob("*.*"))
+    cpu("gate --plugin broken.py", 2)
+    assert not list((cpu.folder / "ulpfuzz-out").glob("*.*"))
 
 
 def test_a_known_hang_does_not_excuse_the_cases_that_it_kept_from_running(cpu):

@@ -25,6 +25,7 @@ def says_passed(cpu):
     [
         ("summary.md", "## PASSED: my own notes\n"),
         ("junit.xml", '<testsuites name="pytest tests"/>'),
+        ("junit.xml", '<testsuites name="ulpfuzz kernels"/>'),
         ("report.json", '{"format": 1, "coverage": 93}'),
         ("report.html", "<title>Mine</title>"),
         ("journal.jsonl", '{"day": 1}\n'),
@@ -100,6 +101,9 @@ def test_earlier_results_are_set_aside(cpu):
         "sweep exp --plugin broken.py",
         "bench exp --plugin broken.py",
         "replay exp/mine 'exp f32 1' --plugin broken.py",
+        "run --dtype f17",
+        "gate --seed",
+        "gate --dtype f17 --baseline ulpfuzz-out",
         "gate --baseline nowhere",
         "gate --baseline ulpfuzz-out --plugin broken.py",
     ],
@@ -123,6 +127,19 @@ def test_a_gate_beside_its_baseline_leaves_its_own_verdict_there(cpu):
     assert not says_passed(cpu)
     assert "FAILED" in (cpu.folder / "ulpfuzz-out/junit.xml").read_text()
     assert cpu.report() == baseline
+
+
+def test_a_gate_whose_baseline_was_set_aside_replaces_the_old_pass(cpu):
+    cpu.configure("[gate]\ntimings = false\n")
+    cpu(f"gate {SOUND}", 0)
+    baseline = cpu.report()
+    cpu(f"gate {SOUND} --seed 2", 0)
+    second = cpu.report()
+    cpu.configure('[gate]\ntimings = false\n[[budget]]\ntarget = "*"\nmax_ulp = 0\n')
+    cpu(f"gate {SOUND} --baseline ulpfuzz-out/last-run", 1)
+    assert cpu.report()["findings"]
+    assert cpu.report("ulpfuzz-out/last-run") == baseline
+    assert cpu.report("ulpfuzz-out/older/before-gate") == second
 
 
 def test_every_command_reads_the_journal_of_a_killed_run(cpu):

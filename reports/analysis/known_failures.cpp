@@ -7,14 +7,6 @@
 namespace ulpfuzz {
 namespace {
 
-/// One case that both reports judged.
-struct CasePair {
-  std::string_view line;
-  double old_units = 0;
-  double new_units = 0;
-  bool passed_before = false;
-};
-
 /// The cases that both reports list, and that failed in either.
 std::vector<CasePair> failures_in_common(const Result& old, const Result& now) {
   std::vector<CasePair> pairs;
@@ -37,9 +29,8 @@ std::vector<CasePair> failures_in_common(const Result& old, const Result& now) {
   return pairs;
 }
 
-/// Returns a case that shows known failures to have got worse, if they have. That is so if a case
-/// that passed now fails by more than the margin, if the largest error has grown, or if clearly
-/// more cases got worse than better. The first is left out where chance decides which cases fail.
+}  // namespace
+
 std::optional<CasePair> worse_known_failure(const std::vector<CasePair>& pairs,
                                             const Margins& margins, bool varies) {
   std::vector<CasePair> worse;
@@ -63,13 +54,11 @@ std::optional<CasePair> worse_known_failure(const std::vector<CasePair>& pairs,
   return shown == worse.end() ? std::nullopt : std::optional(*shown);
 }
 
-}  // namespace
-
 void compare_known_failures(ResultChange& change, const Report& old_report, const Report& report,
                             const Margins& margins) {
   const Result* const old = find_result(old_report, change.target, change.dtype);
   const Result* const now = find_result(report, change.target, change.dtype);
-  if (change.grew || old == nullptr || standing_of(*now, report) != Standing::known) {
+  if (change.grew || old == nullptr || standing_of(*now, report) == Standing::fail) {
     return;
   }
   const auto is_its = [&](const Finding& finding) {
@@ -79,7 +68,10 @@ void compare_known_failures(ResultChange& change, const Report& old_report, cons
     const auto has_same_entry = [&](const Finding& other) {
       return is_its(other) && other.known == finding.known;
     };
-    return is_its(finding) && std::ranges::count(old->known_entries, finding.known) == 0 &&
+    const auto was_there = [&](const auto& entry) {
+      return entry.second == finding.known && old->known_entries.contains(entry.first);
+    };
+    return is_its(finding) && std::ranges::none_of(now->known_entries, was_there) &&
            std::ranges::none_of(old_report.findings, has_same_entry);
   };
   std::vector<CasePair> pairs = failures_in_common(*old, *now);

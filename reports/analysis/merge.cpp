@@ -163,7 +163,8 @@ class Merger {
                                              .budget = result.budget,
                                              .untried_variants = result.untried_variants,
                                              .combines_terms = result.combines_terms,
-                                             .known_entries = result.known_entries});
+                                             .known_entries = result.known_entries,
+                                             .declared = result.declared});
       }
       same->merge(result);
     }

@@ -206,6 +206,16 @@ double growth_of(Growth growth, double terms) {
   return std::array{0.0, std::log2(n), std::sqrt(n), 2 * n}.at(static_cast<std::size_t>(growth));
 }
 
+// An op that allows no rounding has no units, so the share of the budget stands in for them.
+double listed_units(const Verdict& verdict) {
+  if (verdict.outcome == Outcome::pass) {
+    return verdict.errors.units_used;
+  }
+  return verdict.symptom == Symptom::inaccurate
+             ? std::max(verdict.errors.units_used, verdict.errors.budget_used)
+             : std::numeric_limits<double>::infinity();
+}
+
 void Suite::add(const std::string& line, const Errors& of_case) {
   Suite one{1, sum_of_digests("", hash_text(line)), {}, line};
   for (const auto measure : error_measures) {

@@ -162,6 +162,9 @@ struct ListedCase {
   double units_used = 0;  ///< Infinite for a failure that is no error of rounding.
 };
 
+/// The `units_used` of a `ListedCase` with this verdict.
+double listed_units(const Verdict& verdict);
+
 /// The planned cases that passed, without those of the corpus and the hunt. Two runs with the same
 /// digest passed the same ones.
 struct Suite {
@@ -169,12 +172,21 @@ struct Suite {
   std::string digest;
   Errors errors;           ///< The largest that are finite.
   std::string worst_case;  ///< It used the most units.
-  /// Only a gate lists its cases, so that the next gate can run and compare the same ones.
+  /// Only a gate lists its cases, with those of the corpus, so that the next gate can run and
+  /// compare the same ones.
   std::vector<ListedCase> passed;
   std::vector<ListedCase> failed;
 
   void add(const std::string& line, const Errors& of_case);
   void merge(const Suite& other);
+};
+
+/// What a target declared besides its budget. A gate compares it with its baseline's.
+struct Declared {
+  std::string plugin;
+  std::string domain;  ///< A digest of the shapes, layouts and attributes that the target takes.
+  std::vector<std::string> optional_outputs;
+  std::vector<std::string> exemptions;  ///< Declarations that turn a check off.
 };
 
 /// All cases of one target in one dtype.
@@ -207,7 +219,9 @@ struct Result {
   std::vector<std::string> untried_variants;
   bool combines_terms = false;      ///< Its op does, so that the budget grows with the length.
   std::int64_t required_cases = 0;  ///< With fewer `cases` than this, the result is no pass.
-  std::vector<std::string> known_entries;  ///< The reason of each `[[known]]` entry for it.
+  /// The reason of each `[[known]]` entry for it, by the failures that the entry matches.
+  std::map<std::string, std::string> known_entries;
+  std::optional<Declared> declared;
 
   /// Null if no case was skipped for that reason.
   [[nodiscard]] const Skips* skips_for(std::string_view reason) const;

@@ -101,6 +101,13 @@ void fields(auto field, ListedCase& listed) {
   field("units_used", listed.units_used);
 }
 
+void fields(auto field, Declared& declared) {
+  field("plugin", declared.plugin);
+  field("domain", declared.domain);
+  field("optional_outputs", declared.optional_outputs);
+  field("exemptions", declared.exemptions);
+}
+
 void fields(auto field, Suite& suite) {
   field("cases", suite.cases);
   field("digest", suite.digest);
@@ -215,6 +222,7 @@ void fields(auto field, Result& result) {
   field("combines_terms", result.combines_terms);
   field("required_cases", result.required_cases);
   field("known_entries", result.known_entries);
+  field("declared", result.declared);
 }
 
 void fields(auto field, Finding& finding) {

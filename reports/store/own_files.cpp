@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::array report_modes = {"run", "gate", "merge", "sweep", "bench", "replay"};
+
 /// The first bytes without their blanks, since a tool may have formatted the file anew.
 std::string opening_of(const fs::path& path) {
   constexpr std::size_t most_bytes = 2048;
@@ -46,10 +48,13 @@ bool is_own_file(const fs::path& path) {
         std::array{"PASSED:", "FAILED:", "NOVERDICT:"},
         [&](const char* word) { return opening.starts_with(markup + word); });
   };
+  const auto names_suites = [&](const char* mode) {
+    return has(fmt::format(R"(<testsuitesname="ulpfuzz{}")", mode));
+  };
   if (name == "report.json" || name == "journal.jsonl") {
     return (opening.starts_with(R"({"format":)") && has(R"(,"run":{"mode":)")) || is_a_report(path);
   }
-  return (name == "junit.xml" && has(R"(<testsuitesname="ulpfuzz)")) ||
+  return (name == "junit.xml" && std::ranges::any_of(report_modes, names_suites)) ||
          (name == "report.html" && has("<title>ulpfuzz:")) ||
          (name == "summary.md" && has_headline_after("##") && has("ulpfuzz")) ||
          (name == "bench.md" && has_headline_after("**"));

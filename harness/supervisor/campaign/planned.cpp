@@ -186,7 +186,9 @@ void Campaign::take(Track& track, Place place, const Case& test, const Verdict& 
     track.hunt->offer(test, verdict);
   }
   recorder_.count(track.subject, test, verdict);
-  if (place.source != Source::corpus && place.source != Source::other) {
+  if (place.source == Source::corpus) {
+    recorder_.list_for_gate(track.subject, largest_operand(test) >= large_elements, test, verdict);
+  } else if (place.source != Source::other) {
     recorder_.count_planned(track.subject, place.source == Source::large, test, verdict);
   }
   if (verdict.outcome != Outcome::fail) {

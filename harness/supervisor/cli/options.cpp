@@ -31,6 +31,26 @@ std::string explain_stray(const CLI::App& app, const std::string& fallback) {
   return unknown_name(chosen.empty() ? "command" : "option", strays.front(), valid);
 }
 
+/// The values are taken as they were typed, since parsing may have stopped before it came to them.
+[[noreturn]] void reject(const CLI::App& app, const std::string& message) {
+  for (const char* const name : {"run", "gate", "sweep", "bench"}) {
+    const CLI::App& command = *app.get_subcommand(name);
+    const auto typed = [&](const char* key) {
+      const CLI::Option* const option = command.get_option_no_throw(key);
+      return option == nullptr || option->results().empty()
+                 ? std::nullopt
+                 : std::optional<std::filesystem::path>(option->results().back());
+    };
+    if (command.parsed() && !typed("--resume")) {
+      BadOptions error(message);
+      error.out = typed("--out").value_or(Options().out);
+      error.baseline = typed("--baseline");
+      throw BadOptions(error);
+    }
+  }
+  throw UsageError(message);
+}
+
 }  // namespace
 
 std::optional<Options> parse_options(int count, const char* const* words) {
@@ -113,7 +133,15 @@ std::optional<Options> parse_options(int count, const char* const* words) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.");
+    const std::string message =
+        explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.";
+    // An unknown option may be a mistyped --baseline or --resume, whose files have to stay.
+    if (!app.remaining(true).empty()) {
+      throw UsageError(message);
+    }
+    reject(app, message);
+  } catch (const UsageError& error) {
+    reject(app, error.what());
   }
   return options;
 }

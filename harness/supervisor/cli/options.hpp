@@ -9,6 +9,7 @@
 
 #include <ulpfuzz/dtype.hpp>
 
+#include "core/util/errors.hpp"
 #include "reports/model/records.hpp"
 
 namespace ulpfuzz {
@@ -90,7 +91,15 @@ struct Options {
   std::string starter = "cuda";
 };
 
-/// None if it has printed the help or the version. Throws UsageError.
+/// A command line that is wrong, but whose command would have replaced the results in `out`.
+struct BadOptions : UsageError {
+  using UsageError::UsageError;
+
+  std::filesystem::path out;
+  std::optional<std::filesystem::path> baseline;
+};
+
+/// None if it has printed the help or the version. Throws UsageError or BadOptions.
 std::optional<Options> parse_options(int count, const char* const* words);
 
 std::int64_t parse_count(std::string_view text, std::int64_t most);

@@ -1,7 +1,5 @@
 #include "harness/supervisor/gate/gate.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "core/util/errors.hpp"
@@ -39,25 +37,12 @@ Report read_baseline(const fs::path& path) {
   return baseline;
 }
 
-/// Whether setting the folder's results aside would move or replace the baseline. A gate that
-/// failed would then become the next one's baseline.
-bool holds_baseline(const fs::path& out, const std::optional<fs::path>& baseline) {
-  return baseline && std::ranges::any_of(places_of_results(out), [&](const fs::path& place) {
-           std::error_code error;
-           return fs::equivalent(report_in(*baseline), place / "report.json", error);
-         });
-}
-
 }  // namespace
 
 int gate_command(const Options& given, Console& console) {
-  // CI systems look for the renderings in --out itself, so there they are this gate's too.
-  std::vector<OutFolder> folders_of_baseline;
   Options options = given;
-  for (; holds_baseline(options.out, options.baseline); options.out /= "gate") {
-    folders_of_baseline.emplace_back(options.out).remove_renderings();
-  }
-  clear_out_folder(options.out, console);
+  const std::vector<OutFolder> folders_of_baseline =
+      clear_out_folder_for_gate(options.out, options.baseline, console);
   const std::optional<Report> baseline =
       options.baseline ? std::optional(read_baseline(*options.baseline)) : std::nullopt;
   Session session(options, console);
@@ -88,7 +73,8 @@ int gate_command(const Options& given, Console& console) {
       recorder.record(notice);
     }
     if (baseline) {
-      for (const Notice& notice : check_lost_coverage(session, *baseline, lost)) {
+      for (const Notice& notice :
+           check_lost_coverage(session, *baseline, recorder.snapshot(), lost)) {
         recorder.record(notice);
       }
       hold_to_baseline(session, recorder, *baseline);

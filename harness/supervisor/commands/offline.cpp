@@ -68,6 +68,10 @@ int compare_command(const Options& options, Console& console) {
     throw Unavailable(options.arguments.at(1) +
                       " was cut short, so it cannot show that nothing got worse; resume it first");
   }
+  if (conclusion_of(report) == Conclusion::no_verdict) {
+    throw Unavailable(fmt::format("{} cannot show that nothing got worse. {}",
+                                  options.arguments.at(1), headline_of(report)));
+  }
   return 0;
 }
 

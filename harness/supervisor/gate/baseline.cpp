@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/gate/gate.hpp"
+#include "reports/analysis/known_failures.hpp"
 #include "reports/render/text.hpp"
 
 namespace ulpfuzz {
@@ -98,7 +100,7 @@ class BaselineCheck {
       say_that(Level::warning, "loosened",
                fmt::format("its budget is looser than the baseline's: {}",
                            fmt::join(change.loosened, ", ")));
-      hold_to_old_budget(*old, subject);
+      hold_to_old_budget(*old, *now, subject);
     }
     if (!change.same_cases && old->suite.passed.empty() && old->cases > old->failed_cases) {
       const bool was_compared = compare_worst_case(change, *old, subject) || is_dropped;
@@ -133,34 +135,48 @@ class BaselineCheck {
     return old.suite.cases > 0 ? old.suite.worst_case : old.worst_case;
   }
 
-  /// The configuration may loosen a budget. A target that loosens its own still has to pass the
-  /// baseline's cases under the baseline's budget.
-  void hold_to_old_budget(const Result& old, TargetDtype subject) {
+  /// The configuration may loosen a budget. A target that loosens its own is judged again under the
+  /// baseline's budget: no case may pass only under the new one, unless it failed in the baseline
+  /// too, and those failures must not get worse.
+  void hold_to_old_budget(const Result& old, const Result& now, TargetDtype subject) {
     const Budget held = session_.config().budget_for(old.target, old.dtype, old.budget);
     const std::vector<std::string> keys = loosenings(held, subject.budget);
-    if (keys.empty() || old.cases == old.failed_cases) {
+    if (keys.empty()) {
       return;
     }
     subject.budget = held;
-    std::vector<ListedCase> cases = old.suite.passed;
-    if (session_.options().large != Large::off) {
-      std::ranges::copy(old.large_suite.passed, std::back_inserter(cases));
-    }
-    if (cases.empty()) {
-      say(Level::no_verdict, "other_cases", old.target, old.dtype,
-          "it loosens its own budget, and the baseline lists no cases to hold it to; give a gate's "
-          "report, or a [[budget]] entry in ulpfuzz.toml");
-    }
-    for (const ListedCase& listed : cases) {
-      if (const auto verdict = judge(subject, listed.line);
-          verdict && verdict->outcome == Outcome::fail) {
-        say(Level::failure, "fails_old_budget", old.target, old.dtype,
-            fmt::format(
-                "it loosens its own budget ({}), and fails the baseline's in {}: {}. If that "
-                "is meant, loosen the budget in ulpfuzz.toml",
-                fmt::join(keys, ", "), listed.line, verdict->detail));
-        return;
+    const auto fail = [&](std::string_view line, const std::string& how) {
+      say(Level::failure, "fails_old_budget", old.target, old.dtype,
+          fmt::format("it loosens its own budget ({}), and fails the baseline's in {}: {}. If that "
+                      "is meant, loosen the budget in ulpfuzz.toml",
+                      fmt::join(keys, ", "), line, how));
+    };
+    std::map<std::string_view, double> old_failures;
+    for (const Suite* suite : {&old.suite, &old.large_suite}) {
+      for (const ListedCase& listed : suite->failed) {
+        old_failures.emplace(listed.line, listed.units_used);
       }
+    }
+    std::vector<CasePair> known_failures;
+    for (const auto* list :
+         {&now.suite.passed, &now.large_suite.passed, &now.suite.failed, &now.large_suite.failed}) {
+      const bool passes_now = list == &now.suite.passed || list == &now.large_suite.passed;
+      for (const ListedCase& listed : *list) {
+        const std::optional<Verdict> verdict = judge(subject, listed.line);
+        const auto before = old_failures.find(listed.line);
+        if (verdict && before != old_failures.end()) {
+          known_failures.push_back({listed.line, before->second, listed_units(*verdict)});
+        } else if (verdict && verdict->outcome == Outcome::fail && passes_now) {
+          fail(listed.line, verdict->detail);
+          return;
+        }
+      }
+    }
+    if (const auto worse =
+            worse_known_failure(known_failures, session_.config().gate.margins,
+                                old.unrepeatable_cases + now.unrepeatable_cases > 0)) {
+      fail(worse->line, fmt::format("a known error grew from {} to {} units",
+                                    spell_error(worse->old_units), spell_error(worse->new_units)));
     }
   }
 

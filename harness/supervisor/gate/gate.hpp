@@ -19,6 +19,7 @@ void time_targets(Session& session, Recorder& recorder, const Imported& imported
 /// What the baseline judged and this gate did not, unless `[[dropped]]` or the command leaves it
 /// out.
 std::vector<Notice> check_lost_coverage(const Session& session, const Report& baseline,
+                                        const Report& report,
                                         const std::vector<Campaign::Lost>& lost);
 
 /// Records the comparison, and a notice for each thing that got worse.

@@ -151,4 +151,26 @@ std::vector<fs::path> places_of_results(const fs::path& out) {
   return places;
 }
 
+std::vector<OutFolder> clear_out_folder_for_gate(fs::path& out,
+                                                 const std::optional<fs::path>& baseline,
+                                                 Console& console) {
+  const auto has_baseline = [&](const fs::path& folder) {
+    std::error_code error;
+    return baseline && fs::equivalent(report_in(*baseline), folder / "report.json", error);
+  };
+  std::vector<OutFolder> folders_of_baseline;
+  for (; has_baseline(out); out /= "gate") {
+    folders_of_baseline.emplace_back(out).remove_renderings();
+  }
+  // The usual moves would move or replace a baseline that is on a shelf.
+  if (std::ranges::any_of(places_of_results(out), has_baseline)) {
+    const OutFolder locked(out);
+    if (has_own_files(out)) {
+      move_results(out, out / older / "before-gate");
+    }
+  }
+  clear_out_folder(out, console);
+  return folders_of_baseline;
+}
+
 }  // namespace ulpfuzz

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "harness/supervisor/cli/console.hpp"
@@ -57,7 +58,14 @@ class OutFolder {
 /// result. It makes no folder.
 void clear_out_folder(const std::filesystem::path& out, Console& console);
 
-/// The folder, and then those within it that a command's results can have been moved to.
+/// The same, but it never moves the baseline, since a gate that failed would then become the next
+/// gate's baseline. If the baseline is in `out` itself, `out` becomes a subfolder. The folders that
+/// are returned then need the gate's renderings too, because CI systems look for them there.
+std::vector<OutFolder> clear_out_folder_for_gate(
+    std::filesystem::path& out, const std::optional<std::filesystem::path>& baseline,
+    Console& console);
+
+/// The folder, and then those within it that `set_aside` moves results to.
 std::vector<std::filesystem::path> places_of_results(const std::filesystem::path& out);
 
 }  // namespace ulpfuzz

@@ -32,11 +32,11 @@ std::string fault_id(const TargetDtype& subject, Symptom symptom, Cause cause,
   return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
 }
 
-/// An op that allows no rounding has no units, so the share of the budget stands in for them.
-double size_of_failure(const Verdict& failure) {
-  return failure.symptom == Symptom::inaccurate
-             ? std::max(failure.errors.units_used, failure.errors.budget_used)
-             : std::numeric_limits<double>::infinity();
+/// What an entry matches, so that rewording its reason does not make it another entry.
+std::string failures_matched_by(const KnownEntry& entry) {
+  return fmt::format("symptom={} cause={} case={} max_ulp={}",
+                     entry.symptom ? name_of(*entry.symptom) : "*",
+                     entry.cause ? name_of(*entry.cause) : "*", entry.case_glob, entry.max_ulp);
 }
 
 }  // namespace
@@ -71,12 +71,13 @@ Result& Recorder::result_of(const TargetDtype& subject) {
   if (is_new) {
     entry->second = {subject.target->name, subject.dtype, subject.budget};
     entry->second.combines_terms = subject.signature->combination != Combination::none;
+    entry->second.declared = describe_target(*subject.target);
     if (is_campaign(session_)) {
       entry->second.untried_variants = subject.target->variants;
     }
     for (const KnownEntry& known : session_.config().known) {
       if (known.scope.covers(subject.target->name, subject.dtype)) {
-        entry->second.known_entries.push_back(known.reason);
+        entry->second.known_entries.emplace(failures_matched_by(known), known.reason);
       }
     }
     journal_.append(entry->second);
@@ -118,23 +119,30 @@ void Recorder::record(const PlanRecord& plan) {
 void Recorder::count_planned(const TargetDtype& subject, bool large, const Case& test,
                              const Verdict& verdict) {
   Result& result = result_of(subject);
-  Suite& suite = large ? result.large_suite : result.suite;
-  const std::string line = to_line(test, *subject.signature);
   if (verdict.outcome == Outcome::pass) {
-    suite.add(line, verdict.errors);
+    (large ? result.large_suite : result.suite)
+        .add(to_line(test, *subject.signature), verdict.errors);
     changed_results_.insert(&result);
   }
+  list_for_gate(subject, large, test, verdict);
+}
+
+void Recorder::list_for_gate(const TargetDtype& subject, bool large, const Case& test,
+                             const Verdict& verdict) {
   if (session_.options().command != Command::gate || verdict.outcome == Outcome::skipped) {
     return;
   }
+  Result& result = result_of(subject);
+  Suite& suite = large ? result.large_suite : result.suite;
+  const std::string line = to_line(test, *subject.signature);
   if (const auto watched = watched_.find(hash_text(result.target + line));
       watched != watched_.end()) {
     watched->second = true;
   }
-  const bool passed = verdict.outcome == Outcome::pass;
-  std::vector<ListedCase>& list = unlisted_[passed ? &suite.passed : &suite.failed];
+  std::vector<ListedCase>& list =
+      unlisted_[verdict.outcome == Outcome::pass ? &suite.passed : &suite.failed];
   if (std::ssize(list) < most_listed_cases) {
-    list.push_back({line, passed ? verdict.errors.units_used : size_of_failure(verdict)});
+    list.push_back({line, listed_units(verdict)});
   }
 }
 

@@ -75,6 +75,10 @@ class Recorder {
   void count_planned(const TargetDtype& subject, bool large, const Case& test,
                      const Verdict& verdict);
 
+  /// In a gate, lists a case in the report, so that the next gate has to judge it too.
+  void list_for_gate(const TargetDtype& subject, bool large, const Case& test,
+                     const Verdict& verdict);
+
   void record(const TargetDtype& subject, const Sweep& sweep) {
     result_of(subject).sweep = sweep;
     changed_results_.insert(&result_of(subject));

@@ -4,6 +4,9 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/util/text.hpp"
 
 namespace ulpfuzz {
 
@@ -29,6 +32,28 @@ RunRecord describe_run(const Session& session, std::uint64_t seed) {
                 .shard = session.options().shard};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
   return run;
+}
+
+Declared describe_target(const TargetInfo& target) {
+  const Domain& domain = target.domain;
+  const std::string limits =
+      fmt::format("{} {}", fmt::join(target.fixed, " "),
+                  std::tie(domain.min_rank, domain.max_rank, domain.multiple_of,
+                           domain.max_elements, domain.last_axis_only, domain.same_shapes_only,
+                           domain.several_axes, domain.strides, domain.negative_strides,
+                           domain.offsets, domain.empty, domain.in_place, domain.alignment));
+  Declared declared{target.plugin, fmt::format("{:016x}", hash_text(limits)),
+                    target.optional_outputs};
+  for (const std::string& input : target.overwrites) {
+    declared.exemptions.push_back("overwrites " + input);
+  }
+  if (target.default_stream) {
+    declared.exemptions.emplace_back("default_stream");
+  }
+  if (target.own_outputs && !target.lasting_outputs) {
+    declared.exemptions.emplace_back("reuses_outputs");
+  }
+  return declared;
 }
 
 }  // namespace ulpfuzz
