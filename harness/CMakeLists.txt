@@ -16,10 +16,11 @@ target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-
 ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp TOGETHER worker trial memory)
 
 add_library(ulpfuzz_worker SHARED worker/worker.cpp)
-target_link_libraries(ulpfuzz_worker PUBLIC ulpfuzz_api PRIVATE ulpfuzz_worker_parts)
+target_link_libraries(ulpfuzz_worker PRIVATE ulpfuzz_worker_parts)
 # Bound at once, so that no library which a framework loads later stands in for SLEEF.
 target_link_options(ulpfuzz_worker PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now)
 
+target_include_directories(ulpfuzz_worker INTERFACE $<TARGET_PROPERTY:ulpfuzz_core,INTERFACE_INCLUDE_DIRECTORIES>)
 ulpfuzz_expose_folder(ulpfuzz_worker)
 
 add_executable(ulpfuzz-worker worker/main.cpp)

@@ -17,7 +17,7 @@ namespace {
 /// A case shows only its gravest fault, so the inputs are parted: in f16, into their binades.
 constexpr std::int64_t fewest_stretches = 64;
 /// Each costs a whole timeout.
-constexpr int most_hangs = 3;
+constexpr int most_hangs_in_a_sweep = 3;
 
 std::int64_t pattern_count(Dtype dtype) { return std::int64_t{1} << (8 * bytes_of(dtype)); }
 
@@ -112,8 +112,8 @@ void Sweeping::sweep(const TargetDtype& subject) {
   int hangs = 0;
   for (const Case& form : forms) {
     const std::int64_t length = stretch_length(subject, form);
-    for (std::int64_t first = patterns.first; first < end && hangs < most_hangs && !must_stop();
-         first += length) {
+    for (std::int64_t first = patterns.first;
+         first < end && hangs < most_hangs_in_a_sweep && !must_stop(); first += length) {
       const std::int64_t count = std::min(length, end - first);
       const Case test = case_of(subject, form, first, count);
       const std::optional<Verdict> verdict = run(subject, test, recorder_.order_for(subject));
