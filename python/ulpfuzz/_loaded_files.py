@@ -1,4 +1,4 @@
-"""Ties verdicts to the files of code that the plugins load, as those files are now."""
+"""Ties verdicts to the files that the plugins load or read, as those files are now."""
 
 import os
 import sys
@@ -9,26 +9,33 @@ from typing import Any
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
-# Kernels that are compiled at run time, by CuPy or PyTorch, are read from such files.
-_KERNEL_SOURCES = (".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".hpp", ".ptx", ".cubin", ".fatbin")
+# Follows the path of a file that is written. workers/loaded_code.cpp of the supervisor reads it.
+_WRITTEN = b"/(written)"
+# O_RDWR alone counts as reading, since numpy.memmap opens a table that way by default.
+_WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
 def report_to(note: Callable[[bytes], None]) -> None:
-    """From now on, calls `note` with each module that runs and each kernel source that is read."""
+    """From now on, calls `note` with each module that runs and each file that is read or written.
+
+    A file that the plugins write is their cache or log, so no verdict is tied to its contents.
+    """
+    package = os.fsencode(_PACKAGE)
+
+    def report(name: str | bytes, ending: bytes = b"") -> None:
+        path = os.path.abspath(os.fsencode(name))
+        if not path.startswith(package):
+            note(path + ending)
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
-            path = getattr(arguments[0], "co_filename", "<string>")
-            if not path.startswith(("<", _PACKAGE)):
-                note(os.fsencode(path))
+            name = getattr(arguments[0], "co_filename", "<string>")
+            if not name.startswith("<"):
+                report(name)
         elif event == "open" and not isinstance(arguments[0], int):
-            path, is_read = os.fsdecode(arguments[0]), arguments[2] & os.O_ACCMODE == os.O_RDONLY
-            if (
-                is_read
-                and path.endswith((".py", *_KERNEL_SOURCES))
-                and not path.startswith(_PACKAGE)
-            ):
-                note(os.fsencode(path))
+            report(arguments[0], _WRITTEN if arguments[2] & _WRITE_FLAGS else b"")
+        elif event == "os.rename":
+            report(arguments[1], _WRITTEN)
 
     sys.addaudithook(audit)
 

@@ -58,14 +58,14 @@ int fuzz(const Options& options, std::optional<OutFolder>& folder,
   const double most_for_loading = options.seconds.value_or(default_run_seconds) / 4;
   Clock::time_point started = std::max(launched, after(Clock::now(), -most_for_loading));
   if (saved) {
-    check_fingerprint(*saved, fingerprint);
+    check_same_run(session, *saved, fingerprint, subjects);
     if (saved->journal != folder->journal()) {
       folder->take_back(saved->journal, console);
     }
     if (saved->report.run.complete) {
       return conclude_again(corpus, *folder, console);
     }
-    run.loaded_later = saved->report.run.loaded_later;
+    session.client().loaded_code().restore(saved->report.run.loaded_later, saved->loads);
     run.command = saved->report.run.command;
     run.started = saved->report.run.started;
     run.seconds = saved->seconds();

@@ -6,10 +6,12 @@
 
 #include "core/case/work.hpp"
 #include "core/util/text.hpp"
+#include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
 #include "harness/supervisor/results/origin.hpp"
 #include "harness/supervisor/results/run_record.hpp"
 #include "reports/analysis/coverage.hpp"
+#include "reports/store/json.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -176,9 +178,14 @@ void Recorder::record_probe(const TargetDtype& subject) {
 
 void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict& verdict) {
   Result& result = result_of(subject);
-  result.add(to_line(test, *subject.signature), largest_operand(test), verdict,
-             work_of(test, *subject.signature).bytes);
+  const std::string line = to_line(test, *subject.signature);
+  result.add(line, largest_operand(test), verdict, work_of(test, *subject.signature).bytes);
   changed_results_.insert(&result);
+  // The bundled plugins and the adapters load no file of the user's.
+  if (names_a_file(subject.target->plugin)) {
+    session_.client().loaded_code().keep_if_first(
+        fmt::format("{} {}", name_of(subject.dtype), test.variant), result.target, line, verdict);
+  }
   record_loaded_code();
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
@@ -292,14 +299,21 @@ void Recorder::adopt(Notice notice) {
 
 // A journal names the code before it has any verdict that the code earned.
 void Recorder::record_loaded_code() {
-  const std::map<std::string, std::string>& files = session_.client().loaded_code().later();
-  if (std::exchange(loaded_files_, files.size()) != files.size()) {
-    run_.loaded_later.insert(files.begin(), files.end());
+  const LoadedCode& code = session_.client().loaded_code();
+  if (std::exchange(code_revision_, code.revision()) == code.revision()) {
+    return;
+  }
+  if (run_.loaded_later != code.by_path()) {
+    run_.loaded_later = code.by_path();
     journal_.append(run_);
+  }
+  if (session_.options().command == Command::run) {
+    journal_.append_state("loads", "", encode_json(code.history()));
   }
 }
 
 void Recorder::flush() {
+  record_loaded_code();
   for (const Result* result : std::exchange(changed_results_, {})) {
     journal_.append(with_carried(*result));
   }

@@ -157,7 +157,7 @@ class Recorder {
   std::map<std::string, Finding> findings_;
   std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
   std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
-  std::size_t loaded_files_ = 0;  ///< How many of the files that targets loaded are in the journal.
+  std::int64_t code_revision_ = 0;  ///< The revision of `LoadedCode` that the journal has.
   /// What `snapshot` will add to each list of a suite.
   std::map<std::vector<ListedCase>*, std::vector<ListedCase>> unlisted_;
   std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been judged.

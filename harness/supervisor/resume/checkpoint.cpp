@@ -142,6 +142,8 @@ SavedRun read_saved_run(const std::filesystem::path& journal) {
   saved.report = read_journal(journal, [&](const Json& line) {
     if (line.contains("terms")) {
       decode_json(line["terms"], saved.fingerprint);
+    } else if (line.contains("loads")) {
+      decode_json(line["loads"], saved.loads);
     } else if (line.contains("checkpoint")) {
       Checkpoint checkpoint;
       decode_json(line["checkpoint"], checkpoint);

@@ -54,6 +54,7 @@ struct SavedRun {
   std::filesystem::path journal;
   Report report;  ///< With the findings that were withdrawn.
   std::optional<ResumeFingerprint> fingerprint;
+  LoadHistory loads;
   std::map<std::pair<std::string, Dtype>, Checkpoint> checkpoints;
 
   /// What it had used at its last checkpoint. Work that is done again gets its time again.

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "core/util/errors.hpp"
+#include "harness/supervisor/resume/code_check.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -97,13 +98,12 @@ Options options_to_resume(const Options& given, const SavedRun& saved) {
   return options;
 }
 
-void check_fingerprint(const SavedRun& saved, const ResumeFingerprint& now) {
+void check_same_run(Session& session, const SavedRun& saved, const ResumeFingerprint& now,
+                    const std::vector<TargetDtype>& subjects) {
   constexpr std::size_t most_named = 12;
   std::vector<std::string> lines = differences(*saved.fingerprint, now);
-  for (const auto& [path, digest] : saved.report.run.loaded_later) {
-    if (digest_of_code(path) != digest) {
-      lines.push_back(path + ": a target loaded it, and it has changed");
-    }
+  if (lines.empty()) {
+    lines = differences_in_code(session, saved, subjects);
   }
   if (lines.empty()) {
     return;

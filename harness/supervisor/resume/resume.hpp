@@ -19,8 +19,10 @@ std::optional<SavedRun> find_saved_run(const OutFolder& folder);
 /// say only where to run.
 Options options_to_resume(const Options& given, const SavedRun& saved);
 
-/// Throws UsageError, naming what differs.
-void check_fingerprint(const SavedRun& saved, const ResumeFingerprint& now);
+/// Compares the fingerprints, and then the files that the targets load, for which it runs a few
+/// cases. Throws UsageError, naming what differs.
+void check_same_run(Session& session, const SavedRun& saved, const ResumeFingerprint& now,
+                    const std::vector<TargetDtype>& subjects);
 
 /// The run's notices, and one more if it goes on with another device or driver.
 std::vector<Notice> notices_to_resume(const SavedRun& saved, const RunRecord& now);

@@ -108,7 +108,7 @@ void WorkerClient::run(const TrialOptions& order, std::span<const std::string> c
     }
     while (goes_on && is_busy()) {
       Reply reply = await_reply(deadline);
-      loaded_code_.add(reply.loaded_files);
+      loaded_code_.add(reply, order.target, cases[next]);
       if (!reply.verdict) {
         break;
       }

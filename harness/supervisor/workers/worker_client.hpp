@@ -34,6 +34,7 @@ class WorkerClient {
 
   [[nodiscard]] const Capabilities& capabilities() const { return pool_.capabilities(); }
   [[nodiscard]] const LoadedCode& loaded_code() const { return loaded_code_; }
+  [[nodiscard]] LoadedCode& loaded_code() { return loaded_code_; }
   [[nodiscard]] const WorkerSettings& settings() const { return pool_.settings(); }
   [[nodiscard]] double timeout_seconds() const { return settings().timeout_seconds; }
 
