@@ -17,7 +17,7 @@
 #include "harness/supervisor/cases/imports/entries.hpp"
 #include "harness/supervisor/cases/imports/fitting.hpp"
 #include "harness/supervisor/cases/imports/paddle.hpp"
-#include "harness/supervisor/results/origin.hpp"
+#include "harness/supervisor/cli/origin_token.hpp"
 #include "oracles/catalogue.hpp"
 #include "oracles/traced/graph.hpp"
 #include "reports/analysis/fitting.hpp"

@@ -46,8 +46,8 @@ class Session {
   /// that names nothing.
   [[nodiscard]] std::vector<const TargetInfo*> select(const std::vector<std::string>& globs) const;
 
-  /// Whether a target or a glob that names no loaded target seems to be of a plugin that `--plugin`
-  /// leaves out. Otherwise it is mistyped, or its target is lost.
+  /// For a name or glob that matches no loaded target: whether it probably belongs to a plugin that
+  /// `--plugin` leaves out. Otherwise it is mistyped, or its target no longer exists.
   [[nodiscard]] bool is_of_an_omitted_plugin(const std::string& glob) const;
 
   /// For source plugins: those of the configuration and of the command line.
@@ -56,7 +56,7 @@ class Session {
   /// Whether large cases were asked of the cpu device.
   [[nodiscard]] bool needs_patience() const;
 
-  /// Whether `--dtype` lets it through.
+  /// Whether `--dtype` selects the dtype.
   [[nodiscard]] bool wants(Dtype dtype) const;
 
   [[nodiscard]] TargetDtype subject(const TargetInfo& target, Dtype dtype) const;
@@ -64,7 +64,8 @@ class Session {
   /// A skip, if the target was built for the other device.
   [[nodiscard]] std::optional<Verdict> wrong_device(const TargetInfo& target) const;
 
-  /// The same, or a skip for a dtype that the target declares unavailable on this machine.
+  /// As `wrong_device`, but also a skip if the target declares the dtype unavailable on this
+  /// machine.
   [[nodiscard]] std::optional<Verdict> cannot_run(const TargetInfo& target, Dtype dtype) const;
 
   /// Which device is in use and, if it is not the GPU, why not.
@@ -77,7 +78,8 @@ class Session {
   [[nodiscard]] std::string replay_command(const std::string& target,
                                            const std::string& line) const;
 
-  /// The same for any subcommand: its words, and then the options that make this session.
+  /// As `replay_command`, for any subcommand. The options that recreate this session follow
+  /// `words`.
   [[nodiscard]] std::string command_for(Words words) const;
 
  private:

@@ -14,11 +14,17 @@ namespace {
 /// Enough to meet most kinds of shape and value once, and few enough for a short run of many
 /// targets.
 constexpr std::int64_t cases_for_a_pass = 30;
+/// A gate divides this many cases among a target's dtypes, so that each target costs about the
+/// same.
 constexpr std::int64_t gate_cases_for_target = 1200;
+/// A target with many dtypes still gets this many cases in each.
 constexpr std::int64_t least_gate_cases = 300;
-/// Past 2^32, and on both sides of 2^31. The rest of the ladder is only probed.
+/// A gate judges one large case past 2^32, and one on each side of 2^31. It only probes the rest.
 constexpr std::int64_t gate_large_cases = 3;
-constexpr std::int64_t ladder_rungs = 13;
+/// The plan's large cases go through this many sizes, and then start over.
+constexpr std::int64_t large_sizes = 13;
+/// With `--cases`, one case in this many is large, since a large case costs far more than the rest.
+constexpr std::int64_t cases_for_each_large = 100;
 
 std::string digest_of(const Imported& imported, const Capabilities& capabilities) {
   std::string lines;
@@ -34,7 +40,6 @@ std::string digest_of(const Imported& imported, const Capabilities& capabilities
 // A short run needs only half of its cases, since some may not fit in memory or be too slow.
 std::int64_t Quota::required() const { return std::min(divide_up(ordinary, 2), cases_for_a_pass); }
 
-// With `--cases` and large cases on, one in a hundred is large, and at least one of two or more.
 Quota RunLimits::quota_for(const TargetDtype& subject, bool leads_its_target) const {
   if (!is_planned) {
     return {};
@@ -45,13 +50,14 @@ Quota RunLimits::quota_for(const TargetDtype& subject, bool leads_its_target) co
     return {large == Large::only ? 0
                                  : std::max({divide_up(gate_cases_for_target, dtypes),
                                              least_gate_cases, baseline_cases}),
-            has_large ? gate_large_cases : 0, has_large ? ladder_rungs : 0};
+            has_large ? gate_large_cases : 0, has_large ? large_sizes : 0};
   }
   const std::int64_t all = cases.value_or(unlimited);
   if (large == Large::only) {
     return {0, all, cases ? 0 : unlimited};
   }
-  const std::int64_t some = large == Large::on ? divide_up(all - 1, 100) : 0;
+  // Rounding up gives a run of two or more cases at least one large case.
+  const std::int64_t some = large == Large::on ? divide_up(all - 1, cases_for_each_large) : 0;
   return {all - some, some, cases ? 0 : some};
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/case/dimensions.hpp"
 #include "generators/values/contents.hpp"
+#include "harness/supervisor/campaign/run_limits.hpp"
 #include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
 #include "reports/render/sweeps.hpp"
@@ -14,13 +15,17 @@
 namespace ulpfuzz {
 namespace {
 
-/// A case shows only its gravest fault, so the inputs are parted: in f16, into their binades.
+/// A case shows only its worst fault, so even a narrow dtype is cut into this many stretches. In
+/// f16, each stretch is then one binade.
 constexpr std::int64_t fewest_stretches = 64;
-/// Each costs a whole timeout.
-constexpr int most_hangs_in_a_sweep = 3;
+/// On a GPU, a stretch has to be long enough to outweigh the mapping of its buffers.
+constexpr std::int64_t longest_gpu_stretch = 1 << 26;
+/// On the cpu device, a stretch has to end within the timeout.
+constexpr std::int64_t longest_cpu_stretch = 1 << 22;
 
 std::int64_t pattern_count(Dtype dtype) { return std::int64_t{1} << (8 * bytes_of(dtype)); }
 
+/// Returns a template case for each variant and output dtype. `case_of` fills in the input.
 std::vector<Case> forms_of(const TargetDtype& subject) {
   const TargetInfo& target = *subject.target;
   const Shape shape(std::min(std::max(target.domain.min_rank, 1), target.domain.max_rank), 1);
@@ -38,8 +43,8 @@ std::vector<Case> forms_of(const TargetDtype& subject) {
   return forms;
 }
 
-/// Where the domain asks for a multiple, the case runs on into the next patterns. It starts earlier
-/// if those would break the op's contents.
+/// If the domain needs the length to be a multiple of some number, the case includes some of the
+/// next patterns. If the op does not accept those patterns, the case starts earlier instead.
 Case case_of(const TargetDtype& subject, Case form, std::int64_t first, std::int64_t count) {
   const std::int64_t grain = subject.target->domain.multiple_of;
   Operand& input = form.inputs.front();
@@ -73,9 +78,9 @@ bool Sweeping::must_stop() const { return was_interrupted() || Clock::now() >= d
 
 std::int64_t Sweeping::stretch_length(const TargetDtype& subject, const Case& form) const {
   const DeviceInfo& device = session_.capabilities().device;
-  // On a GPU a stretch has to outweigh mapping its buffers; on the CPU, to end within the timeout.
-  std::int64_t length = std::min(pattern_count(subject.dtype) / fewest_stretches,
-                                 std::int64_t{1} << (device.kind() == "cpu" ? 22 : 26));
+  std::int64_t length =
+      std::min(pattern_count(subject.dtype) / fewest_stretches,
+               device.kind() == "cpu" ? longest_cpu_stretch : longest_gpu_stretch);
   const std::int64_t most = subject.target->domain.max_elements;
   const auto fits = [&](const Case& test) {
     // Half of the memory is left for margins and for what the target allocates.
@@ -112,8 +117,8 @@ void Sweeping::sweep(const TargetDtype& subject) {
   int hangs = 0;
   for (const Case& form : forms) {
     const std::int64_t length = stretch_length(subject, form);
-    for (std::int64_t first = patterns.first;
-         first < end && hangs < most_hangs_in_a_sweep && !must_stop(); first += length) {
+    for (std::int64_t first = patterns.first; first < end && hangs < most_hangs && !must_stop();
+         first += length) {
       const std::int64_t count = std::min(length, end - first);
       const Case test = case_of(subject, form, first, count);
       const std::optional<Verdict> verdict = run(subject, test, recorder_.order_for(subject));
@@ -146,8 +151,9 @@ void Sweeping::sweep(const TargetDtype& subject) {
   session_.console().print(sweep_text(result));
 }
 
-// A verdict names the element that used the most budget. With no other record to beat, that is the
-// one with the most ULP, unless another fails; then the stretch is halved until the two agree.
+// Finds the input with the largest error in ULP. When ULP is the only record that can be beaten, a
+// verdict names that element, unless another element fails. In that case the stretch is halved
+// until the verdict names the right element.
 void Sweeping::locate(const TargetDtype& subject, Stretch stretch, Sweep& sweep) {
   const double maximum = recorder_.enrol(subject).errors.ulp;
   TrialOptions order{subject.target->name, subject.budget, unbeatable_records()};

@@ -1,4 +1,8 @@
-// Every bit pattern of an op's one input, as ordinary cases of `values=bits(first)`.
+// `ulpfuzz sweep`: runs a unary op on every bit pattern of its input.
+//
+// The patterns are cut into stretches, and each stretch is an ordinary case with
+// `values=bits(first)`. Afterwards, the stretch with the largest error is searched for the input
+// that has that error.
 #pragma once
 
 #include "harness/supervisor/diagnosis/triage.hpp"
@@ -8,7 +12,7 @@ namespace ulpfuzz {
 /// Whether each output element is a function of one input element alone.
 bool is_unary(const Signature& signature);
 
-/// Whether its bit patterns are few enough.
+/// Whether the dtype has few enough bit patterns.
 inline bool can_be_swept(Dtype dtype) { return bytes_of(dtype) <= 4; }
 
 class Sweeping {

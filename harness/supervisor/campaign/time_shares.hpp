@@ -1,4 +1,8 @@
-// Which kind of work has the next turn in a fuzz run. It reads no clock.
+// Divides the time of a fuzz run between the kinds of work.
+//
+// Each kind has a weight, and the next turn goes to the kind that has had the least time for its
+// weight. Two things come first: the cases that a pass requires, and diagnosis near the end of a
+// timed run. The class reads no clock, so that tests can drive it.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +23,7 @@ class TimeShares {
   struct Demand {
     ByWork<bool> has_work = {};
     bool owes_a_verdict = false;  ///< A subject has too few cases for a pass.
-    bool owes_a_cause = false;    ///< A new finding has none yet.
+    bool owes_a_cause = false;    ///< A new finding has no cause yet.
   };
 
   /// `seconds` is the length of a timed run.
@@ -50,15 +54,17 @@ class TimeShares {
   }
 
  private:
+  /// In the order of `Work`. Large cases, probes and diagnosis get double, since their steps are
+  /// slow.
   static constexpr ByWork<double> weights = {1, 2, 2, 2, 0.5};
   /// The end of a timed run is kept for diagnosis, if any is left to do.
   static constexpr double kept_for_diagnosis = 0.15;
-  /// A large case cannot be paused, and may take most of a short run. So the other work is kept
-  /// ahead by what it would be owed after one of this share of the run, or of so many seconds.
+  /// A large case cannot be paused, and may take most of a short run. So large cases and probes
+  /// start out charged with a lead: this share of the run, but at most `longest_lead` seconds.
   static constexpr double lead_share = 0.1;
   static constexpr double longest_lead = 6;
-  /// While a new finding has no cause, diagnosis may get this many leads ahead of all the rest. It
-  /// needs them where each experiment compiles a kernel.
+  /// While a new finding has no cause, diagnosis may get this many leads ahead of all the rest.
+  /// Diagnosis needs that time if each experiment compiles a kernel.
   static constexpr double leads_for_a_cause = 3;
 
   std::optional<double> seconds_;

@@ -11,15 +11,26 @@
 namespace ulpfuzz {
 namespace {
 
-/// An emulated kernel that gives a block to each element takes a hundred microseconds for it.
+/// A case up to this effort is quick enough to run without pilots. The limit for emulated kernels
+/// is far lower, since one that gives a block to each element takes 100 microseconds for each.
+constexpr std::int64_t most_unpaced_effort = 1 << 22;
+constexpr std::int64_t most_unpaced_emulated_effort = 1 << 15;
+
+/// A pilot is worth running only if the case is at least this many times its size.
+constexpr std::int64_t least_ratio_to_pilot = 2;
+/// A pilot is left out if its own forecast is above this share of the timeout.
+constexpr double most_timeouts_for_a_pilot = 0.5;
+
+/// Each size is 16 or 32 times the last, so the largest pilot takes nearly all of the pilots' time.
+/// Only emulated kernels need the smallest.
 std::span<const std::int64_t> pilot_sizes(const TargetInfo& target) {
   static constexpr std::array<std::int64_t, 4> sizes = {1 << 12, 1 << 17, 1 << 21, 1 << 26};
   return std::span(sizes).subspan(target.wave_width == 0 ? 1 : 0);
 }
 
 constexpr const char* too_slow = "too slow";
-/// A busy machine slows a call several times over, so one that is known to be long gets this many
-/// times its forecast before it is a hang.
+/// A busy machine slows a call several times over, so a call that is known to be long gets this
+/// many times its forecast before it is a hang.
 constexpr double forecast_margin = 8;
 
 /// What the pilots of one case have shown.
@@ -30,9 +41,10 @@ class Forecast {
                                     verdict.total_seconds - verdict.warm_up_seconds});
   }
 
-  /// In proportion, or faster than that if the last two sizes were. Short times are mostly noise,
-  /// and say nothing of the growth.
+  /// Extrapolates from the last pilot. The time grows at least linearly, and up to quadratically if
+  /// it grew that fast between the last two pilots.
   [[nodiscard]] double call_seconds(std::int64_t elements) const {
+    // A shorter time is mostly noise, and says nothing about the growth.
     constexpr double measurable_seconds = 0.05;
     double power = 1;
     if (before_.call_seconds > 0 && last_.call_seconds > measurable_seconds) {
@@ -62,7 +74,7 @@ bool failed(const std::optional<Verdict>& verdict) {
   return verdict && verdict->outcome == Outcome::fail;
 }
 
-/// A skip, if the forecast calls for one.
+/// Returns a skip if a call would be too slow, or if the case would not finish by the deadline.
 std::optional<Verdict> obstacle(const Forecast& forecast, std::int64_t elements,
                                 std::int64_t judged, double longest_call,
                                 Clock::time_point deadline) {
@@ -89,7 +101,7 @@ Errors unbeatable_records() {
 
 bool needs_pacing(const Case& test, const TargetDtype& subject) {
   return effort_of(test, *subject.signature) >
-         (subject.target->wave_width == 0 ? 1 << 22 : 1 << 15);
+         (subject.target->wave_width == 0 ? most_unpaced_effort : most_unpaced_emulated_effort);
 }
 
 Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
@@ -99,7 +111,8 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
   if (const std::int64_t room = client.capabilities().device.memory; storage_bytes(test) > room) {
     return {Verdict::too_large(storage_bytes(test), room)};
   }
-  // With its workspace and what a framework allocates, such a case may need all that there is.
+  // A case that takes over half of the memory may need the rest for its workspace and for what a
+  // framework allocates. So the spare worker has to go.
   if (storage_bytes(test) > client.capabilities().device.memory / 2) {
     client.clear_device();
   }
@@ -111,8 +124,9 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
   Forecast forecast;
   Paced paced;
   for (const std::int64_t size : pilot_sizes(*subject.target)) {
-    if (!needs_pacing(test, subject) || 2 * size > elements ||
-        obstacle(forecast, size, size, client.timeout_seconds() / 2, deadline)) {
+    if (!needs_pacing(test, subject) || least_ratio_to_pilot * size > elements ||
+        obstacle(forecast, size, size, most_timeouts_for_a_pilot * client.timeout_seconds(),
+                 deadline)) {
       break;
     }
     const Case pilot = scaled_down(test, signature, *subject.target, size);
@@ -143,7 +157,7 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
   if (failed(paced.verdict)) {
     paced.failed_pilot.reset();
   } else if (paced.failed_pilot) {
-    // Of a pilot's errors, only those of its worst element have been confirmed.
+    // A pilot runs with unbeatable records, so only its worst element's errors are exact.
     Verdict& verdict = paced.failed_pilot->second;
     verdict.errors = verdict.worst ? verdict.worst->errors : Errors{};
   }

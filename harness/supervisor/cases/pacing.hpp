@@ -1,4 +1,8 @@
-// Slow is not hung: a big case runs only after smaller ones of its shape say that it will finish.
+// Keeps a slow case from being mistaken for a hang, or from using up the run's time.
+//
+// Before a big case runs, a few smaller cases of the same shape run, in rising sizes. These are its
+// pilots. Their times give a forecast for the big case. If the forecast is too long, the case is
+// skipped. Otherwise it runs, with a timeout that allows for the forecast.
 #pragma once
 
 #include "harness/supervisor/session.hpp"
@@ -23,7 +27,8 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
                            const TrialOptions& order, const Case& test, Clock::time_point deadline,
                            double most_timeouts = 0.5);
 
-/// Errors that nothing exceeds. With these as the records, only failures go to the authority.
+/// Returns errors that nothing exceeds. With these as the records, a worker confirms only failures
+/// with the slow, exact oracle, and no new largest errors.
 Errors unbeatable_records();
 
 }  // namespace ulpfuzz

@@ -6,8 +6,8 @@
 
 #include "core/util/text.hpp"
 #include "harness/supervisor/cli/options.hpp"
+#include "harness/supervisor/cli/origin_token.hpp"
 #include "harness/supervisor/os/shell.hpp"
-#include "harness/supervisor/results/origin.hpp"
 
 namespace ulpfuzz {
 

@@ -61,7 +61,7 @@ int gate_command(const Options& given, Console& console) {
   Campaign campaign(session, recorder, subjects, limits, Clock::now());
   const Report report = record_work(recorder, console, [&] {
     campaign.run(corpus.cases(), imported);
-    const auto lost = baseline ? campaign.run_those_of(*baseline) : std::vector<Campaign::Lost>();
+    const auto lost = baseline ? campaign.run_baseline(*baseline) : std::vector<LostCase>();
     if (session.config().gate.timings && recorder.cases() > 0 && !was_interrupted()) {
       time_targets(session, recorder, imported, baseline);
     }

@@ -1,3 +1,4 @@
+// `ulpfuzz run`. `fuzz` lists the phases of the command, and `Campaign::run` those of the fuzzing.
 #include <random>
 
 #include <fmt/format.h>
@@ -6,11 +7,43 @@
 #include "harness/supervisor/campaign/campaign.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/results/run_record.hpp"
+#include "harness/supervisor/resume/checkpointer.hpp"
 #include "harness/supervisor/resume/resume.hpp"
 #include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
+
+/// Compiling or importing the plugins counts against `--time` for at most this share of it, so that
+/// a slow build does not leave the run without time for its cases.
+constexpr double most_time_share_for_loading = 0.25;
+
+std::uint64_t seed_of(const Options& options) {
+  return options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0);
+}
+
+/// What a run is going to do.
+struct Workload {
+  explicit Workload(const Session& session)
+      : targets(session.select(session.options().arguments)),
+        subjects(subjects_of(session, targets)),
+        corpus(session),
+        imported(import_cases(session, targets)),
+        limits(limits_of(session, seed_of(session.options()))) {}
+
+  std::vector<const TargetInfo*> targets;
+  std::vector<TargetDtype> subjects;
+  Corpus corpus;
+  Imported imported;
+  RunLimits limits;
+};
+
+/// Returns the moment from which a new run's time counts.
+Clock::time_point start_of_run(const Options& options, Clock::time_point launched) {
+  const double most_seconds =
+      options.seconds.value_or(default_run_seconds) * most_time_share_for_loading;
+  return std::max(launched, after(Clock::now(), -most_seconds));
+}
 
 int wrap_up(const Report& report, const Corpus& corpus, const OutFolder& folder, Console& console) {
   console.print("\n" + summary_text(report) + "\n");
@@ -18,7 +51,7 @@ int wrap_up(const Report& report, const Corpus& corpus, const OutFolder& folder,
   return conclude(report, folder, console);
 }
 
-/// It may have been killed between its journal's last line and its reports.
+/// Writes the reports again too, since the run may have been killed just before it wrote them.
 int conclude_again(const Corpus& corpus, const OutFolder& folder, Console& console) {
   console.print(fmt::format("The run in {} is complete already\n", folder.journal().string()));
   return wrap_up(folder.publish(fold_journal(folder.journal()), console), corpus, folder, console);
@@ -36,62 +69,68 @@ std::string opening_text(const Session& session, std::size_t targets, const Reco
                      : "");
 }
 
-/// `folder` is held already if it was looked into for a run to resume.
+void print_how_to_resume(const Options& options, Console& console) {
+  console.print(fmt::format(
+      "To go on: {}\n",
+      shell_command({options.words.front(), "run", "--resume", "--out", options.out.string()})));
+}
+
+/// With `--resume`, `folder` is already open and locked.
 int fuzz(const Options& options, std::optional<OutFolder>& folder,
          const std::optional<SavedRun>& saved, Console& console) {
   if (options.shard && !options.seed && options.cases_from.empty()) {
     throw UsageError("--shard needs --seed, so that all shards split the same cases");
   }
+
+  // Load the plugins, and work out what to run.
   const Clock::time_point launched = Clock::now();
   Session session(options, console);
-  const std::vector<const TargetInfo*> targets = session.select(options.arguments);
-  const std::vector<TargetDtype> subjects = subjects_of(session, targets);
-  const Corpus corpus(session);
-  const Imported imported = import_cases(session, targets);
-  const RunLimits limits = limits_of(
-      session, options.seed.value_or(options.cases_from.empty() ? std::random_device()() : 0));
-  RunRecord run = describe_run(session, limits.seed);
-  run.plan = plan_of(session, limits, imported);
-  const ResumeFingerprint fingerprint = fingerprint_of(session, run, subjects, corpus.cases());
+  const Workload work(session);
+  RunRecord run = describe_run(session, work.limits.seed);
+  run.plan = plan_of(session, work.limits, work.imported);
+  ResumeFingerprint fingerprint = fingerprint_of(session, run, work.subjects, work.corpus.cases());
+  std::vector<StoredCase> stored = work.corpus.cases();
+  Clock::time_point started = start_of_run(options, launched);
 
-  // Compiling or importing a plugin must not leave the run without time for it.
-  const double most_for_loading = options.seconds.value_or(default_run_seconds) / 4;
-  Clock::time_point started = std::max(launched, after(Clock::now(), -most_for_loading));
+  // Take over from the saved run, if it is the same run.
   if (saved) {
-    check_same_run(session, *saved, fingerprint, subjects);
+    check_same_run(session, *saved, fingerprint, work.subjects);
     if (saved->journal != folder->journal()) {
       folder->take_back(saved->journal, console);
     }
     if (saved->report.run.complete) {
-      return conclude_again(corpus, *folder, console);
+      return conclude_again(work.corpus, *folder, console);
     }
-    session.client().loaded_code().restore(saved->report.run.loaded_later, saved->loads);
-    run.command = saved->report.run.command;
-    run.started = saved->report.run.started;
-    run.seconds = saved->seconds();
+    continue_record(session, *saved, run);
+    stored = corpus_as_it_was(*saved->fingerprint, fingerprint, stored);
+    fingerprint = *saved->fingerprint;
     started = after(Clock::now(), -run.seconds);
   }
-  const std::vector<StoredCase> stored =
-      saved ? corpus_as_it_was(*saved->fingerprint, fingerprint, corpus.cases()) : corpus.cases();
 
+  // Start the journal.
   Recorder recorder(session, folder ? *std::exchange(folder, std::nullopt) : OutFolder(options.out),
                     run);
-  append(recorder.journal(), saved ? *saved->fingerprint : fingerprint);
-  Campaign campaign(session, recorder, subjects, limits, started);
+  append(recorder.journal(), fingerprint);
+  Campaign campaign(session, recorder, work.subjects, work.limits, started);
+  Checkpointer checkpointer(campaign);
   if (saved) {
-    campaign.go_on_from(*saved);
+    checkpointer.restore(*saved);
     for (const Notice& notice : notices_to_resume(*saved, run)) {
       recorder.record(notice);
     }
   }
   recorder.begin();
-  console.print(opening_text(session, targets.size(), recorder, saved.has_value()));
-  const Report report = record_work(recorder, console, [&] { campaign.run(stored, imported); });
-  const int code = wrap_up(report, corpus, recorder.folder(), console);
+
+  // Fuzz.
+  console.print(opening_text(session, work.targets.size(), recorder, saved.has_value()));
+  campaign.between_steps([&] { checkpointer.save_if_due(); });
+  const Report report =
+      record_work(recorder, console, [&] { campaign.run(stored, work.imported); });
+
+  // Report.
+  const int code = wrap_up(report, work.corpus, recorder.folder(), console);
   if (!report.run.complete) {
-    console.print(fmt::format(
-        "To go on: {}\n",
-        shell_command({options.words.front(), "run", "--resume", "--out", options.out.string()})));
+    print_how_to_resume(options, console);
   }
   return code;
 }
@@ -114,7 +153,7 @@ int run_command(const Options& options, Console& console) {
   try {
     return fuzz(options_to_resume(options, *saved), folder, saved, console);
   } catch (const std::runtime_error&) {
-    // The pass was earned by other code or options than this command's.
+    // A pass that other code or options earned must not look like the result of this command.
     if (folder && saved->journal == folder->journal() &&
         conclusion_of(fold_journal(saved->journal)) == Conclusion::passed) {
       folder->set_aside(console);

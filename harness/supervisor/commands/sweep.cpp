@@ -12,7 +12,7 @@
 namespace ulpfuzz {
 namespace {
 
-/// A glob may also name targets of other ops, but has to name one that can be swept.
+/// A glob has to match at least one target of a unary op. Its other targets are left out.
 void require_unary(const Session& session, const std::string& glob) {
   const std::vector<const TargetInfo*> targets = session.select({glob});
   if (std::ranges::none_of(targets, [&](const TargetInfo* target) {
@@ -44,7 +44,7 @@ std::vector<TargetDtype> subjects_of(const Session& session) {
       }
     }
   }
-  // The narrow dtypes take no time, so they are done if the sweep is cut short.
+  // The narrow dtypes take almost no time, so they go first in case the sweep is cut short.
   std::ranges::sort(subjects, {}, [](const TargetDtype& one) {
     return std::tuple(bytes_of(one.dtype), one.target, one.dtype);
   });

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "generators/values/contents.hpp"
-#include "harness/supervisor/diagnosis/diagnosis.hpp"
+#include "harness/supervisor/results/diagnosis.hpp"
 #include "harness/supervisor/session.hpp"
 
 namespace ulpfuzz {

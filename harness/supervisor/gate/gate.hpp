@@ -10,7 +10,7 @@ namespace ulpfuzz {
 /// What should have run and did not, and known entries that no longer fire.
 std::vector<Notice> check_requirements(const Session& session, const Recorder& recorder,
                                        const Report& report, const Corpus& corpus,
-                                       const std::vector<Campaign::Unrun>& unrun);
+                                       const std::vector<UnrunCase>& unrun);
 
 /// Times `bench`'s usual cases, or the imported ones, and those of the baseline.
 void time_targets(Session& session, Recorder& recorder, const Imported& imported,
@@ -19,8 +19,7 @@ void time_targets(Session& session, Recorder& recorder, const Imported& imported
 /// What the baseline judged and this gate did not, unless `[[dropped]]` or the command leaves it
 /// out.
 std::vector<Notice> check_lost_coverage(const Session& session, const Report& baseline,
-                                        const Report& report,
-                                        const std::vector<Campaign::Lost>& lost);
+                                        const Report& report, const std::vector<LostCase>& lost);
 
 /// Records the comparison, and a notice for each thing that got worse.
 void hold_to_baseline(Session& session, Recorder& recorder, const Report& baseline);

@@ -69,8 +69,7 @@ Notice lost_notice(const char* kind, const Result& old, const std::string& text)
 }  // namespace
 
 std::vector<Notice> check_lost_coverage(const Session& session, const Report& baseline,
-                                        const Report& report,
-                                        const std::vector<Campaign::Lost>& lost) {
+                                        const Report& report, const std::vector<LostCase>& lost) {
   std::vector<Notice> notices;
   for (const Result& old : baseline.results) {
     if (old.cases == 0 || !is_selected(session, old) || is_of_an_omitted_plugin(session, old) ||
@@ -90,7 +89,7 @@ std::vector<Notice> check_lost_coverage(const Session& session, const Report& ba
           "no_longer_runs", old, "the baseline judged it, and now it is skipped: " + skip->detail));
       continue;
     }
-    const auto is_its = [&](const Campaign::Lost& one) {
+    const auto is_its = [&](const LostCase& one) {
       return one.result == &old && !session.config().drops(old.target, old.dtype, one.line);
     };
     if (const auto first = std::ranges::find_if(lost, is_its); first != lost.end()) {

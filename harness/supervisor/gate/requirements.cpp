@@ -89,7 +89,7 @@ class RequirementCheck {
     }
   }
 
-  void check_corpus(const Corpus& corpus, std::vector<Campaign::Unrun> unrun) {
+  void check_corpus(const Corpus& corpus, std::vector<UnrunCase> unrun) {
     for (const std::string& gap : corpus.gaps()) {
       unmet("corpus", "", gap);
     }
@@ -141,7 +141,7 @@ class RequirementCheck {
 
 std::vector<Notice> check_requirements(const Session& session, const Recorder& recorder,
                                        const Report& report, const Corpus& corpus,
-                                       const std::vector<Campaign::Unrun>& unrun) {
+                                       const std::vector<UnrunCase>& unrun) {
   RequirementCheck list(session, report);
   list.check_device();
   for (const TargetInfo* target : session.select(session.options().arguments)) {

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/util/input.hpp"
+#include "core/util/errors.hpp"
 #include "core/util/text.hpp"
+#include "harness/supervisor/cli/origin_token.hpp"
 #include "harness/supervisor/results/out_folder.hpp"
 
 namespace ulpfuzz {
@@ -15,6 +16,9 @@ namespace fs = std::filesystem;
 constexpr std::size_t digits = 3;
 constexpr std::array<std::string_view, 5> facet_names = {
     "the device", "the driver", "the libraries", "the plugin build", "the version of ulpfuzz"};
+static_assert(digits * facet_names.size() == origin_digits);
+/// The largest prime that fits in three hex digits.
+constexpr std::uint64_t facet_modulus = 4093;
 
 /// Plugins go by their file's name, since their folder differs between machines.
 std::array<std::string, facet_names.size()> facets_of(const RunRecord& run) {
@@ -42,17 +46,7 @@ std::array<std::string, facet_names.size()> facets_of(const RunRecord& run) {
 std::string origin_of(const RunRecord& run) {
   std::string origin;
   for (const std::string& facet : facets_of(run)) {
-    origin += fmt::format("{:03x}", hash_text(facet) % 4093);
-  }
-  return origin;
-}
-
-std::string parse_origin(const std::string& text) {
-  std::string origin = lower_case(trimmed(text));
-  // A later release may add digits.
-  if (origin.size() < digits * facet_names.size() ||
-      origin.find_first_not_of("0123456789abcdef") != std::string::npos) {
-    throw UsageError("this is not what a finding's command had; copy it whole, or leave it out");
+    origin += fmt::format("{:03x}", hash_text(facet) % facet_modulus);
   }
   return origin;
 }
@@ -64,7 +58,7 @@ std::optional<RunRecord> find_run(const std::string& origin, const fs::path& out
         return run;
       }
     } catch (const UsageError&) {
-      continue;  // The token alone will do.
+      continue;  // Without the report, the token still says which facets differ.
     }
   }
   return std::nullopt;

@@ -16,15 +16,23 @@
 namespace ulpfuzz {
 namespace {
 
+/// A gate lists at most this many cases in each suite, to bound the size of its report.
 constexpr std::int64_t most_listed_cases = 5000;
+/// Results reach the journal at an interval that grows with the run, so that the counts of a killed
+/// run are behind by at most this share. Findings are written at once.
+constexpr double most_unflushed_share = 0.05;
+/// A flush rewrites each changed result, which would slow fast cases if it came more often.
+constexpr double shortest_unflushed_seconds = 1;
+/// However long a run is, its journal is never more out of date than this.
 constexpr double longest_unflushed_seconds = 60;
 
 bool is_campaign(const Session& session) {
   return session.options().command == Command::run || session.options().command == Command::gate;
 }
 
-/// One cause can show as several symptoms. A known failure and one past what its entry expects are
-/// different faults, so that the first cannot hide the second.
+/// One cause can show as several symptoms, so the id uses the symptom only if the cause is unknown.
+/// A failure that a `[[known]]` entry covers gets a different id from one that it does not cover,
+/// so that the first cannot hide the second.
 std::string fault_id(const TargetDtype& subject, Symptom symptom, Cause cause,
                      const KnownEntry* known) {
   const std::uint64_t hash =
@@ -191,8 +199,8 @@ void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict
     ++cases_;
     std::erase(result.untried_variants, test.variant);
   }
-  if (seconds_since(flushed_) >
-      std::clamp(seconds_since(started_) / 20, 1.0, longest_unflushed_seconds)) {
+  if (seconds_since(flushed_) > std::clamp(seconds_since(started_) * most_unflushed_share,
+                                           shortest_unflushed_seconds, longest_unflushed_seconds)) {
     flush();
   }
 }
@@ -225,7 +233,8 @@ const Finding& Recorder::blame(const TargetDtype& subject, const Case& test, con
     finding.error_map = failure.error_map;
     finding.error_map_case = line;
   }
-  // A shard's own failure may be in a finding that another shard's came to first.
+  // A carried finding recurs if it began with this case. In a shard, it also recurs if it began
+  // with the other shard's case that opened this finding.
   note_recurrence(finding, line);
   if (owner == Owner::this_run) {
     note_recurrence(finding, finding.first_case);
@@ -297,7 +306,7 @@ void Recorder::adopt(Notice notice) {
   }
 }
 
-// A journal names the code before it has any verdict that the code earned.
+// The journal has to name the code before it records any verdict that the code earned.
 void Recorder::record_loaded_code() {
   const LoadedCode& code = session_.client().loaded_code();
   if (std::exchange(code_revision_, code.revision()) == code.revision()) {
@@ -326,7 +335,7 @@ void Recorder::flush() {
   flushed_ = Clock::now();
 }
 
-// The lists are long, so they go to the journal only here.
+// A gate's lists of cases are long, so they are written to the journal only here.
 Report Recorder::snapshot() {
   for (auto& [list, cases] : std::exchange(unlisted_, {})) {
     std::ranges::move(cases, std::back_inserter(*list));
@@ -359,7 +368,7 @@ Report Recorder::finish(bool complete) {
   journal_.append(run_);
   try {
     if (!journal_.is_open()) {
-      journal_.open();  // There may be room again, or for the current lines alone.
+      journal_.open();  // The disk may have room again, at least for a compacted journal.
     }
   } catch (const std::runtime_error&) {
     session_.console().warn(folder_.journal().string() + " ends where the writing failed");

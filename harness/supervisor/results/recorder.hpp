@@ -8,17 +8,17 @@
 #include <map>
 #include <set>
 
-#include "harness/supervisor/diagnosis/diagnosis.hpp"
+#include "harness/supervisor/results/diagnosis.hpp"
 #include "harness/supervisor/results/out_folder.hpp"
 #include "harness/supervisor/session.hpp"
 
 namespace ulpfuzz {
 
-/// A shard follows other shards' failures to reach the findings of the whole run, but its report
-/// does not count them.
+/// Whose case a failure is. A shard also diagnoses other shards' failures, to arrive at the same
+/// findings as the whole run, but its report does not count them.
 enum class Owner { this_run, another_shard };
 
-/// What a recorder knows of one subject.
+/// What a recorder knows of one subject, as a checkpoint stores it.
 struct Tally {
   Result result;
   std::vector<Finding> findings;
@@ -27,13 +27,14 @@ struct Tally {
   std::vector<Finding> recurred;
 };
 
-/// If the journal cannot be written, it warns and interrupts the run, and goes on in memory.
+/// If the journal cannot be written, the recorder warns, interrupts the run, and keeps its records
+/// in memory.
 class Recorder {
  public:
-  /// Sets the folder's run aside, and begins.
+  /// Moves the folder's earlier results aside, and calls `begin`.
   Recorder(Session& session, const std::filesystem::path& folder, std::uint64_t seed);
 
-  /// Leaves the folder as it is until `begin`. The run's `seconds` have passed already.
+  /// Leaves the folder as it is until `begin`. `run.seconds` is the time used before a resume.
   Recorder(Session& session, OutFolder folder, RunRecord run);
 
   /// Replaces the journal, and the reports with incomplete ones, so that a run that dies leaves no
@@ -56,22 +57,22 @@ class Recorder {
   const Finding& blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
                        Cause cause = Cause::unknown, Owner owner = Owner::this_run);
 
-  /// Both, with no cause. Gives the finding if this is the first case of its fault.
+  /// Calls `count`, and `blame` with no cause for a failure. Returns the finding if it is new.
   const Finding* record(const TargetDtype& subject, const Case& test, const Verdict& verdict);
 
-  /// Takes back one failure that was blamed on it. A finding with none left is no longer reported.
+  /// Takes one failure out of a finding. A finding with no failures left is no longer reported.
   void withdraw(const std::string& id, Owner owner);
 
   void record(const Calibration& calibration);
   void record(const Benchmark& benchmark) { journal_.append(benchmark); }
   void record(const Unmapped& entry) { journal_.append(entry); }
   void record(const Notice& notice) { journal_.append(notice); }
-  /// For a worker client's notice, which a run gives once, however often it is resumed.
+  /// Records a notice of the worker client, unless the run had the same notice before a resume.
   void adopt(Notice notice);
   void record(const Comparison& comparison) { journal_.append(comparison); }
   void record(const PlanRecord& plan);
 
-  /// Says that a case which was counted is one of the plan.
+  /// After `count`, adds a case of the plan to the result's suite.
   void count_planned(const TargetDtype& subject, bool large, const Case& test,
                      const Verdict& verdict);
 
@@ -84,7 +85,7 @@ class Recorder {
     changed_results_.insert(&result_of(subject));
   }
 
-  /// Says that the case which is recorded next is of the hunt.
+  /// Before `count`, notes that the case comes from the hunt.
   void count_hunted(const TargetDtype& subject) { ++result_of(subject).hunted_cases; }
 
   /// Counts a large case that ran without fault, but was not judged.
@@ -93,7 +94,7 @@ class Recorder {
   /// Counts a skip that stands for cases that were never made.
   void record_skip(const TargetDtype& subject, const Verdict& skip);
 
-  /// Shows the finding by a simpler case of the same fault, with what is known of its cause.
+  /// Sets the case that a finding shows, usually a shrunk one, and what is known of the cause.
   void show(const std::string& id, const std::string& line, const Verdict& failure,
             const Diagnosis& diagnosis = {});
 
@@ -121,7 +122,7 @@ class Recorder {
   /// Writes the reports.
   Report finish(bool complete);
 
-  // Going on from a checkpoint: recorder_state.cpp.
+  // Saving and restoring for checkpoints: recorder_state.cpp.
 
   /// `is_settled` says that none of the subject's failures waits for its diagnosis.
   [[nodiscard]] Tally save(const TargetDtype& subject, bool is_settled);
@@ -130,7 +131,7 @@ class Recorder {
   /// Takes the findings that an earlier run's journal ended with, once the tallies are restored.
   void carry(const std::vector<Finding>& findings);
 
-  /// Says that a failure is counted in a finding.
+  /// Notes that the case has failed, so a carried finding that began with it has recurred.
   void note_recurrence(const Finding& finding, const std::string& line);
 
  private:
@@ -155,14 +156,14 @@ class Recorder {
   std::size_t noticed_ = 0;  ///< How many of the worker client's notices are in the journal.
   std::map<std::pair<std::string, Dtype>, Result> results_;
   std::map<std::string, Finding> findings_;
-  std::map<std::string, std::int64_t> of_other_shards_;  ///< Of each finding's count.
-  std::map<std::string, const KnownEntry*> entries_;     ///< Of each known finding.
+  std::map<std::string, std::int64_t> of_other_shards_;  ///< Their part of each count, by id.
+  std::map<std::string, const KnownEntry*> entries_;     ///< The entry for each known finding.
   std::int64_t code_revision_ = 0;  ///< The revision of `LoadedCode` that the journal has.
   /// What `snapshot` will add to each list of a suite.
   std::map<std::vector<ListedCase>*, std::vector<ListedCase>> unlisted_;
   std::map<std::uint64_t, bool> watched_;  ///< By its hash, whether a case has been judged.
-  std::vector<Finding> carried_;           ///< Found before a resume, and since then not again.
-  std::vector<Finding> recurred_;  ///< The same, but their first case is being diagnosed again.
+  std::vector<Finding> carried_;           ///< Found before a resume, and not found again yet.
+  std::vector<Finding> recurred_;          ///< Carried findings whose first case has failed again.
   std::set<const Result*> changed_results_;
   std::set<const Finding*> changed_findings_;
 };

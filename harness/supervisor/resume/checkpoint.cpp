@@ -9,7 +9,7 @@
 
 namespace ulpfuzz {
 
-constexpr std::array<std::string_view, 5> names_of(Position::Source /*tag*/) {
+constexpr std::array<std::string_view, 5> names_of(CaseSource /*tag*/) {
   return {"corpus", "imported", "ordinary", "large", "other"};
 }
 
@@ -96,7 +96,7 @@ void fields(auto field, Checkpoint& checkpoint) {
 
 namespace {
 
-/// Whether it holds together far enough to index, divide and look up by.
+/// Whether the checkpoint's values are safe to use as indices, divisors and keys.
 bool is_sound(const Checkpoint& checkpoint) {
   constexpr double longest_run_seconds = 1e9;
   const Position& position = checkpoint.position;

@@ -23,7 +23,7 @@ std::string digest_of(const std::vector<KnownEntry>& entries) {
   return entries.empty() ? none : digest_of_text(text);
 }
 
-/// As it reads after a stay in the journal, which holds only UTF-8.
+/// Returns the text as it would be read back from the journal, which replaces invalid UTF-8.
 std::string as_stored(const std::string& text) {
   return Json::parse(dump_json(text)).get<std::string>();
 }

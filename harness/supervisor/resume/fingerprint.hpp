@@ -1,4 +1,5 @@
-// The options, budgets and code that have to stay the same for a run to be resumed.
+// The options, budgets and code that have to stay the same for a run to be resumed. A run writes
+// its fingerprint at the start of its journal. `--resume` computes a new one, and compares the two.
 #pragma once
 
 #include <map>
@@ -19,11 +20,12 @@ ResumeFingerprint fingerprint_of(const Session& session, const RunRecord& run,
                                  const std::vector<TargetDtype>& subjects,
                                  const std::vector<StoredCase>& corpus);
 
-/// A line for each. The corpus may have grown, as it does when a run or another shard ends.
+/// Returns a line for each difference. New cases in the corpus are no difference, since a run or
+/// another shard adds its findings there when it ends.
 std::vector<std::string> differences(const ResumeFingerprint& old, const ResumeFingerprint& now);
 
-/// The cases of `corpus` that the old run had too, in its order. `now` is of `corpus`, and the
-/// terms have no differences.
+/// Returns the cases of `corpus` that the old run had too, in the old run's order. `now` has to be
+/// computed from `corpus`, and must have no differences from `old`.
 std::vector<StoredCase> corpus_as_it_was(const ResumeFingerprint& old, const ResumeFingerprint& now,
                                          const std::vector<StoredCase>& corpus);
 

@@ -18,7 +18,7 @@ std::optional<SavedRun> read_if_there(const fs::path& journal) {
   return fs::exists(journal, error) ? std::optional(read_saved_run(journal)) : std::nullopt;
 }
 
-/// Whether the words of a `run` say nothing of what to run.
+/// Whether a `run` command line has only options about the machine and the folder.
 bool say_only_where(const Words& words) {
   constexpr std::array<std::string_view, 4> of_the_machine = {"--out", "--device", "--jobs",
                                                               "--max-memory"};
@@ -63,7 +63,8 @@ std::optional<SavedRun> find_saved_run(const OutFolder& folder) {
     throw UsageError(fmt::format("{} is of a gate, which cannot be resumed; run without --resume",
                                  saved->journal.string()));
   }
-  // Another command may have set the run aside. One that failed to start has left no journal.
+  // Another command may have moved the run aside. If that command failed to start, the folder now
+  // has no journal.
   const bool follows_a_run = is("replay") || is("bench") || is("sweep");
   if (!saved || follows_a_run) {
     for (const fs::path& place : places_of_results(folder.journal().parent_path())) {
@@ -116,6 +117,13 @@ void check_same_run(Session& session, const SavedRun& saved, const ResumeFingerp
       fmt::format("--resume: {} is of another run:\n  {}\nIts command was: {}\nPut that right, or "
                   "run without --resume to start afresh.",
                   saved.journal.string(), fmt::join(lines, "\n  "), saved.report.run.command));
+}
+
+void continue_record(Session& session, const SavedRun& saved, RunRecord& run) {
+  session.client().loaded_code().restore(saved.report.run.loaded_later, saved.loads);
+  run.command = saved.report.run.command;
+  run.started = saved.report.run.started;
+  run.seconds = saved.seconds();
 }
 
 std::vector<Notice> notices_to_resume(const SavedRun& saved, const RunRecord& now) {

@@ -9,6 +9,25 @@ namespace {
 /// Smaller changes are lost in the kernel's counting of pages.
 constexpr std::int64_t step_bytes = std::int64_t{1} << 20;
 
+/// A garbage collector or an allocator may let memory grow for a while, but not by much. So a leak
+/// has to rise this many times, and either add up to `leak_bytes` or last for `slow_leak_seconds`.
+constexpr int leak_steps = 8;
+constexpr std::int64_t leak_bytes = 64 * step_bytes;
+constexpr double slow_leak_seconds = 5;
+/// A fast leak is accepted after fewer steps, before the check itself runs out of memory.
+constexpr int fast_leak_steps = 3;
+constexpr std::int64_t fast_leak_bytes = 512 * step_bytes;
+
+/// Batches double until a step shows. This limit keeps one batch from overrunning the patience.
+constexpr int most_repeats_in_a_batch = 256;
+/// A slow case can use up the patience in one batch, and one batch may fit in an allocator's slack.
+constexpr int fewest_batches = 2;
+
+/// The worker idles for as long as the growth took, but long enough for other processes to show.
+constexpr double least_idle_seconds = 0.1;
+/// While the worker idles, memory use may drift by the growth divided by this.
+constexpr std::int64_t growth_for_drift = 4;
+
 class LeakCheck {
  public:
   LeakCheck(WorkerClient& client, const TrialOptions& order, const std::string& line, Memory memory,
@@ -23,7 +42,7 @@ class LeakCheck {
     if (memory_ == Memory::device) {
       client_.pool().wait_for_other_workers();
     }
-    // The first run may map buffers that a case in between had given back.
+    // The first run does not count, since it may map buffers that a later case had released.
     const std::optional<std::int64_t> start = repeat(1) ? weigh() : std::nullopt;
     if (!start) {
       return std::nullopt;
@@ -46,17 +65,16 @@ class LeakCheck {
   [[nodiscard]] const std::optional<Verdict>& failure() const { return failure_; }
 
  private:
-  /// A garbage collector or an allocator may let memory grow for a while, but not by much.
   static bool is_enough(int steps, std::int64_t bytes, double seconds) {
-    return (steps >= 8 && (bytes >= 64 * step_bytes || seconds >= 5)) ||
-           (steps >= 3 && bytes >= 512 * step_bytes);
+    return (steps >= leak_steps && (bytes >= leak_bytes || seconds >= slow_leak_seconds)) ||
+           (steps >= fast_leak_steps && bytes >= fast_leak_bytes);
   }
 
   /// Repeats the case until memory is a step above `level`.
   std::optional<std::int64_t> climb(std::int64_t level, double patience_seconds) {
-    constexpr int largest_batch = 256;
     const Clock::time_point started = Clock::now();
-    for (int tries = 0; tries < 2 || seconds_since(started) < patience_seconds; ++tries) {
+    for (int tries = 0; tries < fewest_batches || seconds_since(started) < patience_seconds;
+         ++tries) {
       const std::optional<std::int64_t> now = repeat(batch_) ? weigh() : std::nullopt;
       if (!now || *now < level - step_bytes) {
         break;
@@ -64,17 +82,17 @@ class LeakCheck {
       if (*now >= level + step_bytes) {
         return now;
       }
-      batch_ = std::min(2 * batch_, largest_batch);
+      batch_ = std::min(2 * batch_, most_repeats_in_a_batch);
     }
     return std::nullopt;
   }
 
-  /// What another process takes from a GPU goes on changing while the worker rests, or does not
-  /// come back with a new worker.
+  /// Whether the growth on a GPU is this worker's. Another process's memory would keep changing
+  /// while the worker idles, or would still be in use after the worker is replaced.
   bool is_own(std::int64_t start, std::int64_t level, double seconds) {
     const std::optional<std::int64_t> rested =
-        pause_for(std::max(seconds, 0.1), deadline_) ? weigh() : std::nullopt;
-    if (!rested || std::abs(*rested - level) > (level - start) / 4) {
+        pause_for(std::max(seconds, least_idle_seconds), deadline_) ? weigh() : std::nullopt;
+    if (!rested || std::abs(*rested - level) > (level - start) / growth_for_drift) {
       return false;
     }
     client_.pool().stop_worker();
@@ -130,7 +148,7 @@ Repeats check_for_leak(WorkerClient& client, const TrialOptions& order, const st
     const std::optional<std::int64_t> lost_bytes = check.run(patience_seconds);
     return {lost_bytes, check.failure()};
   };
-  // A busy neighbour on a GPU can look like a leak by chance, but hardly twice in a row.
+  // Another process on the GPU can look like a leak by chance, but hardly twice in a row.
   const Repeats first = once();
   return memory == Memory::device && first.lost_bytes ? once() : first;
 }

@@ -15,7 +15,8 @@ namespace {
 /// A call that floods its output spends much of its time waiting for the supervisor to read it.
 constexpr double timeouts_for_a_flood = 4;
 
-/// Such as what a checking macro prints before it aborts. Earlier lines may be of other cases.
+/// The last line may be what a checking macro printed before it aborted. Earlier lines may come
+/// from other cases.
 std::string_view last_line(std::string_view output) {
   output = output.substr(0, output.find_last_not_of(" \n") + 1);
   return output.substr(output.rfind('\n') + 1);

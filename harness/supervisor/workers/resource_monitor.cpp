@@ -12,18 +12,39 @@ namespace {
 constexpr std::int64_t mebibyte = 1 << 20;
 constexpr std::array memories = {Memory::host, Memory::device};
 
+/// A smaller change of memory use is noise.
 constexpr std::int64_t least_rise = mebibyte / 4;
-/// A target is a suspect after this much growth in many rises, or eight times as much in a few.
+/// The high-water mark follows memory use down to within this distance. Another process's peak
+/// would otherwise hide a leak for long after the peak has passed.
+constexpr std::int64_t most_below_mark = 1024 * mebibyte;
+
+/// A target is a suspect after this much growth in many rises. A few large rises are more likely to
+/// be a library that loads, so they have to add up to several times as much.
 constexpr std::int64_t suspect_bytes = 128 * mebibyte;
 constexpr int many_rises = 32;
+constexpr std::int64_t factor_for_few_rises = 8;
+/// That limit doubles each time that the target is cleared, but must not overflow.
+constexpr int most_limit_doublings = 20;
+
+/// Only some cases may leak, so the leak check tries this many of the latest.
 constexpr std::size_t kept_lines = 4;
 /// A case that takes longer is not repeated.
 constexpr double longest_call_seconds = 1;
+/// A slow leak needs longer to show, so the patience of the check doubles with each clearing.
+constexpr double first_patience_seconds = 0.25;
+constexpr int most_patience_doublings = 3;
+/// After a check that finds nothing, the next waits this many times as long as that check took. So
+/// such checks take at most 5% of the run.
+constexpr double wait_for_check_time = 20;
 
-/// A worker is replaced once it has leaked the first, or grown by the second for any reason. That
-/// is generous since a new worker has to compile its kernels again.
+/// A worker is replaced once it has leaked `most_leaked`, or grown by `most_growth` for any reason.
+/// The limits are generous, since a new worker has to compile its kernels again.
 constexpr std::int64_t most_leaked = 256 * mebibyte;
 constexpr std::int64_t most_growth = 2048 * mebibyte;
+/// On the cpu device the growth limit follows `--max-memory`, but leaves this room for a framework.
+constexpr std::int64_t least_growth_limit = 512 * mebibyte;
+/// A large GPU can afford to lose more than `most_leaked`: its memory divided by this.
+constexpr std::int64_t gpu_memory_for_leaks = 32;
 
 /// A line or two for each call is no flood.
 constexpr std::int64_t flood_bytes_a_case = 16 << 10;
@@ -67,8 +88,7 @@ void ResourceMonitor::charge(const std::string& target, const std::string& line,
   if (!gauge.first) {
     gauge = {level, *level};
   }
-  // Another process's peak would otherwise hide a leak for long after it has passed.
-  gauge.mark = std::min(gauge.mark, *level + 1024 * mebibyte);
+  gauge.mark = std::min(gauge.mark, *level + most_below_mark);
   const std::int64_t rise = *level - gauge.mark;
   if (rise < least_rise) {
     return;
@@ -87,20 +107,21 @@ void ResourceMonitor::charge(const std::string& target, const std::string& line,
 }
 
 bool ResourceMonitor::is_suspect(const Account& account) const {
-  const std::int64_t enough = suspect_bytes << std::min(account.clearings, 20);
+  const std::int64_t enough = suspect_bytes << std::min(account.clearings, most_limit_doublings);
   return !account.leaks && !account.lines.empty() &&
-         account.bytes >= (account.rises >= many_rises ? enough : 8 * enough) &&
+         account.bytes >= (account.rises >= many_rises ? enough : factor_for_few_rises * enough) &&
          Clock::now() >= next_test_;
 }
 
-// What a GPU has lost may be another process's, so there only a known leak counts.
+// Growth on a GPU may be another process's, so only a confirmed leak counts there.
 bool ResourceMonitor::has_outgrown_worker() const {
   const Gauge& host = gauges_.at(index_of(Memory::host));
   const DeviceInfo& device = client_.pool().capabilities().device;
   const std::int64_t growth =
-      device.id == "cpu" ? std::clamp(device.memory, most_growth / 4, most_growth) : most_growth;
+      device.id == "cpu" ? std::clamp(device.memory, least_growth_limit, most_growth) : most_growth;
   return host.leaked > most_leaked || host.mark - host.first.value_or(host.mark) > growth ||
-         gauges_.at(index_of(Memory::device)).leaked > std::max(most_leaked, device.memory / 32);
+         gauges_.at(index_of(Memory::device)).leaked >
+             std::max(most_leaked, device.memory / gpu_memory_for_leaks);
 }
 
 void ResourceMonitor::review(const TrialOptions& order, std::int64_t cases,
@@ -132,8 +153,8 @@ void ResourceMonitor::review(const TrialOptions& order, std::int64_t cases,
 void ResourceMonitor::try_suspect(const TrialOptions& order, Account& account, Memory memory,
                                   Clock::time_point deadline) {
   const Clock::time_point start = Clock::now();
-  // A slow leak needs longer to show.
-  const double patience_seconds = 0.25 * (1 << std::min(account.clearings, 3));
+  const double patience_seconds =
+      first_patience_seconds * (1 << std::min(account.clearings, most_patience_doublings));
   for (const std::string& line : account.lines) {
     const auto [bytes, failure] =
         check_for_leak(client_, order, line, memory, patience_seconds, deadline);
@@ -155,14 +176,13 @@ void ResourceMonitor::try_suspect(const TrialOptions& order, Account& account, M
                                order.target, on_host ? "host" : "GPU", spell_bytes(*bytes), line)});
       account.leaks = true;
       if (on_host) {
-        client_.pool().replace_worker();  // The test of a GPU has had it replaced already.
+        client_.pool().replace_worker();  // For a GPU, the leak check has already done so.
       }
       return;
     }
   }
   account = {.clearings = account.clearings + 1};
-  // Tests that find nothing get a twentieth of the time at most.
-  next_test_ = after(Clock::now(), 20 * seconds_since(start));
+  next_test_ = after(Clock::now(), wait_for_check_time * seconds_since(start));
 }
 
 }  // namespace ulpfuzz

@@ -22,10 +22,11 @@ class ResourceMonitor {
   [[nodiscard]] Retries& retries() { return retries_; }
   [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
 
-  /// Adds it, unless there is one of its kind for its target.
+  /// Adds the notice, unless its target already has a notice of that kind.
   void note(Notice notice);
 
-  /// Charges growth to the target, which is empty for a benchmark. True if a review is due.
+  /// Charges growth to the target, which is empty for a benchmark. Returns true if the batch should
+  /// end early, for `review`.
   bool observe(const std::string& target, const std::string& line, const Reply& reply);
 
   /// After a batch of `cases`: notes a flood, tests a suspect, and replaces a worker that has
@@ -37,9 +38,9 @@ class ResourceMonitor {
   struct Account {
     std::int64_t bytes = 0;
     int rises = 0;
-    int clearings = 0;
+    int clearings = 0;  ///< How often a leak check has found nothing.
     bool leaks = false;
-    std::deque<std::string> lines;  ///< The last cases that a rise was seen after.
+    std::deque<std::string> lines;  ///< The latest cases after which memory rose.
   };
 
   struct Record {
@@ -51,7 +52,7 @@ class ResourceMonitor {
   /// One kind of memory, in the active worker.
   struct Gauge {
     std::optional<std::int64_t> first;
-    std::int64_t mark = 0;  ///< Buffers come and go, so only what passes it is growth.
+    std::int64_t mark = 0;  ///< The high-water mark. Buffers come and go below it.
     std::int64_t leaked = 0;
   };
 

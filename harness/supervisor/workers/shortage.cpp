@@ -81,7 +81,7 @@ bool Retries::grants(const std::string& target, const Reply& reply) {
   // An earlier target may have damaged the worker.
   bool granted = reply.retiring && reply.verdict->reason == own_fault;
   if (reply.short_of_memory) {
-    // A failure is never passed over for the sake of time.
+    // A failure is always retried, since it may be real. Only a skip waits for the back-off.
     const BackOff& back_off = back_offs_[target];
     granted = reply.verdict->outcome == Outcome::fail ||
               seconds_since(back_off.since) >= back_off.seconds;
@@ -93,9 +93,13 @@ bool Retries::grants(const std::string& target, const Reply& reply) {
 }
 
 void Retries::learn(const std::string& target, const Reply& reply) {
+  // Memory may become free again, so even a long run retries once an hour.
   constexpr double longest_seconds = 3600;
+  // Retries that do not help take at most a tenth of the time.
+  constexpr double wait_for_retry_time = 10;
   BackOff& back_off = back_offs_[target];
-  const double seconds = std::max(2 * back_off.seconds, 10 * seconds_since(granted_));
+  const double seconds =
+      std::max(2 * back_off.seconds, wait_for_retry_time * seconds_since(granted_));
   back_off = {Clock::now(), reply.short_of_memory ? std::min(seconds, longest_seconds) : 0};
 }
 

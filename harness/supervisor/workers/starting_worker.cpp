@@ -11,8 +11,10 @@
 namespace ulpfuzz {
 namespace {
 
-/// However short --compile-timeout is.
+/// A worker gets this long to start, however short --compile-timeout is.
 constexpr double least_start_seconds = 60;
+/// The time that an interrupted import gets to clean up and print its traceback.
+constexpr double interrupt_patience_seconds = 3;
 
 }  // namespace
 
@@ -32,14 +34,14 @@ StartingWorker::StartingWorker(const WorkerSettings& settings)
   worker_->channel().send(settings.setup);
 }
 
-// An import that is killed outright may leave a lock file, for which the next waits for ever.
+// An import that is killed outright may leave a lock file, and the next import would wait for that
+// lock forever. So the worker is interrupted first.
 StartingWorker::~StartingWorker() {
-  constexpr double patience_seconds = 3;
   if (worker_ && worker_->worker_status().loading > 0 && !worker_->has_gone()) {
     worker_->interrupt();
-    for (const Clock::time_point start = Clock::now(); seconds_since(start) < patience_seconds &&
-                                                       worker_->worker_status().loading > 0 &&
-                                                       worker_->wait();) {
+    for (const Clock::time_point start = Clock::now();
+         seconds_since(start) < interrupt_patience_seconds &&
+         worker_->worker_status().loading > 0 && worker_->wait();) {
     }
   }
 }
@@ -78,12 +80,11 @@ std::unique_ptr<WorkerProcess> StartingWorker::activate(double compile_timeout_s
   return std::move(worker_);
 }
 
-/// Interrupts it. Gives the traceback, if it was importing a plugin.
+/// Interrupts the worker. Returns its traceback if it was importing a plugin.
 std::string StartingWorker::where_it_was() {
-  constexpr double patience_seconds = 3;
   worker_->interrupt();
   for (const Clock::time_point start = Clock::now();
-       seconds_since(start) < patience_seconds && worker_->wait();) {
+       seconds_since(start) < interrupt_patience_seconds && worker_->wait();) {
     if (const std::optional<Greeting> greeting = worker_->channel().take<Greeting>()) {
       return "\n" + greeting->usage_error;
     }

@@ -38,7 +38,7 @@ class StartingWorker {
   std::optional<Greeting> greeting_;
 };
 
-/// The text, and then the end of what a worker printed.
+/// Returns the text, followed by the end of what a worker printed.
 std::string with_output(std::string text, std::string_view output, std::size_t longest = 1500);
 
 }  // namespace ulpfuzz

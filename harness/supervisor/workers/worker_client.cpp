@@ -24,6 +24,7 @@ constexpr double grace_seconds = 0.5;
 class CallStopwatch {
  public:
   double read(const WorkerStatus& worker_status) {
+    // The supervisor looks every 50 ms, so a longer gap means that it was not running.
     constexpr double longest_tick = 0.1;
     const Clock::rep call = worker_status.called_at;
     const double tick =
@@ -41,7 +42,7 @@ class CallStopwatch {
 
 bool is_over(Clock::time_point deadline) { return Clock::now() >= deadline || was_interrupted(); }
 
-/// For work that no worker could take.
+/// Returns the skip for a case that could not run because no worker could start.
 Verdict skip_in_outage(const WorkerPool::Outage& outage, ResourceMonitor& monitor) {
   monitor.note(
       {.kind = "outage", .text = "cases were skipped while no worker could start: " + outage.why});
@@ -75,7 +76,7 @@ Verdict final_verdict(Reply reply, const std::string& target, const std::string&
                              "memory was short when it failed: " + verdict.detail);
 }
 
-/// Whether a benchmark has a failure that would be settled as a skip.
+/// Whether a benchmark failed in a way that may only mean that it ran out of memory.
 bool has_doubtful_failure(const Reply& reply) {
   return (reply.short_of_memory && reply.verdict && reply.verdict->outcome == Outcome::fail) ||
          std::ranges::any_of(reply.measurements, is_for_want_of_memory, &Measurement::verdict);
@@ -232,14 +233,15 @@ Reply WorkerClient::await_reply(Clock::time_point deadline) {
     tick_();
     pool_.poll_start();
     printed_ = worker.printed();
-    // Read first: by the time that the flag falls, a stretch with its own clock has begun.
+    // Read the flag before the stopwatch. The worker restarts the call's clock before it clears the
+    // flag, so time spent compiling is never held to the shorter timeout.
     const bool may_compile = worker_status.may_compile;
     const double seconds_in_call = stopwatch.read(worker_status);
     if (Clock::now() >= deadline || was_interrupted()) {
       worker_status.cancelled = true;
       cancelled_at = cancelled_at.value_or(Clock::now());
     }
-    // The deadline waits for a call of the target, or one that hangs would go unnoticed.
+    // A call of the target may run past the deadline. Otherwise a hang would go unnoticed.
     const bool waits = worker_status.called_at != 0 && !was_interrupted();
     if (cancelled_at && !waits && seconds_since(*cancelled_at) > grace_seconds) {
       pool_.stop_worker();
@@ -270,7 +272,7 @@ Reply WorkerClient::accept(Reply reply) {
   WorkerProcess& worker = *pool_.worker();
   awaited_ = reply.verdict ? awaited_ - 1 : 0;
   if (awaited_ == 0) {
-    worker.drain_output();  // Or the next target would seem to have printed it.
+    worker.drain_output();  // Otherwise the next target would be charged for this output.
   }
   printed_ = worker.printed();
   reply.bench_target = worker.worker_status().bench_target;

@@ -14,17 +14,31 @@
 namespace ulpfuzz {
 namespace {
 
-/// A run with no end in time gives up after an outage of this many timeouts.
+/// A run with no time limit gives up once no worker could start for this many timeouts.
 constexpr double most_timeouts = 60;
+/// The pause between tries doubles. It starts short, since a killed worker soon frees the device.
 constexpr double first_pause_seconds = 0.05;
+constexpr int most_pause_doublings = 10;
+/// A device that comes back is noticed within this time.
 constexpr double longest_pause_seconds = 5;
+/// Pauses are short enough for this many tries before a case is skipped.
+constexpr double fewest_tries_in_a_timeout = 4;
+
+/// A pause looks for Ctrl-C this often.
+constexpr double interrupt_poll_seconds = 0.05;
+
+/// A retiring worker may exit in the background only if its buffers take less than the device's
+/// memory divided by this. Otherwise the next case may need that memory.
+constexpr std::int64_t memory_for_background_exit = 8;
+/// Each worker that is still exiting holds a context on the device.
+constexpr std::size_t most_leaving_workers = 2;
 
 }  // namespace
 
 bool pause_for(double seconds, Clock::time_point deadline) {
   const Clock::time_point end = std::min(after(Clock::now(), seconds), deadline);
   while (Clock::now() < end && !was_interrupted()) {
-    std::this_thread::sleep_until(std::min(end, after(Clock::now(), 0.05)));
+    std::this_thread::sleep_until(std::min(end, after(Clock::now(), interrupt_poll_seconds)));
   }
   return Clock::now() < deadline && !was_interrupted();
 }
@@ -33,7 +47,7 @@ WorkerPool::WorkerPool(WorkerSettings settings) : settings_(std::move(settings))
   StartingWorker first(settings_);
   activate(first);
   capabilities_ = first.capabilities();
-  // Later workers must not choose otherwise.
+  // Later workers have to use the same device and memory limit as the first.
   settings_.setup.device = capabilities_.device.id;
   settings_.setup.max_memory = capabilities_.device.memory;
 }
@@ -58,8 +72,10 @@ bool WorkerPool::ensure_worker(Clock::time_point deadline, const std::function<v
   const double timeout = settings_.timeout_seconds;
   do {
     tick();
-    const double pause = std::ldexp(first_pause_seconds, std::min(outage_->tries - 1, 10));
-    if (!pause_for(std::min({pause, timeout / 4, longest_pause_seconds}), deadline)) {
+    const double pause =
+        std::ldexp(first_pause_seconds, std::min(outage_->tries - 1, most_pause_doublings));
+    if (!pause_for(std::min({pause, timeout / fewest_tries_in_a_timeout, longest_pause_seconds}),
+                   deadline)) {
       return false;
     }
     if (try_to_start()) {
@@ -88,7 +104,8 @@ bool WorkerPool::try_to_start() {
   try {
     const std::unique_ptr<StartingWorker> starting =
         was_spare ? std::move(spare_) : std::make_unique<StartingWorker>(settings_);
-    // Imports run side by side. Contexts do not: making one would hold up the first case.
+    // Two Python workers can import their plugins in parallel, so the next spare starts now. A
+    // native spare starts later, since creating its context would hold up the first case.
     if (std::ranges::any_of(settings_.setup.plugins, needs_python)) {
       start_spare();
     }
@@ -97,7 +114,8 @@ bool WorkerPool::try_to_start() {
   } catch (const Unavailable& error) {
     why = error.what();
   } catch (const UsageError& error) {
-    // The plugins have loaded before, but perhaps not beside another worker.
+    // The plugins have loaded before, so this may be due to a spare worker or to lack of memory. In
+    // those cases it counts as an outage, and is retried.
     if (!keeps_spare_ && !tells_of_no_memory(error.what())) {
       throw;
     }
@@ -138,9 +156,8 @@ void WorkerPool::retire_worker() {
        ++i) {
     bytes += worker_status.buffers.at(i).bytes;
   }
-  // What a large case holds may be needed by the next.
-  if (bytes < capabilities_.device.memory / 8) {
-    leaving_.resize(std::min<std::size_t>(leaving_.size(), 1));
+  if (bytes < capabilities_.device.memory / memory_for_background_exit) {
+    leaving_.resize(std::min<std::size_t>(leaving_.size(), most_leaving_workers - 1));
     worker_->kill();
     leaving_.insert(leaving_.begin(), std::move(worker_));
   }

@@ -69,13 +69,13 @@ class WorkerPool {
   Capabilities capabilities_;
   std::unique_ptr<WorkerProcess> worker_;
   std::unique_ptr<StartingWorker> spare_;
-  std::vector<std::unique_ptr<WorkerProcess>> leaving_;
+  std::vector<std::unique_ptr<WorkerProcess>> leaving_;  ///< Killed, but perhaps not gone yet.
   bool keeps_spare_ = false;
   std::int64_t generation_ = 0;
   std::optional<Outage> outage_;
 };
 
-/// Sleeps, unless an interrupt or the deadline comes first. False if one did.
+/// Sleeps, unless an interrupt or the deadline comes first. Returns false if either did.
 bool pause_for(double seconds, Clock::time_point deadline);
 
 }  // namespace ulpfuzz

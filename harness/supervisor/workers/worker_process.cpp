@@ -23,12 +23,13 @@
 namespace ulpfuzz {
 namespace {
 
+/// Enough for a long traceback.
 constexpr std::size_t kept_output = 16000;
-/// A terminal is slow, and the target waits for it.
+/// Echoing stops after this many bytes, since a slow terminal would hold up the target.
 constexpr std::int64_t echoed_output = 256 << 10;
 constexpr int lifeline_descriptor = status_descriptor + 1;
 
-/// Moves a descriptor clear of the numbers that the worker expects its own at.
+/// Moves a descriptor above the fixed numbers at which the worker expects its descriptors.
 Descriptor raised(int number) {
   const Descriptor original(number);
   Descriptor copy(number < 0 ? -1 : fcntl(number, F_DUPFD_CLOEXEC, lifeline_descriptor + 1));
@@ -46,7 +47,7 @@ void tie_lifeline(int read_end, pid_t group) {
   fcntl(read_end, F_SETFL, O_ASYNC);
 }
 
-/// In a process group of its own, so that Ctrl-C reaches only the supervisor.
+/// The worker gets its own process group, so that Ctrl-C reaches only the supervisor.
 pid_t spawn_worker(Words command, int socket, int worker_status, int output, int lifeline) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -160,7 +161,8 @@ bool WorkerProcess::wait(int milliseconds) {
   if (watched[1].revents != 0) {
     read_output();
   }
-  // What it has forked may keep the channel open after its death. It may have spoken last thing.
+  // A child of the worker may keep the channel open after the worker dies. The second poll catches
+  // a message that the worker sent just before it died.
   if (watched[0].revents == 0 && has_gone() && poll(watched.data(), 1, 0) == 0) {
     return false;
   }
@@ -177,7 +179,8 @@ void WorkerProcess::kill() const {
   }
 }
 
-// It is not reaped here, so that its number cannot pass to another process before `stop`.
+// The worker is not reaped here, so that its process id cannot pass to another process before
+// `stop`.
 bool WorkerProcess::has_gone() const {
   siginfo_t info{};
   return status_ || waitid(P_PID, process_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||

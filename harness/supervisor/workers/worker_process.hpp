@@ -1,4 +1,8 @@
-// A worker, as the operating system sees it.
+// One worker as a child process: starting it, reading its output, and killing it.
+//
+// The supervisor has three links to a worker. Messages go over a socket, the worker's standard
+// output and error come through a pipe, and `WorkerStatus` is a page of memory that both processes
+// map.
 #pragma once
 
 #include <optional>
@@ -11,10 +15,11 @@
 
 namespace ulpfuzz {
 
-/// The worker and what it starts form a process group, which ends with this object or this process.
+/// The worker and its children form a process group. The group is killed when this object is
+/// destroyed, or when the supervisor dies.
 class WorkerProcess {
  public:
-  /// With `echo`, what the worker prints goes to standard error; either way its end is kept.
+  /// With `echo`, the worker's output goes to standard error. The last of it is always kept.
   WorkerProcess(bool with_python, bool echo);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
@@ -23,21 +28,21 @@ class WorkerProcess {
   [[nodiscard]] Channel& channel() { return channel_; }
   [[nodiscard]] WorkerStatus& worker_status() { return *worker_status_; }
 
-  /// Waits briefly for bytes on the channel, and takes in what the worker prints. False once the
+  /// Waits briefly for bytes on the channel, and reads the worker's output. Returns false once the
   /// worker has gone.
   bool wait(int milliseconds = 50);
 
-  /// As Ctrl-C would, which lets Python remove its lock files and say where it was.
+  /// Sends SIGINT, which lets Python remove its lock files and print a traceback.
   void interrupt() const;
 
-  /// Kills it and what it started. Its memory is not free until it has gone.
+  /// Kills the worker and its children. Their memory is not free until `has_gone`.
   void kill() const;
   [[nodiscard]] bool has_gone() const;
 
-  /// Kills, waits, and gives the status from `waitpid`.
+  /// Kills the worker, waits for it, and returns the status from `waitpid`.
   int stop();
 
-  /// Takes in what it has printed so far.
+  /// Reads what the worker has printed so far.
   void drain_output();
 
   [[nodiscard]] const std::string& last_output() const { return output_; }
@@ -63,8 +68,9 @@ class WorkerProcess {
 /// "was killed by signal 11 (Segmentation fault)", or "exited with status 0".
 std::string describe_status(int status);
 
-/// Calls `main` of a module of this very build's package, whatever else the interpreter has
-/// installed. Arguments go before the last word. Throws Unavailable.
+/// Returns a command that calls `main` of a module in this build's Python package, even if the
+/// interpreter has another ulpfuzz installed. Arguments go before the last word. Throws
+/// Unavailable.
 std::vector<std::string> python_command(const std::string& module);
 
 }  // namespace ulpfuzz

@@ -13,7 +13,7 @@
 
 #include "core/util/executor.hpp"
 #include "harness/protocol/messages.hpp"
-#include "harness/worker/memory/buffer.hpp"
+#include "harness/worker/devices/buffer.hpp"
 
 namespace ulpfuzz {
 
@@ -27,6 +27,10 @@ class DeviceFault : public std::runtime_error {
  private:
   Symptom symptom_;
 };
+
+/// How many regions a framework's allocations may have at once. Each takes three times a fence's
+/// width of addresses, or more.
+inline constexpr std::size_t most_heap_regions = 128;
 
 /// A range of addresses of which only the middle is mapped, with a fence on either side.
 class Region {

@@ -62,7 +62,7 @@ void* Heap::allocate_if_fenced(std::int64_t bytes) {
 
 // A sweep waits for the device. That costs nothing on the host, and would end a stall on a GPU.
 bool Heap::is_sweep_due() const {
-  const bool has_no_region = spare_.empty() && live_.size() + released_.size() >= most_regions;
+  const bool has_no_region = spare_.empty() && live_.size() + released_.size() >= most_heap_regions;
   return !device_.has_streams() || has_no_region ||
          (released_.size() >= most_released && !device_.is_stalled());
 }
@@ -104,7 +104,7 @@ std::unique_ptr<Region> Heap::take_region(std::int64_t bytes) {
     return std::abs(std::ssize(one->mapped()) - bytes);
   };
   const auto nearest = std::ranges::min_element(spare_, {}, misfit);
-  const bool may_add = live_.size() + released_.size() + spare_.size() < most_regions;
+  const bool may_add = live_.size() + released_.size() + spare_.size() < most_heap_regions;
   if (nearest == spare_.end()) {
     return may_add ? device_.reserve() : nullptr;
   }

@@ -16,9 +16,6 @@ namespace ulpfuzz {
 /// call to call. Any thread may allocate and release.
 class Heap {
  public:
-  /// Of fenced blocks. Each takes three times a fence's width of addresses, or more.
-  static constexpr std::size_t most_regions = 128;
-
   explicit Heap(Device& device) : device_(device) {}
 
   /// A call begins. It may take `room` bytes, which get the poison of `dtype`.

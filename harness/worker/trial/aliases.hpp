@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/case/target.hpp"
-#include "harness/worker/memory/buffer.hpp"
+#include "harness/worker/devices/buffer.hpp"
 
 namespace ulpfuzz {
 

@@ -5,7 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "harness/worker/memory/view.hpp"
+#include "harness/worker/devices/view.hpp"
 
 namespace ulpfuzz {
 

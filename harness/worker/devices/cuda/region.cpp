@@ -7,7 +7,6 @@
 #include "harness/protocol/worker_status.hpp"
 #include "harness/worker/devices/cuda/driver.hpp"
 #include "harness/worker/devices/cuda/runtime.hpp"
-#include "harness/worker/memory/heap.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -68,7 +67,7 @@ class Reservation {
 bool has_addresses_for(std::int64_t fence) {
   try {
     std::deque<Reservation> trials;
-    while (trials.size() < Heap::most_regions * 3 / 2) {
+    while (trials.size() < most_heap_regions * 3 / 2) {
       trials.emplace_back(fence, fence);
     }
     return true;

@@ -8,7 +8,7 @@
 #include "core/case/case.hpp"
 #include "core/case/verdict.hpp"
 #include "generators/values/source.hpp"
-#include "harness/worker/memory/view.hpp"
+#include "harness/worker/devices/view.hpp"
 
 namespace ulpfuzz {
 

@@ -1,7 +1,11 @@
-// A run that is resumed goes back to its checkpoints, and mostly finds again what it found after
-// them. A fault that comes and goes, or that the hunt led to, may not be. So those findings are
-// carried: each is reported as it was, and counted in its result, until its first case fails again
-// or another failure gets its id.
+// The part of `Recorder` that saves its state for a checkpoint, and restores it.
+//
+// A resumed run goes back to its checkpoints, and usually finds again whatever it had found after
+// them. But it may miss an intermittent fault, or a fault that the hunt led to. So the findings
+// from after the checkpoints are "carried": each is reported as it was, and counts in its result.
+// That ends when another failure gets the same id, or when the finding's first case fails again. In
+// the second case the finding has "recurred", and is dropped once the new failure has its
+// diagnosis.
 #include <algorithm>
 
 #include "harness/supervisor/results/recorder.hpp"
@@ -48,7 +52,7 @@ void Recorder::restore(const TargetDtype& subject, const Tally& tally) {
 
 void Recorder::carry(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
-    journal_.append(finding);  // Even one that was withdrawn, since that keeps their order.
+    journal_.append(finding);  // Withdrawn findings too, which keeps the findings in order.
     const auto is_same = [&](const Finding& other) {
       return other.id == finding.id && other.first_case == finding.first_case;
     };
@@ -88,7 +92,8 @@ bool Recorder::has_own(const std::string& id) const {
          finding->second.count > (others == of_other_shards_.end() ? 0 : others->second);
 }
 
-// Their planned cases are run again, so they add to `cases` only where it would be too few.
+// A carried finding's planned cases run again and are counted then. So it raises `cases` only as
+// far as `failed_cases`.
 Result Recorder::with_carried(Result result) const {
   for (const Finding& finding : carried_) {
     const bool is_shown = &finding == &*std::ranges::find(carried_, finding.id, &Finding::id);
@@ -108,7 +113,8 @@ Result Recorder::with_carried(Result result) const {
   return result;
 }
 
-// Their cases have come to findings by now, mostly of the same ids.
+// The cases of the recurred findings now have new findings, usually with the same ids. An old id
+// that no finding has any more is withdrawn.
 void Recorder::drop_recurred(const Result& result) {
   for (Finding finding : recurred_) {
     if (!is_of(result)(finding)) {

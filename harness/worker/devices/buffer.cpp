@@ -1,4 +1,4 @@
-#include "harness/worker/memory/buffer.hpp"
+#include "harness/worker/devices/buffer.hpp"
 
 #include <algorithm>
 #include <cstdlib>
