@@ -16,7 +16,7 @@ dependencies:
   - cuda-cccl
   - cli11
   - fmt
-  - libboost-devel
+  - libboost-devel >=1.75
   - mpfr
   - nlohmann_json
   - rapidcheck

@@ -2,7 +2,7 @@
 
 find_package(Threads REQUIRED)
 find_package(CUDAToolkit 12.8 REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
+find_package(Boost 1.75 REQUIRED CONFIG COMPONENTS context) # 1.75 added Boost.PFR.
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

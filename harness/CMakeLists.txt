@@ -1,6 +1,6 @@
 ulpfuzz_glob(sources protocol/*.cpp)
 add_library(ulpfuzz_protocol STATIC ${sources})
-target_link_libraries(ulpfuzz_protocol PUBLIC ulpfuzz_reports)
+target_link_libraries(ulpfuzz_protocol PUBLIC ulpfuzz_reports PRIVATE Boost::headers)
 # GCC takes the unset members of an empty std::optional for uninitialised.
 target_compile_options(ulpfuzz_protocol PRIVATE -O2 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 ulpfuzz_expose_folder(ulpfuzz_protocol)
@@ -30,9 +30,11 @@ set_target_properties(ulpfuzz-worker PROPERTIES
 
 ulpfuzz_glob(sources supervisor/*.cpp supervisor/*/*.cpp supervisor/cases/imports/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(ulpfuzz_supervisor STATIC ${sources})
+include(supervisor/reproducers/Parts.cmake)
+ulpfuzz_embed_reproducer_parts(reproducer_parts)
+add_library(ulpfuzz_supervisor STATIC ${sources} ${reproducer_parts})
 target_link_libraries(ulpfuzz_supervisor PUBLIC ulpfuzz_protocol ulpfuzz_cases
-  PRIVATE ulpfuzz_values CLI11::CLI11)
+  PRIVATE ulpfuzz_values Boost::headers CLI11::CLI11)
 target_include_directories(ulpfuzz_supervisor SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 target_compile_definitions(ulpfuzz_supervisor PUBLIC ULPFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulpfuzz_supervisor PRIVATE -O1)
@@ -47,6 +49,11 @@ ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
 # ci/fuzz_parsers builds this with clang. It is here for the linter.
 add_library(fuzz_parsers OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE ulpfuzz_supervisor ulpfuzz_oracles)
+
+# Nothing links the parts of reproducers. This target lets the linter see them.
+ulpfuzz_glob(sources supervisor/reproducers/parts/*.cpp)
+add_library(reproducer_parts OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(reproducer_parts PRIVATE ulpfuzz_api ulpfuzz::cuda_headers)
 
 # The plugins that the tests of the whole program load.
 if(ULPFUZZ_TESTS)

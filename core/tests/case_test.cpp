@@ -113,7 +113,7 @@ TEST(PlainText, KeepsEachLineAndItsNumber) {
   const std::string mark(byte_order_mark);
   EXPECT_EQ(plain_text(mark + "a\r\n\r\n" + mark + "b\r\r\nc", "f"), "a\n\nb\nc");
   EXPECT_EQ(plain_text("a\r\rb\rc\r\n", "f"), "a\n\nb\nc\n");
-  EXPECT_EQ(plain_text("a\r b\nc\n", "f"), "a\r b\nc\n");
+  EXPECT_EQ(plain_text("a\rb\nc\n", "f"), "a\nb\nc\n");
   EXPECT_EQ(shortened("a\xC3\xA9\xC3\xA9", 4), "a\xC3\xA9...");
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "core/util/files.hpp"
@@ -26,7 +27,8 @@ std::string place_of(const std::string& file, std::string_view text, std::size_t
   return fmt::format("{}:{}", file, 1 + std::ranges::count(text.substr(0, offset), '\n'));
 }
 
-/// Whether `word` goes on from the last of `words`, though a blank lies between.
+/// Whether `word` continues the last of `words` despite the blank between them, as in `axis= 1`,
+/// `(1, 2)` and `2 x 3`.
 bool goes_on(const std::vector<std::string>& words, std::string_view word) {
   constexpr std::size_t up_to_the_shapes = 3;
   const std::string& last = words.back();
@@ -139,27 +141,13 @@ std::string plain_text(std::string_view bytes, const std::string& file) {
     throw UsageError(place_of(file, bytes, nul) +
                      ": this has a NUL byte, as UTF-16 does; save it as UTF-8 text");
   }
-  // A CR with no LF is a blank where it is a stray, and a line end where most are like that.
-  const auto is_lone_return = [&](std::size_t at) {
-    return bytes[at] == '\r' && bytes.substr(at + 1, 1).find_first_of("\r\n") != 0;
-  };
-  std::int64_t lead = -std::ranges::count(bytes, '\n');
-  for (std::size_t at = bytes.find('\r'); at != bytes.npos; at = bytes.find('\r', at + 1)) {
-    lead += is_lone_return(at) ? 1 : 0;
+  std::string text(bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  // CRCRLF comes from writing CRLF to a file in text mode on Windows.
+  for (const std::string_view line_end : {"\r\r\n", "\r\n", "\r"}) {
+    boost::replace_all(text, line_end, std::string_view("\n"));
   }
-  const bool returns_end_lines = lead > 0 || bytes.find('\n') == bytes.npos;
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    // Files that were joined have a mark before each part.
-    bytes.remove_prefix(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-    const std::size_t end =
-        std::min(returns_end_lines ? bytes.find_first_of("\r\n") : bytes.find('\n'), bytes.size());
-    const std::string_view line = bytes.substr(0, end);
-    text += line.substr(0, line.find_last_not_of('\r') + 1);
-    text += end < bytes.size() ? "\n" : "";
-    bytes.remove_prefix(std::min(end + (bytes.substr(end, 2) == "\r\n" ? 2 : 1), bytes.size()));
-  }
+  // Files that were concatenated have a byte order mark before each part.
+  boost::replace_all(text, fmt::format("\n{}", byte_order_mark), std::string_view("\n"));
   return text;
 }
 

@@ -1,12 +1,12 @@
 #include "harness/protocol/channel.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 
 #include <sys/socket.h>
 
-#include "harness/protocol/fields.hpp"
 #include "harness/protocol/wire.hpp"
 
 namespace ulpfuzz {
@@ -20,7 +20,7 @@ using Length = std::uint64_t;
 template <class Message>
 bool Channel::send(const Message& message) {
   std::string frame(sizeof(Length), '\0');
-  pack(message, frame);
+  Packer(frame).pack(message);
   const Length length = frame.size() - sizeof(Length);
   std::memcpy(frame.data(), &length, sizeof length);
   for (std::string_view left = frame; !left.empty();) {

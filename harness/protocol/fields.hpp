@@ -1,4 +1,5 @@
-// The keys of the messages, and of `list --json`, which shows signatures and targets as they come.
+// The JSON keys of the structs that a worker sends. `list --json` prints signatures and targets,
+// and checkpoints store verdicts. The messages themselves need no keys; see wire.hpp.
 #pragma once
 
 #include "harness/protocol/messages.hpp"
@@ -101,86 +102,6 @@ void fields(auto field, Verdict& verdict) {
   field("profile", verdict.profile);
   field("error_map", verdict.error_map);
   field("fact", verdict.fact);
-}
-
-void fields(auto field, Setup& setup) {
-  field("device", setup.device);
-  field("plugins", setup.plugins);
-  field("jobs", setup.jobs);
-  field("wave_width", setup.wave_width);
-  field("max_memory", setup.max_memory);
-  field("libraries", setup.libraries);
-  field("unfenced", setup.unfenced);
-}
-
-void fields(auto field, DeviceInfo& device) {
-  field("id", device.id);
-  field("name", device.name);
-  field("memory", device.memory);
-  field("versions", device.versions);
-  field("architecture", device.architecture);
-  field("why_not_cuda", device.why_not_cuda);
-  field("peak_bytes_per_second", device.peak_bytes_per_second);
-  field("jobs", device.jobs);
-  field("whole_memory", device.whole_memory);
-}
-
-void fields(auto field, Greeting& greeting) {
-  field("device", greeting.capabilities.device);
-  field("signatures", greeting.capabilities.signatures);
-  field("targets", greeting.capabilities.targets);
-  field("loaded_files", greeting.capabilities.loaded_files);
-  field("usage_error", greeting.usage_error);
-  field("unavailable", greeting.unavailable);
-}
-
-void fields(auto field, BenchTarget& bench_target) {
-  field("target", bench_target.target);
-  field("variant", bench_target.variant);
-  field("budget", bench_target.budget);
-  field("judge", bench_target.judge);
-}
-
-void fields(auto field, BenchRequest& bench_request) {
-  field("case", bench_request.line);
-  field("entrants", bench_request.bench_targets);
-  field("seconds", bench_request.seconds);
-}
-
-void fields(auto field, Measurement& measurement) {
-  field("verdict", measurement.verdict);
-  field("sampling", measurement.sampling);
-}
-
-void fields(auto field, Batch& batch) {
-  field("target", batch.order.target);
-  field("budget", batch.order.budget);
-  field("records", batch.order.records);
-  field("judge", batch.order.judge);
-  field("dump", batch.order.dump);
-  field("oracle_only", batch.order.oracle_only);
-  field("schedule", batch.order.schedule);
-  field("profile", batch.order.profile);
-  field("cleared", batch.order.cleared);
-  field("cases", batch.cases);
-  field("race", batch.bench_request);
-  field("weigh", batch.weigh);
-}
-
-void fields(auto field, Footprint& footprint) {
-  field("host", footprint.host);
-  field("device_free", footprint.device_free);
-}
-
-void fields(auto field, Reply& reply) {
-  field("verdict", reply.verdict);
-  field("retiring", reply.retiring);
-  field("usage_error", reply.usage_error);
-  field("footprint", reply.footprint);
-  field("short_of_memory", reply.short_of_memory);
-  field("loaded_files", reply.loaded_files);
-  field("measurements", reply.measurements);
-  field("calibration", reply.calibration);
 }
 
 }  // namespace ulpfuzz

@@ -1,84 +1,117 @@
-// Messages as bytes: each member in the order of its struct's `fields`, with no names, since both
-// ends are of one build. Going through JSON would cost as much as judging a small case.
+// Turns messages into bytes and back.
+//
+// Boost.PFR visits the members of a struct in the order of their declaration, so a new member of a
+// message is sent without further code. The bytes hold no names and no version, because both ends
+// are of the same build. JSON is not used, because it would cost as much as judging a small case.
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+#include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
-#include "reports/store/json.hpp"
+#include <boost/pfr/core.hpp>
 
 namespace ulpfuzz {
 
 template <class T>
-inline constexpr bool is_plain_bytes = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+concept PlainBytes = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// A string or a vector.
+template <class T>
+concept Resizable = requires(T sequence) { sequence.resize(0); };
 
 template <class T>
-inline constexpr bool is_sequence = std::is_same_v<T, std::string> || is_instance<T, std::vector>;
+concept PlainStruct = std::is_aggregate_v<T>;
 
-template <class T>
-void pack(const T& value, std::string& bytes) {
-  if constexpr (is_plain_bytes<T>) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-  } else if constexpr (is_instance<T, std::optional>) {
-    pack(value.has_value(), bytes);
+/// Appends values to a string of bytes.
+class Packer {
+ public:
+  explicit Packer(std::string& bytes) : bytes_(bytes) {}
+
+  void pack(const PlainBytes auto& value) { append(&value, sizeof value); }
+
+  template <class T>
+  void pack(const std::optional<T>& value) {
+    pack(value.has_value());
     if (value) {
-      pack(*value, bytes);
+      pack(*value);
     }
-  } else if constexpr (is_instance<T, std::map>) {
-    pack(value.size(), bytes);
-    for (const auto& [key, item] : value) {
-      pack(key, bytes);
-      pack(item, bytes);
+  }
+
+  template <class Key, class T>
+  void pack(const std::map<Key, T>& map) {
+    pack(map.size());
+    for (const auto& [key, item] : map) {
+      pack(key);
+      pack(item);
     }
-  } else if constexpr (is_sequence<T>) {
-    pack(value.size(), bytes);
-    if constexpr (is_plain_bytes<typename T::value_type>) {
-      bytes.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
+  }
+
+  template <Resizable T>
+  void pack(const T& sequence) {
+    pack(sequence.size());
+    if constexpr (PlainBytes<typename T::value_type>) {
+      append(sequence.data(), sequence.size() * sizeof sequence[0]);
     } else {
-      for (const auto& item : value) {
-        pack(item, bytes);
+      for (const auto& item : sequence) {
+        pack(item);
       }
     }
-  } else {
-    fields([&](const char* /*name*/, const auto& member) { pack(member, bytes); },
-           const_cast<T&>(value));
   }
-}
 
-/// Reads what `pack` wrote. Throws std::runtime_error if the bytes end too soon.
+  void pack(const PlainStruct auto& value) {
+    boost::pfr::for_each_field(value, [this](const auto& member) { this->pack(member); });
+  }
+
+ private:
+  void append(const void* place, std::size_t bytes) {
+    bytes_.append(static_cast<const char*>(place), bytes);
+  }
+
+  std::string& bytes_;
+};
+
+/// Reads what `Packer` wrote. Throws std::runtime_error if the bytes end too soon.
 class Unpacker {
  public:
   explicit Unpacker(std::string_view bytes) : left_(bytes) {}
 
+  void unpack(PlainBytes auto& value) { copy_to(&value, sizeof value); }
+
   template <class T>
-  void unpack(T& value) {
-    if constexpr (is_plain_bytes<T>) {
-      copy_to(&value, sizeof value);
-    } else if constexpr (is_instance<T, std::optional>) {
-      value.reset();
-      if (next<std::uint8_t>() != 0) {
-        unpack(value.emplace());
-      }
-    } else if constexpr (is_instance<T, std::map>) {
-      value.clear();
-      for (std::size_t count = next_count(); count > 0; --count) {
-        unpack(value[next<typename T::key_type>()]);
-      }
-    } else if constexpr (is_sequence<T>) {
-      value.resize(next_count());
-      if constexpr (is_plain_bytes<typename T::value_type>) {
-        copy_to(value.data(), value.size() * sizeof value[0]);
-      } else {
-        for (auto& item : value) {
-          unpack(item);
-        }
-      }
-    } else {
-      fields([&](const char* /*name*/, auto& member) { this->unpack(member); }, value);
+  void unpack(std::optional<T>& value) {
+    value.reset();
+    if (next<std::uint8_t>() != 0) {
+      unpack(value.emplace());
     }
+  }
+
+  template <class Key, class T>
+  void unpack(std::map<Key, T>& map) {
+    map.clear();
+    for (std::size_t count = next_count(); count > 0; --count) {
+      unpack(map[next<Key>()]);
+    }
+  }
+
+  template <Resizable T>
+  void unpack(T& sequence) {
+    sequence.resize(next_count());
+    if constexpr (PlainBytes<typename T::value_type>) {
+      copy_to(sequence.data(), sequence.size() * sizeof sequence[0]);
+    } else {
+      for (auto& item : sequence) {
+        unpack(item);
+      }
+    }
+  }
+
+  void unpack(PlainStruct auto& value) {
+    boost::pfr::for_each_field(value, [this](auto& member) { this->unpack(member); });
   }
 
  private:
@@ -89,7 +122,7 @@ class Unpacker {
     return value;
   }
 
-  /// Every item takes a byte at least.
+  /// Every item takes at least one byte, so a damaged count is caught before it is allocated.
   std::size_t next_count() {
     const auto count = next<std::size_t>();
     require(count);

@@ -137,6 +137,12 @@ def test_a_bad_file_names_the_line_and_the_cure(cpu, text, message):
     assert message in output
 
 
+@pytest.mark.parametrize("line", ["# Größe", 'plugins = "größe.cu"', "plugins = 'größe.cu'"])
+def test_a_file_in_latin_1_names_the_line_and_the_cure(cpu, line):
+    (cpu.folder / "ulpfuzz.toml").write_text(f"\n{line}\n", encoding="latin-1")
+    assert "ulpfuzz.toml:2: this is not UTF-8; save the file as UTF-8" in cpu("list", 2)
+
+
 def test_a_file_of_the_first_format_keeps_its_meaning(cpu):
     cpu.configure((ROOT / "harness/tests/config-format-1.toml").read_text())
     cpu(STALLED.format(4096), 0)

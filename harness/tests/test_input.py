@@ -43,6 +43,19 @@ def test_option_values_may_have_blanks_and_the_return_of_a_crlf_script(cpu):
     assert {result["dtype"] for result in cpu.report()["results"]} == {"f32", "f16"}
 
 
+@pytest.mark.parametrize(
+    ("size", "limit"), [("1.5GB", "1.50 GiB"), ("512m", "512.00 MiB"), ("1023", "1023 bytes")]
+)
+def test_a_size_may_have_a_fraction_and_any_unit(cpu, size, limit):
+    assert limit in cpu(f"replay exp/vector 'exp f64 {2**40}' --max-memory {size}", 3)
+
+
+@pytest.mark.parametrize("value", ["", "m", "0", "-1", "1x", "1.2.3m", "nan", "inf", "1e99"])
+@pytest.mark.parametrize(("option", "example"), [("timeout", "30s"), ("max-memory", "512M")])
+def test_a_bad_time_or_size_shows_how_to_write_one(cpu, option, example, value):
+    assert f"write it like {example}" in cpu(f"list --{option} ' {value}'", 2)
+
+
 def test_a_case_that_no_memory_holds_is_skipped(cpu):
     assert "does not fit in memory" in cpu(f"replay exp/vector 'exp f64 {2**48}'", 3)
 

@@ -11,7 +11,12 @@
 
 namespace ulpfuzz {
 
-/// Declares options that fill in `Options`. Where one is given twice, the last counts.
+/// Limits that only catch a mistyped number. docs/input.md lists the second.
+inline constexpr std::int64_t most_jobs = 1024;
+inline constexpr std::int64_t most_cases_asked_for = std::int64_t{1} << 40;
+
+/// Adds options to a subcommand, one group for each method. The options fill in `Options`. If an
+/// option that is not repeatable is given twice, the last value counts.
 class Declarations {
  public:
   Declarations(CLI::App& command, Options& options) : command_(command), options_(options) {}
@@ -39,14 +44,14 @@ class Declarations {
         });
     add("--jobs", "N", "Threads to judge on (default: every core)",
         [](Options& o, const std::string& text) {
-          o.jobs = static_cast<int>(parse_count(text, 1024));
+          o.jobs = static_cast<int>(parse_count(text, most_jobs));
         });
     add("--max-memory", "SIZE", "Skip cases whose operands need more, such as 8G",
         [](Options& o, const std::string& text) { o.max_memory = parse_size(text); });
     add("--timeout", "TIME", "A call of a target that takes longer is a hang (default: 30s)",
         [](Options& o, const std::string& text) { o.timeout_seconds = parse_duration(text); });
     command_.add_flag("--unfenced", options_.unfenced,
-                      "Leave PyTorch, CuPy and JAX their own allocators");
+                      "Let PyTorch, CuPy, JAX and NumPy keep their own allocators");
     return configuring().writing().compiling();
   }
 
@@ -82,7 +87,9 @@ class Declarations {
     add("--seed", "N", "Of the suite (default: the baseline's, or 1)",
         [](Options& o, const std::string& text) { o.seed = parse_seed(text); });
     add("--cases", "N", "For each target and dtype (default: 1,200 a target, and at least 300)",
-        [](Options& o, const std::string& text) { o.cases = parse_count(text, 1LL << 40); });
+        [](Options& o, const std::string& text) {
+          o.cases = parse_count(text, most_cases_asked_for);
+        });
     add("--time", "TIME", "", [](Options& /*o*/, const std::string& /*text*/) {
       throw UsageError("a gate is bounded by steps, so that its verdict repeats; use --cases");
     })->group("");
@@ -111,8 +118,9 @@ class Declarations {
   void fuzzing() {
     add("--seed", "N", "The same seed gives the same cases (default: a fresh one, printed)",
         [](Options& o, const std::string& text) { o.seed = parse_seed(text); });
-    add("--cases", "N", "Cases for each target and dtype",
-        [](Options& o, const std::string& text) { o.cases = parse_count(text, 1LL << 40); });
+    add("--cases", "N", "Cases for each target and dtype", [](Options& o, const std::string& text) {
+      o.cases = parse_count(text, most_cases_asked_for);
+    });
     add("--time", "TIME", "For the whole run, such as 10m (default: 1m, unless --cases is given)",
         [](Options& o, const std::string& text) { o.seconds = parse_duration(text); });
     sizing();

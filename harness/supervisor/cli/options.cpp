@@ -1,15 +1,30 @@
 #include "harness/supervisor/cli/options.hpp"
 
+#include <cmath>
+#include <map>
+
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "core/util/input.hpp"
 #include "core/util/text.hpp"
 #include "harness/supervisor/cli/option_groups.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-/// Names the first word that the parser could not place, and the nearest that it could have.
+/// Returns the number in `text` times the factor of its unit, or NaN if either is unreadable.
+double apply_unit(std::string text, const CLI::Validator& units) {
+  try {
+    units(text);
+    return parse_number(text);
+  } catch (const std::runtime_error&) {
+    return NAN;
+  }
+}
+
+/// Returns an error message that names the first unknown command or option, and suggests the
+/// nearest valid one. Returns `fallback` if the error is of another kind.
 std::string explain_stray(const CLI::App& app, const std::string& fallback) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   const CLI::App& command = chosen.empty() ? app : *chosen.front();
@@ -52,6 +67,34 @@ std::string explain_stray(const CLI::App& app, const std::string& fallback) {
 }
 
 }  // namespace
+
+double parse_duration(std::string_view text) {
+  constexpr double day = 86400;
+  const CLI::AsNumberWithUnit units(std::map<std::string, double>{
+      {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", day}});
+  const double seconds = apply_unit(std::string(trimmed(text)), units);
+  // CLI11 would read a unit without a number, such as `h`, as one hour.
+  const bool has_number = text.find_first_of("0123456789") != std::string_view::npos;
+  if (!(has_number && seconds >= 1e-3 && seconds <= 365 * day)) {
+    throw UsageError(fmt::format(
+        "'{}' is not a time from 1ms to a year; write it like 30s, 10m or 8h", shortened(text)));
+  }
+  return seconds;
+}
+
+std::int64_t parse_size(std::string_view text) {
+  // CLI11 reads only whole sizes, so 1.5G is computed as 1.5 times 1G.
+  const std::string size(trimmed(text));
+  const std::size_t unit = std::min(size.find_first_not_of("0123456789."), size.size());
+  const CLI::AsSizeValue units(/*kb_is_1000=*/false);
+  const double bytes = apply_unit(size.substr(0, unit), CLI::Validator()) *
+                       apply_unit("1 " + size.substr(unit), units);
+  if (!(bytes >= 1 && bytes <= 0x1p50)) {
+    throw UsageError(
+        fmt::format("'{}' is not a size up to 1024T; write it like 512M or 8G", shortened(text)));
+  }
+  return static_cast<std::int64_t>(bytes);
+}
 
 std::optional<Options> parse_options(int count, const char* const* words) {
   Options options;

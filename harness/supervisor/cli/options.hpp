@@ -42,14 +42,14 @@ constexpr std::array<std::string_view, 4> names_of(Large /*tag*/) {
 }
 
 inline constexpr double default_run_seconds = 60;
-/// The default of both `--time` and `--timeout` for large cases on the cpu device, where one call
+/// The default of both `--time` and `--timeout` for large cases on the cpu device, where a call
 /// takes half a minute.
 inline constexpr double default_patient_seconds = 300;
 
 struct Options {
   Command command = Command::run;
   std::vector<std::string> words;      ///< As typed, starting with the program.
-  std::vector<std::string> arguments;  ///< Those that are no option.
+  std::vector<std::string> arguments;  ///< The words that are not options.
 
   std::vector<std::string> plugins;
   std::vector<Dtype> dtypes;
@@ -83,7 +83,7 @@ struct Options {
   std::filesystem::path dump;
   std::filesystem::path emit;
   std::string sanitize;  ///< A tool of compute-sanitizer, if any.
-  std::string origin;    ///< Of the finding that is replayed; see origin.hpp.
+  std::string origin;    ///< The token of `--origin`; see results/origin.hpp.
   bool oracle_only = false;
   bool diagnose = false;
   bool quick = false;
@@ -99,7 +99,7 @@ struct BadOptions : UsageError {
   std::optional<std::filesystem::path> baseline;
 };
 
-/// None if it has printed the help or the version. Throws UsageError or BadOptions.
+/// Returns nothing after printing the help or the version. Throws UsageError or BadOptions.
 std::optional<Options> parse_options(int count, const char* const* words);
 
 std::int64_t parse_count(std::string_view text, std::int64_t most);

@@ -1,4 +1,4 @@
-// What a user may have meant by a target's name or glob that names none.
+// Suggestions for a target name or glob that matches no target.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 
 namespace ulpfuzz {
 
-/// The targets, spelt in the manner of `glob`: ops for an op, and `op/*` for `op/*`.
+/// Returns the targets' names in the same form as `glob`. For the target `sum/tuned`, that is
+/// `sum`, `sum/*`, `*/tuned` or `sum/tuned`.
 inline std::vector<std::string> names_like(const std::string& glob,
                                            const std::vector<TargetInfo>& targets) {
   std::vector<std::string> names;
@@ -34,14 +35,16 @@ inline std::vector<std::string> names_like(const std::string& glob,
 /// The part of a target's name, or of a glob, before the slash.
 inline std::string op_in(const std::string& glob) { return glob.substr(0, glob.find('/')); }
 
-/// Files may name targets of plugins that are not loaded, so only a near miss counts: a name within
-/// two letters, which differs either in its op or in its implementation.
+/// Returns the name that `glob` is probably a misspelling of. A file may rightly name targets of
+/// plugins that are not loaded, so only a near miss counts: a name that is at most two edits away,
+/// and has the same op or the same implementation.
 inline std::optional<std::string> target_mistyped_as(const std::string& glob,
                                                      const std::vector<TargetInfo>& targets) {
   const std::vector<std::string> names = names_like(glob, targets);
   const std::string op = op_in(glob);
   std::optional<std::string> nearest;
-  std::size_t least = 3;
+  constexpr std::size_t most_edits = 2;
+  std::size_t least = most_edits + 1;
   if (glob.empty() || std::ranges::count(names, glob) > 0) {
     return nearest;
   }

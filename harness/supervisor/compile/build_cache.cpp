@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -17,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A larger file is known by its size, its inode and the time of its last change, which no copy
-/// keeps.
+/// Hashing a larger file at every start would be slow, so the cache identifies it by its size, its
+/// inode and its ctime. Unlike the mtime, the ctime cannot be preserved by `cp -p`.
 constexpr std::int64_t most_hashed_bytes = std::int64_t{4} << 20;
 constexpr auto unused_for_too_long = std::chrono::days(30);
 constexpr const char* list_name = "linked";
@@ -34,8 +35,12 @@ fs::path cache_root() {
   throw UsageError("there is no home folder to keep compiled plugins in; set ULPFUZZ_CACHE");
 }
 
-std::string digest_of(std::string_view text) { return fmt::format("{:016x}", hash_text(text)); }
+/// For the cache's own keys. No report holds them, so a change of the hash only costs a rebuild.
+std::string digest_of(std::string_view text) {
+  return fmt::format("{:016x}", std::hash<std::string_view>()(text));
+}
 
+/// Returns a text that changes whenever one of the files does.
 std::string state_of(const Words& files) {
   std::string state;
   for (const std::string& file : files) {
@@ -53,7 +58,8 @@ std::string state_of(const Words& files) {
   return state;
 }
 
-/// Reads a block at a time, since a library may be larger than the memory that we may use.
+/// Reads a block at a time, since a library may be larger than the memory that we may use. The
+/// value goes into the digests that reports store, so it must not change.
 std::uint64_t hash_of_file(const std::string& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string block(most_hashed_bytes, '\0');
@@ -70,7 +76,8 @@ Words listed_in(const fs::path& list) {
   return {lines.begin(), lines.end()};
 }
 
-/// What -march=native stands for. A home folder may be shared among unlike machines.
+/// The CPU's features decide what -march=native compiles. They are part of the key because
+/// different machines may share a home folder.
 std::string processor_features() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);) {
@@ -81,7 +88,8 @@ std::string processor_features() {
   return "";
 }
 
-/// A folder of this process's own, on the cache's file system.
+/// A temporary folder on the cache's file system, so that a finished library can be renamed into
+/// place.
 class Scratch {
  public:
   explicit Scratch(const fs::path& parent) {
@@ -170,7 +178,7 @@ std::uint64_t CacheEntry::fingerprint() {
   }
   for (const Words& files : {inputs().own_sources, inputs().named_files}) {
     for (const std::string& file : files) {
-      // With its name, so that two files cannot trade their contents unnoticed.
+      // The name is hashed too, or swapping the contents of two files would keep the sum.
       sum +=
           hash_text(fmt::format("{} {}", fs::path(file).filename().string(), hash_of_file(file)));
     }
@@ -191,7 +199,7 @@ CacheEntry::Build CacheEntry::build() {
       return {std::nullopt, done.output};
     }
     if (state_of(files) != state_) {
-      // A file was saved meanwhile, so which of its states was built is unknown.
+      // A file changed during the build, and the compiler may have read either version. Retry.
       inputs_.reset();
       continue;
     }

@@ -1,4 +1,4 @@
-// ulpfuzz.toml
+// The settings of ulpfuzz.toml, as typed values. docs/configuration.md describes the file.
 #pragma once
 
 #include <filesystem>
@@ -40,7 +40,7 @@ struct KnownEntry {
   std::string reason;
 };
 
-/// Cases of a baseline that a gate need no longer run.
+/// Cases of the baseline that the gate no longer has to run.
 struct DroppedEntry {
   Scope scope;
   std::string case_glob = "*";
@@ -54,7 +54,7 @@ struct GateSettings {
   std::int64_t min_cases = 0;
   std::int64_t min_largest_case = 0;
 
-  // What it runs, unless the command line says otherwise.
+  // What the gate runs, unless the command line says otherwise.
   std::optional<std::uint64_t> seed;
   std::optional<std::int64_t> cases;
   std::optional<std::filesystem::path> corpus;
@@ -78,13 +78,14 @@ struct Config {
   /// Whether a `[[dropped]]` entry covers the case. An empty line stands for all cases.
   [[nodiscard]] bool drops(const std::string& target, Dtype dtype, const std::string& line) const;
 
-  /// The first entry that expects this failure, or null.
+  /// Returns the first `[[known]]` entry that matches this failure, or null.
   [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,
                                             const std::string& line, const Verdict& failure,
                                             Cause cause) const;
 };
 
-/// Throws UsageError, naming the line and the cure. Paths are taken from the file's folder.
+/// Relative paths in the file start at the file's folder. Throws UsageError, naming the line and
+/// the fix.
 Config read_config(const std::filesystem::path& path);
 
 }  // namespace ulpfuzz

@@ -20,7 +20,7 @@ namespace {
 constexpr std::int64_t largest_file = std::int64_t{1} << 20;
 constexpr std::int64_t most_cases = std::int64_t{1} << 40;
 
-/// An error whose message already has its place.
+/// An error whose message already starts with the file and the line.
 class PlacedError : public UsageError {
  public:
   using UsageError::UsageError;
@@ -75,7 +75,7 @@ std::string text_of(const Node& node) {
 /// Blanks around a name make no difference.
 std::string name_in(const Node& node) { return std::string(trimmed(text_of(node))); }
 
-/// One text, or a list of them.
+/// Reads a string, or an array of strings.
 std::vector<std::string> texts_of(const Node& node) {
   if (!node.is_array()) {
     return {text_of(node)};
@@ -100,7 +100,7 @@ bool flag_of(const Node& node) {
   return node.as_boolean()->get();
 }
 
-/// Whether the node says `on`, where `off` is the other choice.
+/// Reads a choice between two words. Returns true for `on` and false for `off`.
 bool choice_of(const Node& node, const std::string& off, const std::string& on) {
   const std::string word = lower_case(name_in(node));
   if (word != off && word != on) {
@@ -109,7 +109,7 @@ bool choice_of(const Node& node, const std::string& off, const std::string& on) 
   return word == on;
 }
 
-/// `f16` for `half` and the like. Any other word stays as it is.
+/// Returns the short name of a dtype, such as `f16` for `half`. Any other word is unchanged.
 std::string with_short_dtype(const std::string& word) {
   try {
     return word.find_first_of("=*?[") == word.npos ? std::string(name_of(parse_dtype(word))) : word;
@@ -122,7 +122,8 @@ Narrow narrow_of(const Node& node) {
   return parse_name<Narrow>("narrow format", with_short_dtype(name_in(node)));
 }
 
-/// In the spelling of the lines that it is held against.
+/// Reads a glob for case lines, and gives it the spacing, letter case and dtype names of a printed
+/// case line, so that it matches however it was typed.
 std::string case_glob_of(const Node& node) {
   std::string glob;
   for (const std::string& word : case_words(text_of(node))) {
@@ -211,7 +212,8 @@ std::vector<Entry> read_entries(const Node& node, std::string_view name,
   return entries;
 }
 
-/// A list has a word in each entry, and one text is split as a shell would.
+/// Reads compiler flags: an array with one flag in each entry, or a string to split as a shell
+/// does.
 Words words_of(const Node& node) {
   return node.is_array() ? texts_of(node) : shell_words(text_of(node));
 }
@@ -230,7 +232,7 @@ CompileFlags read_compile(const Node& table, const std::filesystem::path& folder
 
 std::int64_t count_of(const Node& node, std::int64_t least = 0,
                       std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
-  // The library would convert a float of any size.
+  // toml++ converts a float to an integer without checking that it fits.
   const bool fits = node.is_integer() || std::abs(node.value_or(0x1p63)) < 0x1p63;
   const std::optional<std::int64_t> count = fits ? node.value<std::int64_t>() : std::nullopt;
   if (!count || *count < least) {
@@ -261,7 +263,8 @@ GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
 
 toml::table parse_file(const std::filesystem::path& path) {
   const std::string text = screened_toml(read_text(path, largest_file), path);
-  // Bad syntax shows first in ASCII, since it can make toml++ take a string's letters for tokens.
+  // After a syntax error, toml++ may read the letters of a string as tokens, which is not safe for
+  // non-ASCII letters (see config_text.hpp). So an ASCII copy is parsed first, to find such errors.
   std::string ascii = text;
   std::ranges::replace_if(ascii, [](unsigned char byte) { return byte > 0x7F; }, '?');
   try {

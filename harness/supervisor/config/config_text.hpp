@@ -1,11 +1,19 @@
-// Readies the text of ulpfuzz.toml for toml++, which recurses without limit along a dotted key, and
-// whose behaviour is undefined for some letters past ASCII where it expects a blank.
+// Checks the text of ulpfuzz.toml for two kinds of input that toml++ cannot parse safely.
+//
+// - toml++ recurses without limit along a dotted key, so a long key overflows the stack.
+// - Its test for whitespace has undefined behaviour for some non-ASCII letters, such as `é`. It
+//   applies that test between tokens, and after a backslash that ends a line in a string.
+//
+// So deep nesting is refused, and so is non-ASCII text outside strings and comments. In a
+// double-quoted string, each non-ASCII letter is replaced with its escape sequence.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include "core/util/errors.hpp"
@@ -13,7 +21,7 @@
 
 namespace ulpfuzz {
 
-/// Of the string that `text` starts with, quotes included.
+/// Returns the length of the string that `text` starts with, including its quotes.
 inline std::size_t length_of_toml_string(std::string_view text) {
   const char quote = text.front();
   const std::string close(text.starts_with(std::string(3, quote)) ? 3 : 1, quote);
@@ -21,29 +29,21 @@ inline std::size_t length_of_toml_string(std::string_view text) {
   while (at < text.size() && !text.substr(at).starts_with(close)) {
     at += quote == '"' && text[at] == '\\' ? 2 : 1;
   }
-  // A string of several lines may end in quotes of its own.
+  // The contents of a multi-line string may end in a quote, as in """say "so"""".
   return std::min(close.size() == 1 ? at + 1 : text.find_first_not_of(quote, at), text.size());
 }
 
-/// toml++ looks for blanks after a backslash that ends a line. The letters that it cannot take
-/// there have two bytes.
-inline std::string with_escaped_letters(std::string_view string) {
+inline std::string with_escaped_letters(std::u32string_view letters) {
   std::string text;
-  for (std::size_t at = 0; at < string.size(); ++at) {
-    const std::string_view pair = string.substr(at, 2);
-    const auto lead = static_cast<unsigned char>(pair.front());
-    if (lead >= 0xC2 && lead <= 0xDF && (pair.back() & 0xC0) == 0x80) {
-      text += fmt::format("\\u{:04x}", (lead & 0x1F) << 6 | (pair.back() & 0x3F));
-      ++at;
-    } else {
-      text += pair.substr(0, lead == '\\' ? 2 : 1);
-      at += lead == '\\' ? 1 : 0;
-    }
+  for (const std::uint32_t letter : letters) {
+    text += letter < 0x80 ? std::string(1, static_cast<char>(letter))
+                          : fmt::format("\\U{:08x}", letter);
   }
   return text;
 }
 
-/// Makes a space of each odd blank between tokens. Throws UsageError, naming `file` and the line.
+/// Returns the text in a form that is safe for toml++. Other blanks between tokens, such as a
+/// pasted no-break space, become spaces. Throws UsageError, naming `file` and the line.
 inline std::string screened_toml(std::string_view rest, const std::string& file) {
   constexpr int deepest = 16;
   std::string text;
@@ -73,7 +73,13 @@ inline std::string screened_toml(std::string_view rest, const std::string& file)
           fmt::format("this is nested more deeply than {} levels; no setting needs that", deepest));
     }
     const std::string_view token = rest.substr(0, length);
-    text += letter == '"' ? with_escaped_letters(token) : std::string(token);
+    try {
+      namespace conv = boost::locale::conv;
+      const std::u32string letters = conv::utf_to_utf<char32_t>(std::string(token), conv::stop);
+      text += letter == '"' ? with_escaped_letters(letters) : std::string(token);
+    } catch (const boost::locale::conv::conversion_error&) {
+      refuse("this is not UTF-8; save the file as UTF-8 text");
+    }
     rest.remove_prefix(length);
   }
   return text;

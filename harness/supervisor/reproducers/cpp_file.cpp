@@ -1,4 +1,10 @@
-// Puts a C++ reproducer together: the plugin's source or its library, a way to call it, the case.
+// Assembles a C++ reproducer from the fixed code in parts/, the code under test, and the case that
+// cpp_main.cpp writes.
+//
+// A reproducer has one of two forms. The direct form replaces the plugin API with short stand-ins,
+// and calls the target's function. The other form calls the target through the C interface, with
+// the real API copied in or with the plugin's library loaded. It is much longer, but works for any
+// plugin. `write_cpp` compiles the direct form first, and keeps the first form that builds.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -9,29 +15,17 @@
 #include "harness/supervisor/compile/toolchain.hpp"
 #include "harness/supervisor/os/home.hpp"
 #include "harness/supervisor/reproducers/cpp_main.hpp"
-#include "harness/supervisor/reproducers/driver_parts.hpp"
 #include "harness/supervisor/reproducers/emit.hpp"
-#include "harness/supervisor/reproducers/emulator_part.hpp"
 #include "harness/supervisor/reproducers/inlining.hpp"
-#include "harness/supervisor/reproducers/value_parts.hpp"
+#include "harness/supervisor/reproducers/parts.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string ending(bool is_emulated) {
-  return fmt::format(R"(
-}}  // namespace reproducer
-
-int main() try {{
-  return reproducer::run(){} ? 0 : 1;
-}} catch (const std::exception& error) {{
-  std::puts(error.what());
-  return 1;
-}}
-)",
-                     is_emulated ? " && (reproducer::interleaves = true, reproducer::run())" : "");
+std::string in_namespace(std::string_view name, const std::string& code) {
+  return fmt::format("namespace {0} {{\n\n{1}}}  // namespace {0}\n", name, code);
 }
 
 std::string includes(const Words& headers) {
@@ -54,26 +48,24 @@ class CppFile {
         source_(has_source() ? inliner_.own(target_.plugin) : ""),
         main_(cpp_main(fault, session.timeout_seconds())) {}
 
-  /// A kernel that is emulated needs the real headers.
+  /// An emulated kernel needs the real headers, so it cannot have the direct form.
   [[nodiscard]] bool may_be_direct() const { return has_source() && !is_emulated(); }
 
-  /// The plugin's function is called with a few stand-ins for the types that it was written
-  /// against.
+  /// Returns the form that calls the target's function, with stand-ins for the plugin API.
   [[nodiscard]] std::string direct() const {
     const bool launches = inliner_.wanted().contains("ulpfuzz/kernel.hpp");
-    return fmt::format(
-        "{}{}\n// Stand-ins for what the code under test uses of ulpfuzz.\nstruct CUstream_st;\n"
-        "namespace ulpfuzz {{\n{}{}}}  // namespace ulpfuzz\n\n// The code under test.\n{}\n{}",
-        launches ? includes({"cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h"}) : "", memory(),
-        needed_parts(stand_in_parts, source_), launches ? stand_in_launch : "", source_,
-        the_case(std::string(direct_call)));
+    const std::string stand_ins = parts::needed(parts::stand_ins, source_) +
+                                  (launches ? parts::needed(parts::stand_in_launch) : "");
+    return (launches ? includes({"cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h"}) : "") + opening() +
+           "\n// Stand-ins for what the code under test uses of ulpfuzz.\nstruct CUstream_st;\n" +
+           in_namespace("ulpfuzz", stand_ins) + "\n// The code under test.\n" + source_ + "\n" +
+           the_case(parts::needed(parts::direct_call));
   }
 
-  /// The plugin is called through its C interface.
+  /// Returns the form that calls the target through the C interface.
   std::string through_interface() {
     std::string text =
-        memory() + "\n// The plugin API of ulpfuzz.\n" + inliner_.api("ulpfuzz/abi.h");
-    std::string entry = "const ulpfuzz_plugin* plugin() { return ulpfuzz_describe_plugin(); }\n";
+        opening() + "\n// The plugin API of ulpfuzz.\n" + inliner_.api("ulpfuzz/abi.h");
     if (has_source()) {
       // kernel.hpp comes last, since it defines macros.
       for (const bool last : {false, true}) {
@@ -82,19 +74,20 @@ class CppFile {
         }
       }
       text += "\n// The code under test.\n" + source_;
-    } else {
-      entry = fmt::format(
-          "const ulpfuzz_plugin* plugin() {{\n  void* const library = dlopen({}, RTLD_NOW);\n"
-          "  if (!library) throw std::runtime_error(dlerror());\n  return "
-          "ulpfuzz_plugin_entry(dlsym(library, \"ulpfuzz_describe_plugin\"))();\n}}\n",
-          cpp_string(library().string()));
     }
+    const std::string plugin =
+        has_source()
+            ? parts::needed(parts::linked_plugin)
+            : fmt::format("const char* const library_path = {};\n\n{}",
+                          cpp_string(library().string()), parts::needed(parts::loaded_plugin));
     return includes({"dlfcn.h", "link.h", "ucontext.h"}) + text + "\n" +
-           the_case(fmt::format("\n{}{}{}", entry, is_emulated() ? emulator : no_emulator,
-                                call_through_interface));
+           the_case(plugin + parts::needed(is_emulated() ? parts::emulator : parts::no_emulator) +
+                    parts::needed(parts::interface_call));
   }
 
-  /// The plugin's own compiler and flags, for a program. Throws Unavailable if there is none.
+  /// Returns the command that builds the reproducer: the plugin's own command, without the flags
+  /// for a shared library, and without the CUDA Toolkit's paths if the code does not need them.
+  /// Throws Unavailable if there is no compiler.
   [[nodiscard]] Words build_command(const std::string& file, const std::string& program,
                                     bool is_cpp17) const {
     const std::string source = has_source() ? target_.plugin : "library.cpp";
@@ -153,23 +146,23 @@ class CppFile {
                        session_.wave_width() == 64 ? "64" : "");
   }
 
-  [[nodiscard]] std::string memory() const {
-    return fmt::format(
-        "{}{}\nnamespace reproducer {{\n"
-        "// Bytes of poison around each operand. Set it to 0 for a sanitizer to see stray reads.\n"
-        "constexpr std::int64_t margin = 4096;\nconstexpr char poison = char({:#04x});\n"
-        "constexpr char output_poison = char({:#04x});\n{}{}}}  // namespace reproducer\n",
-        includes({"algorithm", "cmath", "cstdint", "cstdio", "cstring", "deque", "functional",
-                  "map", "numeric", "stdexcept", "string", "unistd.h", "vector"}),
-        on_gpu() ? includes({"cuda_runtime.h"}) : "", poison_byte(fault_),
-        output_poison_byte(fault_), on_gpu() ? cuda_memory : host_memory,
-        needed_parts(operand_parts, main_));
+  /// The text before the code under test: the headers, the memory functions and the operands.
+  [[nodiscard]] std::string opening() const {
+    const std::string poisons = fmt::format(
+        "constexpr char poison = char({:#04x});\nconstexpr char output_poison = char({:#04x});\n\n",
+        poison_byte(fault_), output_poison_byte(fault_));
+    return parts::needed(parts::prelude) + (on_gpu() ? includes({"cuda_runtime.h"}) : "") + "\n" +
+           in_namespace("reproducer",
+                        poisons +
+                            parts::needed(on_gpu() ? parts::cuda_memory : parts::host_memory) +
+                            parts::needed(parts::operands, main_));
   }
 
+  /// The text after the code under test. `call` defines the function that calls the target.
   [[nodiscard]] std::string the_case(const std::string& call) const {
-    return fmt::format(
-        "namespace reproducer {{\nusing std::isfinite, std::isnan;\n{}\n// The case.\n{}{}{}", call,
-        needed_parts(value_parts, main_), main_, ending(is_emulated()));
+    return in_namespace("reproducer", call + "// The case.\n" +
+                                          parts::needed(parts::values, main_) + main_ + "\n") +
+           "\n" + parts::needed(is_emulated() ? parts::emulated_main : parts::plain_main);
   }
 
   const Session& session_;

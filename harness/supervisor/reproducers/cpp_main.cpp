@@ -53,43 +53,39 @@ std::string check_of_element(const ElementCheck& check, const Element& element) 
                                             8 * bytes_of(dtype), bits)
                               : fmt::format("decode({}, {})", bits, format_arguments(dtype));
   return fmt::format(
-      "  const {0} got = {1}, exact = {2};\n"
-      "  std::printf(\"{3}[{4}]: got {5}, exact {5}\\n\", got, exact);\n  return {6};\n",
-      is_integer(dtype) ? "long long" : "double", got, check.exact, element.output,
-      fmt::join(element.position, ","), is_integer(dtype) ? "%lld" : "%.17g", check.condition);
+      "  const {} got = {}, exact = {};\n  {}(\"{}[{}]\", got, exact);\n  return {};\n",
+      is_integer(dtype) ? "long long" : "double", got, check.exact,
+      is_integer(dtype) ? "print_integer" : "print_real", element.output,
+      fmt::join(element.position, ","), check.condition);
 }
 
-std::string check_of(const Fault& fault, const std::string& loads) {
+/// Returns the statements that end `run()`. They call the checks in parts/operands.hpp. `reload`
+/// restores an input that the call overwrites in place.
+std::string check_of(const Fault& fault, const std::string& reload) {
   const Case& test = fault.test;
   if (const auto check = element_check(fault); check && fault.verdict.worst) {
     return check_of_element(*check, *fault.verdict.worst);
   }
-  std::string text;
+  Words conditions;
   if (fault.verdict.symptom == Symptom::out_of_bounds) {
-    text = fmt::format(
-        "  for (const Operand& one : {{{}, {}}}) if (has_strays(one)) return false;\n"
-        "  for (const Operand& one : workspaces) if (has_strays(one)) return false;\n",
-        fmt::join(names_in(test.inputs, ""), ", "), fmt::join(names_in(test.outputs, ""), ", "));
+    conditions.push_back(fmt::format("stayed_in_bounds({{{}, {}}})",
+                                     fmt::join(names_in(test.inputs, "&"), ", "),
+                                     fmt::join(names_in(test.outputs, "&"), ", ")));
   } else if (fault.verdict.symptom == Symptom::input_modified) {
     for (const Operand& input : test.inputs) {
-      text += input.name == test.in_place ||
-                      std::ranges::count(fault.subject.target->overwrites, input.name) > 0
-                  ? ""
-                  : fmt::format(
-                        "  if (contents({0}) != {0}.image({0}_bits)) return "
-                        "std::puts(\"{0} has changed\"), false;\n",
-                        input.name);
+      if (input.name != test.in_place &&
+          std::ranges::count(fault.subject.target->overwrites, input.name) == 0) {
+        conditions.push_back(fmt::format("is_unchanged({0}, {0}_bits)", input.name));
+      }
     }
   } else if (fault.verdict.symptom == Symptom::nondeterministic) {
-    const std::string all =
-        fmt::format("contents({})", fmt::join(names_in(test.outputs, ""), ") + contents("));
-    text = fmt::format(
-        "  const std::string first = {0};\n  for (int again = 0; again < 20; ++again) {{\n{1}    "
-        "{2}"
-        "    if ({0} != first) return std::puts(\"two calls gave different bits\"), false;\n  }}\n",
-        all, loads, call_of(fault));
+    conditions.push_back(fmt::format("gives_same_bits({{{}}}, [&] {{\n{}    {}  }})",
+                                     fmt::join(names_in(test.outputs, "&"), ", "), reload,
+                                     call_of(fault)));
   }
-  return text + "  return true;\n";
+  // A crash, an error or a hang needs no check, because `run()` does not get this far.
+  return conditions.empty() ? "  return true;\n"
+                            : fmt::format("  return {};\n", fmt::join(conditions, " && "));
 }
 
 }  // namespace

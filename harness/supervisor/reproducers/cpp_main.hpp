@@ -5,10 +5,11 @@
 
 namespace ulpfuzz {
 
-/// The inputs' formulas and `run()`, which gives whether the fault is gone.
+/// Returns the source of a function for each input's bits, and of `run()`, which calls the target
+/// and returns whether the fault is gone.
 std::string cpp_main(const Fault& fault, double timeout_seconds);
 
-/// As a literal of C++.
+/// Returns the text as a C++ string literal.
 std::string cpp_string(std::string_view text);
 
 }  // namespace ulpfuzz

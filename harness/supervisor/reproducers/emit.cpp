@@ -12,10 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A reproducer makes its inputs on the host, at tens of nanoseconds an element.
+/// A larger reproducer is not run, because it computes its inputs on the host, at tens of
+/// nanoseconds an element.
 constexpr std::int64_t most_elements_tried = std::int64_t{1} << 27;
 
-/// Within `--out`, whose lock keeps other commands away.
+/// A temporary folder in `--out`. Its name can be fixed, because only one command at a time holds
+/// the lock on `--out`.
 class Scratch {
  public:
   explicit Scratch(const fs::path& out) : path_(absolute(out) / ".ulpfuzz-emit") {
@@ -34,7 +36,7 @@ class Scratch {
   fs::path path_;
 };
 
-/// The digest tells a reproducer that may be replaced from any other file.
+/// The last line holds a digest of the rest. Only a file with the right digest may be overwritten.
 std::string last_line_for(const fs::path& path, std::string_view text) {
   return fmt::format("{} Generated file, digest {}\n", path.extension() == ".py" ? "#" : "//",
                      digest_of_text(text));

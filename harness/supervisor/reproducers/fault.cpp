@@ -13,7 +13,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// Text from a plugin must stay within its comment, and a literal list of values within a line.
+/// Replaces the characters with which a plugin's text could end the comment, and shortens long
+/// lines, such as a case with a list of values.
 std::string comment_line(std::string_view text) {
   constexpr std::size_t longest = 400;
   std::string line(text.substr(0, longest));
@@ -23,7 +24,7 @@ std::string comment_line(std::string_view text) {
   return line + (text.size() > longest ? "..." : "");
 }
 
-/// It has more digits than a double holds, which matters for an output in f64.
+/// The exact value has more digits than a double holds, which matters for an f64 output.
 long double exact_of(const Element& element) {
   return std::strtold(element.exact.hex.c_str(), nullptr);
 }
@@ -45,7 +46,7 @@ std::string float_condition(const Fault& fault, const Element& element, Dtype dt
                        rest == 0 ? "" : fmt::format(" - ({})", real_literal(rest)),
                        real_literal(element.allowed));
   }
-  // Past the largest finite value, only the class is checked.
+  // If the exact value overflows the format, the result only has to overflow too.
   if (format.width == 8 && std::abs(rounded) > format.largest) {
     return fmt::format("not (fabs(got) < {})", real_literal(format.largest));
   }
@@ -81,7 +82,7 @@ std::optional<ElementCheck> element_check(const Fault& fault) {
   }
   const Operand& output = *std::ranges::find(fault.test.outputs, element->output, &Operand::name);
   if (is_integer(output.dtype)) {
-    // In C++ the least i64 is no literal.
+    // C++ has no literal for the smallest i64.
     const bool least = element->exact.decimal == std::to_string(INT64_MIN);
     return ElementCheck{&output,
                         least ? fmt::format("{} - 1", INT64_MIN + 1) : element->exact.decimal,

@@ -1,4 +1,4 @@
-// A failure, in the terms that reproducers of both languages share.
+// What the C++ and Python reproducers both need to know about a failure.
 #pragma once
 
 #include <string>
@@ -14,27 +14,29 @@ struct Fault {
   Verdict verdict;
 };
 
-/// What fails, where, and with which libraries: the lines of a reproducer's first comment.
+/// Returns the lines of a reproducer's first comment: the failure, the case, the device and the
+/// versions.
 std::vector<std::string> heading_of(const Fault& fault, const Session& session);
 
-/// How to tell that the wrong element is right again. Each text is an expression of both languages.
+/// The check that the wrong element has been fixed. Both expressions are valid in C++ and Python.
 struct ElementCheck {
   const Operand* output;
   std::string exact;
-  std::string condition;  ///< Of `got` and `exact`.
+  std::string condition;  ///< True once the variable `got` is close enough to `exact`.
 };
 
-/// None if the fault lies in no single element.
+/// Returns nothing if the fault is not a wrong value of one element.
 std::optional<ElementCheck> element_check(const Fault& fault);
 
-/// The byte that surrounds the inputs. It makes NaN of any float, unless that is the right answer.
+/// The byte that surrounds the inputs. It is 0xff, which is NaN in every float format. It is 0 if
+/// an unwritten element of 0xff bytes would pass the check.
 int poison_byte(const Fault& fault);
 
-/// The byte in and around the outputs. It is another where the fault is a stray write, which may
-/// only pass on what a stray read gave.
+/// The byte in and around the outputs. For an out-of-bounds write it differs from `poison_byte`, or
+/// copying an input's margin into an output's margin would change nothing.
 int output_poison_byte(const Fault& fault);
 
-/// A double as both languages read it, given the names `inf` and `nan`.
+/// Returns a literal that is valid in C++ and Python. Reproducers define `inf` and `nan`.
 std::string real_literal(double value);
 
 }  // namespace ulpfuzz

@@ -12,6 +12,7 @@
 namespace ulpfuzz {
 namespace {
 
+/// An input of up to this many elements is written out, since 16 rows are still easy to read.
 constexpr std::int64_t most_literal = 64;
 
 class Writer {
@@ -42,7 +43,7 @@ class Writer {
     statement(fmt::format("{}{} = {}", is_cpp_ ? "auto " : "", name, value));
   }
 
-  /// Rows of items, each with a remark if it has one.
+  /// Returns a list literal. If there are `remarks`, each row ends with a comment that shows them.
   [[nodiscard]] std::string list(const Words& items, const Words& remarks = {}) const {
     constexpr std::size_t row = 4;
     std::string text = is_cpp_ ? "{\n" : "[\n";

@@ -1,4 +1,4 @@
-// An input's values as source text that gives the bits of generators/values/program.hpp.
+// Writes source code that computes the same input bits as generators/values/program.hpp.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@ namespace ulpfuzz {
 
 enum class Language { cpp, python };
 
-/// Defines `NAME_bits(i)`, the stored bits at a row-major index: literally for a small input, and
-/// otherwise through the helpers that both languages' parts define alike. In Python, `i` is an
-/// array.
+/// Returns the source of a function `NAME_bits(i)`, which returns the bits of the element at
+/// row-major index `i`. A small input is a table of literals. A larger one calls the functions in
+/// parts/values.hpp, or their equivalents in Python, where `i` is an array of indices.
 std::string bits_function(const Case& test, const Operand& input, Language language);
 
-/// The arguments by which the helpers `encode` and `decode` know a float format.
+/// Returns the arguments that name a float format to a reproducer's `encode` and `decode`.
 std::string format_arguments(Dtype dtype);
 
 }  // namespace ulpfuzz

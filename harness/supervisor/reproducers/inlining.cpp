@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
 #include <fmt/format.h>
 
@@ -88,7 +87,7 @@ struct IncludeGuard {
   const SourceLine* closing = nullptr;
 };
 
-/// Gives an empty name if the file has no guard.
+/// Returns an empty name if the file has no guard.
 IncludeGuard include_guard_of(const std::vector<SourceLine>& lines) {
   std::vector<const SourceLine*> code;
   for (const SourceLine& line : lines) {
@@ -116,6 +115,8 @@ IncludeGuard include_guard_of(const std::vector<SourceLine>& lines) {
   return {};
 }
 
+}  // namespace
+
 bool has_word(std::string_view text, std::string_view word) {
   const auto is_letter = [&](std::size_t at) {
     return at < text.size() && is_name_letter(text[at]);
@@ -127,8 +128,6 @@ bool has_word(std::string_view text, std::string_view word) {
   }
   return false;
 }
-
-}  // namespace
 
 void Inliner::follow(std::string_view directive, std::string_view argument) {
   if ((directive.starts_with("el") || directive == "endif") && !branches_.empty()) {
@@ -142,7 +141,7 @@ void Inliner::follow(std::string_view directive, std::string_view argument) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the includes, and never round a cycle.
+// NOLINTNEXTLINE(misc-no-recursion): only as deep as the includes; `being_read_` stops cycles.
 std::string Inliner::own(const fs::path& path) {
   const fs::path file = weakly_canonical(path);
   const auto is_compiled_before_this = [&](const Copy& copy) {
@@ -206,20 +205,6 @@ std::string Inliner::api(const std::string& header) {
     }
   }
   return text;
-}
-
-std::string needed_parts(std::string_view parts, std::string code) {
-  std::string kept;
-  const std::vector<std::string_view> all = split(parts, "\n@");
-  for (const std::string_view part : all | std::views::drop(1) | std::views::reverse) {
-    const std::string_view name = part.substr(0, part.find('\n'));
-    if (name.empty() || has_word(code, name)) {
-      const std::string text = std::string(part.substr(name.size() + 1)) + "\n";
-      kept.insert(0, text);
-      code += text;
-    }
-  }
-  return kept;
 }
 
 }  // namespace ulpfuzz

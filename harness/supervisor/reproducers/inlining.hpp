@@ -1,4 +1,8 @@
-// Source files with their headers written in, so that they compile alone.
+// Copies headers into the source that includes them, so that a reproducer is a single file.
+//
+// This is not a preprocessor: it expands no macros and evaluates no conditions. It only tracks
+// which `#if` branches enclose each copy of a header, to know whether a later `#include` of that
+// header needs another copy.
 #pragma once
 
 #include <filesystem>
@@ -14,15 +18,16 @@ class Inliner {
   /// `folders` are searched for quoted includes, after the including file's own.
   explicit Inliner(std::vector<std::string> folders) : folders_(std::move(folders)) {}
 
-  /// A file of the user's, with the quoted headers that are found. Those of ulpfuzz are left out.
-  /// A header with an include guard or `#pragma once` is written in once. It is repeated only
-  /// where an `#if` may have hidden the earlier copy.
+  /// Returns the user's file with its quoted headers copied in, and its includes of ulpfuzz's
+  /// headers removed. A header with an include guard or `#pragma once` is copied once. It is
+  /// repeated only where an `#if` may have hidden the earlier copy.
   std::string own(const std::filesystem::path& path);
 
   /// The headers of ulpfuzz that were left out so far, such as `ulpfuzz/plugin.hpp`.
   [[nodiscard]] const std::set<std::string>& wanted() const { return wanted_; }
 
-  /// A header of ulpfuzz with those that it includes, each once, without comments or blank lines.
+  /// Returns a header of ulpfuzz and the headers that it includes, without comments or blank lines.
+  /// Each header is returned only once.
   std::string api(const std::string& header);
 
  private:
@@ -48,8 +53,7 @@ class Inliner {
   int branch_count_ = 0;
 };
 
-/// Of `parts`, in which `@name` starts each and a part uses only earlier ones, those whose names
-/// appear in `code` or in a part that is kept. A bare `@` starts one that is always kept.
-std::string needed_parts(std::string_view parts, std::string code);
+/// Whether `word` appears in `text` as a whole identifier.
+bool has_word(std::string_view text, std::string_view word);
 
 }  // namespace ulpfuzz

@@ -1,5 +1,6 @@
-// Only Python can tell what a target's function is made of, so `ulpfuzz._emit` writes the script,
-// from a description that is a Python literal.
+// Writes a Python reproducer. Only Python can find the source and the dependencies of a target's
+// function, so this file describes the fault as a Python dict, and the module `ulpfuzz._emit`
+// writes the script from that.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -13,7 +14,7 @@
 namespace ulpfuzz {
 namespace {
 
-/// As bytes, since a path need not be UTF-8.
+/// Returns a Python bytes literal. It is not a str, because a path need not be UTF-8.
 std::string quoted_bytes(std::string_view text) {
   std::string literal = "b'";
   for (const char letter : text) {
@@ -36,7 +37,7 @@ std::string described(const Operand& operand, const std::string& function) {
       operand.layout.offset + storage.span, operand.layout == Layout{}, quoted_bytes(function));
 }
 
-/// Each as the source text of what the target is given.
+/// Returns dict entries from each attribute's name to the Python source of its value.
 std::string attributes_of(const Fault& fault) {
   const Signature& signature = *fault.subject.signature;
   std::string text;

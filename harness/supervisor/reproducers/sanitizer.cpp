@@ -35,11 +35,11 @@ fs::path find_sanitizer(const Options& options) {
 }
 
 int replay_sanitized(const fs::path& sanitizer, const Options& options, Console& console) {
-  // A worker's probes of the driver fail on purpose, so errors of API calls are left out.
   Words command = {
       sanitizer, "--tool",           options.sanitize, "--target-processes", "all", "--print-limit",
       "10",      "--show-backtrace", "device"};
   if (options.sanitize == "memcheck") {
+    // A worker probes the driver with calls that may fail, which memcheck would count as errors.
     command.insert(command.end(), {"--report-api-errors", "no"});
   }
   command.push_back(home_folder() / "ulpfuzz");

@@ -11,7 +11,7 @@ namespace ulpfuzz {
 /// Throws UsageError for an unknown tool, and Unavailable if the program is not installed.
 std::filesystem::path find_sanitizer(const Options& options);
 
-/// Gives the exit code: 1 if either the sanitizer or the replay finds a fault.
+/// Returns the exit code: 1 if either the sanitizer or the replay finds a fault.
 int replay_sanitized(const std::filesystem::path& sanitizer, const Options& options,
                      Console& console);
 

@@ -11,8 +11,8 @@
 
 namespace ulpfuzz {
 
-/// The number of errors in the checked program, by the tool's own count. Racecheck's includes the
-/// hazards that it calls warnings. Returns none if the tool did not check the program to its end.
+/// Returns the number of errors in the tool's summary. For racecheck, that includes the hazards
+/// that it calls warnings. Returns nothing if the tool did not check the program to its end.
 inline std::optional<std::int64_t> errors_in_sanitizer_output(std::string_view output) {
   constexpr std::string_view own_prefix = "========= ";
   std::optional<std::int64_t> errors;

@@ -1,8 +1,9 @@
 #include "harness/worker/bench/bench_inputs.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
+
+#include <boost/pfr/ops_fields.hpp>
 
 #include "harness/worker/trial/trial.hpp"
 #include "oracles/judge.hpp"
@@ -12,14 +13,6 @@ namespace {
 
 /// There an operand starts on a page, as it would from an allocator.
 constexpr Round placement = Round::against_lower_fence;
-
-/// The binding stops compiling if a budget gains a member.
-auto members_of(const Budget& budget) {
-  const auto& [ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
-               full_range, signed_zeros, deterministic, first_of_ties] = budget;
-  return std::tuple(ulps, slack, growth, steps, narrow, max_ulp, max_rel, max_abs, flush_subnormals,
-                    full_range, signed_zeros, deterministic, first_of_ties);
-}
 
 }  // namespace
 
@@ -104,7 +97,7 @@ void BenchInputs::spoil(std::span<const Buffer> outputs) {
 const Verdict* BenchInputs::recall(std::uint64_t checksum, const Budget& budget) const {
   const auto same = std::ranges::find_if(judged_, [&](const Judged& judged) {
     return judged.cast == cast_ && judged.checksum == checksum &&
-           members_of(judged.budget) == members_of(budget);
+           boost::pfr::eq_fields(judged.budget, budget);
   });
   return same == judged_.end() ? nullptr : &same->verdict;
 }
