@@ -20,18 +20,18 @@ class Channel {
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
-  /// False if the other side has gone.
+  /// Returns false if the other side has closed the socket.
   template <class Message>
   bool send(const Message& message);
 
-  /// Waits for bytes and keeps them. False if the other side has gone.
+  /// Waits for bytes and buffers them for `take`. Returns false if the other side has closed.
   bool pull();
 
-  /// The next message, if all of it has been pulled.
+  /// Returns the next message if all of it has been buffered. It never waits.
   template <class Message>
   std::optional<Message> take();
 
-  /// Waits for the next message. None if the other side has gone.
+  /// Waits for the next message. Returns nothing if the other side has closed.
   template <class Message>
   std::optional<Message> receive() {
     std::optional<Message> message = take<Message>();

@@ -1,7 +1,12 @@
-// What the supervisor and a worker say to each other. Both are always of the same build.
+// The messages between the supervisor and a worker.
 //
 //     supervisor: Setup, then any number of Batch
 //     worker:     Greeting, then one Reply for each case or benchmark
+//
+// They travel over a socket (channel.hpp). Both ends are always of the same build, so a message can
+// change freely. It only has to stay an aggregate with no base class, for wire.hpp to pack it. A
+// worker that hangs or dies sends nothing, so it also keeps its state in a page of shared memory
+// (worker_status.hpp).
 #pragma once
 
 #include <cstdint>
@@ -31,11 +36,11 @@ struct DeviceInfo {
   std::string name;
   std::int64_t memory = 0;  ///< The bytes that one case may take.
   std::map<std::string, std::string> versions;
-  std::string architecture;  ///< Of a GPU, as nvcc names it.
-  std::string why_not_cuda;  ///< If `auto` fell back to the cpu device.
+  std::string architecture;  ///< A GPU's architecture, such as `sm_90`.
+  std::string why_not_cuda;  ///< The reason, if `auto` chose the cpu device.
   double peak_bytes_per_second = 0;
   int jobs = 0;                   ///< The threads that the worker has.
-  std::int64_t whole_memory = 0;  ///< In bytes, free or not.
+  std::int64_t whole_memory = 0;  ///< The device's total memory, in bytes.
 
   [[nodiscard]] std::string kind() const { return id.substr(0, id.find(':')); }
 };
@@ -50,14 +55,15 @@ struct Capabilities {
 
 struct Greeting {
   Capabilities capabilities;
-  std::string usage_error;  ///< If either is set, the worker has given up.
+  std::string usage_error;  ///< If this or the next is set, the worker could not start.
   std::string unavailable;
 };
 
-/// Memory that starts as zeros instead of poison, to tell what a target reads before it writes.
+/// Which memory starts as zeros instead of poison. If a failure disappears when some memory is
+/// cleared, the target reads that memory before writing it.
 enum class Cleared {
   nothing,
-  outputs,  ///< And all else that a framework allocates during the call.
+  outputs,  ///< Includes everything that a framework allocates during the call.
   workspace,
   shared,  ///< On the cpu device.
 };
@@ -66,13 +72,14 @@ enum class Cleared {
 struct TrialOptions {
   std::string target;
   Budget budget;
-  std::optional<Errors> records;  ///< See `Standard`.
-  bool judge = true;              ///< If not, only faults of the call itself are looked for.
-  std::string dump;               ///< A folder for .npy files, if any.
-  bool oracle_only =
-      false;  ///< The target is not called, and the skip shows inputs and exact values.
-  std::uint64_t schedule = 0;  ///< Each gives the emulated threads another order.
-  bool profile = false;        ///< See `Standard`.
+  /// The worst errors so far. The judge measures exactly only the elements that may exceed them.
+  std::optional<Errors> records;
+  bool judge = true;  ///< If false, only faults of the call are found, and values are not checked.
+  std::string dump;   ///< A folder for .npy files, if any.
+  /// The target is not called. The verdict is a skip, whose detail shows inputs and exact values.
+  bool oracle_only = false;
+  std::uint64_t schedule = 0;  ///< Each value gives the emulated threads another order.
+  bool profile = false;  ///< Whether to collect the data for plots; see core/case/profile.hpp.
   Cleared cleared = Cleared::nothing;
 };
 
@@ -87,7 +94,7 @@ struct BenchTarget {
 struct BenchRequest {
   std::string line;
   std::vector<BenchTarget> bench_targets;
-  double seconds = 0;  ///< For the samples of each.
+  double seconds = 0;  ///< The time allowed for each target's samples.
 };
 
 struct Measurement {
@@ -98,15 +105,15 @@ struct Measurement {
 struct Batch {
   TrialOptions order;
   std::vector<std::string> cases;
-  std::optional<BenchRequest> bench_request;  ///< Instead of the cases.
-  bool weigh = false;  ///< Instead of either, one reply with a whole footprint.
+  std::optional<BenchRequest> bench_request;  ///< If set, the cases are ignored.
+  bool weigh = false;  ///< If set, nothing runs, and the one reply has a complete footprint.
 };
 
-/// The memory in use between two cases, in bytes. Each is read only as often as costs next to
-/// nothing.
+/// The memory in use between two cases, in bytes. Readings take time, so most replies lack one or
+/// both.
 struct Footprint {
-  std::optional<std::int64_t> host;         ///< The worker's resident memory that is of no file.
-  std::optional<std::int64_t> device_free;  ///< Of a GPU, which other processes use too.
+  std::optional<std::int64_t> host;         ///< The worker's anonymous resident memory.
+  std::optional<std::int64_t> device_free;  ///< Free GPU memory. Other processes affect it too.
 };
 
 struct Reply {
@@ -114,14 +121,17 @@ struct Reply {
   bool retiring = false;           ///< The worker is of no further use, and exits.
   std::string usage_error;         ///< Such as a dump folder that cannot be written.
   std::optional<Footprint> footprint;
-  /// The verdict may be no more than a sign that memory which the case may use was not free.
+  /// The case was within the memory limit, but that much was not free. The shortage may be the only
+  /// reason for the verdict.
   bool short_of_memory = false;
   std::vector<std::string> loaded_files;  ///< The code that was loaded since the last reply.
 
-  // Of a benchmark, which has a verdict only if that ended it.
+  // The results of a benchmark. Its reply has a verdict only if a failure or a skip ended it early.
   std::vector<Measurement> measurements;  ///< One for each target.
   std::optional<Calibration> calibration;
-  int bench_target = 0;  ///< Whose that verdict is, from the status page; 0 if it is for all.
+  /// The target that the verdict is about, counted from 1; 0 for all of them. The supervisor copies
+  /// it from `WorkerStatus`.
+  int bench_target = 0;
 };
 
 }  // namespace ulpfuzz

@@ -36,7 +36,7 @@ inline PluginKind kind_of_plugin(std::string_view plugin) {
   return ending == ".so" ? PluginKind::library : PluginKind::unknown;
 }
 
-/// What follows a bundled plugin's name in that of its library.
+/// The suffix of a bundled plugin's library, such as `.cpu64.so` in `builtin.cpu64.so`.
 inline std::string bundled_ending(const std::string& device, int wave_width) {
   return "." + device + (wave_width == 64 ? "64" : "") + ".so";
 }

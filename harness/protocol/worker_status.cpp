@@ -11,6 +11,19 @@
 
 namespace ulpfuzz {
 
+namespace {
+
+/// Libraries need GPU memory for their handles, code and workspace. With less than this to spare,
+/// an error is more likely to come from the shortage than from the target.
+constexpr std::int64_t library_reserve_bytes = std::int64_t{256} << 20;
+
+/// On a small GPU the reserve is only this fraction of a case's memory limit. The default limit is
+/// 90% of the free memory, so a case at the limit leaves a ninth of the limit free. The reserve has
+/// to be smaller than that, or a large case would count as starved by its own buffers.
+constexpr std::int64_t reserves_in_limit = 20;
+
+}  // namespace
+
 void WorkerStatus::note_buffer(std::string_view name, const void* address, std::int64_t bytes) {
   if (buffer_count < std::ssize(buffers)) {
     Buffer& buffer = buffers.at(buffer_count++);
@@ -38,8 +51,7 @@ std::optional<std::string> WorkerStatus::place_of_fault() const {
 }
 
 bool WorkerStatus::was_starved(std::int64_t limit) const {
-  // A case at the limit has a ninth of it to spare, so it is not starved by its own size.
-  const std::int64_t least_spare = std::min(std::int64_t{256} << 20, limit / 20);
+  const std::int64_t least_spare = std::min(library_reserve_bytes, limit / reserves_in_limit);
   std::int64_t spare = device_free;
   if (spare == 0) {
     return false;

@@ -1,5 +1,9 @@
-// A page that a worker shares with its supervisor. It still tells what the worker was doing when
-// the worker is stuck or dead, and costs no message for each step.
+// A page of memory that a worker shares with the supervisor.
+//
+// The worker writes down what it is doing: loading a plugin, or calling a target on certain
+// buffers. If the worker hangs or dies, the supervisor reads the page to decide whether the target
+// is to blame, and which buffer it overran. The supervisor writes to the page too, to stop a batch.
+// Unlike a message, a write costs no system call, so the page is updated around every call.
 #pragma once
 
 #include <array>
@@ -31,7 +35,7 @@ struct WorkerStatus {
 
   /// When the target was called, which tells one call from the next; 0 outside a call.
   std::atomic<Clock::rep> called_at;
-  /// The call is one that may compile or autotune.
+  /// The call may compile or autotune, so the longer `--compile-timeout` applies.
   std::atomic<bool> may_compile;
   /// Which plugin is being loaded, counted from 1; 0 for none.
   std::atomic<int> loading;
@@ -41,9 +45,9 @@ struct WorkerStatus {
   std::atomic<bool> cancelled;
   /// Set by the supervisor, to end the batch once the case under way has its verdict.
   std::atomic<bool> pausing;
-  /// What a GPU had free when the worker last looked, and at least 1; 0 on any other device.
+  /// The GPU's free bytes at the last reading, and at least 1. It is 0 on the cpu device.
   std::atomic<std::int64_t> device_free;
-  /// Of a segmentation fault.
+  /// The address of a segmentation fault. The worker's signal handler sets it.
   std::atomic<std::int64_t> fault_address;
   std::atomic<int> buffer_count;
   std::array<Buffer, 16> buffers;
@@ -53,8 +57,9 @@ struct WorkerStatus {
   /// Where the fault lies, if it is in a buffer's fence: "16 bytes past the end of out".
   [[nodiscard]] std::optional<std::string> place_of_fault() const;
 
-  /// Whether others had left the GPU next to nothing beside the call's buffers. Libraries then fail
-  /// in ways that do not name the cause. `limit` is what a case may take.
+  /// Whether the GPU had almost no free memory besides the call's buffers, as when another process
+  /// has taken it. Libraries then fail with errors that do not mention memory. `limit` is the most
+  /// bytes that a case may take.
   [[nodiscard]] bool was_starved(std::int64_t limit) const;
 };
 
@@ -62,7 +67,7 @@ struct Unmap {
   void operator()(WorkerStatus* worker_status) const;
 };
 
-/// Maps the file, and first makes it large enough. A new one is all zeros.
+/// Resizes the file to hold the status, and maps it. A new status is all zeros.
 std::unique_ptr<WorkerStatus, Unmap> map_worker_status(int descriptor);
 
 }  // namespace ulpfuzz

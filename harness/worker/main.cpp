@@ -8,7 +8,8 @@
 
 namespace {
 
-/// The supervisor tells a shortage from a request that could never be met by its size.
+/// A bad_alloc whose message gives the size. From the size, the supervisor can tell a passing
+/// shortage from a request that no machine could meet.
 class SizedBadAlloc : public std::bad_alloc {
  public:
   explicit SizedBadAlloc(std::size_t bytes) {

@@ -91,7 +91,7 @@ Enum in_range(std::int32_t number, std::string_view kind) {
   return static_cast<Enum>(number);
 }
 
-/// Spells the typing as a case line, so that it meets the rules and the messages of any case.
+/// Writes the typing as a case line and parses it, to reuse the parser's checks and messages.
 Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
   std::string line =
       fmt::format("{} {} {}", signature.name, name_of(in_range<Dtype>(typing.dtype, "dtype")),
@@ -103,7 +103,8 @@ Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
   return typing_of(parse_case(line, {signature}));
 }
 
-/// A dtype is unavailable if all its typings are. Otherwise, those that are leave the domain.
+/// If all the typings of a dtype are unavailable, the dtype is marked unavailable. If only some
+/// are, those typings are dropped.
 void read_typings(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
   std::vector<std::pair<Typing, const char*>> declared;
   std::set<Dtype> available;
@@ -283,7 +284,7 @@ void add_target(std::vector<LoadedTarget>& targets, LoadedTarget target, const s
   }
 }
 
-/// Gives how many there are. A plugin's struct may end before its ops.
+/// Returns the number of ops. An older plugin's struct ends before `op_count`, and has none.
 int define_ops_of(const ulpfuzz_plugin& plugin) {
   if (plugin.size < offsetof(ulpfuzz_plugin, op_count)) {
     throw UsageError("a ulpfuzz_plugin is null or too small; set its `size`");

@@ -18,8 +18,8 @@ namespace ulpfuzz {
 struct LoadedTarget {
   TargetInfo info;
   ulpfuzz_target entry;
-  /// As loading its plugin left it: a -ffast-math build turns on flush-to-zero. It holds during
-  /// calls.
+  /// The floating-point mode after the plugin was loaded, which is restored for each call. Loading
+  /// a -ffast-math build, for example, turns on flush-to-zero.
   std::fenv_t floating_point_mode;
 };
 

@@ -28,7 +28,8 @@ WorkerStatus* status_for_signals = nullptr;
 Heap* heap_for_frameworks = nullptr;
 Device* device_for_frameworks = nullptr;
 
-/// The faulting instruction runs again after the handler, and then ends the process.
+/// Installs a SIGSEGV handler that records the fault's address for the supervisor. The handler runs
+/// only once, so the process dies when the faulting instruction is retried.
 void note_fault_addresses(WorkerStatus& worker_status) {
   status_for_signals = &worker_status;
   struct sigaction action = {};
@@ -40,7 +41,7 @@ void note_fault_addresses(WorkerStatus& worker_status) {
         heap_for_frameworks->note_fault(*status_for_signals);
       }
     } else {
-      raise(number);  // It was sent, so nothing will fault again.
+      raise(number);  // The signal came from kill(), so no instruction will raise it again.
     }
   };
   sigaction(SIGSEGV, &action, nullptr);
@@ -48,7 +49,7 @@ void note_fault_addresses(WorkerStatus& worker_status) {
 
 void prepare_process() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // No signal comes for a supervisor that has died already, and its setup can still be read.
+  // If the supervisor died before that call, no signal will come. Check for a closed socket.
   if (pollfd peer{channel_descriptor, 0, 0}; poll(&peer, 1, 0) > 0) {
     _exit(0);
   }
@@ -80,7 +81,7 @@ class Worker {
     const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
       return load_python({name, device.id, !setup.unfenced, define_ops});
     };
-    take_loaded_files();  // These are the worker's own, and the driver's.
+    take_loaded_files();  // Discard the worker's and the driver's own libraries.
     plugins_ = load_plugins(setup, device.kind(), open_python, worker_status);
     capabilities_.loaded_files = take_loaded_files();
     capabilities_.signatures = op_signatures();
@@ -95,7 +96,7 @@ class Worker {
 
   [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
 
-  /// False once the worker is of no further use.
+  /// Sends the replies to one batch. Returns false if the worker has to exit.
   bool serve(Batch batch, Channel& channel) {
     if (batch.weigh) {
       return channel.send(Reply{.footprint = meter_->weigh()});
@@ -111,7 +112,8 @@ class Worker {
       Reply reply = worker_status_.pausing ? Reply{} : answer(batch.order, line);
       reply.footprint = reply.retiring ? std::nullopt : meter_->glance();
       reply.loaded_files = take_loaded_files();
-      // Of passing cases, only the largest one's map is kept, and sending one takes time.
+      // Among passing cases, the supervisor keeps only the error map of the largest. Sending the
+      // others would waste time.
       if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
         ErrorMap& map = reply.verdict->error_map;
         if (const std::int64_t elements = map.elements; elements < largest_map) {

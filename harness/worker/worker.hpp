@@ -1,5 +1,15 @@
-// What the worker library exports: to the program ulpfuzz-worker, and to the Python package's
-// bridge. All three are always of the same build.
+// The worker: the process that loads plugins, runs cases on the device and judges the results.
+//
+// `serve_supervisor` opens the device and loads the plugins (plugins.hpp), and then answers the
+// supervisor's messages (protocol/messages.hpp). The folders hold the rest:
+//
+//     trial/    runs and judges one case
+//     bench/    times several targets on one case
+//     memory/   fenced and poisoned buffers, for operands and for what frameworks allocate
+//     devices/  a GPU, or its emulation on the CPU
+//
+// The worker is a library, so that it can run in the program ulpfuzz-worker or inside Python. This
+// header has all that the library exports. Its users are always of the same build.
 #pragma once
 
 #include <cstdint>
@@ -18,11 +28,11 @@ struct PythonRequest {
   std::string plugin;  ///< A .py file, or the name of an adapter.
   std::string device;  ///< `cpu` or `cuda:N`
   bool fenced;         ///< Whether frameworks are to allocate through `allocate_for_framework`.
-  /// Defines ops from the texts of their formulas, and gives all the ops. Throws UsageError.
+  /// Defines ops from the texts of their formulas, and returns all the ops. Throws UsageError.
   std::vector<Signature> (*define_ops)(const std::vector<std::string>& texts);
 };
 
-/// Gives a plugin that lasts until the process ends. Throws UsageError.
+/// Returns a plugin that lasts until the process ends. Throws UsageError.
 using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
 
 #pragma GCC visibility push(default)
@@ -38,15 +48,16 @@ void* allocate_for_framework_if_fenced(std::int64_t bytes);
 bool release_for_framework(void* address);
 std::int64_t size_of_fenced_block(const void* address);
 
-/// A library takes an input for work on a stream, which it may leave unnamed. Unless that is the
-/// call's stream, this waits for inputs that arrive late, and the call is not held to its stream.
+/// Called when a library takes an input for use on `stream`, or on a stream that it does not name.
+/// Unless that is the call's stream, this waits until delayed inputs have arrived, so the stream
+/// check (trial/stream_check.hpp) does not blame the library.
 void make_inputs_ready_for(std::optional<void*> stream);
 
 /// See loaded_files.hpp.
 void note_loaded_file(const std::string& path);
 
-/// Whether a benchmark is calling the same targets over and over, so that frameworks had better
-/// keep their caches. The Python package looks it up by name.
+/// Whether a benchmark is running, in which case frameworks should keep their caches. The Python
+/// package looks this function up by name.
 extern "C" bool ulpfuzz_is_timing();
 
 #pragma GCC visibility pop

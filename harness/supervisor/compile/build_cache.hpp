@@ -1,4 +1,10 @@
-// Plugins that were compiled before.
+// The cache of compiled plugins.
+//
+// A stale library would make ulpfuzz judge old code, so the cache has two levels of keys. A folder
+// stands for a command: the compiler's version, the arguments, the working folder, the processor
+// and the environment variables that compilers read. In that folder, a library's name is a hash of
+// the preprocessed source, the files that the build reads, and the files that the last build
+// linked. If the preprocessor does not report its files, the plugin is compiled every time.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +16,7 @@
 
 namespace ulpfuzz {
 
-/// One recipe's place in the cache. The key is the compiler's version, the arguments, the working
-/// folder, the processor and the variables that compilers read. An entry holds a library for each
-/// state of the preprocessed source, of the files that it reads, and of those that were linked.
+/// One command's folder in the cache.
 class CacheEntry {
  public:
   /// Throws UsageError if the cache cannot be written.
@@ -26,9 +30,9 @@ class CacheEntry {
   /// The source and what it includes, without the system's headers.
   [[nodiscard]] const Words& own_sources() { return inputs().own_sources; }
 
-  /// Of the compiler's version, the own sources, and the libraries and other files that the user's
-  /// flags name. It is the same in any folder and on any machine, which the library is not: no two
-  /// builds by nvcc are alike.
+  /// Returns a hash of the compiler's version, the user's sources, and the files that the user's
+  /// flags name. It is the same in any folder and on any machine. A hash of the library would not
+  /// be, because nvcc's builds are not reproducible.
   [[nodiscard]] std::uint64_t fingerprint();
 
   struct Build {
@@ -36,7 +40,7 @@ class CacheEntry {
     std::string output;                            ///< What the compiler printed.
   };
 
-  /// Runs that build the same entry at once do not harm each other.
+  /// Several processes may build the same entry at once.
   [[nodiscard]] Build build();
 
  private:
@@ -46,7 +50,7 @@ class CacheEntry {
 
   Recipe recipe_;
   std::optional<BuildInputs> inputs_;
-  std::string state_;  ///< Of `inputs_->files`.
+  std::string state_;  ///< The state of `inputs_->files` when they were first read.
   std::string version_;
   std::filesystem::path folder_;
 };

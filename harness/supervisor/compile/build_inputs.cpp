@@ -59,8 +59,8 @@ std::set<std::string> names_in_flags(Words flags) {
   return names;
 }
 
-/// The files that the names stand for. Any name may be a library in any of the folders, so this has
-/// each file that the linker could choose.
+/// Returns every existing file that the names could refer to. Each name is tried as a path, and as
+/// a library in each folder, so the result has every file that the linker could choose.
 Words files_named(const std::set<std::string>& names) {
   const std::string library_path = environment_variable("LIBRARY_PATH");
   Words files(names.begin(), names.end());
@@ -122,7 +122,8 @@ BuildInputs::BuildInputs(const Recipe& recipe) {
   const Finished text = run_to_end(recipe.command({"-E", "-w"}));
   preprocessed = hash_text(text.output);
   const MarkedFiles marked(text.output);
-  // nvcc's -E leaves out the host's pass, and refuses several architectures. Its -M has all passes.
+  // nvcc's -E skips the host pass, and fails if several architectures are given. Its -M lists the
+  // files of all passes.
   const Finished rules = recipe.is_nvcc ? run_to_end(recipe.command({"-M"})) : Finished{};
   const Words listed = files_in_rules(rules.output);
   const Words marked_files = existing({marked.all.begin(), marked.all.end()});

@@ -1,4 +1,4 @@
-// What a build would read if it ran now.
+// Finds the files that a plugin's build would read if it ran now.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,8 @@
 
 namespace ulpfuzz {
 
-/// The preprocessor is asked anew each time, since a new file can shadow the one that the last
-/// build read.
+/// The constructor runs the preprocessor. A list saved by the last build would not do, because a
+/// new header can shadow one that the last build read.
 struct BuildInputs {
   explicit BuildInputs(const Recipe& recipe);
 
@@ -23,7 +23,7 @@ struct BuildInputs {
   bool is_complete = false;
 };
 
-/// The files that a Makefile's rules depend on, as far as they exist.
+/// Returns the existing files that are named in Makefile rules, such as the output of `-M`.
 Words files_in_rules(std::string_view rules);
 
 }  // namespace ulpfuzz

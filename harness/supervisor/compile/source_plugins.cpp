@@ -16,7 +16,7 @@ namespace {
 
 struct Attempt {
   CacheEntry::Build build;
-  std::uint64_t fingerprint = 0;  ///< Of a build that succeeded.
+  std::uint64_t fingerprint = 0;  ///< Set only if the build succeeded.
 };
 
 /// Takes the library from the cache, or builds it as C++20, or else as C++17. If both fail, the
@@ -107,7 +107,7 @@ CompiledPlugin compile_plugin(const std::string& source, const CompileFlags& fla
                    " tests __CUDA_ARCH__; -D ULPFUZZ_HOST_BRANCHES runs what it has for the host");
   }
   const Attempt attempt = obtain(for_host, std::move(entry), console);
-  // nvcc tells a file that is wrong from one that needs a GPU, and gives its targets' names.
+  // If nvcc can build the file, it is not broken, but needs a GPU.
   if (is_cuda && !attempt.build.library && find_nvcc()) {
     return for_gpu("only nvcc can build it (" + first_error(attempt.build.output) + ")");
   }

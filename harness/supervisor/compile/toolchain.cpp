@@ -15,7 +15,7 @@ void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
 
-/// A shared library that the linker finds through -L is found there again when the plugin loads.
+/// Adds an rpath for each -L folder, so that its shared libraries are found when the plugin loads.
 void append_own_flags(Words& words, const Words& flags) {
   append(words, flags);
   for (std::size_t i = 0; i < flags.size(); ++i) {
@@ -32,7 +32,8 @@ bool names_a_standard(const std::string& flag) {
   return flag.starts_with("-std=") || flag == "-std" || flag.starts_with("--std");
 }
 
-/// An undefined symbol is the linker's error, which names the place, and not the loader's.
+/// The arguments that both compilers take. With --no-undefined, the linker reports a missing symbol
+/// and where it is used. The loader would only name the symbol.
 Words shared_arguments(const CompileFlags& flags, const Words& own_flags) {
   Words words = {"-O2", "-shared", "-Xlinker", "--no-undefined",
                  "-I" + (home_folder() / "include").string()};
@@ -69,7 +70,7 @@ bool is_clang(Words compiler) {
   return run_to_end(compiler).output.find("clang") != std::string::npos;
 }
 
-/// A name that starts with a dash is no flag.
+/// Keeps the compiler from reading a file name that starts with a dash as a flag.
 std::string as_argument(const std::string& source) {
   return source.starts_with('-') ? "./" + source : source;
 }
@@ -79,7 +80,7 @@ bool names_an_architecture(const std::string& flag) {
          flag.starts_with("--gpu-architecture") || flag.starts_with("--generate-code");
 }
 
-/// `-arch=sm_90a` also compiles for plain compute_90, which refuses `wgmma` and its kin.
+/// `-arch=sm_90a` also compiles for plain compute_90, which rejects instructions such as `wgmma`.
 std::string flag_for_only(const std::string& architecture) {
   const std::string number = architecture.substr(architecture.find('_') + 1);
   return "-gencode=arch=compute_" + number + ",code=sm_" + number;
@@ -174,8 +175,8 @@ Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wav
   append(words,
          {"-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off"});
   if (kind_of_plugin(source) == PluginKind::cuda_source) {
-    // The plugin API has the handlers, so no sanitizer's library is needed. -Wp gives a flag to the
-    // compiler alone; the driver would link ThreadSanitizer's library even so.
+    // The plugin API defines the sanitizers' hooks, so their runtime libraries are not needed. With
+    // -Wp, only the compiler proper sees -fsanitize=thread, and the driver does not link libtsan.
     append(words,
            {"-fsanitize=alignment,shift-exponent,object-size", "-fno-sanitize-recover=alignment",
             "-Wl,--as-needed", "-Wp,-fsanitize=thread", "-DULPFUZZ_INTERLEAVE",

@@ -1,4 +1,4 @@
-// The command that makes a plugin of a source file.
+// Finds the compilers, and makes the command that builds a source plugin.
 #pragma once
 
 #include <filesystem>
@@ -20,8 +20,8 @@ struct Recipe {
   [[nodiscard]] Words command(const Words& more) const;
 };
 
-/// The same recipe for C++17, for code that C++20 breaks, as its `std::lerp` breaks a `lerp` of the
-/// user's. None if the user's flags choose a standard.
+/// Returns the same recipe for C++17, or nothing if the user's flags choose a standard. Some code
+/// does not compile as C++20: a user's `lerp`, for example, clashes with `std::lerp`.
 std::optional<Recipe> as_cpp17(Recipe recipe);
 
 std::optional<std::filesystem::path> find_nvcc();
@@ -31,7 +31,7 @@ std::optional<std::filesystem::path> find_nvcc();
 Recipe nvcc_recipe(const std::string& source, const CompileFlags& flags,
                    const std::string& architecture);
 
-/// Of a .cu file, this makes the build for the cpu device.
+/// Uses the host compiler. For a .cu file, the result is the build for the cpu device.
 Recipe host_recipe(const std::string& source, const CompileFlags& flags, int wave_width);
 
 }  // namespace ulpfuzz

@@ -11,7 +11,7 @@
 namespace ulpfuzz {
 namespace {
 
-/// There an operand starts on a page, as it would from an allocator.
+/// Against the lower fence, an operand is page-aligned, as it would be from an allocator.
 constexpr Round placement = Round::against_lower_fence;
 
 }  // namespace
@@ -24,8 +24,8 @@ BenchInputs::BenchInputs(const WorkerContext& context, const Case& test, std::in
       decoy_inputs_(decoy_),
       alignment_(alignment) {}
 
-void BenchInputs::show(Cast cast) {
-  cast_ = cast;
+void BenchInputs::show(InputValues values) {
+  shown_ = values;
   context_.arena.lay_out(test(), inputs().sources(), alignment_, placement, /*own_outputs=*/true);
 }
 
@@ -74,7 +74,7 @@ BenchInputs::Aftermath BenchInputs::inspect(std::span<const Buffer> outputs,
   return aftermath;
 }
 
-// A view of an input is not the target's own, and nor are the gaps between strides.
+// Poisoning must not touch an input that the output is a view of, or the gaps between its strides.
 bool BenchInputs::can_spoil(const Buffer& output) const {
   const View& view = output.view;
   std::int64_t elements = 1;
@@ -96,7 +96,7 @@ void BenchInputs::spoil(std::span<const Buffer> outputs) {
 
 const Verdict* BenchInputs::recall(std::uint64_t checksum, const Budget& budget) const {
   const auto same = std::ranges::find_if(judged_, [&](const Judged& judged) {
-    return judged.cast == cast_ && judged.checksum == checksum &&
+    return judged.values == shown_ && judged.checksum == checksum &&
            boost::pfr::eq_fields(judged.budget, budget);
   });
   return same == judged_.end() ? nullptr : &same->verdict;
@@ -113,7 +113,7 @@ Verdict BenchInputs::judge_outputs(const Case& own, std::vector<Buffer> outputs,
   Case judged = test();
   judged.outputs = own.outputs;
   Verdict verdict = judge({judged, inputs(), context_.executor}, {budget}, fetched);
-  judged_.push_back({cast_, checksum, budget, verdict});
+  judged_.push_back({shown_, checksum, budget, verdict});
   return verdict;
 }
 

@@ -10,13 +10,13 @@
 
 namespace ulpfuzz {
 
-/// A case has two casts of values at the same addresses. Targets warm up on the decoy and are
-/// timed on the real one, so a result that is kept from an earlier call is wrong.
-enum class Cast { real, decoy };
+/// The inputs hold one of two sets of values, at the same addresses. Targets warm up on the decoy
+/// values and are timed on the real ones, so a cached result is wrong.
+enum class InputValues { real, decoy };
 
 class BenchInputs {
  public:
-  /// What a call left behind.
+  /// The damage to canaries and inputs after a call, and the checksum of its outputs.
   struct Aftermath {
     std::optional<Verdict> damage;
     std::uint64_t checksum = 0;
@@ -24,12 +24,13 @@ class BenchInputs {
 
   BenchInputs(const WorkerContext& context, const Case& test, std::int64_t alignment);
 
-  [[nodiscard]] Cast cast() const { return cast_; }
+  [[nodiscard]] InputValues shown() const { return shown_; }
 
   /// Fills the inputs. Throws std::bad_alloc.
-  void show(Cast cast);
+  void show(InputValues values);
 
-  /// A target holds one result at a time, so its variants release each other's.
+  /// Releases the target's last result before `next` runs. A target holds one result at a time, and
+  /// the last may be from another of its variants.
   void hand_over(const std::string& target, Invocation& next);
 
   /// Restores what the last call changed, and readies one target's outputs and workspace.
@@ -50,15 +51,15 @@ class BenchInputs {
 
  private:
   struct Judged {
-    Cast cast;
+    InputValues values;
     std::uint64_t checksum;
     Budget budget;
     Verdict verdict;
   };
 
-  [[nodiscard]] const Case& test() const { return cast_ == Cast::real ? real_ : decoy_; }
+  [[nodiscard]] const Case& test() const { return shown_ == InputValues::real ? real_ : decoy_; }
   [[nodiscard]] const CaseInputs& inputs() const {
-    return cast_ == Cast::real ? real_inputs_ : decoy_inputs_;
+    return shown_ == InputValues::real ? real_inputs_ : decoy_inputs_;
   }
   [[nodiscard]] bool can_spoil(const Buffer& output) const;
 
@@ -68,7 +69,7 @@ class BenchInputs {
   CaseInputs real_inputs_;
   CaseInputs decoy_inputs_;
   std::int64_t alignment_;
-  Cast cast_ = Cast::decoy;
+  InputValues shown_ = InputValues::decoy;
   bool is_damaged_ = false;
   std::vector<Judged> judged_;
   std::map<std::string, Invocation*> last_invocations_;  ///< By target.

@@ -13,10 +13,11 @@ namespace {
 
 std::atomic<bool> benchmarking = false;
 
-using Contenders = std::deque<TimedTarget>;
+using TimedTargets = std::deque<TimedTarget>;
 
-/// All go on until each has settled or used its time. Gives what joining idle streams takes.
-double take_turns(Contenders& timed_targets, Device& device) {
+/// Samples the targets in turn, until each has a settled median or has used its time. Returns the
+/// time that joining the streams takes when they are idle.
+double take_turns(TimedTargets& timed_targets, Device& device) {
   Series idle;
   const auto wants_more = [&](const TimedTarget& timed_target) {
     return timed_target.can_go_on() &&
@@ -36,13 +37,13 @@ double take_turns(Contenders& timed_targets, Device& device) {
   return idle.joining_seconds();
 }
 
-std::vector<Measurement> measure(BenchInputs& bench_inputs, Contenders& timed_targets,
+std::vector<Measurement> measure(BenchInputs& bench_inputs, TimedTargets& timed_targets,
                                  Device& device) {
-  bench_inputs.show(Cast::decoy);
+  bench_inputs.show(InputValues::decoy);
   std::ranges::for_each(timed_targets, &TimedTarget::warm_up);
-  bench_inputs.show(Cast::real);
+  bench_inputs.show(InputValues::real);
   const double idle_joining_seconds = take_turns(timed_targets, device);
-  bench_inputs.show(Cast::decoy);
+  bench_inputs.show(InputValues::decoy);
   std::vector<Measurement> measurements;
   for (TimedTarget& timed_target : timed_targets) {
     if (timed_target.needs_recheck()) {
@@ -68,7 +69,7 @@ Reply run_bench_request(const WorkerContext& context, std::span<const LoadedTarg
     return {Verdict::too_large(bytes, context.arena.limit())};
   }
   BenchInputs bench_inputs(context, test, alignment);
-  Contenders timed_targets;
+  TimedTargets timed_targets;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     Case own = with_optional_outputs(test, targets[i]->info, find_op(test.op).signature);
     own.variant = bench_request.bench_targets[i].variant;

@@ -7,11 +7,13 @@
 namespace ulpfuzz {
 namespace {
 
-/// Far more than the caches hold, and long enough for starting and ending not to count.
+/// The copy is far larger than the caches, and takes long enough that its launch does not count.
 constexpr std::int64_t gpu_copy_bytes = std::int64_t{1} << 30;
 constexpr std::int64_t cpu_copy_bytes = std::int64_t{1} << 26;
 
+/// Enough samples for a steady median. A slow device stops early, after `most_seconds`.
 constexpr int copies = 21;
+constexpr int least_copies = 3;
 constexpr double most_seconds = 0.1;
 
 template <class Work>
@@ -29,7 +31,8 @@ double median_seconds(Device& device, Work work) {
   device.synchronise();
   Series series;
   const Clock::time_point start = Clock::now();
-  while (series.size() < copies && (series.size() < 3 || seconds_since(start) < most_seconds)) {
+  while (series.size() < copies &&
+         (series.size() < least_copies || seconds_since(start) < most_seconds)) {
     series.add({time_work(device, work).seconds}, false);
   }
   return statistics_of(series.sampling().samples).median;
@@ -53,6 +56,7 @@ Lap time_nothing(Device& device) {
 Calibration calibrate(const WorkerContext& context) {
   Device& device = context.device;
   const std::int64_t usual = device.info().kind() == "cpu" ? cpu_copy_bytes : gpu_copy_bytes;
+  // The source and the destination each get at most half of the memory, in whole 8-byte words.
   const std::int64_t bytes = std::min(usual, context.arena.limit() / 16 * 8);
   Calibration calibration{.limits = device.limits()};
   try {

@@ -1,4 +1,4 @@
-// The yardsticks that a run's timings are held against.
+// Measures the device's copy bandwidth and the timer's overhead, to compare timings with.
 #pragma once
 
 #include "harness/worker/trial/worker_context.hpp"

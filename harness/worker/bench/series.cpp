@@ -5,7 +5,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// Joining idle streams varies by less than this, and no kernel is quicker.
+/// The time to join idle streams varies by less than this, and every kernel takes longer. So a
+/// longer join means that the target has work on another stream.
 constexpr double joining_jitter_seconds = 2e-6;
 
 }  // namespace
@@ -29,7 +30,7 @@ double Series::joining_seconds() const {
 Sampling Series::sampling(double idle_joining_seconds) const {
   const std::vector<Entry> entries = usual_entries();
   const bool waits = !entries.empty() && entries.front().lap.waited;
-  // After a wait the host joins the streams while the timer runs, which tells nothing of them.
+  // If the call waited, the joining time includes the host's delay, so `waits` is the caveat.
   const bool strays = joining_seconds() > idle_joining_seconds + joining_jitter_seconds;
   Sampling sampling;
   std::vector<double> host_seconds;

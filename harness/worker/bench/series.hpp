@@ -29,7 +29,8 @@ class Series {
     bool judged;
   };
 
-  /// Most calls of a target wait for the device, or most do not. The rest are the host's hiccups.
+  /// A target either waits for the device in its call or does not. Returns the laps that agree with
+  /// the majority on that. The others come from delays on the host.
   [[nodiscard]] std::vector<Entry> usual_entries() const;
 
   std::vector<Entry> entries_;

@@ -6,12 +6,20 @@
 namespace ulpfuzz {
 namespace {
 
+/// The first call may compile, and the next ones may still grow an allocator's cache.
 constexpr int warm_up_calls = 3;
+
+/// Bounds the size of a report if a fast target's median never settles.
 constexpr std::int64_t most_samples = 1000;
+
+/// The device is held back while a timed call queues its work; see `Device::hold_next_call`. A
+/// target that waits for the device sits out the whole hold, so the hold is only a few times as
+/// long as the target's quickest warm-up call.
+constexpr double calls_in_patience = 4;
 constexpr double most_patience_seconds = 0.2;
 
-/// Judging takes hundreds of times as long as a call, so of outputs that all differ only the first
-/// two are judged, and then the last.
+/// Judging takes hundreds of times as long as a call. So if a target's outputs all differ, only the
+/// first two and the last are judged.
 constexpr int most_judged_early = 2;
 
 constexpr std::string_view repeated =
@@ -52,7 +60,8 @@ void TimedTarget::warm_up() {
       break;
     }
   }
-  patience_seconds_ = std::clamp(4 * host_seconds, least_patience_seconds, most_patience_seconds);
+  patience_seconds_ =
+      std::clamp(calls_in_patience * host_seconds, least_patience_seconds, most_patience_seconds);
 }
 
 bool TimedTarget::can_go_on() const {
@@ -72,7 +81,8 @@ bool TimedTarget::needs_recheck() const {
   return !is_out_ && bench_target_.judge && !has_failed() && series_.size() > 1;
 }
 
-// Other faults that the decoy meets are left to the cases that have such values.
+// Only a repeated result is judged. Another wrong result on the decoy values could not be replayed
+// from this case's line.
 void TimedTarget::recheck() {
   if (const std::optional<std::uint64_t> checksum = call(false);
       checksum && checksum == last_checksum_) {
@@ -109,7 +119,7 @@ std::optional<std::uint64_t> TimedTarget::call(bool timed) {
       trouble ? std::vector<Buffer>() : invocation_.outputs(), target_.overwrites);
   is_out_ = trouble.has_value();
   if (std::optional<Verdict> fault = is_out_ ? trouble : aftermath.damage) {
-    if (bench_inputs_.cast() == Cast::decoy && fault->outcome == Outcome::fail) {
+    if (bench_inputs_.shown() == InputValues::decoy && fault->outcome == Outcome::fail) {
       fault->detail += "; that was in an untimed call, with other values than the case's";
     }
     take(*fault);
@@ -149,7 +159,7 @@ bool TimedTarget::examine(std::uint64_t checksum, int most_judged) {
   return true;
 }
 
-// The first failure stands, and until there is one, the first skip.
+// Keeps the first failure. Without a failure it keeps the first skip, or else the worst pass.
 void TimedTarget::take(const Verdict& verdict) {
   if (has_failed() ||
       (verdict_ && verdict_->outcome == Outcome::skipped && verdict.outcome != Outcome::fail)) {

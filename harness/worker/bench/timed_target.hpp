@@ -7,24 +7,24 @@
 
 namespace ulpfuzz {
 
-/// The steps come in the order declared. Each may throw DeviceFault.
+/// The methods are called in the order of their declaration. Each may throw DeviceFault.
 class TimedTarget {
  public:
   /// `number` counts from 1. Its samples may take `seconds`, not counting the judging.
   TimedTarget(const WorkerContext& context, BenchInputs& bench_inputs, const LoadedTarget& target,
               Case test, BenchTarget bench_target, int number, double seconds);
 
-  /// On the decoy. Compiling, autotuning and the growth of caches happen here.
+  /// Calls the target on the decoy values. Compiling, autotuning and filling caches happen here.
   void warm_up();
 
   /// Whether it is still running, and has time for another sample.
   [[nodiscard]] bool can_go_on() const;
   void take_sample();
-  /// Of a target whose bits vary, the last output is judged too.
+  /// If the last output was not judged, takes one more sample and judges it.
   void end_sampling();
 
   [[nodiscard]] bool needs_recheck() const;
-  /// On the decoy again, which shows a result that the target began to keep while it was timed.
+  /// Calls the target on the decoy values again, to find a result that it cached while being timed.
   void recheck();
 
   void release();
@@ -33,10 +33,10 @@ class TimedTarget {
   [[nodiscard]] Measurement measurement(double idle_joining_seconds) const;
 
  private:
-  /// Gives the checksum of the outputs, unless the call went so wrong that there are none.
+  /// Returns the checksum of the outputs, or nothing if the call produced no outputs.
   std::optional<std::uint64_t> call(bool timed);
   void sample(int most_judged);
-  /// Whether the output is now known to be right or wrong.
+  /// Judges the output, or recalls the verdict for its checksum. Returns false if it did neither.
   bool examine(std::uint64_t checksum, int most_judged);
   void take(const Verdict& verdict);
   [[nodiscard]] bool has_failed() const { return verdict_ && verdict_->outcome == Outcome::fail; }

@@ -12,13 +12,13 @@ std::uint64_t repeated_byte(Dtype dtype, std::uint8_t byte) {
   return (0x0101010101010101ULL * byte) >> (64 - 8 * bytes_of(dtype));
 }
 
-/// A NaN that says where it came from, if the dtype has room for that.
+/// A NaN whose payload repeats `mark`, so that it differs from a NaN that a kernel computes.
 std::uint64_t marked_nan(Dtype dtype, std::uint8_t mark) {
   const FloatFormat format = format_of(dtype);
   return format.quiet_nan() | (repeated_byte(dtype, mark) & ((1ULL << format.fraction_bits) - 1));
 }
 
-/// From an aligned address to the next one past the operand.
+/// The bytes of the operand and its offset, rounded up to the alignment.
 std::int64_t aligned_bytes(const Operand& operand, std::int64_t alignment) {
   const std::int64_t slots = storage_of(operand.shape, operand.layout).span + operand.layout.offset;
   return divide_up(slots * bytes_of(operand.dtype), alignment) * alignment;
@@ -74,15 +74,16 @@ std::uint64_t poison_for(Dtype dtype, Round round) {
   if (is_integer(dtype)) {
     return repeated_byte(dtype, first ? 0x9b : 0x64);
   }
-  // Eight bits hold no NaN that a kernel could not give, so the second poison is a plain number.
+  // In fp8, a kernel can produce every NaN, so the second poison is an ordinary number.
   if (bytes_of(dtype) == 1 && !first) {
     return 0x6b;
   }
   return marked_nan(dtype, 0x5a) | (first ? format_of(dtype).sign_bit() : 0);
 }
 
-/// Around inputs it is NaN, which spoils whatever is computed from it. Around outputs it is
-/// something else, or a stray copy of an input's canary would pass. In place, it is each in turn.
+/// The canary around an input is NaN, so a stray read spoils the result. The canary around an
+/// output differs from it, or copying one canary over the other would go unseen. An in-place
+/// operand gets the input's canary in the first call, and the output's in the second.
 std::uint64_t canary_for(const Buffer& buffer, Round round) {
   const Dtype dtype = buffer.view.dtype;
   const bool first = round == Round::against_upper_fence;

@@ -1,4 +1,5 @@
-// What lies in and around an operand before a call, and what it means if that has changed.
+// The poison in a buffer and the canaries around it, and the verdict if a call damages them.
+// arena.hpp shows the layout.
 #pragma once
 
 #include <optional>
@@ -12,8 +13,9 @@
 
 namespace ulpfuzz {
 
-/// A case calls its target twice. An overrun faults at once only beside a fence, so buffers lie
-/// against one fence and then the other; and no fixed poison can differ from every right result.
+/// Which of a case's two calls this is. An overrun faults only on the side where the buffer touches
+/// a fence, so each call uses another side. Each also uses another poison, because any one poison
+/// could be the right result.
 enum class Round { against_upper_fence, against_lower_fence };
 
 /// A view and what it holds before the target is called.
@@ -21,7 +23,7 @@ struct Buffer {
   std::string name;
   View view;
   const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
-  std::optional<std::uint64_t> poison;  ///< None if it is cleared, or someone else filled it.
+  std::optional<std::uint64_t> poison;  ///< None if it is cleared, or the target allocated it.
   std::uint64_t canary = 0;
   bool written = false;  ///< The target may change its elements.
   bool wanted = false;   ///< The host reads its elements after the next inspection.
@@ -39,7 +41,7 @@ std::int64_t mapped_bytes(const Operand& operand, std::int64_t alignment, std::i
 View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t alignment,
              Round round);
 
-/// Elements that someone else laid out, with nothing around them.
+/// A view of memory that the target allocated. It has no canaries.
 View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides);
 
 /// A failure, if the inspection found the buffer's canaries or inputs changed.

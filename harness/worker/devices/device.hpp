@@ -1,4 +1,8 @@
-// All that the harness needs of the place where targets run.
+// The interface between the worker and the device that targets run on.
+//
+// A device maps fenced memory, fills and inspects buffers, and times calls. Filling and inspecting
+// happen on the device, so only small summaries and the outputs that are judged reach the host.
+// cuda/ implements this for NVIDIA GPUs, and cpu/ emulates a GPU. docs/cpu.md describes a port.
 #pragma once
 
 #include <cstdint>
@@ -46,15 +50,16 @@ class Region {
 
 /// What the timer saw of one call.
 struct Lap {
-  double seconds = 0;          ///< Until the work on the call's stream was done.
-  double joining_seconds = 0;  ///< From then until that on every stream was, if the call was held.
-  double host_seconds = 0;     ///< Until the call returned.
-  bool waited = false;         ///< It was held, and had not returned when the patience ended.
+  double seconds = 0;  ///< Until the work on the call's stream was done.
+  /// How much longer the work on all other streams took. It is measured only for a held call; see
+  /// `Device::hold_next_call`.
+  double joining_seconds = 0;
+  double host_seconds = 0;  ///< Until the call returned.
+  bool waited = false;      ///< A held call did not return in time, so it waits for the device.
 };
 
 enum class StreamKind {
-  non_blocking,  ///< Nothing is ordered with it unless it asks to be. A device starts with this
-                 ///< one.
+  non_blocking,  ///< No other stream is ordered with it. A device starts with this kind.
   blocking,      ///< Work on the default stream is ordered with it.
   default_stream,
 };
@@ -66,7 +71,7 @@ class Device {
   [[nodiscard]] virtual DeviceInfo info() const = 0;
   [[nodiscard]] virtual Limits limits() const = 0;
 
-  /// What no process has taken, of memory that is not the host's.
+  /// The device's free memory. Returns nothing if the device uses the host's memory.
   [[nodiscard]] virtual std::optional<std::int64_t> free_bytes() const { return std::nullopt; }
 
   /// The unit of mapping, in bytes.
@@ -76,8 +81,8 @@ class Device {
   /// Memory with no fence, which is freed with its last owner. Throws std::bad_alloc.
   virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
 
-  /// Fills a buffer that has no values during a call. It is done when this returns, whatever is
-  /// on the stream, since the target may go on to use it on any other.
+  /// Poisons a buffer that is allocated during a call. The fill is finished when this returns, even
+  /// if the stream is stalled, because the target may use the buffer on any stream.
   virtual void fill_now(const Buffer& buffer) = 0;
 
   /// Sets every slot. It may still be under way on the stream when this returns.
@@ -90,20 +95,20 @@ class Device {
   /// Called from many threads.
   virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
 
-  /// On the stream.
+  /// Queues a copy on the stream.
   virtual void copy(void* destination, const void* source, std::int64_t bytes) = 0;
 
   /// Waits for all work, on every stream. Throws DeviceFault.
   virtual void synchronise() = 0;
 
   virtual void start_timer() = 0;
-  /// Synchronises, and gives the seconds that the work since `start_timer` took.
+  /// Synchronises, and returns the seconds that the work since `start_timer` took.
   virtual double stop_timer() = 0;
   [[nodiscard]] virtual Lap last_lap() const = 0;
 
   /// Has the next `start_timer` empty the cache and hold every stream back until `stop_timer`, so
-  /// that the time to queue the work does not count. A call that waits for the device gets it
-  /// after `patience_seconds`. Throws std::bad_alloc.
+  /// that the time to queue the work does not count. The hold ends after `patience_seconds`, in
+  /// case the call waits for the device. Throws std::bad_alloc.
   virtual void hold_next_call(double patience_seconds) = 0;
 
   /// Without streams, all work is done by the time that a call returns, and the next four functions
@@ -114,8 +119,8 @@ class Device {
   virtual void use_stream(StreamKind /*kind*/) {}
 
   /// Keeps the stream busy until the next call has returned or `inspect` is called, and then for
-  /// long enough that work on any other stream overtakes it. A call that waits for the stream gets
-  /// it after `patience_seconds`.
+  /// long enough that work on any other stream overtakes it. The stall ends after
+  /// `patience_seconds`, in case the call waits for the stream.
   virtual void stall(double /*patience_seconds*/) {}
 
   /// If the stream is stalled, lets it go on, and waits for it.

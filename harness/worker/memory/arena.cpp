@@ -5,6 +5,7 @@
 namespace ulpfuzz {
 namespace {
 
+/// The same as cudaMalloc's.
 constexpr std::int64_t workspace_alignment = 256;
 
 bool shares_an_input(const Case& test, const Operand& operand) {
@@ -98,7 +99,8 @@ const Buffer& Arena::add_workspace(std::int64_t bytes) {
   ready_.clear();
   Buffer& buffer = place({"workspace", Dtype::u8, {bytes}}, workspace_alignment);
   if (cleared_ != Cleared::workspace) {
-    // NaN in every float; and then huge, or NaN, and as an integer of the other sign.
+    // Workspace has no dtype. Bytes of 0xff are NaN in every float, and -1 in a signed integer.
+    // Bytes of 0x7f are huge or NaN in a float, and large and positive in an integer.
     buffer.poison = round_ == Round::against_upper_fence ? 0xff : 0x7f;
   }
   buffer.written = true;

@@ -1,4 +1,14 @@
-// Puts operands and workspace into fenced regions.
+// The memory of a case's operands and workspace.
+//
+// Each buffer has a `Region` of its own, with unmapped addresses (fences) on both sides:
+//
+//     | fence | canaries | elements, with canaries in the gaps | canaries | fence |
+//
+// Memory is mapped in whole pages, so a buffer can touch only one fence at a time. An access into a
+// fence faults at once. A stray write into the mapped rest changes a canary, which is checked after
+// the call. Outputs and workspace start filled with poison, which shows elements that the target
+// did not write. buffer.hpp chooses these bit patterns, and heap.hpp gives the same protection to
+// memory that a framework allocates.
 #pragma once
 
 #include <memory>
@@ -9,7 +19,7 @@
 
 namespace ulpfuzz {
 
-/// A region that maps more is not kept for the next case.
+/// A larger region is unmapped after its case, so that it does not take memory from later cases.
 inline constexpr std::int64_t most_kept_bytes = std::int64_t{128} << 20;
 
 /// Regions are kept from case to case, so small cases map nothing.
@@ -28,18 +38,19 @@ class Arena {
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                Round round, bool own_outputs = false, Cleared cleared = Cleared::nothing);
 
-  /// Spoils the operands, and has the stream fill them again after `Device::stall`. Work that does
-  /// not wait for the stream reads spoilt inputs, and what it writes is poisoned again.
+  /// Overwrites the operands with garbage, stalls the stream, and queues their real contents behind
+  /// the stall. Work that does not wait for the stream reads the garbage, and its results are then
+  /// overwritten with poison.
   void delay_operands(double patience_seconds);
 
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
 
-  /// Of the workspace that has been added since the operands were laid out.
+  /// The size of each workspace buffer that has been added since the operands were laid out.
   [[nodiscard]] std::vector<std::int64_t> workspace_sizes() const;
 
   /// Keeps the inputs as they are, and lays out the outputs anew. Workspace of these sizes is
-  /// mapped and poisoned ahead, so that a call which asks for the same can be timed. Throws
+  /// mapped and poisoned in advance, so that a timed call does not pay for that. Throws
   /// std::bad_alloc.
   void renew(const Case& test, std::int64_t alignment, bool own_outputs,
              std::span<const std::int64_t> workspace);
@@ -47,13 +58,13 @@ class Arena {
   [[nodiscard]] std::span<const Buffer> buffers() const { return buffers_; }
   [[nodiscard]] const Buffer& buffer_of(const Case& test, const Operand& operand) const;
 
-  /// Gives back what a large case took.
+  /// Ends a case, and unmaps the regions that are larger than `most_kept_bytes`.
   void trim();
 
  private:
   Buffer& place(const Operand& operand, std::int64_t alignment);
   void add_outputs(const Case& test, std::int64_t alignment, bool own_outputs);
-  /// Gives the buffers past the first `kept`, the last one first. They stay mapped.
+  /// Removes all but the first `kept` buffers, and returns them in reverse order. They stay mapped.
   std::vector<Buffer> take_off(std::size_t kept);
 
   Device& device_;
@@ -63,8 +74,8 @@ class Arena {
   Cleared cleared_ = Cleared::nothing;
   std::vector<std::unique_ptr<Region>> regions_;
   std::vector<Buffer> buffers_;
-  std::size_t operands_ = 0;   ///< The buffers before the workspace.
-  std::vector<Buffer> ready_;  ///< The workspace that comes next is last.
+  std::size_t operands_ = 0;   ///< The number of buffers before the workspace.
+  std::vector<Buffer> ready_;  ///< Workspace that `renew` prepared, used from the back.
 };
 
 }  // namespace ulpfuzz

@@ -10,10 +10,10 @@
 namespace ulpfuzz {
 namespace {
 
-/// What the allocators of PyTorch and CuPy promise.
+/// The alignment that the allocators of PyTorch and CuPy promise.
 constexpr std::int64_t alignment = 512;
 
-/// Released blocks wait to be inspected together, since that stops the device.
+/// An inspection waits for the device, so this many released blocks are inspected together.
 constexpr std::size_t most_released = 16;
 
 void unmap_if_large(Region& region) {

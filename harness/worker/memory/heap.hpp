@@ -1,4 +1,12 @@
-// The allocator behind a framework's hook.
+// The allocator that replaces those of PyTorch, CuPy and NumPy.
+//
+// Memory that a framework allocates during a call is fenced and poisoned like an output (see
+// arena.hpp). Unlike workspace, a block lasts until it is released, because frameworks keep tables
+// and scratch space from call to call.
+//
+// A block is live, then released, then spare. A kernel may still be using a released block. So a
+// sweep first waits for the device, then checks the canaries of the released blocks, and only then
+// makes their regions spare for reuse.
 #pragma once
 
 #include <map>
@@ -11,24 +19,22 @@
 
 namespace ulpfuzz {
 
-/// What a framework allocates during a call is poisoned and fenced as an output is. Unlike
-/// workspace it lasts until it is released, since frameworks keep tables and scratch space from
-/// call to call. Any thread may allocate and release.
+/// Any thread may allocate and release.
 class Heap {
  public:
   explicit Heap(Device& device) : device_(device) {}
 
-  /// A call begins. It may take `room` bytes, which get the poison of `dtype`.
+  /// Begins a call, which may allocate `room` bytes. They are filled with the poison of `dtype`.
   void open(Dtype dtype, Round round, std::int64_t room, Cleared cleared = Cleared::nothing);
 
-  /// Null for no bytes. Outside a call, or with too many blocks alive, the memory is not fenced.
+  /// Returns null for 0 bytes. Outside a call, or with too many blocks, the memory is not fenced.
   /// Throws std::bad_alloc or DeviceFault.
   void* allocate(std::int64_t bytes);
 
-  /// Null where `allocate` would give memory that is not fenced, or refuse.
+  /// Returns null where `allocate` would return unfenced memory or throw std::bad_alloc.
   void* allocate_if_fenced(std::int64_t bytes);
 
-  /// Work that uses the memory may still be under way. False if the memory is not the heap's.
+  /// Work that uses the memory may still be under way. Returns false if it is not the heap's.
   bool release(void* address);
 
   /// The bytes of the fenced block that starts at an address; 0 if there is none.
@@ -40,17 +46,17 @@ class Heap {
   /// The block of this call that an address lies in, or null.
   [[nodiscard]] const Buffer* home_of(const void* address) const;
 
-  /// The call is over. Gives a failure if it wrote beside one of its blocks. Throws DeviceFault.
+  /// Ends a call. Returns a failure if it wrote outside one of its blocks. Throws DeviceFault.
   std::optional<Verdict> close();
 
-  /// Gives back what a large case took, on an idle device.
+  /// Unmaps large spare regions. The device must be idle.
   void trim();
 
  private:
   struct Block {
     std::unique_ptr<Region> region;
     Buffer buffer;
-    bool fresh = true;  ///< Of this call.
+    bool fresh = true;  ///< It was allocated during the current call.
   };
 
   /// Null if no more regions can be had. Throws std::bad_alloc.

@@ -11,7 +11,9 @@
 namespace ulpfuzz {
 namespace {
 
-/// Readings are spaced so as to take a two-hundredth of the time.
+/// The time between readings, as a multiple of the time that one takes. They then cost about 0.5%.
+constexpr int interval_in_readings = 200;
+
 template <class Read>
 std::optional<std::int64_t> read_if_due(Clock::time_point now, Clock::time_point& due, Read read) {
   constexpr Clock::duration shortest = std::chrono::milliseconds(1);
@@ -21,7 +23,7 @@ std::optional<std::int64_t> read_if_due(Clock::time_point now, Clock::time_point
   }
   const Clock::time_point start = Clock::now();
   const std::optional<std::int64_t> bytes = read();
-  due = start + std::clamp(200 * (Clock::now() - start), shortest, longest);
+  due = start + std::clamp(interval_in_readings * (Clock::now() - start), shortest, longest);
   return bytes;
 }
 

@@ -11,13 +11,13 @@ class MemoryMeter {
  public:
   MemoryMeter(const Device& device, WorkerStatus& worker_status);
 
-  /// The readings that are due, if any.
+  /// Takes only the readings that are due, so it is cheap enough to call after every case.
   std::optional<Footprint> glance();
 
-  /// Both, once the allocator has given back what it keeps for later.
+  /// Takes both readings, after malloc has returned its free memory to the system.
   Footprint weigh();
 
-  /// Also tells the status page, since a context that has faulted can no longer be asked.
+  /// Also stores the reading in `WorkerStatus`, because no reading is possible after a CUDA fault.
   std::optional<std::int64_t> free_on_device();
 
  private:

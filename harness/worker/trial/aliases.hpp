@@ -1,5 +1,5 @@
 // Finds results that share memory with an input, or with an earlier result. Their values are right
-// when the call returns, and change under the caller's hands later.
+// when the call returns, but a later write to the other tensor changes them.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ class AliasCheck {
   /// not be released before the next call, which then must not deliver the same memory.
   void add_call(std::span<const Buffer> outputs, std::span<const Buffer> buffers, bool are_kept);
 
-  /// The first alias that the target has no right to.
+  /// The first alias that neither the op nor the target's declaration allows.
   [[nodiscard]] const std::optional<Verdict>& failure() const { return failure_; }
 
  private:

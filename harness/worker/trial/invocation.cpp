@@ -14,10 +14,13 @@
 namespace ulpfuzz {
 namespace {
 
+/// A target's message is cut to this length, since it is stored with each finding.
 constexpr std::size_t longest_explanation = 4000;
+
+/// Bounds the memory of `compiled_forms`. Forgetting a form only gives its next call more time.
 constexpr std::size_t most_compiled_forms = 1 << 16;
 
-/// While this lives, a crash or a hang is the target's.
+/// While this object lives, the supervisor blames a crash or a hang on the target.
 class InTarget {
  public:
   InTarget(WorkerStatus& worker_status, const std::fenv_t& mode, bool may_compile = false)
@@ -32,7 +35,7 @@ class InTarget {
     std::fesetenv(FE_DFL_ENV);  // A mode that the target left on would reach the oracle.
   }
 
-  /// The supervisor times each stretch on its own.
+  /// Restarts the supervisor's timeout.
   void begin(bool may_compile) {
     worker_status_.called_at = Clock::now().time_since_epoch().count();
     worker_status_.may_compile = may_compile;
@@ -62,7 +65,8 @@ std::vector<ulpfuzz_attribute> attributes_of(const Case& test) {
   return attributes;
 }
 
-/// A hash of all that a kernel can be compiled for, which is the case without its values.
+/// Returns a hash of the case without its values, which is all that a JIT compiler can specialise
+/// on. The first call with each such form gets the longer `--compile-timeout`.
 std::uint64_t form_of(const TargetInfo& target, Case test) {
   test.seed = 0;
   for (Operand& input : test.inputs) {
@@ -71,7 +75,7 @@ std::uint64_t form_of(const TargetInfo& target, Case test) {
   return hash_text(target.name + to_line(test, find_op(test.op).signature));
 }
 
-/// Empty if the tensor can stand for the output.
+/// Returns how a delivered tensor differs from the expected output, or an empty string.
 std::string mismatch_of(const ulpfuzz_tensor& tensor, const Operand& output) {
   if (tensor.dtype < 0 || tensor.dtype >= std::ssize(all_dtypes) || tensor.rank < 0) {
     return fmt::format("{} has no dtype or rank that ulpfuzz knows", output.name);
@@ -176,7 +180,7 @@ std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiti
   context_.device.start_timer();
   status_ = target_.run(target_.user, &call_);
   if (may_compile) {
-    in_target.begin(false);  // What is left is the device's work.
+    in_target.begin(false);  // Compiling is over, so the ordinary timeout applies.
     if (context_.compiled_forms.size() >= most_compiled_forms) {
       context_.compiled_forms.clear();
     }
@@ -249,7 +253,7 @@ void* Invocation::workspace(std::int64_t bytes) noexcept {
     return buffer.view.data();
   } catch (const std::exception&) {
     refused_bytes_ = bytes;
-    return nullptr;  // A fault of the device stays, and shows when the call is over.
+    return nullptr;  // A device fault is sticky, so it is still reported after the call.
   }
 }
 

@@ -1,4 +1,9 @@
-// One case in the form of the C interface, with the host's services.
+// Calls a target on one case, through the C interface of ulpfuzz/abi.h.
+//
+// An `Invocation` builds the structs that the target receives, and implements the callbacks with
+// which the target asks for workspace, launches an emulated kernel, or delivers an output that it
+// allocated. It marks each call in `WorkerStatus`, so that a crash or a hang is blamed on the
+// target only while the target is running.
 #pragma once
 
 #include <functional>
@@ -23,24 +28,24 @@ class Invocation {
 
   void clear_shared_memory() { clears_shared_ = true; }
 
-  /// Asks the target's predicate. Gives a verdict unless it takes the case.
+  /// Asks the target whether it accepts the case. Returns a verdict only if it does not.
   std::optional<Verdict> offer();
 
-  /// Calls the target on the buffers in the arena, and waits for the device. Gives a verdict
-  /// unless all went well. `before_waiting` is called once the target has returned its results.
-  /// Throws DeviceFault.
+  /// Calls the target on the buffers in the arena, and waits for the device. Returns a verdict only
+  /// if the call failed or was skipped. `before_waiting` is called once the target has returned its
+  /// results. Throws DeviceFault.
   std::optional<Verdict> run(const std::function<void()>& before_waiting = {});
 
   /// Whether the last run ended with the target asking to be called again, on fresh operands.
   [[nodiscard]] bool wants_another_call() const { return status_ == ULPFUZZ_CALL_AGAIN; }
 
-  /// Where the results of a run that went well lie.
+  /// The buffers that hold the results of a successful `run`.
   [[nodiscard]] std::vector<Buffer> outputs() const;
 
-  /// Whether a result lies in memory that the target got from elsewhere.
+  /// Whether a result lies in memory that neither the arena nor the heap allocated.
   [[nodiscard]] bool is_unfenced() const { return unfenced_; }
 
-  /// What the target had to say of its last run, if anything.
+  /// The message that the target gave in its last run, if any.
   [[nodiscard]] const std::string& remark() const { return explanation_; }
 
   /// Lets the target free the results of its runs.
@@ -61,7 +66,7 @@ class Invocation {
   const WorkerContext& context_;
   const std::fenv_t& mode_;
   bool own_outputs_;
-  std::optional<std::uint64_t> form_;  ///< If the target compiles.
+  std::optional<std::uint64_t> form_;  ///< See `form_of`. Set only if the target compiles.
 
   std::vector<const Operand*> operands_;
   std::vector<Shape> strides_;
@@ -72,14 +77,14 @@ class Invocation {
   ulpfuzz_host host_;
   ulpfuzz_call call_;
   std::string explanation_;
-  std::string problem_;     ///< With what the target asked of the host.
-  Fact fact_ = Fact::none;  ///< Of that problem.
+  std::string problem_;     ///< Why one of the target's callbacks failed, if one did.
+  Fact fact_ = Fact::none;  ///< The kind of that problem.
   std::vector<Buffer> delivered_;
   bool unfenced_ = false;
   std::int32_t status_ = ULPFUZZ_OK;
-  std::optional<std::int64_t> refused_bytes_;  ///< Of workspace, in the last run.
+  std::optional<std::int64_t> refused_bytes_;  ///< The size of a refused request for workspace.
   bool clears_shared_ = false;
-  std::uint64_t launches_ = 0;  ///< Counts on from the schedule.
+  std::uint64_t launches_ = 0;  ///< Seeds each launch. The upper 32 bits hold the schedule.
   double seconds_ = 0;
 };
 

@@ -1,11 +1,14 @@
 // Finds work that is not ordered with the call's stream.
 //
-// Values are judged on a blocking stream with the inputs ready. The default stream is ordered with
-// a blocking one, so work there gives its true values and not those of a race. The check then
-// repeats the call on a non-blocking stream, where the inputs arrive only after the target has
-// returned. Work on any other stream that does not wait for this one is too early, and gives a
-// wrong result. If the same call is right once its stream is the default one, that is where the
-// work went.
+// Values are first judged on a blocking stream, with the inputs ready. CUDA orders the default
+// stream with a blocking stream, so even a target that uses the default stream gives its true
+// values there.
+//
+// The check then repeats the call on a non-blocking stream, on which the inputs are written only
+// after the target has returned. Work on another stream that does not wait for the call's stream
+// reads the inputs too early, and gives a wrong result. If the result is right again when the
+// call's stream is the default stream, the symptom is `default_stream`. Otherwise it is
+// `wrong_stream`.
 #pragma once
 
 #include <functional>
@@ -18,11 +21,11 @@ namespace ulpfuzz {
 /// How a call gets its operands.
 struct Delivery {
   StreamKind stream = StreamKind::blocking;
-  /// If not 0, they arrive once the target has returned, or after this long.
+  /// If not 0, the operands are written only after the target returns, or after this many seconds.
   double late_seconds = 0;
 };
 
-/// For the calls whose values are judged.
+/// The delivery for the calls whose values are judged.
 Delivery ordinary_delivery(bool on_default_stream);
 
 /// The failure of a call whose outputs still changed after its stream was done.
@@ -31,8 +34,8 @@ Verdict unjoined_work();
 /// A case that has passed with the ordinary delivery.
 struct PassedCase {
   bool on_default_stream = false;  ///< As the target has declared.
-  double host_seconds = 0;         ///< Until its last call returned.
-  /// Calls the target again, and gives a failure unless the result is right.
+  double host_seconds = 0;         ///< How long its last call took to return.
+  /// Calls the target again, and returns a failure unless the result is right.
   std::function<std::optional<Verdict>(const Delivery&)> repeat;
   std::function<bool()> has_lost_device;
 };

@@ -14,17 +14,27 @@
 namespace ulpfuzz {
 namespace {
 
-/// The seed picks an eighth of the cases for the checks that cost further calls. 0, which shrinking
-/// tends to, is among those picked.
-bool gets_more_calls(const Case& test) { return test.seed % 8 == 0; }
+/// The checks for cached results and wrong streams cost further calls. Such faults show in almost
+/// any case, so only one case in this many gets the checks.
+constexpr std::uint64_t cases_per_further_check = 8;
 
-/// Of the largest operand, for a call with other values, which may have to be judged too.
+/// The choice depends on the seed, so that a replay makes the same calls. Seed 0 is chosen, so a
+/// case keeps these checks when shrinking sets its seed to 0.
+bool gets_more_calls(const Case& test) { return test.seed % cases_per_further_check == 0; }
+
+/// A case with a larger operand gets no call with other values, because the result of that call may
+/// have to be judged too.
 constexpr std::int64_t most_elements_for_other_values = 1 << 16;
 
-/// Of the largest operand, for keeping earlier results in memory and for a call with late inputs.
+/// A case with a larger operand gets no stream check, and its earlier results are not kept for the
+/// alias check. Those checks cost time and memory, and small cases show the same faults.
 constexpr std::int64_t most_elements_for_contract_checks = 1 << 24;
 
-/// Keeps the counts and errors of a verdict that had passed.
+/// `--oracle-only` allocates no operands, so it may exceed the device's memory. A case larger than
+/// this is still skipped, because the oracle would take hours.
+constexpr std::int64_t most_bytes_for_oracle_only = std::int64_t{1} << 40;
+
+/// Turns a passing verdict into a failure, and keeps its counts and errors.
 Verdict failing(Verdict verdict, Symptom symptom, std::string evidence) {
   verdict.outcome = Outcome::fail;
   verdict.symptom = symptom;
@@ -73,7 +83,8 @@ class Trial {
     }
 
     if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
-      // An error may yet be taken for lack of memory, which must not hide a wrong result.
+      // A wrong first result outranks a skip. It also outranks an error, because the supervisor may
+      // put an error down to lack of memory, and turn it into a skip.
       const bool is_slight =
           trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
       return is_slight && first.outcome == Outcome::fail ? first : *trouble;
@@ -84,7 +95,7 @@ class Trial {
                                                             : verdict;
   }
 
-  /// Gives back what the case took, and adds what was seen besides the verdict.
+  /// Frees the case's memory, and adds the timings and the target's remark to the verdict.
   Reply finish(Verdict verdict) {
     if (!lost_device_) {
       context_.device.use_stream(StreamKind::non_blocking);
@@ -107,16 +118,15 @@ class Trial {
  private:
   std::optional<Verdict> admit() {
     const std::int64_t bytes = context_.arena.bytes_for(test_, target_.domain.alignment);
-    // The oracle alone needs no room, but would take hours over a case that no device holds.
     const std::int64_t limit =
-        std::max(context_.arena.limit(), order_.oracle_only ? std::int64_t{1} << 40 : 0);
+        std::max(context_.arena.limit(), order_.oracle_only ? most_bytes_for_oracle_only : 0);
     if (bytes > limit) {
       return Verdict::too_large(bytes, limit);
     }
     return order_.oracle_only ? std::nullopt : invocation_.offer();
   }
 
-  /// Gives a verdict if the call itself went wrong.
+  /// Calls the target. Returns a verdict only if the call failed or was skipped.
   std::optional<Verdict> invoke(const CaseInputs& inputs, Round round, const Delivery& delivery) {
     std::optional<Verdict> trouble = invoke_once(inputs, round, delivery);
     const bool again = !lost_device_ && invocation_.wants_another_call();
@@ -176,11 +186,12 @@ class Trial {
       DeviceOutputs outputs(outputs_, context_.device);
       dump_outputs(order_.dump, problem_, outputs);
     }
-    // A later result is mostly the same as the first, and is then not read.
+    // The second result usually has the same checksum as the first, and is then never fetched.
     return inspect(order_.judge && round == Round::against_upper_fence);
   }
 
-  /// A target's own outputs have no canaries, and are there only for their checksums.
+  /// Returns a failure if a canary or an input has changed, and otherwise sets `checksum_`. Outputs
+  /// that the target allocated have no canaries here, and are inspected only for their checksums.
   std::optional<Verdict> inspect(bool will_be_judged) {
     std::vector<Buffer> buffers(context_.arena.buffers().begin(), context_.arena.buffers().end());
     const std::size_t guarded = buffers.size();
@@ -217,7 +228,8 @@ class Trial {
                  outputs);
   }
 
-  /// Where the poison is also a possible result, only the second call tells.
+  /// In a dtype whose poison is also a valid result, an unwritten element looks like a wrong value.
+  /// Only the second call, which has another poison, can tell them apart.
   [[nodiscard]] bool may_be_unwritten(const Verdict& verdict) const {
     const auto ambiguous = [](const Buffer& output) {
       return output.poison && !has_distinct_poison(output.view.dtype);
@@ -242,9 +254,9 @@ class Trial {
     return verdict;
   }
 
-  /// Calls with other values at the same addresses. That shows a result which was kept from an
-  /// earlier call, and shows it again in a replay. Other faults that these values meet are left to
-  /// the cases that have such values, unless they end the worker.
+  /// Calls the target with other values at the same addresses. If the output stays the same and is
+  /// now wrong, the target returned a cached result. Any other fault with these values is ignored,
+  /// since the case's line does not describe them, unless the fault ruins the device.
   Verdict with_third_call(Verdict verdict) {
     const std::uint64_t earlier_checksum = checksum_;
     const Case other = with_other_values(test_);
@@ -265,7 +277,7 @@ class Trial {
     return verdict;
   }
 
-  /// Calls with the case's own values once more. Gives a failure unless the result is right again.
+  /// Calls the target on the case's values again. Returns a failure unless the result is right.
   std::optional<Verdict> repeat(const Delivery& delivery) {
     std::optional<Verdict> trouble = invoke(inputs_, Round::against_lower_fence, delivery);
     trouble = trouble ? trouble : inspect(false);
@@ -279,7 +291,8 @@ class Trial {
                                                             : std::optional(unjoined_work());
   }
 
-  /// For a case whose values are right. These faults come last, so that they hide no wrong value.
+  /// Checks for cached results, wrong streams and aliases. It runs only after the values have
+  /// passed, so that these faults cannot hide a wrong value.
   Verdict with_further_checks(Verdict verdict) {
     if (gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values) {
       verdict = with_third_call(verdict);
@@ -310,11 +323,12 @@ class Trial {
   bool keeps_results_;  ///< No result is released until the case is over.
   AliasCheck aliases_;
   std::vector<Buffer> outputs_;
-  std::vector<const void*> copies_;  ///< Of each output, from the last inspection.
+  std::vector<const void*> copies_;  ///< Each output's `Inspection::copy` from the last call.
   std::uint64_t checksum_ = 0;
   std::vector<double> seconds_;  ///< Of each call.
   std::array<std::uint64_t, 2> right_checksums_ = {};
-  /// Of the outputs at the moment that the call's stream was done, if the inputs were late.
+  /// In a call with delayed inputs, the outputs' checksum at the moment that the call's stream
+  /// finished. If the final checksum differs, work on another stream was still running.
   std::optional<std::uint64_t> early_checksum_;
   bool lost_device_ = false;
 };

@@ -12,7 +12,7 @@
 
 namespace ulpfuzz {
 
-/// The same shapes and layouts, with default values from another seed.
+/// Returns a case with the same shapes and layouts, but with default values from another seed.
 Case with_other_values(Case test);
 
 /// The reply says if the device was lost on the way, and has no verdict if the case was cancelled.

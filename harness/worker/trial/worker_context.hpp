@@ -15,7 +15,7 @@ struct WorkerContext {
   Heap& heap;
   Executor& executor;
   WorkerStatus& worker_status;
-  std::unordered_set<std::uint64_t>& compiled_forms;  ///< See invocation.cpp.
+  std::unordered_set<std::uint64_t>& compiled_forms;  ///< See `form_of` in invocation.cpp.
 };
 
 }  // namespace ulpfuzz

@@ -1,4 +1,4 @@
-// The device that every machine has.
+// The cpu device. Its buffers are in host memory, and fibers.hpp emulates its kernel launches.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -16,8 +16,15 @@
 namespace ulpfuzz {
 namespace {
 
+/// Buffers are filled and inspected in stretches whose scratch arrays fit in the L1 cache.
 constexpr int stretch_slots = 1024;
+
+/// A thread takes this many slots at a time, so that a small buffer wakes no other thread.
 constexpr std::int64_t task_slots = std::int64_t{1} << 17;
+
+/// A case may take this many tenths of the available memory. The rest is left for the machine's
+/// other work, because Linux kills processes when memory runs out.
+constexpr std::int64_t usable_tenths_of_memory = 6;
 
 /// What `fill` puts in up to `stretch_slots` slots.
 template <class Word>
@@ -101,10 +108,9 @@ class CpuDevice final : public Device {
   explicit CpuDevice(Executor& executor) : executor_(executor), gathered_(executor.threads()) {}
 
   [[nodiscard]] DeviceInfo info() const override {
-    // The rest is left to the machine's other work, since running out here kills processes.
     return {.id = "cpu",
             .name = fmt::format("{}, {} threads", processor_name(), executor_.threads()),
-            .memory = available_host_memory() / 10 * 6,
+            .memory = available_host_memory() / 10 * usable_tenths_of_memory,
             .whole_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
   }
 

@@ -16,6 +16,7 @@
 #include <ulpfuzz/shape.hpp>
 
 #include "generators/values/program.hpp"
+#include "harness/worker/devices/cpu/emulated_thread.hpp"
 #include "harness/worker/devices/cpu/fiber_stacks.hpp"
 #include "harness/worker/devices/cpu/launch_limits.hpp"
 #include "harness/worker/devices/cpu/pause_schedule.hpp"
@@ -27,11 +28,10 @@ namespace {
 
 namespace context = boost::context;
 
-void set_coordinates(std::uint32_t* place, const std::uint32_t* size, std::int64_t number) {
-  place[0] = number % size[0];
-  place[1] = number / size[0] % size[1];
-  place[2] = number / size[0] / size[1];
-}
+/// A launch is split into about this many tasks, to balance the cores. A task has at least two
+/// blocks, to share the cost of preparing it.
+constexpr std::int64_t tasks_per_launch = 64;
+constexpr std::int64_t least_blocks_per_task = 2;
 
 /// Runs one block at a time on one core. A fiber takes thread after thread until one has to wait,
 /// and only then does another fiber start: a kernel that never waits never switches.
@@ -96,31 +96,12 @@ class BlockRunner : private ulpfuzz_thread {
   }
 
  private:
-  struct Thread {
-    std::array<std::uint32_t, 3> place;
-    context::fiber waiting;
-    std::uint64_t mask = 0;
-    std::uint64_t word = 0;
-    std::uint64_t received = 0;
-    int source = 0;
-    bool at_barrier = false;
-
-    /// As in PTX, lanes meet only at the same kind of instruction with the same mask.
-    [[nodiscard]] bool meets(const Thread& other) const {
-      return mask == other.mask && (source == ULPFUZZ_BALLOT) == (other.source == ULPFUZZ_BALLOT);
-    }
-  };
-
-  struct Wave {
-    std::uint64_t live = 0;
-    std::uint64_t arrived = 0;
-    int first_waiter = 0;   ///< The thread that arrived when no other lane waited.
-    bool is_mixed = false;  ///< A lane has since come to another meeting than that thread's.
-  };
+  using Thread = EmulatedThread;
+  using Wave = EmulatedWave;
 
   [[nodiscard]] int turns() const { return static_cast<int>(std::bit_ceil(threads_.size())); }
 
-  /// `count` is a power of two.
+  /// Returns a random number below `count`, a power of two. The generator is Knuth's MMIX LCG.
   int draw_mask(int count) {
     random_ = random_ * 6364136223846793005ULL + 1442695040888963407ULL;
     return static_cast<int>(random_ >> 40) & (count - 1);
@@ -162,7 +143,7 @@ class BlockRunner : private ulpfuzz_thread {
     *parking_ = std::move(from);
   }
 
-  /// The caller's, once nothing more can run.
+  /// Returns the fiber to run next. That is the caller's fiber once no thread can run.
   context::fiber next_fiber() {
     if (ready_.empty() && unstarted_ == 0 && !paused_.empty()) {
       ready_.push_back(paused_.front());
@@ -386,7 +367,8 @@ void run_on_fibers(const ulpfuzz_launch& launch, std::uint64_t seed, Executor& e
   check_limits(launch);
   const std::byte filling = clears_shared ? std::byte{0} : shared_poison;
   const std::int64_t blocks = volume(launch.grid_size);
-  const std::int64_t share = std::max<std::int64_t>(blocks / 64, 2);
+  const std::int64_t share =
+      std::max<std::int64_t>(blocks / tasks_per_launch, least_blocks_per_task);
   executor.for_each(divide_up(blocks, share), [&](std::int64_t task, int /*thread*/) {
     thread_local const auto owner = std::make_unique<BlockRunner>();
     BlockRunner& runner = *owner;

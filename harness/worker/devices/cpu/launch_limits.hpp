@@ -1,4 +1,4 @@
-// The launches that a GPU accepts.
+// The sizes of grids and blocks, and the limits that a GPU sets on them.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,13 @@ inline constexpr int widest_wave = 64;
 
 inline std::int64_t volume(const std::uint32_t* size) {
   return std::int64_t{size[0]} * size[1] * size[2];
+}
+
+/// Sets `place` to the x, y and z of element `number` in a grid or a block of the given size.
+inline void set_coordinates(std::uint32_t* place, const std::uint32_t* size, std::int64_t number) {
+  place[0] = number % size[0];
+  place[1] = number / size[0] % size[1];
+  place[2] = number / size[0] / size[1];
 }
 
 /// Throws std::runtime_error for a launch that a GPU would refuse.

@@ -11,8 +11,9 @@
 
 namespace ulpfuzz {
 
-/// Pauses at polls let a waiting thread give way. Pauses at writes show lost updates, but they
-/// keep threads in step, which can hide a missing barrier. So only every other seed has those.
+/// A pause at a poll lets other threads run while one spins. A pause at a write exposes a lost
+/// update, but it also keeps threads in step, which can hide a missing barrier. So only odd seeds
+/// pause at writes.
 class PauseSchedule {
  public:
   void start(ulpfuzz_thread& thread, std::uint64_t seed) {

@@ -12,6 +12,13 @@
 namespace ulpfuzz {
 namespace {
 
+/// Addresses cost nothing, so a region reserves at least this many, and rarely has to move.
+constexpr std::int64_t least_capacity = std::int64_t{1} << 30;
+
+/// The start of a region has small pages, which small cases can protect one by one. The rest has
+/// huge pages, which save page faults in large cases.
+constexpr std::int64_t small_pages = std::int64_t{16} << 20;
+
 class HostRegion final : public Region {
  public:
   HostRegion() = default;
@@ -19,7 +26,8 @@ class HostRegion final : public Region {
   HostRegion& operator=(const HostRegion&) = delete;
   ~HostRegion() override { release(); }
 
-  // Pages past a smaller size are only closed off, since small cases would fault them in again.
+  // Shrinking protects the surplus pages but keeps them, or the next case would fault them in
+  // again.
   void resize(std::int64_t bytes) override {
     if (bytes == 0 || bytes > capacity_) {
       release();
@@ -28,7 +36,7 @@ class HostRegion final : public Region {
       return;
     }
     if (start_ == nullptr) {
-      reserve(std::max(bytes, std::int64_t{1} << 30));
+      reserve(std::max(bytes, least_capacity));
     }
     if (mprotect(start_ + std::min(bytes, bytes_), std::abs(bytes - bytes_),
                  bytes > bytes_ ? PROT_READ | PROT_WRITE : PROT_NONE) != 0) {
@@ -51,7 +59,6 @@ class HostRegion final : public Region {
     }
     start_ = static_cast<std::byte*>(range) + fence_bytes;
     capacity_ = capacity;
-    constexpr std::int64_t small_pages = std::int64_t{16} << 20;
     madvise(start_ + small_pages, capacity - small_pages, MADV_HUGEPAGE);
   }
 

@@ -30,15 +30,16 @@ class DynamicShared {
   void check() const;
 
  private:
-  /// Catches a kernel that asks for nothing, and uses all that needs no opting in.
+  /// More than the default limit of 48 KiB, so that the guard catches a kernel which uses that much
+  /// but was launched with no shared memory.
   static constexpr std::int64_t guard_bytes = std::int64_t{52} << 10;
 
   alignas(64) std::array<std::byte, most_shared_bytes + guard_bytes> memory_;
   std::int64_t bytes_ = 0;
 };
 
-/// A host build makes `__shared__` variables thread-local, so they are among this core's
-/// thread-local storage of the plugin. All of that is borrowed while this lives, and then put back.
+/// A host build makes `__shared__` variables thread-local. Their addresses are unknown, so this
+/// class poisons all of the plugin's thread-local storage on this core, and restores it afterwards.
 class StaticShared {
  public:
   explicit StaticShared(const ulpfuzz_launch& launch);

@@ -1,4 +1,9 @@
-// An NVIDIA GPU.
+// The device for an NVIDIA GPU.
+//
+// Our own kernels (kernels.hpp) fill the buffers and check them, so inputs never cross the bus.
+// Fences come from the driver's virtual memory calls (region.hpp). To stall a stream, a kernel on
+// it spins until the host sets a flag in pinned memory. Small outputs reach the host along with
+// their inspection, and large ones are fetched in pieces by the threads that judge them.
 #include <cmath>
 #include <fstream>
 #include <utility>
@@ -63,10 +68,15 @@ Limits limits_of(int ordinal) {
           get(cudaDevAttrL2CacheSize)};
 }
 
-/// A kernel on an idle stream starts within a fifth of this.
+/// A stall lasts this much longer than the call, so that work on other streams runs first. That is
+/// five times as long as a kernel takes to start on an idle stream.
 constexpr double overtaking_seconds = 50e-6;
 
-/// Larger outputs are judged on several threads, which fetch their own parts.
+/// A case may take this many tenths of the free memory. The rest is for the target's own use.
+constexpr std::size_t usable_tenths_of_free_memory = 9;
+
+/// An inspection copies up to this many bytes of outputs to the host. Larger outputs are judged on
+/// several threads, which fetch their own parts.
 constexpr std::size_t bytes_for_copies = 256 << 10;
 
 /// Where the inspection is to copy a buffer's elements, from the start of `room`; or null.
@@ -87,7 +97,7 @@ class CudaDevice final : public Device {
         granule_(cuda_granule(ordinal)),
         fence_(cuda_fence_width(granule_)),
         lanes_(threads) {
-    // A build for another GPU shows here, where it is not yet anybody's finding.
+    // A trial launch detects a build for another GPU now, before a target could be blamed for it.
     const Contents one_byte{{.memory = static_cast<std::byte*>(lists_.get()), .slots = 1}};
     enqueue_fill({&one_byte, 1}, stream_);
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
@@ -114,7 +124,7 @@ class CudaDevice final : public Device {
         fence_ == fence_bytes
             ? properties.name
             : fmt::format("{}, with fences of {}", properties.name, spell_bytes(fence_)),
-        static_cast<std::int64_t>(free / 10 * 9),  // The rest is for the target's own use.
+        static_cast<std::int64_t>(free / 10 * usable_tenths_of_free_memory),
         {{"driver", driver_version(driver)}, {"cuda_runtime", spell_version(CUDART_VERSION)}},
         fmt::format("sm_{}{}", properties.major, properties.minor)};
     info.whole_memory = static_cast<std::int64_t>(total);
@@ -239,7 +249,8 @@ class CudaDevice final : public Device {
   }
 
  private:
-  /// One thread's way to the host. While it waits for its copy, the others judge.
+  /// The stream and buffers with which one thread fetches outputs. While it waits for a copy, the
+  /// other threads go on judging.
   struct Lane {
     Stream stream;
     DeviceMemory gathered;
@@ -256,8 +267,9 @@ class CudaDevice final : public Device {
     return lane;
   }
 
-  /// Of as many buffers as a launch takes. Each has a place for its list; the stream orders the
-  /// next copy there after this one's use.
+  /// Returns the kernel arguments for as many of the buffers as one launch takes. Lists of values
+  /// are copied to `lists_`. Reusing that memory is safe, because the copies are on the same stream
+  /// as the kernels.
   std::vector<Contents> contents_of(std::span<const Buffer> buffers) {
     std::vector<Contents> all(std::min<std::size_t>(buffers.size(), most_in_a_launch));
     for (std::size_t i = 0; i < all.size(); ++i) {

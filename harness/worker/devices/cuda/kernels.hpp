@@ -31,7 +31,8 @@ struct Findings {
   unsigned blocks_done = 0;
 };
 
-/// `gathered` is in device memory, and is as new before and after. `result` is in pinned memory.
+/// `gathered` is scratch space in device memory. It must start default-initialised, and the kernel
+/// resets it. `result` is in pinned memory.
 void enqueue_inspection(std::span<const Contents> buffers, Findings* gathered, Findings* result,
                         cudaStream_t stream);
 

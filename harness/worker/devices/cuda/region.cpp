@@ -62,8 +62,8 @@ class Reservation {
   CUdeviceptr range_ = 0;
 };
 
-/// Tries as many regions as a worker can have, and half as many again, which stand for large
-/// buffers and for what targets allocate by themselves.
+/// Whether the GPU has addresses for all the regions that a worker can have, with fences of this
+/// width. It tries 50% more, to allow for large buffers and for targets' own allocations.
 bool has_addresses_for(std::int64_t fence) {
   try {
     std::deque<Reservation> trials;

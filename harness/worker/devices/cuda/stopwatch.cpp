@@ -8,10 +8,10 @@
 namespace ulpfuzz {
 namespace {
 
-/// The cache does not replace its lines in strict order, so one cache's worth would leave some.
+/// A flush reads this many times the cache's size, because the cache is not strictly LRU.
 constexpr std::int64_t caches_swept = 3;
 
-/// Events of a whole context reach the streams that a target keeps to itself.
+/// The driver's context-wide events, which also cover streams that a target creates itself.
 struct Context {
   static constexpr int since = 12050;
 
@@ -30,7 +30,7 @@ const Context& context() {
   return current;
 }
 
-/// The driver's error may be only the echo of a fault in the target, which then comes first.
+/// A fault in the target also makes these driver calls fail, so such a fault is reported first.
 void check_event(CUresult result) {
   if (result != CUDA_SUCCESS) {
     check(cudaDeviceSynchronize());

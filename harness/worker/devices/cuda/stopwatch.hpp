@@ -1,4 +1,9 @@
-// Times the work of one call with events.
+// Times the work of one call with CUDA events.
+//
+// In a benchmark, the call is held. The L2 cache is flushed, and a gate kernel blocks every stream
+// while the target queues its work. The gate opens once the target has returned, so the time that
+// the host takes to launch kernels is not measured. A last event waits for all streams, which shows
+// work that the target put on a stream of its own.
 #pragma once
 
 #include <optional>
@@ -21,7 +26,7 @@ class CudaStopwatch {
   [[nodiscard]] Lap lap() const { return lap_; }
 
  private:
-  /// What only a held call needs, made for the first of them.
+  /// The resources that only held calls need. The first held call creates them.
   struct Gear {
     explicit Gear(std::int64_t cache_bytes);
 
