@@ -115,6 +115,26 @@ KERNEL = """
 """
 
 
+SLIPS = """
+    #include <ulpfuzz/plugin.hpp>
+    using ulpfuzz::Call, ulpfuzz::Dtype;
+
+    const ulpfuzz::Target changes({.name = "sqrt/changes", .dtypes = {Dtype::f32}},
+                                  [](const Call& call) {
+      *call.output().data<float>() = 2;
+      *call.input().data<float>() = 0;
+    });
+    const ulpfuzz::Target varies(
+        {.name = "sqrt/varies", .dtypes = {Dtype::f32}, .budget = {.deterministic = true}},
+        [](const Call& call) {
+      static int calls = 0;
+      *call.output().data<float>() = ++calls % 2 ? 2 : 0x1.000002p1f;
+    });
+    const ulpfuzz::Target off({.name = "add/off", .dtypes = {Dtype::i32}},
+                              [](const Call& call) { *call.output().data<int>() = -7; });
+"""
+
+
 def emit(program, words, name):
     """Gives the output, in which that of the reproducer follows that of the replay."""
     output = program(f"replay {words} --emit {name}", 1)
@@ -191,6 +211,23 @@ def test_a_kernel_fails_until_the_fault_is_fixed(either):
     assert "#include <ulpfuzz" not in source.read_text()
     edit(source, "lanes > 1", "lanes > 0")
     assert "got 32" in either.shell(re.search("// Run: (.*)", source.read_text())[1], 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("sqrt/changes 'sqrt f32 1 values=[4]'", "x has changed"),
+        ("sqrt/varies 'sqrt f32 1 values=[4]'", "two calls gave different bits"),
+        ("add/off 'add i32 1 values=[4]'", "out[0]: got -7, exact 8"),
+    ],
+)
+def test_a_program_shows_each_symptom(cpu, tmp_path_factory, words, message):
+    plugin = tmp_path_factory.getbasetemp() / "slips.cpp"  # So that it is compiled once.
+    cpu.write(plugin, SLIPS)
+    cpu.folder = plugin.parent
+    output = emit(cpu, f"{words} --plugin {plugin} --cxx-flags=-O0", "slip.cpp")
+    assert message in output.partition("fails too")[2]
+    assert "Stand-ins" in (cpu.folder / "slip.cpp").read_text()
 
 
 def test_a_compiled_plugin_is_loaded(cpu):
