@@ -34,7 +34,7 @@ struct Tensor {
   int rank() const { return int(it->shape.size()); }
   template <class T = void>
   T* data() const {
-    return static_cast<T*>(static_cast<void*>(it->data));
+    return reinterpret_cast<T*>(it->data);
   }
   std::int64_t extent(int axis) const { return it->shape.at(axis < 0 ? axis + rank() : axis); }
   std::int64_t stride(int axis) const { return it->strides.at(axis < 0 ? axis + rank() : axis); }
