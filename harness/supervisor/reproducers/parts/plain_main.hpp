@@ -4,8 +4,12 @@
 #include "declarations.hpp"
 
 // @
-int main() try { return reproducer::run() ? 0 : 1; } catch (const std::exception& error) {
-  std::puts(error.what());
-  return 1;
+int main() {
+  try {
+    return reproducer::run() ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::puts(error.what());
+    return 1;
+  }
 }
 // @end
