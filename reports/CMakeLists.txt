@@ -1,5 +1,5 @@
 include(render/html/Embed.cmake)
-# The scripts share one scope, so each comes after those whose constants it reads as it loads.
+# The scripts are joined in this order. List a script after any whose constants it reads at load.
 ulpfuzz_embed_page(page_assets
   STYLES theme.css layout.css tables.css plots.css
   SCRIPTS dom.js spelling.js scales.js chart.js error_plots.js error_map.js speed_plots.js

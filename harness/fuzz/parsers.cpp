@@ -184,9 +184,12 @@ void use_report(const Report& report) {
   Report merged = merge_shards({{"a", report}, {"b", other}});
   merged.comparison = compare(report, merged, {});
   fit_budgets(report);
-  for (const auto render : {summary_text, report_html, report_junit, report_markdown}) {
-    render(report.comparison ? report : merged);
-  }
+  const Report& shown = report.comparison ? report : merged;
+  const ReportView view = view_of(shown);
+  summary_text(shown);
+  report_html(view, shown);
+  report_junit(view);
+  report_markdown(view);
 }
 
 void fuzz_report(std::string_view bytes) {

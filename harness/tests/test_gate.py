@@ -222,7 +222,7 @@ def test_compare_shows_what_is_new_fixed_and_untried(cpu):
     cpu("run sqrt --cases 20 --seed 1 --out worse --dtype f32", 1, ULPS="1000")
 
     def fates(words, code):
-        return re.findall(r"^(\w+) +[0-9a-f]{10} ", offline(cpu, f"compare {words}", code), re.M)
+        return re.findall(r"^  (\w+) finding ", offline(cpu, f"compare {words}", code), re.M)
 
     assert fates("sound broken", 1) == ["new"] * 2
     assert fates("broken sound", 0) == ["fixed"] * 2

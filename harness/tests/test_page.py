@@ -179,7 +179,7 @@ def test_500_results_are_sorted_filtered_and_drawn_on_demand(show):
     heading = page.locator("th", has_text="Max ULP")
     heading.click()
     *ulps, none = column(page, 4)
-    assert (len(ulps), ulps[0], none) == (499, "inf", "–")  # noqa: RUF001
+    assert (len(ulps), ulps[0], none) == (499, "inf", "-")
     assert ulps == sorted(ulps, key=float, reverse=True)
     heading.click()
     assert column(page, 4) == [*reversed(ulps), none]

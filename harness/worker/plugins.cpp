@@ -18,7 +18,7 @@
 #include "core/util/text.hpp"
 #include "harness/protocol/plugin_kind.hpp"
 #include "oracles/catalogue.hpp"
-#include "reports/render/markup/escape.hpp"
+#include "reports/render/escape.hpp"
 
 namespace ulpfuzz {
 namespace {

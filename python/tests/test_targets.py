@@ -136,7 +136,7 @@ def test_an_out_is_poisoned_and_fenced_and_an_unfenced_result_is_reported(cpu):
     declare(cpu, "return np.exp(x)", parameters="x, out=None")
     assert "what it returned was ignored" in cpu(REPLAY, 1)
     declare(cpu, "return np.exp(x)")
-    assert "In 9 cases the output was unfenced" in cpu(f"{RUN} --cases 9 --unfenced", 0)
+    assert "9 cases with an unfenced output" in cpu(f"{RUN} --cases 9 --unfenced", 0)
     assert "9 cases with an unfenced output" in (cpu.folder / "ulpfuzz-out/report.html").read_text()
 
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/render/markup/phrases.hpp"
+#include "reports/render/spelling.hpp"
 
 namespace ulpfuzz {
 namespace {

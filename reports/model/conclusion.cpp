@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "reports/model/records.hpp"
-#include "reports/render/markup/phrases.hpp"
+#include "reports/render/spelling.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -78,10 +78,33 @@ std::string untested_of(const Report& report) {
                            report.run.mode == "bench" ? "were judged on" : "ran", variants);
 }
 
-/// A pass is also silent on faults that need a GPU or an index past 32 bits, and on imported lines
-/// that were no case of any target.
+/// Returns `3 cases skipped`, or nothing if no case was.
+std::optional<std::string> skipped_cases_of(const Report& report) {
+  std::int64_t count = 0;
+  bool is_lower_bound = false;
+  for (const Result& result : report.results) {
+    for (const Skips& skips : result.skipped) {
+      if (skips.reason != untried_variant) {
+        count += skips.count;
+        // A skip that names no case stands for all the remaining cases of its result.
+        is_lower_bound = is_lower_bound || skips.first_case.empty();
+      }
+    }
+  }
+  if (count == 0) {
+    return std::nullopt;
+  }
+  return fmt::format("{}{} skipped", is_lower_bound ? "at least " : "",
+                     spell_counted(count, "case"));
+}
+
+/// A pass is also silent on skipped cases, on faults that need a GPU or an index past 32 bits, and
+/// on imported lines that were no case of any target.
 std::string limits_of(const Report& report) {
   std::vector<std::string> limits;
+  if (const std::optional<std::string> skipped = skipped_cases_of(report)) {
+    limits.push_back(*skipped);
+  }
   if (report.run.device == "cpu") {
     limits.emplace_back("no GPU");
   }

@@ -1,12 +1,13 @@
-// report.html: one file that asks nothing of a network. Only its plots need JavaScript.
+// report.html: a single file that needs no network. Its text can be read without JavaScript.
 #pragma once
 
 #include <string>
 
-#include "reports/model/records.hpp"
+#include "reports/render/view.hpp"
 
 namespace ulpfuzz {
 
-std::string report_html(const Report& report);
+/// `report` is the one that the view was made from. Only the plots read it.
+std::string report_html(const ReportView& view, const Report& report);
 
 }  // namespace ulpfuzz

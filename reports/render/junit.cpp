@@ -4,16 +4,15 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "reports/analysis/coverage.hpp"
-#include "reports/render/markup/escape.hpp"
-#include "reports/render/markup/phrases.hpp"
+#include "reports/render/escape.hpp"
 #include "reports/render/text.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-/// Each but the first is also the name of its element.
+/// Except for `passed`, the name of a status is also the name of its XML element.
 enum class Status : std::int32_t { passed, failure, error, skipped };
 
 constexpr std::array<std::string_view, 4> names_of(Status /*tag*/) {
@@ -30,62 +29,58 @@ struct TestCase {
   double seconds = 0;
 };
 
-std::string notice_lines(const Notice& notice) {
-  return notice.text + "\n" + (notice.replay.empty() ? "" : "  " + notice.replay + "\n");
-}
-
-TestCase verdict_case(const Report& report) {
-  TestCase test{.group = "ulpfuzz", .name = "verdict", .message = headline_of(report)};
-  if (const Conclusion conclusion = conclusion_of(report); conclusion != Conclusion::passed) {
-    test.status = conclusion == Conclusion::failed ? Status::failure : Status::error;
+/// The test that stands for the exit code. Its output has all that belongs to no other test.
+TestCase verdict_case(const ReportView& view) {
+  const RunView& run = view.run;
+  TestCase test{.group = "ulpfuzz", .name = "verdict", .message = run.headline};
+  if (run.conclusion != Conclusion::passed) {
+    test.status = run.conclusion == Conclusion::failed ? Status::failure : Status::error;
   }
-  test.output = test.message + "\n" + report.run.command + "\n";
-  for (const Notice& notice : report.notices) {
-    test.output += notice.level == Level::warning ? "Warning: " + notice_lines(notice) : "";
+  test.output = fmt::format("{}\n{}\n{}\n", run.headline, fmt::join(run.facts, " · "), run.command);
+  for (const NoticeView& notice : view.notices) {
+    test.output += notice.level == Level::warning ? text_of(notice) : "";
   }
-  for (const Unmapped& entry : report.unmapped) {
-    test.output += fmt::format("Not mapped, {}: {}\n", entry.place, entry.reason);
-  }
+  test.output += view.comparison ? text_of(*view.comparison) : "";
+  test.output += untested_text(view.limits, view.gaps);
   return test;
 }
 
-TestCase notice_case(const Notice& notice) {
-  const std::string subject = subject_of(notice.target, notice.dtype);
+TestCase notice_case(const NoticeView& notice) {
   return {.group = "ulpfuzz",
-          .name = notice.kind + (subject.empty() ? "" : " " + subject),
+          .name = notice.kind + (notice.subject.empty() ? "" : " " + notice.subject),
           .status = notice.level == Level::failure ? Status::failure : Status::error,
           .message = notice.text,
-          .details = notice_lines(notice)};
+          .details = text_of(notice)};
 }
 
-TestCase result_case(const Result& result) {
+/// Only `add_finding` makes it a failure, so that the file agrees with the exit code.
+TestCase result_case(const ResultView& result) {
   TestCase test{.group = result.target,
-                .name = std::string(name_of(result.dtype)),
-                .seconds = result.timings.total_seconds};
-  test.output =
-      fmt::format("{}; max {} ULP, budget used {}, units used {}\n",
-                  spell_counted(result.cases, "case"), spell_error(result.errors.ulp),
-                  spell_error(result.errors.budget_used), spell_error(result.errors.units_used));
-  for (const Skips& skips : result.skipped) {
-    test.output += fmt::format("Skipped {}: {} ({})\n", skips.count, skips.reason, skips.detail);
+                .name = result.dtype,
+                .status = result.standing == Standing::skipped ? Status::skipped : Status::passed,
+                .message = result.skip_reason,
+                .seconds = result.seconds};
+  for (const Figure& figure : result.figures) {
+    test.output += figure.value ? fmt::format("{}: {}\n", figure.label, figure.text) : "";
   }
-  if (result.verdict == Outcome::skipped) {
-    test.status = Status::skipped;
-    test.message = why_skipped(result);
-  }
+  test.output += result.sweep ? text_of(*result.sweep) : "";
+  test.output += untested_text({}, result.gaps);
   return test;
 }
 
-void add_finding(TestCase& test, const Finding& finding) {
+void add_finding(TestCase& test, const FindingView& finding) {
+  std::string text = text_of(finding);
+  for (const Detail& detail : finding.details) {
+    text += fmt::format("{}: {}\n", detail.label, detail.text);
+  }
+  text += finding.element ? text_of(*finding.element) : "";
   if (finding.known) {
-    test.output += finding_text(finding);
+    test.output += text;
     return;
   }
-  test.message =
-      fmt::format("{}{}, cause {}", test.status == Status::failure ? test.message + "; " : "",
-                  name_of(finding.symptom), name_of(finding.cause));
+  test.message = (test.status == Status::failure ? test.message + "; " : "") + finding.fault;
   test.status = Status::failure;
-  test.details += finding_text(finding) + (finding.element ? element_text(*finding.element) : "");
+  test.details += text;
 }
 
 TestCase* find_case(std::vector<TestCase>& tests, std::string_view group, std::string_view name) {
@@ -94,12 +89,12 @@ TestCase* find_case(std::vector<TestCase>& tests, std::string_view group, std::s
   return same == tests.end() ? nullptr : &*same;
 }
 
-std::vector<TestCase> test_cases(const Report& report) {
-  std::vector tests = {verdict_case(report)};
-  for (const Notice& notice : report.notices) {
+std::vector<TestCase> test_cases(const ReportView& view) {
+  std::vector tests = {verdict_case(view)};
+  for (const NoticeView& notice : view.notices) {
     if (notice.level != Level::warning) {
       TestCase test = notice_case(notice);
-      // Viewers keep one of the tests that share a name.
+      // Viewers show only one of the tests that share a name, so number the repeats.
       const std::string name = test.name;
       for (int copy = 2; find_case(tests, test.group, test.name) != nullptr; ++copy) {
         test.name = fmt::format("{} ({})", name, copy);
@@ -107,15 +102,15 @@ std::vector<TestCase> test_cases(const Report& report) {
       tests.push_back(std::move(test));
     }
   }
-  for (const Result& result : report.results) {
+  for (const ResultView& result : view.results) {
     tests.push_back(result_case(result));
   }
-  for (const Finding& finding : report.findings) {
-    const std::string dtype(name_of(finding.dtype));
+  for (const FindingView& finding : view.findings) {
     // A run that was killed can have written a finding and not yet its result.
-    TestCase* const test = find_case(tests, finding.target, dtype);
-    add_finding(test != nullptr ? *test : tests.emplace_back(TestCase{finding.target, dtype}),
-                finding);
+    TestCase* const test = find_case(tests, finding.target, finding.dtype);
+    add_finding(
+        test != nullptr ? *test : tests.emplace_back(TestCase{finding.target, finding.dtype}),
+        finding);
   }
   return tests;
 }
@@ -140,20 +135,19 @@ std::string case_xml(const TestCase& test) {
 
 }  // namespace
 
-std::string report_junit(const Report& report) {
-  const std::vector<TestCase> tests = test_cases(report);
+std::string report_junit(const ReportView& view) {
+  const std::vector<TestCase> tests = test_cases(view);
   const auto count = [&](Status status) {
     return std::ranges::count(tests, status, &TestCase::status);
   };
-  const std::string totals =
-      fmt::format(R"(name="ulpfuzz {}" tests="{}" failures="{}" errors="{}" {})",
-                  xml_text(report.run.mode), tests.size(), count(Status::failure),
-                  count(Status::error), time_attribute(report.run.seconds));
+  const std::string totals = fmt::format(
+      R"(name="{}" tests="{}" failures="{}" errors="{}" {})", xml_text(view.run.name), tests.size(),
+      count(Status::failure), count(Status::error), time_attribute(view.run.seconds));
   // Jenkins' schema, junit-10.xsd, allows `skipped` on a suite but not on the list of suites.
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
       "  <testsuite {0} skipped=\"{1}\" timestamp=\"{2}\">\n",
-      totals, count(Status::skipped), xml_text(report.run.started));
+      totals, count(Status::skipped), xml_text(view.run.started));
   for (const TestCase& test : tests) {
     xml += case_xml(test);
   }

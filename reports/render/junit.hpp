@@ -3,11 +3,12 @@
 
 #include <string>
 
-#include "reports/model/records.hpp"
+#include "reports/render/view.hpp"
 
 namespace ulpfuzz {
 
-/// It has a failure exactly if the exit code is 1, and otherwise an error exactly if that is 3.
-std::string report_junit(const Report& report);
+/// The file contains a failure if and only if the exit code is 1. If it has no failure, it contains
+/// an error if and only if the exit code is 3.
+std::string report_junit(const ReportView& view);
 
 }  // namespace ulpfuzz

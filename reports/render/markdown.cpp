@@ -4,11 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "core/util/text.hpp"
-#include "reports/render/markup/differences.hpp"
-#include "reports/render/markup/escape.hpp"
-#include "reports/render/markup/gaps.hpp"
-#include "reports/render/markup/phrases.hpp"
-#include "reports/render/text.hpp"
+#include "reports/render/escape.hpp"
+#include "reports/render/spelling.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -17,12 +14,13 @@ using Items = std::vector<std::string>;
 
 constexpr std::size_t most_items = 10;
 
-// Escaping makes a byte nine at most. So the headline, the facts and the baseline's sentence take
-// under 11,000 bytes, and the four sections 52,000 and their headings.
+// These limits keep summary.md under 65,536 bytes. Escaping turns one byte into nine at most, so
+// the headline, the run's facts and the baseline's summary take under 11,000 bytes. The findings,
+// the notices and the three lists take 53,500, which leaves 1,000 for the headings.
 constexpr std::size_t sentence_bytes = 400;
-constexpr std::size_t finding_bytes = 26'000;
+constexpr std::size_t finding_bytes = 24'500;
 constexpr std::size_t notice_bytes = 14'000;
-constexpr std::size_t list_bytes = 6'000;
+constexpr std::size_t list_bytes = 4'500;
 
 constexpr std::size_t name_bytes = 120;
 constexpr std::size_t evidence_bytes = 300;
@@ -46,7 +44,7 @@ std::string evidence(std::string_view text) {
   return quote;
 }
 
-/// Part of a command would run another case, so a long one is left out whole.
+/// A shortened command would run another case, so a command that is too long is left out.
 std::string command(std::string_view text) {
   if (text.size() > command_bytes) {
     return "Its replay command is too long to show here; report.html has it.\n\n";
@@ -54,6 +52,7 @@ std::string command(std::string_view text) {
   return text.empty() ? "" : markdown_block(text, "sh") + "\n";
 }
 
+/// Shows as many items as fit, after `lead`, and counts the rest. An empty section is left out.
 std::string section(std::string_view title, const Items& items, std::size_t most_bytes,
                     std::string_view lead = "") {
   std::string body;
@@ -70,68 +69,108 @@ std::string section(std::string_view title, const Items& items, std::size_t most
   return body.empty() && lead.empty() ? "" : fmt::format("### {}\n\n{}{}", title, lead, body);
 }
 
-Items notice_items(const Report& report) {
+Items notice_items(const ReportView& view) {
   Items items;
-  for (const Notice* const notice : notices_in_order(report)) {
-    const std::string subject = subject_of(notice->target, notice->dtype);
-    items.push_back(fmt::format("**{}**{}: {}\n\n{}", title_of(notice->level),
-                                subject.empty() ? "" : " " + name(subject), sentence(notice->text),
-                                command(notice->replay)));
+  for (const NoticeView& notice : view.notices) {
+    items.push_back(fmt::format("**{}**: {}\n\n{}", notice.label, sentence(notice.text),
+                                command(notice.replay)));
   }
   return items;
 }
 
-Items finding_items(const Report& report) {
+Items finding_items(const ReportView& view) {
   Items items;
-  for (const Finding* const finding : findings_in_order(report)) {
-    const std::string title = fmt::format("{}: **{}**, cause {}, in {} ({})",
-                                          name(subject_of(finding->target, finding->dtype)),
-                                          name_of(finding->symptom), name_of(finding->cause),
-                                          spell_counted(finding->count, "case"), name(finding->id));
-    if (finding->known) {
-      items.push_back(fmt::format("Known: {}. {}\n\n", title, sentence(*finding->known)));
-    } else {
-      items.push_back(fmt::format("{}\n\n> {}\n\n{}", title, evidence(finding->evidence),
-                                  command(finding->replay)));
+  for (const FindingView& finding : view.findings) {
+    const std::string title = fmt::format("{} {}: **{}** ({})", name(finding.id),
+                                          name(finding.subject), finding.fault, finding.count);
+    items.push_back(finding.known
+                        ? fmt::format("{} (known: {})\n\n", title, sentence(*finding.known))
+                        : fmt::format("{}\n\n> {}\n\n{}", title, evidence(finding.evidence),
+                                      command(finding.replay)));
+  }
+  return items;
+}
+
+std::string comparison_section(const ComparisonView& comparison) {
+  Items items;
+  for (const ComparisonView::Difference& difference : comparison.differences) {
+    items.push_back(fmt::format("- **{}** {}: {}\n", difference.kind, name(difference.subject),
+                                sentence(difference.text)));
+  }
+  return section(titles::comparison, items, list_bytes, sentence(comparison.summary) + "\n\n");
+}
+
+Items sweep_items(const ReportView& view) {
+  Items items;
+  for (const ResultView& result : view.results) {
+    if (result.sweep) {
+      items.push_back(
+          fmt::format("- {}: {}\n", name(result.sweep->subject), sentence(result.sweep->summary)));
     }
   }
   return items;
 }
 
-std::string baseline_section(const Comparison& comparison) {
+Items untested_items(const ReportView& view) {
   Items items;
-  for (const Difference& difference : differences_of(comparison)) {
-    items.push_back(fmt::format("- **{}** {}: {}\n", difference.kind, name(difference.subject),
-                                sentence(difference.text)));
+  for (const std::string& limit : view.limits) {
+    items.push_back("- " + sentence(limit) + "\n");
   }
-  return section("Change from the baseline", items, list_bytes,
-                 sentence(scope_of(comparison)) +
-                     (items.empty() ? " Nothing changed beyond the margins.\n\n" : "\n\n"));
-}
-
-Items untested_items(const Report& report) {
-  Items items;
-  for (const std::string& text : blind_spots_of(report)) {
-    items.push_back("- " + text + "\n");
-  }
-  for (const Gap& gap : gaps_of(report)) {
-    const std::size_t others = gap.places.size() - 1;
-    items.push_back(fmt::format("- {} ({}{})\n", sentence(gap.title()),
-                                name(gap.places.front().subject),
-                                others == 0 ? "" : fmt::format(" and {} more", others)));
+  for (const GapView& gap : view.gaps) {
+    items.push_back(fmt::format("- {} ({}){}\n", sentence(gap.title),
+                                markdown_code(clipped(gap.example, evidence_bytes)),
+                                gap.explanation.empty() ? "" : ". " + sentence(gap.explanation)));
   }
   return items;
 }
 
+std::string markdown_row(std::string_view first, const std::vector<std::string>& cells) {
+  std::string text = "| " + markdown_text(first) + " |";
+  for (const std::string& cell : cells) {
+    text += " " + markdown_text(cell) + " |";
+  }
+  return text + "\n";
+}
+
+std::string markdown_table(const TableView& table) {
+  std::string text =
+      fmt::format("\n### {}\n\n{}|---|---|", table.title, markdown_row("Case", table.headings));
+  for (std::size_t i = 2; i < table.headings.size(); ++i) {
+    text += "---:|";
+  }
+  text += "---|\n";
+  for (const TableView::Group& group : table.groups) {
+    for (const TableView::Row& row : group.rows) {
+      text += markdown_row(&row == &group.rows.front() ? group.line : "", row.cells);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
-std::string report_markdown(const Report& report) {
-  return fmt::format("## {}\n\n{}\n\n", sentence(headline_of(report)),
-                     sentence(fmt::format("{}", fmt::join(facts_of(report.run), " · ")))) +
-         section("Notices", notice_items(report), notice_bytes) +
-         section("Findings", finding_items(report), finding_bytes) +
-         (report.comparison ? baseline_section(*report.comparison) : "") +
-         section("Not tested", untested_items(report), list_bytes);
+// `is_own_file` recognises both files by how they start.
+
+std::string report_markdown(const ReportView& view) {
+  return fmt::format("## {}\n\n{}\n\n", sentence(view.run.headline),
+                     sentence(fmt::format("{}", fmt::join(view.run.facts, " · ")))) +
+         section(titles::notices, notice_items(view), notice_bytes) +
+         section(titles::findings, finding_items(view), finding_bytes) +
+         (view.comparison ? comparison_section(*view.comparison) : "") +
+         section(titles::sweeps, sweep_items(view), list_bytes) +
+         section(titles::untested, untested_items(view), list_bytes);
+}
+
+std::string bench_markdown(const ReportView& view) {
+  std::string text = "**" + markdown_text(view.run.headline) + "**\n";
+  for (const TableView& table : view.bench.tables) {
+    text += markdown_table(table);
+  }
+  text += "\n";
+  for (const std::string& note : view.bench.notes) {
+    text += "- " + markdown_text(note) + "\n";
+  }
+  return text;
 }
 
 }  // namespace ulpfuzz

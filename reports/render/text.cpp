@@ -1,187 +1,185 @@
 #include "reports/render/text.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "core/util/text.hpp"
-#include "reports/analysis/comparison.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-std::string_view tier_text(Tier tier) {
-  switch (tier) {
-    case Tier::multiprecision:
-      return "multiprecision";
-    case Tier::compensated:
-      return "compensated sums, within their error bound";
-    case Tier::integer:
-      break;
+using TextRow = std::vector<std::string>;
+
+/// Returns one line for each row, with every column padded to its widest cell. The columns from
+/// `first_figure` up to `end_figure` are aligned to the right.
+std::vector<std::string> aligned_lines(const std::vector<TextRow>& rows, std::size_t first_figure,
+                                       std::size_t end_figure) {
+  std::vector<std::string> lines(rows.size());
+  for (std::size_t column = 0; column < rows.front().size(); ++column) {
+    std::size_t width = 0;
+    for (const TextRow& row : rows) {
+      width = std::max(width, row[column].size());
+    }
+    const bool is_figure = column >= first_figure && column < end_figure;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::string& cell = rows[i][column];
+      lines[i] +=
+          is_figure ? fmt::format("{:>{}}  ", cell, width) : fmt::format("{:<{}}  ", cell, width);
+    }
   }
-  return "integer arithmetic";
+  for (std::string& line : lines) {
+    line.erase(line.find_last_not_of(' ') + 1);
+    line += '\n';
+  }
+  return lines;
 }
 
-/// The dtypes of one target, taken together.
-struct TargetRow {
-  std::string target;
-  std::int64_t dtypes = 0;
-  std::int64_t dtypes_run = 0;
-  std::int64_t cases = 0;
-  Standing standing = Standing::pass;
-  std::int64_t checked = 0;
-  std::int64_t largest = 0;
-  Errors errors;
-
-  void add(const Result& result, const Report& report) {
-    // A dtype that cannot run here does not keep the others from passing.
-    if (result.cases > 0 || result.required_cases > 0) {
-      standing = std::min(standing, standing_of(result, report));
+std::string targets_text(const std::vector<ResultView>& targets) {
+  std::vector<TextRow> rows = {{"Target", "Verdict", "Dtypes"}};
+  for (const ResultView& target : targets) {
+    // The terminal has no colours, so capitals make a failure stand out.
+    const std::string verdict(target.standing == Standing::fail ? "FAIL"
+                                                                : name_of(target.standing));
+    rows.push_back({target.target, verdict, target.dtype});
+    for (const Figure& figure : target.figures) {
+      rows.back().push_back(figure.text);
+      if (&target == &targets.front()) {
+        rows.front().push_back(figure.label);
+      }
     }
-    ++dtypes;
-    dtypes_run += result.cases > 0 ? 1 : 0;
-    cases += result.cases;
-    checked += result.counts.checked;
-    largest = std::max(largest, result.largest_case_elements);
-    errors = largest_of(errors, result.errors);
   }
-};
+  return fmt::format("{}", fmt::join(aligned_lines(rows, 2, rows.front().size()), ""));
+}
 
-std::string table_text(const Report& report) {
-  std::vector<TargetRow> rows;
-  std::size_t width = std::string_view("target").size();
-  for (const Result& result : report.results) {
-    const auto same = std::ranges::find(rows, result.target, &TargetRow::target);
-    (same == rows.end() ? rows.emplace_back(TargetRow{result.target}) : *same).add(result, report);
-    width = std::max(width, result.target.size());
+std::string timings_text(const TableView& table) {
+  std::vector<TextRow> rows = {table.headings};
+  for (const TableView::Group& group : table.groups) {
+    for (const TableView::Row& row : group.rows) {
+      rows.push_back(row.cells);
+    }
   }
-  constexpr std::string_view layout = "{:{}}  {:7}  {:>6}  {:>7}  {:>15}  {:>13}  {:>8}  {:>8}\n";
-  std::string text = fmt::format(layout, "target", width, "verdict", "dtypes", "cases",
-                                 "elements checked", "largest case", "max ULP", "budget");
-  for (const TargetRow& row : rows) {
-    const Standing standing = row.cases > 0 ? row.standing : Standing::skipped;
-    const std::string_view verdict = standing == Standing::fail ? "FAIL" : name_of(standing);
-    text += fmt::format(layout, row.target, width, verdict,
-                        fmt::format("{}/{}", row.dtypes_run, row.dtypes), spell_count(row.cases),
-                        " " + spell_count(row.checked), spell_count(row.largest),
-                        spell_error(row.errors.ulp), spell_error(row.errors.budget_used));
+  const std::vector<std::string> lines = aligned_lines(rows, 1, table.headings.size() - 1);
+  auto line = lines.begin();
+  std::string text = table.title + "\n  " + *line++;
+  for (const TableView::Group& group : table.groups) {
+    text += group.line + "\n";
+    for (std::size_t i = 0; i < group.rows.size(); ++i) {
+      text += "  " + *line++;
+    }
   }
   return text;
 }
 
-std::string untested_text(const Report& report) {
-  std::map<std::string, std::pair<std::int64_t, std::string>> skips;
-  Counts counts;
-  std::int64_t probes = 0;
-  std::int64_t unfenced = 0;
-  for (const Result& result : report.results) {
-    counts += result.counts;
-    probes += result.probes;
-    unfenced += result.unfenced_cases;
-    for (const Skips& some : result.skipped) {
-      auto& [count, example] = skips[some.reason];
-      if (count == 0) {
-        example = fmt::format("{} {}: {}", result.target, name_of(result.dtype), some.detail);
-      }
-      count += some.count;
-    }
+/// What follows the tables of every command.
+std::string closing_text(const ReportView& view) {
+  std::string text = view.comparison ? "\n" + text_of(*view.comparison) : "";
+  const std::string untested = untested_text(view.limits, view.gaps);
+  text += untested.empty() ? "" : "\n" + untested;
+  for (const FindingView& finding : view.findings) {
+    text += "\n" + text_of(finding);
   }
-  std::string text;
-  for (const auto& [reason, skipped] : skips) {
-    text += fmt::format("Skipped {}: {} ({})\n", spell_count(skipped.first), reason,
-                        indented(skipped.second));
-  }
-  for (const Unmapped& entry : report.unmapped) {
-    text += fmt::format("Not mapped, {}: {}\n", entry.place, entry.reason);
-  }
-  if (probes > 0) {
-    text += fmt::format("Probed {} more large cases for faults, without judging their values\n",
-                        spell_count(probes));
-  }
-  if (unfenced > 0) {
-    text += fmt::format(
-        "In {} cases the output was unfenced: the framework allocated it, so a write beside it "
-        "could go unseen\n",
-        spell_count(unfenced));
-  }
-  if (counts.unsampled > 0) {
-    text += fmt::format("Of {} elements, {} were not sampled, since their oracle costs too much\n",
-                        spell_count(counts.elements), spell_count(counts.unsampled));
-  }
-  if (counts.excused > 0 || counts.weak > 0) {
-    text += fmt::format("Of {} elements, {} were excused and {} were weak\n",
-                        spell_count(counts.elements), spell_count(counts.excused),
-                        spell_count(counts.weak));
+  text += view.notices.empty() ? "" : "\n";
+  for (const NoticeView& notice : view.notices) {
+    text += text_of(notice);
   }
   return text;
 }
 
 }  // namespace
 
-std::string spell_error(double error) { return fmt::format("{:.3g}", error); }
-
-std::string spell_figure(double value, int digits) {
-  if (value <= 0 || !std::isfinite(value)) {
-    return "-";
-  }
-  const int decimals = digits - 1 - static_cast<int>(std::floor(std::log10(value)));
-  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 6));
-}
-
-std::string spell_count(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
 std::string indented(std::string_view text) {
   return fmt::format("{}", fmt::join(split(text, "\n"), "\n  "));
 }
 
-std::string element_text(const Element& element) {
-  const auto row = [](const std::string& name, const Numeral& value) {
-    return fmt::format("  {:22} {:27} {}\n", name, value.decimal, value.hex);
-  };
-  std::string text = fmt::format("{}[{}], element number {}", element.output,
-                                 fmt::join(element.position, ","), element.index);
-  text += element.terms > 1 ? fmt::format(", from {} terms\n", element.terms) : "\n";
-  for (const InputValue& input : element.inputs) {
-    text += row(fmt::format("{}[{}]", input.operand, fmt::join(input.position, ",")), input.value);
+std::string text_of(const ElementView& element) {
+  std::string text = element.title + "\n";
+  for (const ElementView::Value& value : element.values) {
+    text += fmt::format("  {:22} {:27} {}\n", value.label, value.number.decimal, value.number.hex);
   }
-  const Errors& errors = element.errors;
-  return text + row("got", element.got) + row("exact", element.exact) +
-         fmt::format("  error {:.6g} ULP, {} relative, {} absolute; {} allowed\n", errors.ulp,
-                     spell_error(errors.rel), spell_error(errors.abs),
-                     spell_error(element.allowed)) +
-         fmt::format("  budget used {:.6g}, units used {}; exact value by {}\n", errors.budget_used,
-                     spell_error(errors.units_used), tier_text(element.tier));
+  return text + fmt::format("  {}\n", fmt::join(element.errors, "\n  "));
 }
 
-std::string finding_text(const Finding& finding) {
-  return fmt::format(
-      "{} {} {}: {}{}{}\n  {}\n  {}\n", finding.id, finding.target, name_of(finding.dtype),
-      name_of(finding.symptom),
-      finding.cause == Cause::unknown ? "" : fmt::format(", from {}", name_of(finding.cause)),
-      finding.known ? " (known: " + indented(*finding.known) + ")" : "", indented(finding.evidence),
-      finding.replay);
+std::string text_of(const FindingView& finding) {
+  return fmt::format("{} {}: {}{}{}\n  {}\n  {}\n", finding.id, finding.subject, finding.fault,
+                     finding.count.empty() ? "" : " (" + finding.count + ")",
+                     finding.known ? " (known: " + indented(*finding.known) + ")" : "",
+                     indented(finding.evidence), finding.replay);
 }
 
-std::string troubles_text(const Report& report) {
-  std::string text = untested_text(report);
-  for (const Finding& finding : report.findings) {
-    text += "\n" + finding_text(finding);
+std::string text_of(const NoticeView& notice) {
+  return fmt::format("{}: {}\n{}", notice.label, indented(notice.text),
+                     notice.replay.empty() ? "" : "  " + notice.replay + "\n");
+}
+
+std::string text_of(const SweepView& sweep) {
+  const std::string text = sweep.subject + ": " + sweep.summary;
+  if (sweep.element) {
+    return fmt::format("{}, in\n  {}\n  at {}", text, sweep.line, text_of(*sweep.element));
   }
-  text += report.notices.empty() ? "" : "\n";
-  for (const Notice& notice : report.notices) {
-    constexpr std::array labels = {"Regression", "Unmet", "Warning"};
-    text += fmt::format("{}: {}\n", labels.at(static_cast<std::size_t>(notice.level)),
-                        indented(notice.text));
-    text += notice.replay.empty() ? "" : fmt::format("  {}\n", notice.replay);
+  return text + (sweep.line.empty() ? "" : ", within " + sweep.line) + "\n";
+}
+
+std::string text_of(const ComparisonView& comparison) {
+  std::string text = fmt::format("{}:\n  {}\n", titles::comparison, indented(comparison.summary));
+  for (const ComparisonView::Difference& difference : comparison.differences) {
+    text += fmt::format("  {:15}  {}: {}\n", difference.kind, difference.subject,
+                        indented(difference.text));
   }
   return text;
 }
 
+std::string untested_text(const std::vector<std::string>& limits,
+                          const std::vector<GapView>& gaps) {
+  std::vector<std::string> lines = limits;
+  for (const GapView& gap : gaps) {
+    const bool lists_places = !gap.place_label.empty();
+    lines.push_back(lists_places ? gap.title : fmt::format("{} ({})", gap.title, gap.example));
+    if (!gap.explanation.empty()) {
+      lines.push_back("  " + gap.explanation);
+    }
+    if (lists_places) {
+      for (const GapView::Place& place : gap.places) {
+        lines.push_back(fmt::format("  {}, {}: {}", gap.place_label, place.subject, place.detail));
+      }
+    }
+  }
+  return lines.empty()
+             ? ""
+             : indented(fmt::format("{}:\n{}", titles::untested, fmt::join(lines, "\n"))) + "\n";
+}
+
+std::string element_text(const Element& element) { return text_of(view_of(element)); }
+
+std::string comparison_text(const Comparison& comparison) { return text_of(view_of(comparison)); }
+
+std::string finding_text(const Finding& finding) {
+  FindingView view = view_of(finding);
+  view.count.clear();
+  return text_of(view);
+}
+
+std::string sweep_text(const Result& result) {
+  const std::optional<SweepView> sweep = sweep_view_of(result);
+  return sweep ? text_of(*sweep) : "";
+}
+
 std::string summary_text(const Report& report) {
-  return table_text(report) + (report.comparison ? comparison_text(*report.comparison) : "") +
-         troubles_text(report);
+  const ReportView view = view_of(report);
+  return targets_text(view.targets) + closing_text(view);
+}
+
+std::string bench_text(const Report& report) {
+  const ReportView view = view_of(report);
+  std::string text;
+  for (const TableView& table : view.bench.tables) {
+    text += timings_text(table) + "\n";
+  }
+  for (const std::string& note : view.bench.notes) {
+    text += note + "\n";
+  }
+  return text + closing_text(view);
 }
 
 }  // namespace ulpfuzz

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reports/render/bench_text.hpp"
+#include "reports/render/markdown.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -41,8 +41,8 @@ TEST(Markdown, GivesFlopsForMatrixOpsAndKeepsNamesAsText) {
   Report report{.benchmarks = {timed(1, 8, 2'000'000'000'000)}};
   report.benchmarks[0].target = "matmul/<b>|*";
   derive_figures(report.benchmarks, {});
-  EXPECT_THAT(bench_markdown(report), HasSubstr(R"(| matmul/\<b\>\|\* | 1000 |)"));
-  EXPECT_THAT(bench_markdown(report), HasSubstr("2.000 TFLOP/s"));
+  EXPECT_THAT(bench_markdown(view_of(report)), HasSubstr(R"(| matmul/\<b\>\|\* | 1000 |)"));
+  EXPECT_THAT(bench_markdown(view_of(report)), HasSubstr("2.000 TFLOP/s"));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "harness/supervisor/campaign/run_limits.hpp"
 #include "harness/supervisor/cases/pacing.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
-#include "reports/render/sweeps.hpp"
 #include "reports/render/text.hpp"
 
 namespace ulpfuzz {

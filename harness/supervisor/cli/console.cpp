@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "core/util/files.hpp"
-#include "reports/render/markup/escape.hpp"
+#include "reports/render/escape.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -36,7 +36,7 @@ Console::Console() : is_terminal_(can_redraw()) {}
 
 void Console::print(std::string_view text) {
   clear_bar();
-  // A reader that leaves, as `head` does, has all that it wants.
+  // A closed pipe is not an error: a reader such as `head` has read all that it wants.
   if (!write(stdout, log_text(text)) && errno != EPIPE) {
     write_error_ = last_error();
   }
@@ -48,7 +48,7 @@ void Console::warn(std::string_view text) {
 }
 
 bool Console::wants_progress() const {
-  // Lines thin out as a run goes on, so a night's log stays short.
+  // In a log, the interval grows with the time so far, so that a long run prints few lines.
   const double interval = is_terminal_ ? 0.1 : std::max(5.0, seconds_since(started_) / 20);
   return seconds_since(last_shown_) >= interval;
 }

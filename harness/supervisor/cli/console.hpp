@@ -1,4 +1,5 @@
-// All that the program prints. Results go to standard output, progress to standard error.
+// Everything that the supervisor prints goes through `Console`. Results go to standard output, and
+// warnings and progress to standard error.
 #pragma once
 
 #include <string>
@@ -15,18 +16,18 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console() { clear_bar(); }
 
-  /// Flushes, so that a log has it even if the run is killed. Text from a plugin stays text:
-  /// see `log_text`.
+  /// Escapes the text with `log_text`, since it can come from a plugin. Flushes, so that a log is
+  /// complete even if the run is killed.
   void print(std::string_view text);
   void warn(std::string_view text);
 
-  /// Why something could not be printed, as on a full disk. Empty if all was printed.
+  /// Why `print` failed, for example because the disk is full. Empty if it never failed.
   [[nodiscard]] const std::string& write_error() const { return write_error_; }
 
-  /// Whether it is time for `show_progress`.
+  /// Whether enough time has passed to call `show_progress` again.
   [[nodiscard]] bool wants_progress() const;
 
-  /// A bar on a terminal; otherwise a plain line every few seconds.
+  /// Redraws the progress bar on a terminal. Anywhere else, prints a plain line.
   void show_progress(double fraction, std::string_view status);
 
  private:

@@ -7,7 +7,6 @@
 #include "harness/supervisor/cases/imports/imports.hpp"
 #include "harness/supervisor/commands/commands.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
-#include "reports/render/bench_text.hpp"
 #include "reports/render/text.hpp"
 #include "reports/store/own_files.hpp"
 
@@ -155,7 +154,7 @@ int bench_command(const Options& given, Console& console) {
     }
     meeting.run();
   });
-  console.print(fmt::format("\n{}{}\nMarkdown: {}\n", bench_text(report), troubles_text(report),
+  console.print(fmt::format("\n{}\nMarkdown: {}\n", bench_text(report),
                             recorder.folder().markdown().string()));
   return conclude(report, recorder.folder(), console);
 }

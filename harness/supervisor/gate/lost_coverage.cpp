@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "harness/supervisor/gate/gate.hpp"
-#include "reports/render/markup/phrases.hpp"
+#include "reports/render/spelling.hpp"
 
 namespace ulpfuzz {
 namespace {

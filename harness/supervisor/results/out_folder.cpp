@@ -8,7 +8,6 @@
 #include <sys/file.h>
 
 #include "core/util/errors.hpp"
-#include "reports/render/bench_text.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/junit.hpp"
 #include "reports/render/markdown.hpp"
@@ -117,11 +116,12 @@ void OutFolder::write(const Report& report) const {
 }
 
 void OutFolder::render(const Report& report) const {
-  replace_own_file(html(), report_html(report));
-  replace_own_file(junit(), report_junit(report));
-  replace_own_file(summary(), report_markdown(report));
+  const ReportView view = view_of(report);
+  replace_own_file(html(), report_html(view, report));
+  replace_own_file(junit(), report_junit(view));
+  replace_own_file(summary(), report_markdown(view));
   if (report.run.mode == "bench") {
-    replace_own_file(markdown(), bench_markdown(report));
+    replace_own_file(markdown(), bench_markdown(view));
   }
 }
 

@@ -18,7 +18,7 @@
 #include "core/util/errors.hpp"
 #include "harness/supervisor/os/home.hpp"
 #include "harness/supervisor/os/shell.hpp"
-#include "reports/render/markup/escape.hpp"
+#include "reports/render/escape.hpp"
 
 namespace ulpfuzz {
 namespace {

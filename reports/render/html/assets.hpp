@@ -1,13 +1,15 @@
-// The files of page/, which Embed.cmake joins.
+// The style sheets and scripts in page/, which Embed.cmake joins and compiles into the program.
 #pragma once
 
 #include <string_view>
 
+#include "reports/render/html/markup.hpp"
+
 namespace ulpfuzz::html {
 
 struct Asset {
-  std::string_view text;
-  std::string_view hash;  ///< By which the page's policy admits it, and nothing else.
+  Markup text;
+  std::string_view hash;  ///< The page's content security policy allows only this hash.
 };
 
 extern const Asset style;

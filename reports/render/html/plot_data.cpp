@@ -1,19 +1,18 @@
-// The figures behind the plots. They are a small part of report.json, in fewer digits, so that a
-// page of 500 results stays quick to load.
+#include "reports/render/html/plot_data.hpp"
+
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "reports/render/html/headroom.hpp"
-#include "reports/render/html/sections.hpp"
-#include "reports/render/markup/escape.hpp"
-#include "reports/render/markup/phrases.hpp"
+#include "reports/render/escape.hpp"
+#include "reports/render/spelling.hpp"
 #include "reports/render/text.hpp"
+#include "reports/render/view/headroom.hpp"
 
 namespace ulpfuzz::html {
 namespace {
 
-/// JSON has no infinity, but reads a number that is too large as one. NaN plots as the worst.
+/// JSON has no infinity, but JavaScript reads 1e999 as infinity. NaN is plotted as infinity too.
 std::string number(double value) {
   if (std::isfinite(value)) {
     return fmt::format("{:.6g}", value);
@@ -119,7 +118,6 @@ std::string baseline_json(const Comparison& comparison) {
 std::string plot_data(const Report& report) {
   const RunRecord& run = report.run;
   const Calibration calibration = run.calibration.value_or(Calibration{});
-  const auto one_result = [&](const Result& result) { return result_json(result); };
   const auto finding_json = [](const Finding& finding) {
     return map_json(finding.error_map, finding.error_map_case);
   };
@@ -128,7 +126,7 @@ std::string plot_data(const Report& report) {
       R"("benchmarks":{},"baseline":{}}})",
       run.device == "cpu",
       number(std::max(run.peak_bytes_per_second, calibration.limits.bytes_per_second)),
-      number(calibration.copy_bytes_per_second), array(report.results, one_result),
+      number(calibration.copy_bytes_per_second), array(report.results, result_json),
       array(report.findings, finding_json), array(report.benchmarks, benchmark_json),
       report.comparison ? baseline_json(*report.comparison) : "null");
 }

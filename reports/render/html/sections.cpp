@@ -1,146 +1,247 @@
-// The sections that only lay out what other files have put into words.
 #include "reports/render/html/sections.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <algorithm>
 
-#include "reports/render/bench_remarks.hpp"
-#include "reports/render/bench_tables.hpp"
-#include "reports/render/html/tags.hpp"
-#include "reports/render/markup/differences.hpp"
-#include "reports/render/markup/gaps.hpp"
-#include "reports/render/markup/phrases.hpp"
-#include "reports/render/sweeps.hpp"
+#include <fmt/format.h>
+
 #include "reports/render/text.hpp"
 
 namespace ulpfuzz::html {
 namespace {
 
-std::string timings_html(const Table& timings) {
-  const auto row = [](std::string_view tag, const Cells& texts) {
-    std::string html;
-    for (const std::string& text : texts) {
-      html += tagged(tag, text, &text == &texts.back() && is_alarming(text) ? "alarm" : "");
+/// Later findings start folded to one line each, so that a long list is easy to scan.
+constexpr std::size_t open_findings = 3;
+
+/// The CSS class that gives a tone its colour.
+std::string class_of(Tone tone) {
+  return std::array{"fail", "warn", "pass", ""}.at(static_cast<std::size_t>(tone));
+}
+
+Html badge(std::string_view text, Tone tone) {
+  return tag("span", text, "badge " + class_of(tone));
+}
+
+/// page/copy.js adds a button that copies the command.
+Html command(std::string_view text) {
+  return text.empty() ? Html() : tag("div", tag("pre", tag("code", text)), "command");
+}
+
+Html detail_list(const std::vector<Detail>& details) {
+  Html items;
+  for (const Detail& detail : details) {
+    items += tag("dt", detail.label) + tag("dd", detail.text, detail.is_code ? "case" : "");
+  }
+  return tag("dl", items);
+}
+
+Html list_items(const std::vector<std::string>& texts) {
+  Html items;
+  for (const std::string& text : texts) {
+    items += tag("li", text);
+  }
+  return items;
+}
+
+/// A table in a box that scrolls sideways, so that the page does not have to.
+Html table(const Html& rows, std::string_view css_class) {
+  return tag("div", tag("table", rows, css_class), "scroll") + "\n";
+}
+
+Html table(const std::vector<std::string>& headings, const Html& rows, std::string_view css_class) {
+  Html cells;
+  for (const std::string& heading : headings) {
+    cells += tag("th", heading);
+  }
+  return table(tag("thead", tag("tr", cells)) + tag("tbody", rows), css_class);
+}
+
+Html element_html(const ElementView& element) {
+  Html rows;
+  for (const auto& [role, label, number] : element.values) {
+    rows += tag("tr", tag("th", label) + tag("td", number.decimal) + tag("td", number.hex),
+                std::array{"", "got", "exact"}.at(static_cast<std::size_t>(role)));
+  }
+  Html html = tag("h4", "Worst: " + element.title) + table(rows, "element");
+  for (const std::string& line : element.errors) {
+    html += tag("p", line, "note");
+  }
+  return html;
+}
+
+Html finding_html(const FindingView& finding, bool is_open) {
+  const Tone tone = finding.known ? Tone::doubtful : Tone::bad;
+  const Html title = tag("h3", finding.subject) + badge(finding.fault, tone) +
+                     (finding.known ? badge("known", tone) : Html()) +
+                     tag("span", finding.count + " · " + finding.id, "count");
+  std::vector<Detail> details = finding.details;
+  if (finding.known) {
+    details.insert(details.begin(), {"Known", *finding.known});
+  }
+  const Html element = finding.element ? element_html(*finding.element) : Html();
+  const Html body = tag("p", finding.evidence, "evidence") + command(finding.replay) +
+                    detail_list(details) +
+                    tag("div", tag("div", element) + tag("div", "", "map"), "pair");
+  return Html::fill("<details class=\"card finding {}\" data-finding=\"{}\"{}>{}{}</details>\n",
+                    {class_of(tone), std::to_string(finding.index), is_open ? " open" : "",
+                     tag("summary", title), tag("div", body, "body")});
+}
+
+Html timings_html(const TableView& timings) {
+  Html rows;
+  for (const TableView::Group& group : timings.groups) {
+    rows += Html::fill("<tr><th colspan=\"{}\">{}</th></tr>\n",
+                       {std::to_string(timings.headings.size()), tag("code", group.line)});
+    for (const TableView::Row& row : group.rows) {
+      Html cells;
+      for (const std::string& text : row.cells) {
+        cells += tag("td", text, row.is_untrusted && &text == &row.cells.back() ? "alarm" : "");
+      }
+      rows += tag("tr", cells) + "\n";
     }
-    return wrapped("tr", html) + "\n";
-  };
-  std::string rows;
-  for (const Table::Group& group : timings.groups) {
-    rows += fmt::format("<tr><th colspan=\"{}\">{}</th></tr>\n", timings.headings.size(),
-                        tagged("code", group.line));
-    for (const Cells& texts : group.rows) {
-      rows += row("td", texts);
-    }
   }
-  return tagged("h3", timings.title) +
-         table(wrapped("thead", row("th", timings.headings)) + wrapped("tbody", rows), "timings");
+  return tag("h3", timings.title) + table(timings.headings, rows, "timings");
 }
 
-std::string gap_html(const Gap& gap) {
-  std::string rows;
-  for (const Gap::Place& place : gap.places) {
-    rows += wrapped("tr", tagged("td", place.subject) + tagged("td", spell_count(place.count)) +
-                              tagged("td", place.detail)) +
-            "\n";
-  }
-  const std::string title = tagged("h3", gap.title()) + tagged("span", gap.why, "note");
-  return wrapped("details", wrapped("summary", title) + table(rows, "places"), "card gap") + "\n";
+/// page/table.js sorts rows by `data-value`, and puts the cells that have none last.
+Html sortable_cell(double value, const Html& content) {
+  return Html::fill(R"(<td data-value="{}">{}</td>)", {fmt::format("{:.9g}", value), content});
 }
 
-std::string plan_text(const PlanRecord& plan) {
-  std::vector<std::string> parts;
-  if (plan.cases) {
-    parts.push_back(spell_counted(*plan.cases, "case") + " for each target and dtype");
+Html figure_cell(const Figure& figure) {
+  Html content = figure.text;
+  if (figure.bar) {
+    content = Html::fill(
+        R"(<span>{}</span><svg class="gauge {}" aria-hidden="true">)"
+        R"(<rect width="{}%" height="100%"/></svg>)",
+        {content, class_of(figure.bar->tone), fmt::format("{:.0f}", 100 * figure.bar->share)});
   }
-  if (plan.seconds) {
-    parts.push_back("at most " + spell_time(*plan.seconds));
-  }
-  parts.push_back("large cases " + plan.large);
-  if (!plan.cases_from.empty()) {
-    parts.push_back("cases from files with the digest " + plan.cases_from);
-  }
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return figure.value ? sortable_cell(*figure.value, content) : tag("td", content);
 }
 
-std::string lines_of(const std::map<std::string, std::string>& entries) {
-  std::string text;
-  for (const auto& [name, value] : entries) {
-    text += fmt::format("{}{}: {}", text.empty() ? "" : "\n", name, value);
+Html result_row(const ResultView& result) {
+  // In the order of `Standing`.
+  constexpr std::array tones = {Tone::bad, Tone::doubtful, Tone::neutral, Tone::good};
+  const auto rank = static_cast<std::size_t>(result.standing);
+  Html cells = tag("td", result.target) + tag("td", result.dtype) +
+               sortable_cell(double(rank), badge(name_of(result.standing), tones.at(rank)));
+  for (const Figure& figure : result.figures) {
+    cells += figure_cell(figure);
   }
-  return text;
+  return Html::fill("<tr data-result=\"{}\">{}</tr>\n", {std::to_string(result.index), cells});
+}
+
+Html gap_html(const GapView& gap) {
+  Html rows;
+  for (const GapView::Place& place : gap.places) {
+    const std::string detail = place.detail + (place.line.empty() ? "" : "\n" + place.line);
+    rows += tag("tr", tag("td", place.subject) + tag("td", place.count) + tag("td", detail)) + "\n";
+  }
+  const Html title = tag("h3", gap.title) + tag("span", gap.explanation, "note");
+  return tag("details", tag("summary", title) + table(rows, "places"), "card gap") + "\n";
 }
 
 }  // namespace
 
-std::string baseline(const Report& report) {
-  if (!report.comparison) {
-    return "";
+Html header(const RunView& run) {
+  const Tone tone = run.conclusion == Conclusion::passed
+                        ? Tone::good
+                        : (run.conclusion == Conclusion::failed ? Tone::bad : Tone::doubtful);
+  const std::size_t colon = std::min(run.headline.find(':'), run.headline.size());
+  const Html headline =
+      tag("strong", run.headline.substr(0, colon)) + tag("span", run.headline.substr(colon));
+  Html totals;
+  for (const Figure& total : run.totals) {
+    totals += tag("div", tag("dt", total.label) + tag("dd", total.text));
   }
-  constexpr std::array<std::string_view, 3> tones = {"fail", "warn", "pass"};
-  std::string rows;
-  for (const Difference& difference : differences_of(*report.comparison)) {
-    const std::string_view tone = tones.at(static_cast<std::size_t>(difference.trend));
-    rows += wrapped("tr", wrapped("td", badge(difference.kind, tone)) +
-                              tagged("td", difference.subject) + tagged("td", difference.text)) +
-            "\n";
-  }
-  return tagged("p", scope_of(*report.comparison), "note") +
-         (rows.empty() ? tagged("p", "Nothing changed beyond the margins.")
-                       : table(rows, "differences"));
+  return tag(
+      "header",
+      tag("h1", headline) + tag("ul", list_items(run.facts), "facts") + tag("dl", totals, "totals"),
+      class_of(tone));
 }
 
-std::string benchmarks(const Report& report) {
-  if (report.benchmarks.empty()) {
-    return "";
+Html notices(const ReportView& view) {
+  Html html;
+  for (const NoticeView& notice : view.notices) {
+    const Tone tone = notice.level == Level::failure ? Tone::bad : Tone::doubtful;
+    const Html title = badge(notice.label, tone) +
+                       (notice.subject.empty() ? Html() : tag("h3", notice.subject)) +
+                       tag("span", notice.kind, "count");
+    const Html body =
+        tag("div", title, "title") + tag("p", notice.text, "evidence") + command(notice.replay);
+    html += tag("article", body, "card notice " + class_of(tone)) + "\n";
   }
-  std::string html;
-  for (const Table& timings : bench_tables(report)) {
+  return html;
+}
+
+Html findings(const ReportView& view) {
+  Html html;
+  for (std::size_t i = 0; i < view.findings.size(); ++i) {
+    html += finding_html(view.findings[i], i < open_findings && !view.findings[i].known);
+  }
+  return html;
+}
+
+Html comparison(const ReportView& view) {
+  if (!view.comparison) {
+    return {};
+  }
+  Html rows;
+  for (const auto& [tone, kind, subject, text] : view.comparison->differences) {
+    rows += tag("tr", tag("td", badge(kind, tone)) + tag("td", subject) + tag("td", text)) + "\n";
+  }
+  return tag("p", view.comparison->summary, "note") +
+         (rows.empty() ? Html() : table(rows, "differences"));
+}
+
+Html benchmarks(const ReportView& view) {
+  Html html;
+  for (const TableView& timings : view.bench.tables) {
     html += timings_html(timings);
   }
-  for (const std::string& note : bench_notes(report)) {
-    html += tagged("p", note, "note");
+  for (const std::string& note : view.bench.notes) {
+    html += tag("p", note, "note");
   }
   return html;
 }
 
-std::string sweeps(const Report& report) {
-  std::string html;
-  for (const Result& result : report.results) {
-    html += result.sweep ? tagged("pre", sweep_text(result), "card sweep") : "";
+Html sweeps(const ReportView& view) {
+  Html html;
+  for (const ResultView& result : view.results) {
+    html += result.sweep ? tag("pre", text_of(*result.sweep), "card sweep") : Html();
   }
   return html;
 }
 
-std::string untested(const Report& report) {
-  std::string items;
-  for (const std::string& sentence : blind_spots_of(report)) {
-    items += tagged("li", sentence);
+Html results(const ReportView& view) {
+  if (view.results.empty()) {
+    return {};
   }
-  std::string gaps;
-  for (const Gap& gap : gaps_of(report)) {
-    gaps += gap_html(gap);
+  std::vector<std::string> headings = {"Target", "Dtype", "Verdict"};
+  for (const Figure& figure : view.results.front().figures) {
+    headings.push_back(figure.label);
   }
-  return (items.empty() ? "" : wrapped("ul", items)) +
-         (gaps.empty() ? tagged("p", "Nothing was skipped, unfenced, sampled, excused or weak.")
-                       : gaps);
+  Html rows;
+  for (const ResultView& result : view.results) {
+    rows += result_row(result);
+  }
+  return tag("p", view.results_note, "note") +
+         tag("noscript", tag("p", "Sorting, filters and plots need JavaScript.", "note")) +
+         table(headings, rows, "results");
 }
 
-std::string run_details(const RunRecord& run) {
-  std::string html = term("Device", fmt::format("{} ({}), in waves of {}", run.device,
-                                                run.device_name, run.wave_width)) +
-                     term("Plan", run.plan ? plan_text(*run.plan) : "");
-  if (run.shard) {
-    html += term("Shard", fmt::format("{}/{}, counted from 0", run.shard->index, run.shard->count));
+Html untested(const ReportView& view) {
+  Html html = view.limits.empty() ? Html() : tag("ul", list_items(view.limits));
+  for (const GapView& gap : view.gaps) {
+    html += gap_html(gap);
   }
-  if (run.mode == "merge") {
-    html += term("Shards", "joined from the reports that the command names");
+  if (view.gaps.empty()) {
+    html += tag("p", "Nothing was skipped, unfenced, sampled, excused or weak.");
   }
-  html += term("Jobs", run.jobs > 0 ? std::to_string(run.jobs) : "") +
-          term("Configuration", run.config, "case") +
-          term("Plugins", fmt::format("{}", fmt::join(run.plugins, "\n")), "case") +
-          term("Plugin builds", lines_of(run.builds), "case") +
-          term("Versions", lines_of(run.versions), "case");
-  return command(run.command) + wrapped("dl", html);
+  return html;
+}
+
+Html run_details(const ReportView& view) {
+  return command(view.run.command) + detail_list(view.run.details);
 }
 
 }  // namespace ulpfuzz::html

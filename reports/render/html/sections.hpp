@@ -1,22 +1,22 @@
-// The bodies of the page's sections. One that is empty is left out.
+// Lays out the parts of a view as HTML. The style sheets and scripts in page/ rely on the class
+// names used here.
 #pragma once
 
-#include <string>
-
-#include "reports/model/records.hpp"
+#include "reports/render/html/markup.hpp"
+#include "reports/render/view.hpp"
 
 namespace ulpfuzz::html {
 
-std::string notices(const Report& report);
-std::string findings(const Report& report);
-std::string baseline(const Report& report);
-std::string benchmarks(const Report& report);
-std::string sweeps(const Report& report);
-std::string results(const Report& report);
-std::string untested(const Report& report);
-std::string run_details(const RunRecord& run);
+Html header(const RunView& run);
 
-/// The figures behind the plots, as JSON. page/main.js describes them.
-std::string plot_data(const Report& report);
+// Each returns the body of a section, which is empty if there is nothing to show.
+Html notices(const ReportView& view);
+Html findings(const ReportView& view);
+Html comparison(const ReportView& view);
+Html benchmarks(const ReportView& view);
+Html sweeps(const ReportView& view);
+Html results(const ReportView& view);
+Html untested(const ReportView& view);
+Html run_details(const ReportView& view);
 
 }  // namespace ulpfuzz::html

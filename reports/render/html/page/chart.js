@@ -30,7 +30,7 @@ class Chart {
       this.text(this.left - 6, this.y(value) + 3.5, text, "end");
     }
     for (const [value, text] of x.ticks) {
-      if (this.claim(this.x(value), this.bottom + 15, text, "middle")) {
+      if (this.reserve(this.x(value), this.bottom + 15, text, "middle")) {
         this.segment(this.x(value), this.bottom, this.x(value), this.bottom + 4, "axis");
         this.text(this.x(value), this.bottom + 15, text, "middle");
       }
@@ -47,7 +47,7 @@ class Chart {
   }
 
   /**
-   * In the drawing's own coordinates, as are `text`, `claim` and `label`.
+   * Takes SVG coordinates rather than data values, as do `text`, `reserve` and `label`.
    * @type {(x1: number, y1: number, x2: number, y2: number, kind: string) => void}
    */
   segment(x1, y1, x2, y2, kind) {
@@ -60,10 +60,10 @@ class Chart {
   }
 
   /**
-   * Takes the room for a text, unless another has it.
+   * Reserves the space for a text. Returns false if it would overlap an earlier text.
    * @type {(x: number, y: number, text: string, anchor: string) => boolean}
    */
-  claim(x, y, text, anchor) {
+  reserve(x, y, text, anchor) {
     const width = text.length * LETTER_WIDTH + 4;
     const start = x - width * { start: 0, middle: 0.5, end: 1 }[anchor];
     const free = this.labels.every(([left, right, baseline]) =>
@@ -75,13 +75,13 @@ class Chart {
   }
 
   /**
-   * Beside a point, on the side that has more room. It is left out of a crowd.
+   * Labels a point on the side that has more room, unless the label would overlap another.
    * @type {(x: number, y: number, text: string, kind?: string) => void}
    */
   label(x, y, text, kind = "") {
     const [side, anchor] = x > (this.left + this.right) / 2 ? [-8, "end"] : [8, "start"];
     const short = text.length > 26 ? `${text.slice(0, 25)}…` : text;
-    const shift = [3.5, -5, 12].find((dy) => this.claim(x + side, y + dy, short, anchor));
+    const shift = [3.5, -5, 12].find((dy) => this.reserve(x + side, y + dy, short, anchor));
     if (shift !== undefined) {
       this.text(x + side, y + shift, short, anchor, `label ${kind}`);
     }
@@ -121,7 +121,7 @@ class Chart {
   }
 
   /**
-   * What one element was allowed.
+   * Draws a dash at the error that one element was allowed.
    * @type {(x: number, y: number) => void}
    */
   allowance(x, y) {

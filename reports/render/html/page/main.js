@@ -1,4 +1,4 @@
-// Brings the page to life. Plots are drawn when what holds them is opened.
+// Adds sorting, copy buttons and plots to the page. A plot is drawn when its row or card opens.
 
 /**
  * What plot_data.cpp writes.

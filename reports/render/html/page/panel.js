@@ -1,4 +1,4 @@
-// What opens under a result's row.
+// The panel of plots and details that opens under a result's row.
 
 /** @type {(data: PlotData, result: Result) => HTMLElement} */
 function resultPanel(data, result) {

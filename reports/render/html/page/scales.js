@@ -51,7 +51,7 @@ function logScale(values, label = spell) {
 
 /**
  * Logarithmic on either side of 0. Inputs span hundreds of binades and most lie near 1, so the
- * binades narrow with their distance from it, as the ranges of a profile widen.
+ * further a binade is from 1, the narrower it is drawn.
  * @type {(values: number[]) => Scale}
  */
 function signedLogScale(values) {

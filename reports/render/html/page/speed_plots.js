@@ -79,7 +79,7 @@ function benchmarkedRivals(data, result) {
 }
 
 /**
- * Rates differ with size, so they are taken at the largest power of four that the most share.
+ * Rates depend on size, so this compares them at the largest size that the most targets share.
  * @type {(data: PlotData, result: Result) => [Rival[], string]}
  */
 function fuzzedRivals(data, result) {

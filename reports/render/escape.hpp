@@ -1,4 +1,5 @@
-// Names and messages come from plugins and can hold any bytes. These keep them text.
+// Escapes text for each output format. Names and messages come from plugins and can hold any bytes,
+// which must never become markup or commands.
 #pragma once
 
 #include <cstddef>
@@ -7,20 +8,21 @@
 
 namespace ulpfuzz {
 
-/// Valid UTF-8 that XML allows. Bad bytes become U+FFFD. Control characters other than tab and
-/// newline are spelled out, as are those that reorder text and so could disguise a command.
+/// Returns valid UTF-8 that XML allows. Invalid bytes become U+FFFD. Control characters other than
+/// tab and newline become escapes, as do characters that reorder text and could disguise a command.
 std::string printable(std::string_view text);
 
-/// As `printable`, and no CI system takes a line of it for a command, such as `::error::`.
+/// Like `printable`, and also escapes what a CI system would read as a command, such as
+/// `::error::`.
 std::string log_text(std::string_view text);
 
-/// At most that many bytes of it, with an ellipsis if it was cut.
+/// Cuts the text to at most `most_bytes`, between characters, and adds an ellipsis if it was cut.
 std::string clipped(std::string_view text, std::size_t most_bytes);
 
 /// For the content or a quoted attribute of an element of XML or HTML.
 std::string xml_text(std::string_view text);
 
-/// With its quotes, and safe inside a script element.
+/// A JSON string, with its quotes.
 std::string json_string(std::string_view text);
 
 /// For part of a line or a table's cell. GitHub finds no mention, reference or link in it.

@@ -1,4 +1,4 @@
-#include "reports/render/markup/escape.hpp"
+#include "reports/render/escape.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,8 +17,9 @@ struct Character {
   std::size_t bytes = 1;
 };
 
-bool continues(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+bool is_continuation_byte(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
+/// Decodes the first character of UTF-8 text. An invalid byte gives U+FFFD, with a length of 1.
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
@@ -30,7 +31,7 @@ Character first_character(std::string_view text) {
   }
   std::uint32_t code = lead & (0x7fU >> bytes);
   for (const char byte : text.substr(1, bytes - 1)) {
-    if (!continues(byte)) {
+    if (!is_continuation_byte(byte)) {
       return {};
     }
     code = code << 6U | (static_cast<unsigned char>(byte) & 0x3fU);
@@ -54,7 +55,7 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
-/// More backticks than the text has in a row.
+/// Returns a row of at least `least` backticks, longer than any row of backticks in the text.
 std::string fence_for(std::string_view text, std::size_t least) {
   std::size_t run = 0;
   for (const char letter : text) {
@@ -107,7 +108,7 @@ std::string clipped(std::string_view text, std::size_t most_bytes) {
   if (text.size() <= most_bytes) {
     return std::string(text);
   }
-  while (most_bytes > 0 && continues(text[most_bytes])) {
+  while (most_bytes > 0 && is_continuation_byte(text[most_bytes])) {
     --most_bytes;
   }
   return std::string(text.substr(0, most_bytes)) + "…";
@@ -128,7 +129,7 @@ std::string xml_text(std::string_view text) {
 std::string json_string(std::string_view text) {
   std::string result = "\"";
   for (const char letter : printable(text)) {
-    if (is_among(letter, "\"\\\t\n<")) {
+    if (is_among(letter, "\"\\\t\n")) {
       result += fmt::format("\\u{:04x}", int{letter});
     } else {
       result += letter;
@@ -138,8 +139,8 @@ std::string json_string(std::string_view text) {
 }
 
 std::string markdown_text(std::string_view text) {
-  // GitHub looks for mentions and links after it has undone backslashes. An invisible word joiner
-  // outlasts that.
+  // GitHub looks for mentions and links after it has removed backslashes, so a backslash cannot
+  // stop them. An invisible word joiner can.
   constexpr std::string_view joiner = "&#8288;";
   std::string result;
   for (const char letter : one_line(text)) {

@@ -1,24 +1,25 @@
-#include "reports/render/html/headroom.hpp"
+#include "reports/render/view/headroom.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-namespace ulpfuzz::html {
+namespace ulpfuzz {
 namespace {
 
-constexpr double rounding = 0.5;
+constexpr double rounding_ulp = 0.5;
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
 double headroom_of(const Point& point) {
-  if (point.ulp <= rounding || point.budget_used <= 0) {
+  if (point.ulp <= rounding_ulp || point.budget_used <= 0) {
     return unbounded;
   }
   const double allowed_ulp = point.ulp / point.budget_used;
-  return std::isfinite(point.ulp) ? std::max(allowed_ulp - rounding, 0.0) / (point.ulp - rounding)
-                                  : 0;
+  return std::isfinite(point.ulp)
+             ? std::max(allowed_ulp - rounding_ulp, 0.0) / (point.ulp - rounding_ulp)
+             : 0;
 }
 
 std::optional<Headroom> headroom_of(const Result& result) {
@@ -46,8 +47,4 @@ double units_allowed(const Budget& budget, double terms) {
   return std::min(budget.slack + growth_of(budget.growth, terms), 0x1p18);
 }
 
-std::string_view op_of(const Result& result) {
-  return std::string_view(result.target).substr(0, result.target.find('/'));
-}
-
-}  // namespace ulpfuzz::html
+}  // namespace ulpfuzz
