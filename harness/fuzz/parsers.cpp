@@ -131,7 +131,7 @@ void fuzz_case(std::string_view line) {
 
 std::string describe_config(std::string_view bytes) {
   const Config config = read_config(file_of(bytes));
-  const Budget budget = config.budget_for({.name = "softmax/wave"}, Dtype::f16);
+  const Budget budget = config.budget_for("softmax/wave", Dtype::f16, {});
   std::string text = spell_number(budget.slack) + std::string(name_of(budget.growth));
   for (const KnownEntry& entry : config.known) {
     text += entry.scope.place + entry.scope.glob + entry.case_glob + entry.reason;

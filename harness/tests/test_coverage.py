@@ -208,7 +208,7 @@ def test_the_corpus_is_held_to_the_baseline_too(gated, keywords, corpus):
     """The fault shows only in the stored case. A looser budget or an emptied corpus hid it."""
     gated.write("kept/a.cases", "format 1\nsum/mine sum f32 4321 values=normal(0,1) seed=1\n")
     gated("gate --dtype f32 --corpus kept --out stored", 0)
-    plugin(gated, "return summed(x, axis, 5 if x.shape == (4321,) else 53)", keywords)
+    plugin(gated, "if x.shape == (4321,): return np.asarray(summed(x, axis) + 99)", keywords)
     gated("gate --dtype f32 --baseline stored" + " --corpus kept" * corpus, 1)
 
 

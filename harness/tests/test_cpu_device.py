@@ -101,7 +101,7 @@ def test_a_misaligned_vector_is_a_fault_on_either_device(either):
 def test_the_oracle_alone_gives_what_a_gpu_kernel_should(cpu):
     plugin = f"--plugin {BUILD}/lib/builtin.cuda.so"
     output = cpu(f"replay cumsum/wave cumsum f16 3 values=[1,2048,1] {plugin} --oracle-only", 3)
-    assert "x = 1, 2048, 1\n  exact out = 1, 2049, 2050\n" in output
+    assert "x = 1, 2048, 1\n    exact out = 1, 2049, 2050\n" in output
     output = cpu(f"replay sum/wave sum i8 20x3 values=[100] {plugin} --oracle-only --dump .", 3)
     assert "exact out = 44, 44," in output
     assert np.load(cpu.folder / "out_exact.npy").tolist() == [44] * 20

@@ -55,6 +55,7 @@ def test_a_fault_in_a_second_output_is_bisected_stored_and_emitted(cpu):
 
     others = "exp/numpy --plugin numpy --dtype f32 --cases 2 --corpus corpus"
     assert "no loaded plugin defines" in cpu(f"run {others}", 0)
+    cpu.configure('plugins = ["numpy"]\n')
     assert "no loaded plugin defines its op" in cpu(f"gate {others}", 3)
 
 

@@ -29,7 +29,7 @@ def test_every_dtype_and_layout_crosses_both_ways_with_no_copy(request, device, 
     assert program.result()["cases"] == 10
 
 
-def test_pytorch_out_of_memory_is_a_skip_and_a_gpu_kernel_is_skipped_on_the_cpu(cpu):
+def test_pytorch_asking_for_too_much_is_a_finding_and_a_gpu_kernel_is_skipped_on_the_cpu(cpu):
     cpu.write(
         "mine.py",
         """
@@ -38,10 +38,8 @@ def test_pytorch_out_of_memory_is_a_skip_and_a_gpu_kernel_is_skipped_on_the_cpu(
         ulpfuzz.target("exp", framework="torch", name="gpu", device="cuda")(torch.exp)
         """,
     )
-    cpu("run --plugin mine.py --cases 2", 3)
-    reasons = {one["target"]: one["skipped"][0]["reason"] for one in cpu.report()["results"]}
-    assert reasons["exp/greedy"] == "does not fit in memory"
-    assert reasons["exp/gpu"] == "built for another device"
+    assert "more than the device's whole memory" in cpu("run --plugin mine.py --cases 2", 1)
+    assert cpu.report()["results"][0]["skipped"][0]["reason"] == "built for another device"
 
 
 def test_torch_compile_never_falls_back_to_eager_code(cpu):

@@ -75,7 +75,6 @@ def test_an_exception_comes_with_its_traceback_and_a_shrunk_case(cpu):
 @pytest.mark.parametrize(
     ("body", "reason", "detail"),
     [
-        ("np.ones(1 << 58)", "does not fit in memory", "Unable to allocate"),
         ("raise RuntimeError('CUDA error: out of memory')", "does not fit in memory", "CUDA error"),
         ("raise KeyError('plan') from MemoryError('pool')", "does not fit in memory", "pool"),
         ("raise ulpfuzz.Declined('odd width')", "declined by the target", "odd width"),

@@ -168,7 +168,7 @@ const Target targets[] = {
     now_and_then("floods", [](const Call&) { std::puts(std::string(1 << 20, 'x').c_str()); }),
     now_and_then("declines", [](const Call&) { throw ulpfuzz::Declined("not this remainder"); }),
     now_and_then("wants_memory",
-                 [](const Call& call) { run(call, Slip::none, call.workspace<float>(1LL << 45)); }),
+                 [](const Call&) { throw ulpfuzz::OutOfMemory("the pool is full"); }),
     {{.name = "maximum/one_bad_variant",
       .dtypes = {Dtype::f32},
       .domain = small,

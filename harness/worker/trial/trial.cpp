@@ -62,37 +62,25 @@ class Trial {
     }
   }
 
+  /// Each step runs only if the case has passed so far.
   Verdict run() {
     if (std::optional<Verdict> refusal = admit()) {
       return *refusal;
     }
-    if (!order_.dump.empty()) {
-      dump_problem(order_.dump, problem_, inputs_);
-    }
-    if (order_.oracle_only) {
-      return Verdict::skip("only the oracle ran", first_values(problem_));
-    }
-
     if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
       return *trouble;
     }
-    const std::uint64_t first_checksum = checksum_;
-    Verdict first = judged(false);
-    if (first.outcome != Outcome::pass && !may_be_unwritten(first)) {
-      return first;
+    Verdict verdict = judged(false);
+    if (verdict.outcome == Outcome::pass || may_be_unwritten(verdict)) {
+      verdict = with_second_call(verdict);
     }
-
-    if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
-      // A wrong first result outranks a skip. It also outranks an error, because the supervisor may
-      // put an error down to lack of memory, and turn it into a skip.
-      const bool is_slight =
-          trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
-      return is_slight && first.outcome == Outcome::fail ? first : *trouble;
+    for (const auto check :
+         {&Trial::with_other_values, &Trial::with_stream_check, &Trial::with_alias_check}) {
+      if (verdict.outcome == Outcome::pass && order_.judge && !lost_device_) {
+        verdict = (this->*check)(verdict);
+      }
     }
-    const Verdict verdict = checksum_ == first_checksum ? first : with_second_result(first);
-    right_checksums_ = {first_checksum, checksum_};
-    return verdict.outcome == Outcome::pass && order_.judge ? with_further_checks(verdict)
-                                                            : verdict;
+    return verdict;
   }
 
   /// Frees the case's memory, and adds the timings and the target's remark to the verdict.
@@ -123,7 +111,29 @@ class Trial {
     if (bytes > limit) {
       return Verdict::too_large(bytes, limit);
     }
-    return order_.oracle_only ? std::nullopt : invocation_.offer();
+    if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : invocation_.offer()) {
+      return refusal;
+    }
+    if (!order_.dump.empty()) {
+      dump_problem(order_.dump, problem_, inputs_);
+    }
+    if (order_.oracle_only) {
+      return Verdict::skip("only the oracle ran", first_values(problem_));
+    }
+    return std::nullopt;
+  }
+
+  Verdict with_second_call(const Verdict& first) {
+    const std::uint64_t first_checksum = checksum_;
+    if (std::optional<Verdict> trouble = call(Round::against_lower_fence)) {
+      // A wrong first result outranks a skip. It also outranks an error, because the supervisor may
+      // put an error down to lack of memory, and turn it into a skip.
+      const bool is_slight =
+          trouble->outcome == Outcome::skipped || trouble->symptom == Symptom::error;
+      return is_slight && first.outcome == Outcome::fail ? first : *trouble;
+    }
+    right_checksums_ = {first_checksum, checksum_};
+    return checksum_ == first_checksum ? first : with_second_result(first);
   }
 
   /// Calls the target. Returns a verdict only if the call failed or was skipped.
@@ -293,22 +303,26 @@ class Trial {
 
   /// Checks for cached results, wrong streams and aliases. It runs only after the values have
   /// passed, so that these faults cannot hide a wrong value.
-  Verdict with_further_checks(Verdict verdict) {
-    if (gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values) {
-      verdict = with_third_call(verdict);
-    }
-    if (verdict.outcome != Outcome::pass || lost_device_) {
+  Verdict with_other_values(const Verdict& verdict) {
+    return gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values
+               ? with_third_call(verdict)
+               : verdict;
+  }
+
+  Verdict with_stream_check(const Verdict& verdict) {
+    if (!gets_more_calls(test_) || !checks_contract_ || !context_.device.has_streams()) {
       return verdict;
     }
-    std::optional<Verdict> fault;
-    if (gets_more_calls(test_) && checks_contract_ && context_.device.has_streams()) {
-      fault =
-          check_streams({.on_default_stream = target_.default_stream,
-                         .host_seconds = context_.device.last_lap().host_seconds,
-                         .repeat = [this](const Delivery& delivery) { return repeat(delivery); },
-                         .has_lost_device = [this] { return lost_device_; }});
-    }
-    fault = fault ? fault : aliases_.failure();
+    const std::optional<Verdict> fault =
+        check_streams({.on_default_stream = target_.default_stream,
+                       .host_seconds = context_.device.last_lap().host_seconds,
+                       .repeat = [this](const Delivery& delivery) { return repeat(delivery); },
+                       .has_lost_device = [this] { return lost_device_; }});
+    return fault ? failing(verdict, fault->symptom, fault->detail) : verdict;
+  }
+
+  Verdict with_alias_check(const Verdict& verdict) {
+    const std::optional<Verdict> fault = aliases_.failure();
     return fault ? failing(verdict, fault->symptom, fault->detail) : verdict;
   }
 

@@ -160,7 +160,7 @@ def by_raw_sums(x, weight, mean, rstd, dy):
 @method("logcumsumexp_grad")
 def in_logarithms(x, y, dy):
     def part(size):
-        terms = np.where(size > 0, np.log(size) - y, f32(-np.inf))
+        terms = np.where(size <= 0, f32(-np.inf), np.log(size) - y)
         return np.exp(np.logaddexp.accumulate(terms[..., ::-1], -1)[..., ::-1] + x)
 
     return part(dy) - part(-dy)
