@@ -28,7 +28,4 @@ TimingChange compare_timing(const Benchmark& old, const Benchmark& now, const Ru
 
 Comparison compare(const Report& old, const Report& now, const Margins& margins);
 
-/// Only what differs.
-std::string comparison_text(const Comparison& comparison);
-
 }  // namespace ulpfuzz

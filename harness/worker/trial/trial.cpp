@@ -75,7 +75,7 @@ class Trial {
       verdict = with_second_call(verdict);
     }
     for (const auto check :
-         {&Trial::with_other_values, &Trial::with_stream_check, &Trial::with_alias_check}) {
+         {&Trial::with_cache_check, &Trial::with_stream_check, &Trial::with_alias_check}) {
       if (verdict.outcome == Outcome::pass && order_.judge && !lost_device_) {
         verdict = (this->*check)(verdict);
       }
@@ -301,9 +301,8 @@ class Trial {
                                                             : std::optional(unjoined_work());
   }
 
-  /// Checks for cached results, wrong streams and aliases. It runs only after the values have
-  /// passed, so that these faults cannot hide a wrong value.
-  Verdict with_other_values(const Verdict& verdict) {
+  // These three checks come after the values have passed, so that they cannot hide a wrong value.
+  Verdict with_cache_check(const Verdict& verdict) {
     return gets_more_calls(test_) && largest_operand(test_) <= most_elements_for_other_values
                ? with_third_call(verdict)
                : verdict;
