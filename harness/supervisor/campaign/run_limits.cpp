@@ -91,7 +91,7 @@ PlanRecord plan_of(const Session& session, const RunLimits& limits, const Import
 std::variant<Case, std::string> case_for(const Session& session, const TargetDtype& subject,
                                          const std::string& line) {
   try {
-    const Case test = parse_case(line, session.capabilities().signatures);
+    Case test = parse_case(line, session.capabilities().signatures);
     const TargetInfo& target = *subject.target;
     const bool has_variant = test.variant.empty()
                                  ? target.variants.empty()

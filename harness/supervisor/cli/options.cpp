@@ -66,6 +66,27 @@ std::string explain_stray(const CLI::App& app, const std::string& fallback) {
   throw UsageError(message);
 }
 
+/// Returns false if it has printed the help or the version.
+bool parse_words(CLI::App& app, int count, const char* const* words) {
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    const std::string message =
+        explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.";
+    // An unknown option may be a mistyped --baseline or --resume, whose files have to stay.
+    if (!app.remaining(true).empty()) {
+      throw UsageError(message);
+    }
+    reject(app, message);
+  } catch (const UsageError& error) {
+    reject(app, error.what());
+  }
+  return true;
+}
+
 }  // namespace
 
 double parse_duration(std::string_view text) {
@@ -170,23 +191,7 @@ std::optional<Options> parse_options(int count, const char* const* words) {
   init->add_option("DIR", options.arguments, "Where (default: here)")->expected(0, 1);
   init->add_option("--kind", options.starter, "cuda (the default), numpy, torch or triton");
 
-  try {
-    app.parse(count, words);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    const std::string message =
-        explain_stray(app, error.what()) + "\nRun 'ulpfuzz --help' for the usage.";
-    // An unknown option may be a mistyped --baseline or --resume, whose files have to stay.
-    if (!app.remaining(true).empty()) {
-      throw UsageError(message);
-    }
-    reject(app, message);
-  } catch (const UsageError& error) {
-    reject(app, error.what());
-  }
-  return options;
+  return parse_words(app, count, words) ? std::optional(options) : std::nullopt;
 }
 
 }  // namespace ulpfuzz

@@ -84,7 +84,7 @@ class Importer {
   /// slip instead if it names no target, and is within two letters of a selected target's op.
   [[nodiscard]] std::optional<std::string> op_of_another_plugin(const Entry& entry) const {
     std::string_view rest = entry.text;
-    const std::string op = lower_case(next_word(rest));
+    std::string op = lower_case(next_word(rest));
     const auto is_near = [&](const TargetInfo* target) {
       return edit_distance(shortened(op), target->op) <= 2;
     };
