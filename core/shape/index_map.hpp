@@ -9,7 +9,7 @@
 
 namespace ulpfuzz {
 
-/// Plain data, so that it can be a kernel's argument. Axes that can be merged are.
+/// This is plain data, so it can be a kernel's argument. Adjacent axes are merged where possible.
 struct IndexMap {
   int rank = 1;
   std::int64_t extents[max_rank] = {1};

@@ -29,7 +29,7 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return fmt::format("{}", fmt::join(split(text, from), to));
 }
 
-/// With one spelling for each operator, and round brackets only.
+/// Rewrites the word with one spelling for each operator, and with round brackets only.
 std::string normalised_shapes(std::string_view word) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> spellings = {{
       {"**", "^"},
@@ -129,7 +129,7 @@ std::vector<std::string_view> split_outside_brackets(std::string_view text) {
 }
 
 Shape shape_of(const std::vector<std::string_view>& extents) {
-  // Before anything computes with it.
+  // Check the rank before anything computes with the shape.
   if (extents.size() > max_rank) {
     throw UsageError(fmt::format("a shape has rank {}; the most is {}", extents.size(), max_rank));
   }

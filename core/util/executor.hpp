@@ -7,7 +7,7 @@
 
 namespace ulpfuzz {
 
-/// Thrown through work that is no longer wanted.
+/// Thrown to cancel work that is no longer wanted.
 class Interrupted : public std::exception {};
 
 class Executor {

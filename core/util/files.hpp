@@ -26,8 +26,8 @@ class Descriptor {
   int number_;
 };
 
-/// Made empty when it is opened. A folder that cannot be written is a UsageError; a write that
-/// fails, as on a full disk, is Unavailable.
+/// Opening the file truncates it. An unwritable folder throws UsageError. A failed write, as on a
+/// full disk, throws Unavailable.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);

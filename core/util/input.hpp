@@ -23,27 +23,27 @@ std::string_view trimmed(std::string_view text);
 /// Takes the first word off a text.
 std::string_view next_word(std::string_view& text);
 
-/// For messages: cut between characters, with `...` for the rest.
+/// Shortens a text for a message. It never splits a character, and marks the cut with `...`.
 std::string shortened(std::string_view text, std::size_t longest = 80);
 
 /// `1,2`, `(1,2)`, `[1,2]` or `(1,)`. Throws UsageError.
 Shape parse_integer_list(std::string_view text);
 
-/// The words of a case line, in lower case. Blanks beside punctuation do not part words.
+/// Splits a case line into lower-case words. A blank beside punctuation does not end a word.
 std::vector<std::string> case_words(std::string_view line);
 
-/// The letters to add, drop, change or swap with a neighbour, whatever their case.
+/// Counts the letters to add, drop, change or swap to turn `a` into `b`, ignoring letter case.
 std::size_t edit_distance(std::string_view a, std::string_view b);
 
-/// With LF for line ends and no byte order mark before any line; lines keep their numbers. Throws
-/// UsageError, naming `file` and the line, for UTF-16 and other bytes that are no text.
+/// Converts line ends to LF and removes byte order marks. Lines keep their numbers. Throws
+/// UsageError, with `file` and the line, for UTF-16 and other bytes that are not text.
 std::string plain_text(std::string_view bytes, const std::string& file);
 
-/// The file as `plain_text`. One that is larger than `most_bytes` is refused unread.
+/// Reads a file and applies `plain_text`. A file larger than `most_bytes` is refused unread.
 std::string read_text(const std::filesystem::path& path, std::int64_t most_bytes);
 
-/// Throws UsageError, naming `file` and any line of several, if brackets lie more than 32 deep. A
-/// parser would take memory for each level, and stack to copy or print them.
+/// Throws UsageError if brackets are nested more than 32 deep. The message names `file`, and the
+/// line if there are several. Deeper nesting could exhaust the memory or the stack.
 void check_json_nesting(std::string_view text, const std::string& file);
 
 }  // namespace ulpfuzz

@@ -14,8 +14,9 @@ namespace ulpfuzz {
 
 /// Calls `body` with 0 to `count` - 1. The calls must not depend on each other, and must not throw.
 ///
-/// No store can change a local copy of the body. The copy is made here, member by member: a caller
-/// would read it in wider pieces than it wrote, and so wait for all of its earlier stores.
+/// The loop uses a local copy of `body`, so the compiler knows that no store changes its captures.
+/// The copy is made here, member by member. A copy in the caller would load wider pieces than were
+/// just stored, and such a load waits for all earlier stores.
 template <class Body>
 ULPFUZZ_VECTOR_CLONES void vector_loop(int count, const Body& given) {
   const Body body = given;

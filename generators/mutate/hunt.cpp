@@ -15,13 +15,14 @@ namespace ulpfuzz {
 namespace {
 
 constexpr std::size_t most_leads = 8;
-/// Of the leads, so that one family of values cannot crowd the others out.
+/// The most leads (kept cases) that may share a value pattern, so that one pattern cannot crowd out
+/// the others.
 constexpr std::ptrdiff_t most_of_a_pattern = 4;
 constexpr int most_attempts = 8;
-/// Where a plan's key has its stream and dtype.
+/// Goes into the random key in the place of a plan's stream and dtype. It spells "hunt" in ASCII.
 constexpr std::uint64_t hunt_stream = 0x68756e74;
 
-/// In [-1, 1], at a scale from 1 down to 2^-finest, each as likely as the next.
+/// Returns a number in [-1, 1]. Each scale from 1 down to 2^-finest is equally likely.
 double small_step(Draw& draw, int finest) {
   const double step = static_cast<double>(draw.between(-(1 << 20), 1 << 20)) * 0x1p-20;
   return std::ldexp(step, -static_cast<int>(draw.between(0, finest)));
@@ -38,7 +39,7 @@ class Mutation {
   Mutation(Draw& draw, const Hunt::Lead& lead, const Signature& signature)
       : draw_(draw), test_(lead.test), worst_(lead.worst), signature_(signature) {}
 
-  /// What it gives may be invalid.
+  /// Returns the mutated case, which may be invalid.
   Case apply(bool may_reshape, std::int64_t most_effort) {
     const bool pointwise = signature_.combination == Combination::none && test_.axes.empty();
     using Move = void (Mutation::*)();
@@ -56,7 +57,7 @@ class Mutation {
   }
 
  private:
-  /// Null if the one drawn holds labels or integers.
+  /// Picks an input at random and returns its values, or null if it holds labels or integers.
   Values* some_reals() {
     Operand& input = test_.inputs[draw_.between(0, std::ssize(test_.inputs) - 1)];
     return is_integer(input.dtype) ? nullptr : &input.values;
@@ -64,7 +65,7 @@ class Mutation {
 
   void reseed() { test_.seed = draw_.word() >> 40; }
 
-  /// Draws every input from around its value behind the worst element.
+  /// Draws each input's values from near the value that it had at the worst element.
   void close_in() {
     for (Operand& input : test_.inputs) {
       const auto behind = std::ranges::find(worst_->inputs, input.name, &InputValue::operand);
@@ -96,7 +97,7 @@ class Mutation {
     }
   }
 
-  /// Rounding errors add up, and do not cancel, where the terms are alike.
+  /// Makes the terms alike, so that their rounding errors add up instead of cancelling.
   void concentrate() {
     Values* const values = some_reals();
     if (values == nullptr || !has_real_arguments(*values)) {
@@ -118,7 +119,8 @@ class Mutation {
     test_.inputs[input].values = fresh.inputs[input].values;
   }
 
-  /// Errors grow with the length of a line, and the largest of many with their number.
+  /// Changes an extent. Errors grow with the length of a line, and the largest error grows with the
+  /// number of elements.
   void resize(std::int64_t most_effort) {
     const Shape extents = extents_of(test_, signature_);
     if (extents.empty()) {
@@ -130,7 +132,7 @@ class Mutation {
     const double factor = draw_.one_of({0.5, 1.25, 2.0, 4.0, 16.0});
     const auto wanted = static_cast<std::int64_t>(std::ceil(double(extents[place]) * factor));
     test_ = with_extent(std::move(test_), signature_, place, wanted);
-    // The other extents make room, so that a line can grow in a case that is at the limit.
+    // Shrink the other extents, so that a line can grow even in a case that is at the size limit.
     for (int other = 0; other < rank_of(extents); ++other) {
       const std::int64_t excess = divide_up(effort_of(test_, signature_), most_effort);
       if (other != place && excess > 1 && extents[other] > 1) {

@@ -9,10 +9,10 @@
 
 namespace ulpfuzz {
 
-/// A stream of its own: it draws nothing from a plan, so planned cases are the same with it.
+/// The hunt has its own random stream, so it does not change the planned cases.
 class Hunt {
  public:
-  /// No case that it keeps or gives takes more than `most_effort`.
+  /// The hunt neither keeps nor returns a case whose effort exceeds `most_effort`.
   Hunt(const TargetInfo& target, const Signature& signature, std::uint64_t seed,
        std::int64_t most_effort)
       : target_(&target), signature_(&signature), seed_(seed), most_effort_(most_effort) {}
@@ -23,7 +23,8 @@ class Hunt {
   /// False while no case has had an error beyond the rounding of its output.
   [[nodiscard]] bool has_leads() const { return !leads_.empty(); }
 
-  /// A mutant of a kept case, within the target's domain and the op's contents. Needs a lead.
+  /// Returns a mutant of a kept case, within the target's domain and the values that the op allows.
+  /// Requires `has_leads()`.
   Case next();
 
   struct Lead {

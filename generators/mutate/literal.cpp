@@ -42,7 +42,7 @@ bool is_drawn(const Operand& input) {
   return input.values.pattern != Pattern::constant && input.values.pattern != Pattern::list;
 }
 
-/// For an op whose elements have no line of their own: the whole case, if it is that small.
+/// For an op that does not work along lines, spells out the whole case if it is small enough.
 std::optional<Case> literal_case(const Case& test) {
   Case literal = test;
   for (Operand& input : literal.inputs) {
@@ -79,7 +79,7 @@ class Line {
     }
   }
 
-  /// A case of its shape.
+  /// A case that has the shape of this line alone.
   [[nodiscard]] const Case& alone() const { return alone_; }
 
   /// Every `step`th value that an input has on it.

@@ -1,4 +1,4 @@
-// From a failing element to the few values behind it.
+// Reduces a failing case to the few input values that its wrong element depends on.
 #pragma once
 
 #include <optional>
@@ -8,15 +8,14 @@
 
 namespace ulpfuzz {
 
-/// The case cut down to the line behind the first output's element at `position`, with the values
-/// that were drawn for it spelled out. Random values change with the shape, so a fault that takes a
-/// rare value would not shrink otherwise. None if the line is too long to read, or nothing is
-/// drawn.
+/// Cuts the case down to the line that the first output's element at `position` depends on, and
+/// writes that line's random values out as a list. Random values change with the shape, so a fault
+/// that needs a rare value would not shrink otherwise. Returns nothing if the line is too long to
+/// read, or has no random values.
 std::optional<Case> literal_line(const Case& test, const Signature& signature,
                                  const Shape& position);
 
-/// Some thousands at most of the values that an input has on that line. None if the op has no
-/// lines.
+/// Returns up to a few thousand of an input's values on that line, or none if the op has no lines.
 std::vector<double> sample_of_line(const Case& test, const Signature& signature,
                                    const Shape& position, int input);
 

@@ -120,7 +120,8 @@ Case scaled_down(Case test, const Signature& signature, const TargetInfo& target
       longest =
           !stuck[place] && (longest < 0 || extents[place] > extents[longest]) ? place : longest;
     }
-    // Keeping every extent a multiple keeps the last ones so.
+    // If the extent is a multiple of `multiple_of`, keep it one, so that the case stays in the
+    // domain.
     const std::int64_t grain = extents[longest] % domain.multiple_of == 0 ? domain.multiple_of : 1;
     const std::int64_t half = std::max(extents[longest] / 2 / grain * grain, std::int64_t{1});
     Case smaller = with_extent(test, signature, longest, half);

@@ -1,5 +1,5 @@
-// The same case at another size. Axes are those of the case's common shape, and places those of
-// `extents_of`. What these give may be invalid or outside a domain; `is_runnable` tells.
+// Resizes a case. An `axis` is an axis of the case's common shape, and a `place` is an index into
+// `extents_of`. A result may be invalid or outside a domain, so check it with `is_runnable`.
 #pragma once
 
 #include "core/case/target.hpp"

@@ -14,8 +14,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// Every candidate is simpler than the case by some measure, so the walk ends. The boldest come
-/// first, and the fine steps, of which there are many, last.
+/// Every candidate is simpler than the case by some measure, so shrinking ends. The largest steps
+/// come first, and the many small steps come last.
 class Candidates {
  public:
   Candidates(const Case& test, const Signature& signature)
@@ -38,7 +38,7 @@ class Candidates {
       return;
     }
     cases_.push_back(with_extent(test_, signature_, place, extent));
-    // Named dimensions that are equal may have to stay so.
+    // Equal named dimensions may have to stay equal, so also try changing them together.
     if (place >= rank_of(common_) && std::ranges::count(extents_, extents_[place]) > 1) {
       Case together = test_;
       for (int other = rank_of(common_); other < rank_of(extents_); ++other) {
@@ -59,7 +59,7 @@ class Candidates {
         add_extent(place, extent);
       }
     }
-    // Fewer tiles with the same remainder, or a fault in the tail would not shrink.
+    // Try fewer tiles with the same remainder. Otherwise a fault in the tail would not shrink.
     for (int place = 0; place < rank_of(extents_); ++place) {
       for (const std::int64_t tile : {4, 8, 32, 128, 1024, 4096}) {
         add_extent(place, extents_[place] % tile);
@@ -177,7 +177,7 @@ class Candidates {
     cases_.back().seed = 0;
   }
 
-  /// A constant names the value at fault, where a choice among many does not.
+  /// Tries each value of a choice as a constant, which shows which value triggers the fault.
   void add_single_choices(std::size_t i) {
     const Values& values = test_.inputs[i].values;
     if (values.pattern == Pattern::choice) {
@@ -198,7 +198,7 @@ class Candidates {
 };
 
 rc::Shrinkable<Case> tree_of(const Case& test, const Signature& signature) {
-  // RapidCheck takes an exception for the end of a sequence, so `Candidates` must throw none.
+  // RapidCheck treats an exception as the end of a sequence, so `Candidates` must not throw.
   return rc::shrinkable::shrinkRecur(test, [&signature](const Case& one) {
     return rc::seq::fromContainer(Candidates(one, signature).take());
   });

@@ -63,7 +63,8 @@ double reach_of(const Operand& input) {
   return is_integer(input.dtype) ? 0 : std::min(reach, format_of(input.dtype).largest);
 }
 
-/// `bits` as a pattern that can be changed: every finite value.
+/// Replaces the pattern `bits`, which cannot be scaled, with a pattern that covers every finite
+/// value.
 void spell_out_bits(Operand& input) {
   if (input.values.pattern == Pattern::bits && !is_integer(input.dtype)) {
     const FloatFormat format = format_of(input.dtype);
@@ -82,14 +83,14 @@ void halve(Operand& input, int times) {
     if (values.pattern == Pattern::uniform || values.pattern == Pattern::normal) {
       values.arguments[i] = std::ldexp(values.arguments[i], -times);
     } else if (values.pattern == Pattern::wide) {
-      // The lowest stays where it can, so that no subnormals come of this.
+      // Lower the smallest exponent as little as possible, so that halving creates no subnormals.
       values.arguments[i] =
           std::max(values.arguments[i] - times, std::min(values.arguments[0], -8.0));
     }
   }
 }
 
-/// With `least_of` its format for each smaller value that is written out, but for zeros.
+/// Raises the magnitude of each literal value to at least `least_of(format)`. Zeros stay.
 template <class Least>
 Case raised_to(Case test, Least least_of) {
   for (Operand& input : test.inputs) {
@@ -103,7 +104,8 @@ Case raised_to(Case test, Least least_of) {
   return test;
 }
 
-/// A case that broke its op's contents before the change is left so, or two things would change.
+/// Keeps the changed case within the values that its op allows. If the case was outside them
+/// before, it stays so, because an experiment must change only one thing.
 Case keeping_contents(const Case& before, Case after, const Signature& signature) {
   return Contents(signature).hold_in(before) ? within_contents(std::move(after), signature) : after;
 }
@@ -165,7 +167,8 @@ Shape tiled_places(const Case& test, const Signature& signature) {
   const std::int64_t common = std::ssize(extents) - std::ssize(letters);
   Shape places;
   for (std::int64_t place = 0; place < std::ssize(extents); ++place) {
-    // A window's remainder is part of what it computes, and a grouped dimension is not free.
+    // A window's remainder is part of what the op computes, and a grouped dimension cannot change
+    // on its own. So neither counts as tiled.
     const bool is_tiled =
         place < common ||
         (has_window(signature) ? place == common + 1 : std::isupper(letters[place - common]) == 0);

@@ -11,7 +11,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// One more rounding of a term is half a unit or so, and must not fail a kernel that used none.
+/// The growth that is always allowed. One more rounding of a term adds about half a unit, and must
+/// not fail a kernel that used no units before.
 constexpr double free_units = 0.5;
 
 bool have_same_cases(const Suite& a, const Suite& b) { return a.cases > 0 && a.digest == b.digest; }
@@ -63,7 +64,8 @@ ResultChange compare_result(const Result* old, const Result* now, const Margins&
   }
   change.loosened = loosenings(old->budget, now->budget);
   const bool varies = old->unrepeatable_cases + now->unrepeatable_cases > 0;
-  // The large cases stand for the result only if they alone grew, or are all that it has.
+  // Report the errors of the ordinary cases. Report the large cases instead only if they alone
+  // grew, or if the runs have no ordinary case in common.
   for (const auto suite : {&Result::suite, &Result::large_suite}) {
     const Common common = common_of(old->*suite, now->*suite);
     const bool grew = has_grown(common.old_units, common.new_units, margins, varies);
@@ -176,7 +178,7 @@ std::vector<std::string> loosenings(const Budget& old, const Budget& now) {
   }
   note(now.growth > old.growth, "growth", name_of(old.growth), name_of(now.growth));
   note(now.steps > std::max(old.steps, 0.0), "steps", std::max(old.steps, 0.0), now.steps);
-  // `output` is finer than the others in some dtypes, and coarser in the rest.
+  // A change to `output` may loosen the budget too, since in some dtypes it is the coarser format.
   note(now.steps > 0 && old.steps > 0 && now.narrow != old.narrow &&
            (now.narrow > old.narrow || now.narrow == Narrow::output),
        "narrow", name_of(old.narrow), name_of(now.narrow));
@@ -197,8 +199,8 @@ bool is_same_device(const RunRecord& a, const RunRecord& b) {
   return !a.device_name.empty() && a.device_name == b.device_name;
 }
 
-// Within one process the samples agree far better than between two, so the noise has a floor, and
-// the fastest sample has to be slower too: other work on the machine seldom delays every one.
+// Samples agree far better within one process than between two, so the noise has a floor. The
+// fastest sample must be slower too, because other work on the machine seldom delays every sample.
 TimingChange compare_timing(const Benchmark& old, const Benchmark& now, const RunRecord& run,
                             const Margins& margins) {
   const bool on_cpu = run.device == "cpu";

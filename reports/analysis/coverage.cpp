@@ -15,7 +15,7 @@ constexpr const char* too_few_kind = "too_few_cases";
 
 struct Shortfall {
   const char* kind;
-  std::string text;  ///< It follows the target and the dtype.
+  std::string text;  ///< Printed after the target and the dtype.
 };
 
 std::optional<Shortfall> shortfall_of(const Result& result, bool is_gate) {
@@ -48,7 +48,7 @@ std::vector<Notice> coverage_notices(const Report& report) {
   std::vector<Notice> notices;
   std::map<std::string, std::int64_t> counts;
   for (const Result& result : report.results) {
-    // A new finding is a verdict, however few cases ran.
+    // A result with a new finding has failed, however few cases ran.
     if (standing_of(result, report) == Standing::fail) {
       continue;
     }

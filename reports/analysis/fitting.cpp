@@ -11,16 +11,18 @@
 namespace ulpfuzz {
 namespace {
 
-/// Other seeds, and the hunt, reach further than one run has.
+/// The factor on the measured units. Other seeds, and the hunt, find larger errors than one run
+/// did.
 constexpr double headroom = 2;
 constexpr double spare_units = 1;
 constexpr std::int64_t fewest_cases = 100;
 constexpr std::int64_t many_cases = 1000;
-/// Lines up to the first show the slack, and it takes some past the second to show the growth.
+/// Lines of up to `short_line` terms show the slack. The growth can be told only if some line has
+/// at least `long_line` terms.
 constexpr double short_line = 4;
 constexpr double long_line = 1 << 12;
 
-/// With the number of terms for `at`.
+/// Returns the worst errors by length. Each point's `at` is its number of terms.
 std::vector<Point> points_of(const Result& result) {
   std::vector<Point> points = result.profile.by_length;
   double most = 0;
@@ -42,8 +44,8 @@ double most_units(const std::vector<Point>& points, double longest) {
   return most;
 }
 
-// The worst errors of long lines are rare, and differ a hundredfold between seeds. So a rise with
-// the length is taken as a sign of the method, and not as its limit.
+// The worst errors of long lines are rare, and differ a hundredfold between seeds. So an error that
+// rises with the length is used to guess how the kernel sums, not as a bound on the error.
 Growth growth_shown(const Result& result, const std::vector<Point>& points, bool is_hidden) {
   if (!result.combines_terms) {
     return Growth::none;
@@ -93,7 +95,7 @@ std::string why_not_fitted(const Result& result) {
   return is_integer(result.dtype) && result.errors.abs == 0 ? "it is exact" : "";
 }
 
-/// A key that an entry leaves out is the target's to choose, and so to loosen.
+/// Writes every key, since a target could loosen any key that the entry leaves out.
 std::string every_key_of(const Budget& budget) {
   const std::initializer_list<std::pair<std::string_view, std::string>> keys = {
       {"ulps", spell_number(budget.ulps)},
@@ -118,7 +120,8 @@ std::string every_key_of(const Budget& budget) {
 
 std::string entry_of(const Result& result, const Report& report) {
   std::vector<Point> points = points_of(result);
-  // A narrow output's rounding hides nearly every error of the compute type, which f32 shows.
+  // Rounding to a narrow output hides nearly every error of the compute type. The f32 result shows
+  // those errors.
   const Result* const wide = find_result(report, result.target, Dtype::f32);
   bool is_hidden = bytes_of(result.dtype) < 4;
   if (is_hidden && wide != nullptr && wide->verdict == Outcome::pass) {

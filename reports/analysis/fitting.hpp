@@ -12,7 +12,7 @@ struct FittedBudgets {
   int entries = 0;
 };
 
-/// None is looser than the budget that its result ran under.
+/// No fitted budget is looser than the budget that its result ran under.
 FittedBudgets fit_budgets(const Report& report);
 
 }  // namespace ulpfuzz

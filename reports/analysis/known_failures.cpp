@@ -43,7 +43,8 @@ std::optional<CasePair> worse_known_failure(const std::vector<CasePair>& pairs,
     better += has_grown(pair.new_units, pair.old_units, margins, varies) ? 1 : 0;
     old_largest = std::max(old_largest, std::isfinite(pair.old_units) ? pair.old_units : 0);
   }
-  // A change that only reorders roundings makes each case worse or better as a coin falls.
+  // If a change only reorders roundings, each case is as likely to get better as worse. The excess
+  // of worse cases must be this many standard deviations beyond chance.
   constexpr double standard_deviations = 3;
   const auto count = static_cast<double>(worse.size());
   const bool most_are_worse = count - better > standard_deviations * std::sqrt(count + better);

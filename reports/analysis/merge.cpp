@@ -13,7 +13,7 @@ namespace {
 
 Shard shard_of(const Report& report) { return report.run.shard.value_or(Shard{}); }
 
-/// What makes it a part of another run than the first; empty if nothing does.
+/// Returns how `other` differs from `first`, or nothing if both can be shards of one run.
 std::string_view mismatch_of(const Report& first, const Report& other) {
   if (first.run.seed != other.run.seed) {
     return "--seed";
@@ -33,7 +33,7 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
       std::ranges::any_of(other.run.loaded_later, has_changed)) {
     return "build of a plugin";
   }
-  // One that died early has not yet said what it would run.
+  // A shard that died early may not have recorded what it was going to run.
   if (!first.run.complete || !other.run.complete) {
     return "";
   }
@@ -51,7 +51,7 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
              : "set of targets, dtypes and budgets";
 }
 
-/// The finding is shown by the shard that knows more of it, or else by the shorter case.
+/// If two shards have the same finding, keep the one with more diagnosis, or else the shorter case.
 void add_finding(std::vector<Finding>& findings, Finding other) {
   const auto same = std::ranges::find(findings, other.id, &Finding::id);
   if (same == findings.end()) {
@@ -177,7 +177,7 @@ class Merger {
                                 is_coverage_notice);
   }
 
-  const Part* lead_;  ///< The others are held against it.
+  const Part* lead_;  ///< The part that the others are compared with.
   Report merged_;
   int count_ = 0;
   std::map<int, std::string> seen_;

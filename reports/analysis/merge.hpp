@@ -10,12 +10,12 @@
 namespace ulpfuzz {
 
 struct Part {
-  std::string name;              ///< As it was given.
+  std::string name;              ///< The path as the user gave it.
   std::optional<Report> report;  ///< None if there is no such file.
 };
 
-/// Holds every finding of every part. Unless the parts are the shards of one run, each once and
-/// complete, its notices say what is wrong and it has no verdict.
+/// Returns a report with every finding of every part. If a shard is missing, repeated, incomplete
+/// or from another run, the report has a notice that says so, and cannot pass.
 Report merge_shards(const std::vector<Part>& parts);
 
 }  // namespace ulpfuzz

@@ -20,7 +20,8 @@ double quantile(const std::vector<double>& sorted, double share) {
 
 double ratio(double amount, double per) { return per > 0 ? amount / per : 0; }
 
-/// The cache starts cold, but may keep that much of the output from ever reaching the memory.
+/// Returns the shortest time that is physically possible. The cache starts cold, but up to one
+/// cache's worth of the output may never reach the memory.
 double least_seconds(const Benchmark& benchmark, const Limits& limits) {
   const double rate = limits.flops_per_second / (bytes_of(benchmark.dtype) > 1 ? 2 : 1);
   return std::max(

@@ -16,11 +16,11 @@
 
 namespace ulpfuzz {
 
-/// Reasons for skips in a benchmark. A run with the second has no verdict.
+/// The reasons for a skip in a benchmark. The second reason leaves the run with no verdict.
 inline constexpr std::string_view not_judged = "timed but not judged";
 inline constexpr std::string_view not_reached = "the time ran out before it was timed";
 
-/// Of a series of samples, in seconds.
+/// The statistics of a series of samples, in seconds.
 struct Statistics {
   double median = 0;
   double fastest = 0;
@@ -39,7 +39,7 @@ struct Limits {
   std::int64_t cache_bytes = 0;
 };
 
-/// The yardsticks of one run.
+/// The reference figures that one run compares its times with.
 struct Calibration {
   std::int64_t copy_bytes = 0;       ///< Read and written together.
   double copy_bytes_per_second = 0;  ///< 0 if there was no room to measure it.
@@ -47,7 +47,7 @@ struct Calibration {
   Limits limits;
 };
 
-/// What to know before quoting a time.
+/// A reason to doubt a time. The tables show these as remarks.
 enum class Caveat : std::int32_t {
   too_fast,
   other_streams,
@@ -63,7 +63,7 @@ constexpr std::array<std::string_view, 6> names_of(Caveat /*tag*/) {
 
 struct Sampling {
   std::vector<double> samples;      ///< Seconds, in the order taken.
-  std::int64_t judged_samples = 0;  ///< Their outputs were judged, or had the checksum of one.
+  std::int64_t judged_samples = 0;  ///< Judged, or equal in checksum to a judged output.
   double host_seconds = 0;          ///< The median time that the host spent in a call.
   std::vector<Caveat> caveats;
 };
@@ -89,10 +89,10 @@ struct Benchmark {
   double relative_speed = 0;  ///< 1 for the fastest target of the case that did not fail.
 };
 
-/// For benchmarks that were timed in turn on one case.
+/// Sets the derived figures of benchmarks that were timed in turn on one case.
 void derive_figures(std::span<Benchmark> rivals, const Calibration& calibration);
 
-/// The op that `op` is the backward of, if it is one.
+/// If `op` is a backward op, returns its forward op.
 std::optional<std::string_view> forward_of(std::string_view op);
 
 }  // namespace ulpfuzz

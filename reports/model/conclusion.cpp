@@ -1,4 +1,4 @@
-// What a report comes to: its exit code and its headline.
+// Derives the exit code and the headline from a report.
 #include <algorithm>
 #include <ranges>
 
@@ -98,8 +98,8 @@ std::optional<std::string> skipped_cases_of(const Report& report) {
                      spell_counted(count, "case"));
 }
 
-/// A pass is also silent on skipped cases, on faults that need a GPU or an index past 32 bits, and
-/// on imported lines that were no case of any target.
+/// Lists what a pass does not cover: skipped cases, faults that need a GPU or an index past 32
+/// bits, and imported lines that were not mapped to any target.
 std::string limits_of(const Report& report) {
   std::vector<std::string> limits;
   if (const std::optional<std::string> skipped = skipped_cases_of(report)) {

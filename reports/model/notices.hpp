@@ -14,7 +14,7 @@
 
 namespace ulpfuzz {
 
-/// Exit 1, exit 3, and neither.
+/// A `failure` gives exit 1, and `no_verdict` exit 3. A `warning` does not change the exit code.
 enum class Level : std::int32_t { failure, no_verdict, warning };
 
 constexpr std::array<std::string_view, 3> names_of(Level /*tag*/) {
@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 3> names_of(Level /*tag*/) {
 struct Notice {
   Level level = Level::warning;
   std::string kind;    ///< One word for scripts; docs/gate.md lists them.
-  std::string target;  ///< Empty if it is about no single one.
+  std::string target;  ///< Empty unless the notice is about one target.
   std::optional<Dtype> dtype;
   std::string text;
   std::string replay;  ///< A command that shows it again, if there is one.
@@ -32,7 +32,7 @@ struct Notice {
   bool operator==(const Notice&) const = default;
 };
 
-/// A line or an entry of a `--cases-from` file that is no case of a selected target.
+/// An entry of a `--cases-from` file that could not be mapped to a case of a selected target.
 struct Unmapped {
   std::string place;  ///< `file:line`
   std::string text;
@@ -53,10 +53,10 @@ struct ResultChange {
   double new_ulp = 0;
   bool grew = false;                  ///< On the same cases, and past the margin.
   std::string line;                   ///< The case that used `new_units`.
-  std::vector<std::string> loosened;  ///< Of the budget, each as `slack from 4 to 16`.
+  std::vector<std::string> loosened;  ///< Budget changes, as `slack from 4 to 16`.
 };
 
-/// One case that both timed on the same device.
+/// One case that both runs timed on the same device.
 struct TimingChange {
   std::string target;
   Dtype dtype = Dtype::f32;
@@ -83,8 +83,8 @@ struct FindingChange {
 };
 
 struct Comparison {
-  std::string baseline;  ///< The file.
-  std::string started;   ///< Of its run.
+  std::string baseline;  ///< The path of the baseline's report.
+  std::string started;   ///< When the baseline's run started.
   std::string device_name;
   bool same_device = false;  ///< If not, there are no timings.
   std::vector<ResultChange> results;

@@ -104,7 +104,7 @@ void Result::add(const std::string& line, std::int64_t elements, const Verdict& 
 
 void Result::merge(const Result& other) {
   for (const Skips& some : other.skipped) {
-    // A skip with no case stands for the whole run, and each shard repeats it.
+    // A skip that names no case applies to the whole run, so every shard reports the same skip.
     const bool repeats = some.first_case.empty() && skips_for(some.reason) != nullptr;
     const bool closes = some.reason == ended_first || some.reason == nothing_imported ||
                         some.reason == untried_variant;
@@ -154,7 +154,8 @@ void Result::merge(const Result& other) {
 }
 
 bool Result::add_closing_skips(bool ran_all_imports) {
-  // A declined case is drawn again, and a skip without a case stands for all that remain.
+  // A declined case is replaced by another, and a skip that names no case covers all remaining
+  // cases.
   std::int64_t accounted_for = cases;
   for (const Skips& some : skipped) {
     if (some.first_case.empty()) {

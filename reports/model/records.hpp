@@ -16,10 +16,10 @@
 
 namespace ulpfuzz {
 
-/// Of report.json and the journal.
+/// The format number of report.json and the journal.
 inline constexpr int report_format = 1;
 
-/// A case is large from this many in an operand.
+/// A case is large if an operand has at least this many elements.
 inline constexpr std::int64_t large_elements = std::int64_t{1} << 30;
 
 enum class Cause : std::int32_t {
@@ -98,11 +98,11 @@ struct RunRecord {
   double timeout_seconds = 0;
   double compile_timeout_seconds = 0;
   std::vector<std::string> plugins;
-  CompileFlags compile;  ///< Those of the command line.
+  CompileFlags compile;  ///< The flags from the command line.
   bool unfenced = false;
   std::string config;
   std::map<std::string, std::string> versions;
-  std::optional<Calibration> calibration;  ///< Of a benchmark or a gate.
+  std::optional<Calibration> calibration;  ///< Set by a benchmark or a gate.
   double peak_bytes_per_second = 0;        ///< By the device's data sheet; 0 if it is unknown.
   int jobs = 0;
   /// A digest of each plugin, with the code that was loaded along with it.
@@ -118,7 +118,8 @@ inline constexpr std::string_view declined_case = "declined by the target";
 inline constexpr std::string_view outside_the_domain = "outside the target's domain";
 /// Counts the variants that ran no case, although other variants did.
 inline constexpr std::string_view untried_variant = "variants were not tried";
-/// These two stand for all the remaining cases of a target, which were never made.
+/// A skip for either of these reasons covers all the remaining cases of a target, which were never
+/// generated.
 inline constexpr std::string_view hung_too_often = "it hung three times";
 inline constexpr std::string_view refused_too_often = "it refused every case that was drawn";
 
@@ -127,16 +128,16 @@ struct Skips {
   std::string reason;
   std::int64_t count = 0;
   std::string first_case;
-  std::string detail;  ///< Of the first.
+  std::string detail;  ///< The detail of the first such skip.
 };
 
-/// The cases whose largest operands are within the same power of four, by the one of them that
-/// took the least time for each element.
+/// Groups the cases whose largest operands are within the same power of four. The figures come from
+/// the case that took the least time for each element.
 struct SizeTiming {
   std::int64_t cases = 0;
   std::int64_t elements = 0;
   double target_seconds = 0;
-  std::int64_t bytes = 0;  ///< That it had to read and write.
+  std::int64_t bytes = 0;  ///< The bytes that the case had to read and write.
 };
 
 struct Timings {
@@ -165,13 +166,13 @@ struct ListedCase {
 /// The `units_used` of a `ListedCase` with this verdict.
 double listed_units(const Verdict& verdict);
 
-/// The planned cases that passed, without those of the corpus and the hunt. Two runs with the same
-/// digest passed the same ones.
+/// The planned cases that passed, without those of the corpus and the hunt. If two runs have the
+/// same digest, they passed the same cases.
 struct Suite {
   std::int64_t cases = 0;
   std::string digest;
   Errors errors;           ///< The largest that are finite.
-  std::string worst_case;  ///< It used the most units.
+  std::string worst_case;  ///< The case that used the most units.
   /// Only a gate lists its cases, with those of the corpus, so that the next gate can run and
   /// compare the same ones.
   std::vector<ListedCase> passed;
@@ -195,7 +196,7 @@ struct Result {
   Dtype dtype = Dtype::f32;
   Budget budget;
   Outcome verdict = Outcome::skipped;
-  std::int64_t cases = 0;  ///< That ran. Skipped ones are counted apart.
+  std::int64_t cases = 0;  ///< The cases that ran, without the skipped ones.
   std::int64_t failed_cases = 0;
   std::int64_t unrepeatable_cases = 0;
   std::int64_t unfenced_cases = 0;
@@ -209,28 +210,28 @@ struct Result {
   std::optional<Element> worst_element;
   Timings timings;
   std::vector<Skips> skipped;
-  std::int64_t hunted_cases = 0;  ///< Of `cases`: mutants of those that used the most units.
+  std::int64_t hunted_cases = 0;  ///< How many of `cases` were mutants from the hunt.
   std::optional<Sweep> sweep;
   Profile profile;
   ErrorMap error_map;  ///< Of the largest output that was judged.
   std::string error_map_case;
-  Suite suite;        ///< Of its ordinary cases,
-  Suite large_suite;  ///< and of its large ones.
+  Suite suite;        ///< The ordinary cases.
+  Suite large_suite;  ///< The large cases.
   std::vector<std::string> untried_variants;
-  bool combines_terms = false;      ///< Its op does, so that the budget grows with the length.
+  bool combines_terms = false;      ///< If so, the budget grows with the length.
   std::int64_t required_cases = 0;  ///< With fewer `cases` than this, the result is no pass.
-  /// The reason of each `[[known]]` entry for it, by the failures that the entry matches.
+  /// The reason of each `[[known]]` entry for this result, keyed by the failures that it matches.
   std::map<std::string, std::string> known_entries;
   std::optional<Declared> declared;
 
   /// Null if no case was skipped for that reason.
   [[nodiscard]] const Skips* skips_for(std::string_view reason) const;
 
-  /// Counts one case in.
+  /// Adds one case to the result.
   void add(const std::string& line, std::int64_t elements, const Verdict& outcome,
            std::int64_t bytes = 0);
 
-  /// Counts in another shard's cases, without its closing skips.
+  /// Adds another shard's cases, but not the skips that `add_closing_skips` gave that shard.
   void merge(const Result& other);
 
   /// At the end of a run, adds a skip if the result has too few cases, or lacks some variants.
@@ -250,7 +251,7 @@ struct Finding {
   std::int64_t count = 0;
   std::string replay;
   std::optional<Element> element;
-  std::optional<std::string> known;  ///< The reason given for it, if the configuration expects it.
+  std::optional<std::string> known;  ///< The reason in its `[[known]]` entry, if it has one.
   std::string passing_case;  ///< A neighbour of the shrunk case that passes, if one was found.
   std::string worst_case;    ///< Of those counted, the one that used the most of its budget.
   Errors worst_errors;
@@ -271,7 +272,7 @@ struct Report {
   std::optional<Comparison> comparison;  ///< With a baseline.
 };
 
-/// Null if it has none.
+/// Returns null if the report has no such result.
 const Result* find_result(const Report& report, std::string_view target, Dtype dtype);
 
 /// A result's verdict as tables show it, in the order that they list results in.

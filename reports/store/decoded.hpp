@@ -1,5 +1,5 @@
-// What the records of a report must hold beyond their types, since merging, comparing and
-// rendering rely on it. `decode_json` calls these.
+// Checks the values in a report's records beyond their types. Merging, comparing and rendering rely
+// on these checks, and `decode_json` calls them.
 #pragma once
 
 #include <concepts>

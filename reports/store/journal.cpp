@@ -65,7 +65,7 @@ void fold_line(const Json& json, Report& report) {
   }
 }
 
-/// One that was withdrawn lives on under its cause.
+/// Drops the findings whose count has fallen to 0. Their failures have moved to another finding.
 Report without_withdrawn(Report report) {
   std::erase_if(report.findings, [](const Finding& finding) { return finding.count == 0; });
   return report;
@@ -81,7 +81,8 @@ void Journal::open() {
   }
   file_ = Descriptor();
   replace_file(path_, text);
-  // Or a power cut could bring back the old file, without the findings that go to the new one.
+  // Sync the folder. Otherwise a power cut could bring back the old file, which lacks the findings
+  // that are appended to the new one.
   const std::filesystem::path folder = std::filesystem::absolute(path_).parent_path();
   fsync(Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
   file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));

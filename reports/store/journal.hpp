@@ -1,4 +1,5 @@
-// The record of a run, which its reports are folded from.
+// The journal: the log of a run. Reports are made by folding it, which means keeping the latest
+// line about each record.
 #pragma once
 
 #include <filesystem>
@@ -13,20 +14,23 @@
 
 namespace ulpfuzz {
 
-/// One JSON object a line. Each line holds the whole state of the run, of one result, finding or
-/// other record, and supersedes earlier lines about the same. Lines are appended, and once most are
-/// superseded the file is replaced atomically by the rest.
+/// Each line is one JSON object, which holds the whole state of the run, a result, a finding or
+/// another record. A line supersedes earlier lines about the same record. Lines are appended. Once
+/// most lines are superseded, the file is replaced atomically by the current ones.
 ///
-/// Those are kept in memory too, so a disk that fills up costs no finding: appending never throws.
+/// The current lines are also kept in memory, so a full disk loses no finding. Appending never
+/// throws.
 class Journal {
  public:
-  /// The file is never larger than this many times its current lines, or `least_to_compact`.
+  /// The file grows to at most this many times the size of its current lines, or to
+  /// `least_to_compact` bytes if that is more.
   static constexpr std::int64_t most_growth = 4;
   static constexpr std::int64_t least_to_compact = std::int64_t{1} << 20;
 
   using OnFailure = std::function<void(const std::string& why)>;
 
-  /// Leaves the disk alone until `open`. `on_failure` is told of a write that closes it again.
+  /// Does not touch the disk until `open`. If a write fails, the journal closes its file and calls
+  /// `on_failure`.
   Journal(std::filesystem::path path, OnFailure on_failure)
       : path_(std::move(path)), on_failure_(std::move(on_failure)) {}
 
@@ -43,7 +47,8 @@ class Journal {
   /// Findings are on the disk when this returns.
   void append(const Finding& finding);
 
-  /// A line that is no part of the report. It supersedes the last of that kind and key.
+  /// Appends a line that is not part of the report. It supersedes the last line of that kind and
+  /// key.
   void append_state(const char* kind, const std::string& key, nlohmann::ordered_json state);
 
   [[nodiscard]] Report fold() const;
@@ -54,23 +59,23 @@ class Journal {
     bool is_reported = true;
   };
 
-  /// With an empty key, nothing supersedes it.
+  /// A line with an empty key is never superseded.
   void add(const std::string& key, Line line, bool must_reach_disk = false);
 
   std::filesystem::path path_;
   OnFailure on_failure_;
   Descriptor file_;
-  std::vector<Line> lines_;  ///< Each where the first about its thing was.
+  std::vector<Line> lines_;  ///< In order of each key's first appearance.
   std::map<std::string, std::size_t> places_;
   std::int64_t current_bytes_ = 0;
   std::int64_t file_bytes_ = 0;
 };
 
-/// Folds a file, and shows each line to `also`. Findings that were withdrawn stay, with a count of
-/// 0. A last line that was cut off is left out. Throws UsageError for any other damage.
+/// Folds a journal file into a report, and passes each line to `also`. Withdrawn findings stay,
+/// with a count of 0. A truncated last line is ignored. Throws UsageError for any other damage.
 Report read_journal(const std::filesystem::path& path, const UseJson& also);
 
-/// The same, as a report has it.
+/// Like `read_journal`, but leaves out the withdrawn findings.
 Report fold_journal(const std::filesystem::path& path);
 
 }  // namespace ulpfuzz

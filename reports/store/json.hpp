@@ -57,12 +57,12 @@ Json encode_json(const T& value) {
   }
 }
 
-/// Its message starts with the way to the value, such as `results[3].dtype`.
+/// The message starts with the path to the value, such as `results[3].dtype`.
 class JsonValueError : public UsageError {
  public:
   using UsageError::UsageError;
 
-  /// Throws the error again, as of one level further out. `step` is a key or `[index]`.
+  /// Rethrows the error with `step` put in front of its path. `step` is a key or `[index]`.
   [[noreturn]] static void pass_on(const std::string& step, const UsageError& error) {
     const std::string message = error.what();
     const bool has_way = dynamic_cast<const JsonValueError*>(&error) != nullptr;
@@ -95,9 +95,9 @@ Integer integer_in(const Json& json) {
   return checked(static_cast<std::int64_t>(number));
 }
 
-/// Unknown keys are ignored and missing ones keep their defaults, so that files of other releases
-/// open. A struct may have a `check_decoded` for what its members' types do not say. Throws
-/// UsageError, naming the way to a value of the wrong kind.
+/// Unknown keys are ignored and missing keys keep their defaults, so that files of other releases
+/// open. A struct may have a `check_decoded` function for further checks. Throws UsageError with
+/// the path to a value of the wrong kind.
 template <class T>
 void decode_json(const Json& json, T& value) {
   if constexpr (std::is_floating_point_v<T>) {

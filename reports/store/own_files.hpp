@@ -1,4 +1,4 @@
-// Tells the files of results that ulpfuzz wrote, in any release, from a user's files of those
+// Distinguishes the result files that any release of ulpfuzz wrote from a user's files of the same
 // names.
 #pragma once
 
@@ -13,7 +13,7 @@ inline constexpr std::array result_files = {"junit.xml", "summary.md",  "report.
 /// Whether the file exists, has one of those names, and starts as ulpfuzz starts it.
 bool is_own_file(const std::filesystem::path& path);
 
-/// Throws UsageError if something else than a file of ours has that path.
+/// Throws UsageError if the path exists and is not a file that ulpfuzz wrote.
 void check_replaceable(const std::filesystem::path& path);
 
 }  // namespace ulpfuzz

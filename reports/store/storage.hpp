@@ -1,4 +1,4 @@
-// report.json
+// Reads and writes report.json.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ std::string report_json(const Report& report);
 /// The path itself, or the report.json in it if it is a folder.
 std::filesystem::path report_in(const std::filesystem::path& path);
 
-/// Throws UsageError, naming the place, for a file that is no report of a format known here.
+/// Throws UsageError, with the location, if the file is not a report in a known format.
 Report read_report(const std::filesystem::path& path);
 
 /// Reads what a command has left, given its report.json or its folder. A command that was killed

@@ -10,12 +10,12 @@
 
 namespace ulpfuzz {
 
-/// Of a report or a journal.
+/// The size limit of a report or a journal.
 inline constexpr std::int64_t most_stored_bytes = std::int64_t{1} << 30;
 
 using UseJson = std::function<void(const nlohmann::ordered_json&)>;
 
-/// Parses one such object and gives it to `use`. A UsageError of either names `place`.
+/// Parses one such object and passes it to `use`. Any UsageError gets `place` in its message.
 void read_versioned(std::string_view text, const std::string& place, const UseJson& use);
 
 }  // namespace ulpfuzz

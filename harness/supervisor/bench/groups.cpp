@@ -19,12 +19,14 @@ namespace {
 
 using Targets = std::vector<const TargetInfo*>;
 
-/// Powers of two. On a GPU: bound by latency, near the size of the cache, and far past it.
+/// Returns the exponents of the default sizes, which are powers of two. On a GPU, the first size is
+/// bound by latency, the second is near the size of the cache, and the third is far past it.
 std::vector<int> default_sizes(bool on_cpu) {
   return on_cpu ? std::vector{12, 16} : std::vector{16, 22, 28};
 }
 
-/// Those of --dtype; or else f32 and f16, and the first of each target that takes neither.
+/// Returns the dtypes of --dtype that the targets support. Without --dtype, returns f32 and f16,
+/// and the first dtype of each target that supports neither.
 std::set<Dtype> default_dtypes(const Session& session, const Targets& targets) {
   std::set<Dtype> dtypes;
   for (const TargetInfo* target : targets) {
@@ -51,7 +53,7 @@ std::vector<Case> default_cases(const Session& session, const Signature& signatu
           within_contents(sized_case(signature, dtype, std::int64_t{1} << power), signature));
     }
   }
-  // Targets of one op share their cases, so the first that fixes an attribute sets it.
+  // The targets of one op share their cases. If several targets fix an attribute, the first wins.
   for (Case& test : cases) {
     for (auto target = targets.rbegin(); target != targets.rend(); ++target) {
       Case fixed = test;
@@ -63,7 +65,8 @@ std::vector<Case> default_cases(const Session& session, const Signature& signatu
       }
     }
   }
-  // Along the first axis, a line's elements lie far apart, which takes another kernel.
+  // Add the largest cases along axis 0 too. There the elements of a line lie far apart, so a target
+  // usually needs a different kernel.
   const auto takes_any_axis = [](const TargetInfo* target) {
     return !target->domain.last_axis_only;
   };

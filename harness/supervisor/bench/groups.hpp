@@ -1,4 +1,4 @@
-// What a benchmark is to time: the cases, and the targets that meet on each.
+// Plans a benchmark: which cases to time, and which targets to time on each case.
 #pragma once
 
 #include <vector>
@@ -12,17 +12,17 @@ struct BenchEntry {
   TargetDtype subject;
   Case test;
   bool judge;
-  std::optional<Verdict> skip;  ///< If it cannot run here.
+  std::optional<Verdict> skip;  ///< Set if the target cannot run the case here.
 };
 
-/// Their cases differ at most in the variant.
+/// Entries that are timed side by side. Their cases differ at most in the variant.
 using BenchGroup = std::vector<BenchEntry>;
 
-/// Without the figures that `derive_figures` sets.
+/// Returns the record of a measurement. `derive_figures` fills in the derived figures later.
 Benchmark benchmark_of(const BenchEntry& entry, const Measurement& measurement);
 
-/// `imported` are of selected targets. Throws UsageError for a case, a target or an option that
-/// would have no effect.
+/// The cases in `imported` must belong to selected targets. Throws UsageError if a case, a target
+/// or an option would have no effect.
 std::vector<BenchGroup> plan_groups(const Session& session,
                                     const std::vector<StoredCase>& imported = {});
 

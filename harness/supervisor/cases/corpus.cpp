@@ -62,7 +62,7 @@ Listing listing_of(const fs::path& folder) {
   return listing;
 }
 
-/// Each line names its target, so it does no harm if two share a file.
+/// Two targets may get the same file name. That does no harm, since each line names its target.
 std::string file_name_of(const std::string& target) {
   std::string name = lower_case(target.substr(0, 200));
   for (char& letter : name) {
@@ -72,7 +72,8 @@ std::string file_name_of(const std::string& target) {
   return name + std::string(ending);
 }
 
-/// That of the first line. Where a file's lines end in CR alone, an LF would join them all.
+/// Returns the line ending of the file's first line. New lines must use it too: if a file's lines
+/// end in CR alone, adding an LF would join them all.
 std::string_view line_end_of(std::string_view bytes) {
   const std::size_t end = bytes.find_first_of("\r\n");
   if (end == std::string_view::npos || bytes[end] == '\n') {
@@ -81,7 +82,7 @@ std::string_view line_end_of(std::string_view bytes) {
   return bytes.find("\r\n") == std::string_view::npos ? "\r" : "\r\n";
 }
 
-/// Gives false if the file has the entry already.
+/// Returns false if the file already has the entry.
 bool append_entry(const fs::path& path, const Finding& finding, const Capabilities& capabilities) {
   std::string bytes = exists(path) ? read_file(path, largest_file) : "";
   const auto parse = [&] { return parse_corpus(plain_text(bytes, path), path, capabilities); };
@@ -98,7 +99,8 @@ bool append_entry(const fs::path& path, const Finding& finding, const Capabiliti
   const std::string cause =
       finding.cause == Cause::unknown ? "" : fmt::format(", {}", name_of(finding.cause));
   bytes += fmt::format("{}  # {}{}{}", entry, name_of(finding.symptom), cause, newline);
-  // What could not be read back would stop every later run.
+  // Check that the new file can be read back, since an unreadable corpus would stop every later
+  // run.
   if (parse().cases.size() != file.cases.size() + 1 || std::ssize(bytes) > largest_file) {
     throw UsageError(path.string() +
                      " is full, or mixes line ends; move its lines to another file");
@@ -169,7 +171,7 @@ void Corpus::keep(const std::vector<Finding>& findings) const {
     stored.insert(line_of(one, session_.capabilities()));
   }
   for (const Finding& finding : findings) {
-    // Stored cases run first, so a fault that one of them shows has it as its first case.
+    // Stored cases run first. So if a stored case shows this fault, it is the finding's first case.
     if (stored.contains(finding.target + " " + finding.first_case) ||
         stored.contains(finding.target + " " + finding.shrunk_case)) {
       continue;

@@ -18,21 +18,22 @@ struct StoredCase {
 
 class Corpus {
  public:
-  /// Reads every file, or nothing without a folder. Throws UsageError, naming file and line.
+  /// Reads every file in the folder, if a folder is given. Throws UsageError with the file and
+  /// line.
   Corpus(const Session& session, std::optional<std::filesystem::path> folder);
   explicit Corpus(const Session& session) : Corpus(session, session.options().corpus) {}
 
-  /// In the order of the files' names, and each once.
+  /// The stored cases, in the order of their files' names, without duplicates.
   [[nodiscard]] const std::vector<StoredCase>& cases() const { return cases_; }
 
-  /// Those of ops that no loaded plugin defines. Each has only its target and its place.
+  /// The cases whose op no loaded plugin defines. Only their `target` and `place` are set.
   [[nodiscard]] const std::vector<StoredCase>& unread() const { return unread_; }
 
-  /// A sentence for each part that could not be read: a missing folder, or a file passed over.
+  /// One message for each part that could not be read, such as a missing folder or a skipped file.
   [[nodiscard]] const std::vector<std::string>& gaps() const { return gaps_; }
 
-  /// Appends the shrunk case of each finding that no stored case led to. It changes and removes
-  /// nothing. A file that cannot be written is only warned of, since the verdict stands.
+  /// Appends the shrunk case of each finding that did not come from a stored case. Existing lines
+  /// are never changed. A failed write gives only a warning, since it does not affect the verdict.
   void keep(const std::vector<Finding>& findings) const;
 
  private:

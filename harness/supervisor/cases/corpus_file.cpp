@@ -10,8 +10,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// Another plugin may define an op by a formula. A slip would hardly be in both the target and the
-/// case.
+/// Whether the line's op is unknown here, but may be a formula in a plugin that is not loaded. The
+/// target and the case must name the same op, since a typo is unlikely to be in both.
 bool is_of_another_plugin(std::string_view line, const Capabilities& capabilities) {
   const std::string_view target = next_word(line);
   const std::string op = lower_case(next_word(line));
@@ -70,7 +70,7 @@ CorpusFile parse_corpus(std::string_view text, const std::string& file,
     }
     const std::string place = fmt::format("{}:{}", file, number);
     try {
-      // Files that were joined repeat the format.
+      // The `format` line may appear again if several files were concatenated.
       if (first == "format" || !corpus.has_format) {
         check_format_line(line);
         corpus.has_format = true;

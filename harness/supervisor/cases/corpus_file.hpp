@@ -12,7 +12,7 @@ namespace ulpfuzz {
 struct CorpusFile {
   bool has_format = false;
   std::vector<StoredCase> cases;
-  std::vector<StoredCase> unread;  ///< Of ops that are not loaded. Each has a target and a place.
+  std::vector<StoredCase> unread;  ///< Cases of ops that are not loaded: only target and place.
 };
 
 /// Throws UsageError unless the line is `format` and a number that this release reads.
@@ -23,7 +23,7 @@ StoredCase parse_stored_case(std::string_view line, const Capabilities& capabili
 
 std::string line_of(const StoredCase& stored, const Capabilities& capabilities);
 
-/// `text` is as `plain_text` gives it, and `file` only names places. Throws UsageError.
+/// `text` must come from `plain_text`. `file` is used only to label lines. Throws UsageError.
 CorpusFile parse_corpus(std::string_view text, const std::string& file,
                         const Capabilities& capabilities);
 

@@ -157,7 +157,7 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
   if (failed(paced.verdict)) {
     paced.failed_pilot.reset();
   } else if (paced.failed_pilot) {
-    // A pilot runs with unbeatable records, so only its worst element's errors are exact.
+    // A pilot runs with `unbeatable_records()`, so only its worst element has exact errors.
     Verdict& verdict = paced.failed_pilot->second;
     verdict.errors = verdict.worst ? verdict.worst->errors : Errors{};
   }

@@ -13,7 +13,8 @@
 namespace ulpfuzz {
 namespace {
 
-/// Of the time that is left; the rest is for filling, warming up and judging.
+/// The share of the remaining time that goes to sampling. The rest is for filling, warming up and
+/// judging.
 constexpr double share_for_samples = 0.5;
 
 /// Runs the groups one after another, within the time of the run.
@@ -63,8 +64,8 @@ class Benchmarker {
     }
   }
 
-  /// Takes those that are done with off the field. After a target that ends the worker, the others
-  /// start again.
+  /// Times the entries in `field` together, and removes those that are finished. If a target kills
+  /// the worker, only that target is removed, and the caller runs the others again.
   void run_field(std::vector<const BenchEntry*>& field) {
     Case test = field.front()->test;
     test.variant.clear();
@@ -122,7 +123,7 @@ class Benchmarker {
   Clock::time_point started_ = Clock::now();
   Clock::time_point deadline_ = no_deadline;
   Calibration calibration_;
-  std::vector<Benchmark> benchmarks_;  ///< Of the group under way.
+  std::vector<Benchmark> benchmarks_;  ///< The results of the current group.
   std::int64_t planned_ = 0;
   std::int64_t done_ = 0;
   std::string doing_;
@@ -138,7 +139,8 @@ int bench_command(const Options& given, Console& console) {
         "bench needs targets, or a case to time all targets of its op on:\n"
         "  ulpfuzz bench softmax --case \"softmax f16 65536x4096\"");
   }
-  // A fenced allocation maps and poisons memory within the call, where it would be timed.
+  // Turn fences off. A fenced allocation maps and poisons memory within the call, and that work
+  // would be timed.
   Options options = given;
   options.unfenced = true;
   Session session(options, console);

@@ -1,4 +1,4 @@
-// The subcommands. Each gives its exit code, or throws UsageError or Unavailable.
+// The subcommands. Each returns its exit code, or throws UsageError or Unavailable.
 #pragma once
 
 #include <functional>
@@ -23,8 +23,8 @@ int doctor_command(const Options& options, Console& console);
 int selftest_command(const Options& options, Console& console);
 int init_command(const Options& options, Console& console);
 
-/// Does `work` and writes the reports. They are marked incomplete if it is interrupted or the
-/// machine fails it, and hold what was found until then.
+/// Runs `work` and writes the reports. If the work is interrupted or throws Unavailable, the
+/// reports hold what was found so far, and are marked incomplete.
 Report record_work(Recorder& recorder, Console& console, const std::function<void()>& work);
 
 /// Prints where the reports are and then the verdict. Returns the exit code.

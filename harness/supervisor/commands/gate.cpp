@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t usual_seed = 1;
 
-/// The command line wins, then the configuration; and a baseline lends what is left open.
-/// A baseline may make the suite larger, but never smaller.
+/// Each limit comes from the command line, or else the configuration, or else the baseline. A
+/// baseline may make the suite larger, but never smaller.
 RunLimits gate_limits(const Session& session, const std::optional<Report>& baseline) {
   const GateSettings& settings = session.config().gate;
   const bool lends = baseline && baseline->run.plan && !baseline->run.plan->seconds;

@@ -39,7 +39,7 @@ std::string op_text(const Signature& signature) {
   return text + (notes.empty() ? "" : fmt::format("  {:48} {}\n", "", fmt::join(notes, "; ")));
 }
 
-/// A line of its own, if there are any.
+/// Returns a line that lists the items, or an empty string if there are none.
 std::string listed(std::string_view what, const std::vector<std::string>& words) {
   return words.empty() ? "" : fmt::format("\n    {}: {}", what, fmt::join(words, " "));
 }

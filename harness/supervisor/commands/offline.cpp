@@ -24,7 +24,7 @@ Comparison compare_files(const Options& options, const std::string& old, const R
 }  // namespace
 
 int merge_command(const Options& options, Console& console) {
-  // Nothing can make a merge again whose shard it has replaced.
+  // Refuse to write over a shard's report, because the merge could then never be repeated.
   if (std::ranges::any_of(options.arguments, [&](const std::string& name) {
         std::error_code error;
         return has_results(name) &&
@@ -82,7 +82,8 @@ int report_command(const Options& options, Console& console) {
     report.comparison = compare_files(options, *options.baseline, report);
   }
   const OutFolder folder(options.out_is_given ? options.out : fs::absolute(path).parent_path());
-  // Beside the report, no report.json is replaced: it may be another's, or have later keys.
+  // When rendering beside the report, leave report.json alone. It may belong to another run, or
+  // have keys from a later release.
   if (std::error_code error; !options.out_is_given || fs::equivalent(path, folder.json(), error)) {
     folder.render(report);
   } else {

@@ -25,8 +25,8 @@ constexpr double timeouts_for_a_replay = 4;
 struct Request {
   std::string target;
   std::string line;
-  std::string id;                      ///< Of the finding that it comes from, if any.
-  std::optional<RunRecord> first_run;  ///< The one that found it, if its report is at hand.
+  std::string id;                      ///< The id of the case's finding, if it has one.
+  std::optional<RunRecord> first_run;  ///< The run that found it, if its report is available.
 };
 
 struct Replay {
@@ -46,7 +46,7 @@ std::vector<Request> requests_from_words(const Options& options) {
            find_run(options.origin, options.out)}};
 }
 
-/// Options that were not given become what the report's run had.
+/// Also takes the plugins, device, configuration and timeouts from the report, unless given.
 std::vector<Request> requests_from_report(const fs::path& path, Options& options) {
   const Report report = read_results(path);
   std::vector<std::string> ids;
@@ -253,7 +253,7 @@ int sanitize(const Options& options, const std::vector<Request>& requests, Conso
   }
   const fs::path sanitizer = find_sanitizer(options);
   {
-    // Bad usage shows, and plugins are compiled, before the sanitizer slows everything down.
+    // Report bad usage and compile the plugins now, before the sanitizer slows everything down.
     const Session session(options, console);
     prepare_all(session, requests);
     if (session.capabilities().device.kind() != "cuda") {

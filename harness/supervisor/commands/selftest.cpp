@@ -17,12 +17,13 @@
 namespace ulpfuzz {
 namespace {
 
-/// A specimen is missed after this many, in each of its dtypes.
+/// A specimen counts as missed if it passes this many ordinary cases in each of its dtypes.
 constexpr std::int64_t most_ordinary_cases = 5000;
 constexpr std::int64_t most_large_cases = 26;
 constexpr std::int64_t default_sound_cases = 30;
 
-/// Tags say only where a fault can show at all. The cases are those of `run`.
+/// A tag says only under which conditions a fault can show. It does not steer the cases, which are
+/// the same as in `run`.
 bool has_tag(const TargetInfo& target, std::string_view tag) {
   return std::ranges::count(split(target.tags, " "), tag) > 0;
 }
@@ -35,7 +36,7 @@ struct Hunt {
   std::string replay;
 };
 
-/// A specimen with no such tag has a fault that is none of the causes.
+/// Reads the tag `cause:NAME`. A specimen without that tag should get the cause `unknown`.
 Cause expected_cause(const TargetInfo& target) {
   for (const std::string_view tag : split(target.tags, " ")) {
     if (tag.starts_with("cause:")) {
@@ -45,7 +46,7 @@ Cause expected_cause(const TargetInfo& target) {
   return Cause::unknown;
 }
 
-/// As `run` does it.
+/// Diagnoses a failure in the same way as `run` does.
 Diagnosis diagnose(Session& session, const TargetDtype& subject, const Failure& failure) {
   ExperimentRunner lab(session, subject, narrow_session_for(session));
   Investigation investigation(lab, failure, [](const Failure&) { return true; });
@@ -126,7 +127,7 @@ class Selftest {
                                seconds, symptom));
   }
 
-  /// Takes the start of a plan, with the dtypes in turn, until a case fails.
+  /// Runs the first cases of the target's plans, taking the dtypes in turn, until a case fails.
   void hunt(Session& session, const std::string& name, Case (Plan::*kind)(std::int64_t) const,
             std::int64_t count, Hunt& hunt, std::size_t most_dtypes = all_dtypes.size()) const {
     const TargetInfo& target = *session.select({name}).front();
@@ -233,14 +234,14 @@ class Selftest {
   Console& console_;
   std::uint64_t seed_;
   std::map<int, Session>
-      rigs_;  ///< 0 is the chosen device, and the others are the cpu by wave width.
+      rigs_;  ///< Key 0 is the chosen device. Other keys are wave widths of the cpu device.
   bool on_gpu_ = false;
   bool large_ = false;
   int found_ = 0;
   int missed_ = 0;
   int untried_ = 0;
   int named_ = 0;
-  int unlisted_ = 0;  ///< Their fault is none of the causes.
+  int unlisted_ = 0;  ///< Specimens whose fault has none of the listed causes.
   int unnamed_ = 0;
   int misnamed_ = 0;
   int false_alarms_ = 0;

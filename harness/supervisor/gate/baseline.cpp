@@ -190,7 +190,9 @@ class BaselineCheck {
     }
   }
 
-  /// It is one of the baseline's cases, so it cannot have used more than all of them did.
+  /// Runs the baseline's worst case again, and compares its error with the baseline's largest
+  /// error, which is an upper bound on what that case used. Returns false if the case gives no
+  /// verdict.
   bool compare_worst_case(ResultChange& change, const Result& old, const TargetDtype& subject) {
     const std::optional<Verdict> verdict = judge(subject, worst_case_of(old));
     if (!verdict) {
@@ -206,7 +208,8 @@ class BaselineCheck {
     return true;
   }
 
-  /// For a baseline that does not list the cases that failed.
+  /// Runs the worst case of each `inaccurate` finding of the baseline again. This is the fallback
+  /// for a baseline that does not list its failing cases.
   void compare_worst_known_cases(ResultChange& change, const Result& old,
                                  const TargetDtype& subject) {
     for (const Finding& finding : baseline_.findings) {

@@ -7,7 +7,8 @@
 
 namespace ulpfuzz {
 
-/// What should have run and did not, and known entries that no longer fire.
+/// Returns notices for what should have run and did not, and for `[[known]]` entries that no longer
+/// match a failure.
 std::vector<Notice> check_requirements(const Session& session, const Recorder& recorder,
                                        const Report& report, const Corpus& corpus,
                                        const std::vector<UnrunCase>& unrun);
@@ -16,8 +17,8 @@ std::vector<Notice> check_requirements(const Session& session, const Recorder& r
 void time_targets(Session& session, Recorder& recorder, const Imported& imported,
                   const std::optional<Report>& baseline);
 
-/// What the baseline judged and this gate did not, unless `[[dropped]]` or the command leaves it
-/// out.
+/// Returns notices for what the baseline judged and this gate did not, unless `[[dropped]]` or the
+/// command line excludes it.
 std::vector<Notice> check_lost_coverage(const Session& session, const Report& baseline,
                                         const Report& report, const std::vector<LostCase>& lost);
 

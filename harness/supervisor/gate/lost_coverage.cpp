@@ -16,7 +16,8 @@ bool is_selected(const Session& session, const Result& old) {
   return session.wants(old.dtype) && (globs.empty() || std::ranges::any_of(globs, names_it));
 }
 
-/// Whether `--plugin` chooses some of the configuration's plugins, and not this result's.
+/// Whether `--plugin` selects only some of the configuration's plugins, and omits the plugin that
+/// this result came from.
 bool is_of_an_omitted_plugin(const Session& session, const Result& old) {
   const auto is_its_plugin = [&](const std::filesystem::path& plugin) {
     return old.declared &&

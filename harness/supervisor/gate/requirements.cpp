@@ -52,7 +52,7 @@ class RequirementCheck {
     }
   }
 
-  /// An entry that lists several dtypes is a budget for each.
+  /// If an entry lists several dtypes, each dtype is checked separately.
   void check_budget(const Scope& scope) {
     if (scope.dtypes.size() > 1) {
       for (const Dtype dtype : scope.dtypes) {

@@ -14,10 +14,11 @@ namespace ulpfuzz {
 namespace {
 
 constexpr double sample_seconds = 0.1;
-/// A slowdown counts only if it shows in each of these, by a new worker each time.
+/// A slowdown counts only if it shows in this many measurements, each by a new worker.
 constexpr int most_attempts = 4;
 
-/// A fenced allocation maps and poisons memory within the call, where it would be timed.
+/// Turns fences off. A fenced allocation maps and poisons memory within the call, and that work
+/// would be timed.
 WorkerSettings for_timing(const Session& session) {
   WorkerSettings settings = session.client().settings();
   settings.setup.unfenced = true;
@@ -122,10 +123,12 @@ class Timer {
     }
   }
 
-  /// Such a one is still timed, since its finding may be known, but is not judged again.
+  /// A target that has failed is still timed, since its finding may be known. It is not judged
+  /// again.
   bool has_failed(const TargetDtype& subject) { return recorder_.enrol(subject).failed_cases > 0; }
 
-  /// Paced, so that a slow target is not taken for one that hangs.
+  /// Runs the case once, unjudged. Smaller pilots run first (cases/pacing.hpp), so that a slow
+  /// target is not mistaken for one that hangs.
   bool passes_once(const BenchEntry& entry) {
     const TargetDtype& subject = entry.subject;
     const TrialOptions order{

@@ -16,7 +16,7 @@ std::string shown(const std::string& name, const Literal& value) {
   return name + "=" + (value.kind == Kind::tensor ? "a tensor" : value.text);
 }
 
-/// Within `max_size`, so that sums of a few cannot overflow.
+/// Refuses a value past `max_size`, so that a sum of a few such values cannot overflow.
 std::int64_t integer_of(const std::string& name, const Literal& value) {
   if (value.kind != Kind::number) {
     throw UsageError(shown(name, value) + ", where ulpfuzz needs a whole number");

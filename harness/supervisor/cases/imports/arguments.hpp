@@ -1,4 +1,5 @@
-// The arguments of a Paddle call by name. It notes which were read, so that none is overlooked.
+// Looks up the arguments of a Paddle call by name. It tracks which arguments were read, so that a
+// rule cannot overlook one.
 #pragma once
 
 #include <map>
@@ -19,8 +20,8 @@ struct PaddleTensor {
 /// Every member throws UsageError, with the reason why the call has no equivalent.
 class Arguments {
  public:
-  /// `parameters` is as in `Rule`. With `retyped`, tensors that have the dtype of the first get
-  /// that one instead.
+  /// `parameters` has the format of `Rule::parameters`. If `retyped` is set, it replaces the dtype
+  /// of the first tensor, and of every other tensor that has that dtype.
   Arguments(const PaddleCall& call, std::string_view parameters, std::optional<Dtype> retyped);
 
   [[nodiscard]] bool is_benchmark() const { return is_benchmark_; }
@@ -28,7 +29,7 @@ class Arguments {
   [[nodiscard]] bool is_operator() const { return is_operator_; }
   /// Whether the argument is a Python float, such as `1.0` but not `1`.
   [[nodiscard]] bool is_float(const std::string& name) const;
-  /// `none` if it was left out.
+  /// Returns `none` if the argument was omitted.
   [[nodiscard]] Literal::Kind kind_of(const std::string& name) const;
   [[nodiscard]] bool has(const std::string& name) const {
     return kind_of(name) != Literal::Kind::none;
@@ -41,18 +42,18 @@ class Arguments {
   std::int64_t integer(const std::string& name, std::int64_t usual);
   /// One integer, or a list; lists within it are flattened.
   Shape integers(const std::string& name, const Shape& usual);
-  /// In lower case.
+  /// Returns the argument in lower case.
   std::string word(const std::string& name, const std::string& usual);
 
-  /// For an argument that changes no value.
+  /// Marks an argument as read. Use it for an argument that does not affect the result.
   void ignore(const std::string& name) { unread_.erase(name); }
-  /// For a flag that ulpfuzz has no counterpart of.
+  /// Throws if the flag is on. Use it for a flag that ulpfuzz has no equivalent for.
   void require_off(const std::string& name);
   /// Throws if an argument other than None was not read.
   void finish() const;
 
  private:
-  /// Null if it was left out.
+  /// Returns null if the argument was omitted.
   const Literal* take(const std::string& name, Literal::Kind kind, std::string_view what);
 
   std::map<std::string, const Literal*> unread_;

@@ -19,7 +19,8 @@ struct Source {
   std::string text;  ///< Without the blanks between tokens.
 };
 
-/// The elements of a valid JSON list, whose lines the library does not keep.
+/// Splits a valid JSON list into its elements, with their line numbers. The JSON library does not
+/// keep line numbers.
 std::vector<Source> sources_of(std::string_view text, bool is_list) {
   std::vector<Source> sources;
   std::int64_t line = 1;
@@ -50,7 +51,7 @@ std::vector<Source> sources_of(std::string_view text, bool is_list) {
   return sources;
 }
 
-/// Values are strings of Python, but those written as plain JSON are read too.
+/// A value is usually a string that holds Python source, but plain JSON is accepted too.
 std::string python_of(const Json& parameter, const std::string& key) {
   const auto value = parameter.find(key);
   if (value == parameter.end()) {

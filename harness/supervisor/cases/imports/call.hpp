@@ -11,9 +11,9 @@ struct Literal {
   enum class Kind { none, flag, number, word, list, tensor, other };
 
   Kind kind = Kind::none;
-  std::string text = {};            ///< As written; of a tensor, its dtype.
-  std::vector<Literal> items = {};  ///< Of a list; of a tensor, its extents.
-  std::string keyword = {};         ///< Of an argument that is not positional.
+  std::string text = {};            ///< The source text. For a tensor, its dtype.
+  std::vector<Literal> items = {};  ///< A list's items, or a tensor's extents.
+  std::string keyword = {};         ///< Empty for a positional argument.
 };
 
 struct PaddleCall {

@@ -1,4 +1,5 @@
-// The text of a `--cases-from` file, taken apart. Nothing here knows of ops, targets or files.
+// Splits the text of a `--cases-from` file into entries. It does not look up ops or targets, and
+// does not open files.
 #pragma once
 
 #include <optional>
@@ -10,17 +11,17 @@ namespace ulpfuzz {
 /// A case line, a call, or a call that could not be read.
 struct Entry {
   std::string place;        ///< `file:line`
-  std::string text;         ///< Of a case line, without its target and comment.
-  std::string target = {};  ///< That a line of a corpus names.
+  std::string text;         ///< A case line, without its target and comment.
+  std::string target = {};  ///< Set if the line comes from a corpus.
   std::optional<PaddleCall> call = {};
   std::string flaw = {};  ///< Why a call could not be read.
 };
 
-/// Any of the formats, as `plain_text` gives it. `file` only names places. Throws UsageError, with
-/// the place.
+/// Parses any of the formats. `text` must come from `plain_text`, and `file` is used only to label
+/// lines. Throws UsageError with the file and line.
 std::vector<Entry> parse_entries(std::string_view text, const std::string& file);
 
-/// The JSON of PaddlePaddle/benchmark, in the same way.
+/// Like `parse_entries`, but only for the JSON of PaddlePaddle/benchmark.
 std::vector<Entry> parse_benchmark(std::string_view text, const std::string& file);
 
 }  // namespace ulpfuzz

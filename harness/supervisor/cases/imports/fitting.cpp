@@ -40,7 +40,7 @@ Case in_own_form(Case test, const TargetInfo& target, const Signature& signature
   Shape& shape = test.inputs.front().shape;
   const auto first = shape.begin() + test.axes.front();
   const auto end = shape.begin() + test.axes.back() + 1;
-  // Axes of extent 1 between the reduced ones part nothing.
+  // The reduced axes can be merged if every other axis between them has extent 1.
   const std::int64_t length = element_count({first, end});
   if (length == line_length(test, test.inputs.front())) {
     *first = length;

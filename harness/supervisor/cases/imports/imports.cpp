@@ -21,10 +21,11 @@ constexpr std::size_t longest_shown = 500;
 /// One case that an entry stands for.
 struct Reading {
   Case test;
-  bool names_mix;  ///< If not, it may take a target's.
+  bool names_mix;  ///< If false, the case may take a target's mix of dtypes.
 };
 
-/// Each once, unless the case names one. A stored case that names none means the first.
+/// Returns the variants to run: the one that the case names, or else all of them. A corpus line
+/// that names no variant runs only the first.
 std::vector<std::string> variants_for(const Entry& entry, const Case& test,
                                       const TargetInfo& target) {
   if (target.variants.empty()) {
@@ -80,8 +81,9 @@ class Importer {
   Imported take() { return std::move(imported_); }
 
  private:
-  /// A line that has the form of a case may be of a formula that is not loaded. It is taken for a
-  /// slip instead if it names no target, and is within two letters of a selected target's op.
+  /// An unknown op in a case line may be a formula in a plugin that is not loaded. But it is
+  /// treated as a typo if the line names no target, and the op is within two letters of a selected
+  /// target's op.
   [[nodiscard]] std::optional<std::string> op_of_another_plugin(const Entry& entry) const {
     std::string_view rest = entry.text;
     std::string op = lower_case(next_word(rest));
@@ -111,7 +113,8 @@ class Importer {
         readings.push_back(
             {parse_case(line, signatures_), lower_case(line).find("dtype") != std::string::npos});
       } catch (const UsageError&) {
-        // The first is the entry's own op. Of the rest of a family, not all take integers.
+        // The first line is the entry's own op, and must parse. The other ops of its family may
+        // fail, since not all of them take integers.
         if (readings.empty()) {
           throw;
         }
@@ -125,7 +128,8 @@ class Importer {
     return readings;
   }
 
-  /// What is there to be timed is a shape, which --dtype runs in other floating-point dtypes.
+  /// An entry that is meant for timing only supplies a shape, so --dtype replaces its
+  /// floating-point dtype. Any other entry keeps its own dtype.
   [[nodiscard]] std::vector<Dtype> dtypes_for(const Entry& entry, Dtype own) const {
     const bool is_shape =
         session_.options().command == Command::bench || (entry.call && entry.call->is_benchmark);

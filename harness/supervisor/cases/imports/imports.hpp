@@ -8,7 +8,8 @@
 namespace ulpfuzz {
 
 struct Imported {
-  /// Each case once for every selected target of its op that takes its dtype, in the files' order.
+  /// The cases in the files' order. A case appears once for each selected target that supports its
+  /// op and dtype.
   std::vector<StoredCase> cases;
   std::vector<Unmapped> unmapped;
 };

@@ -175,7 +175,7 @@ void attention(Arguments& call, Sketch& sketch) {
   call.ignore("enable_gqa");  // It only allows k and v to have fewer heads than q.
 }
 
-/// Gives whether the channels come last in memory.
+/// Returns whether the channels come last in memory.
 bool lead_with_images(Arguments& call, Sketch& sketch) {
   sketch.lead_with(call.tensor("x"));
   const std::string format = call.word("data_format", "nchw");
@@ -205,7 +205,7 @@ Shape margins_of(Arguments& call, const Shape& shape, const Shape& kernel, const
     if (given.size() == 1 || given.size() == 2) {
       return {given.front(), given.front(), given.back(), given.back()};
     }
-    // Eight are a pair for each axis, of which those of the batch and the channels must be 0.
+    // A list of eight has a pair for each axis. The batch and the channels must have no padding.
     if (given.size() == 8) {
       const auto first = given.begin() + (channels_last ? 2 : 4);
       if (std::ranges::count(given, 0) - std::count(first, first + 4, 0) == 4) {

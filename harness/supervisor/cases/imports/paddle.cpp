@@ -33,7 +33,7 @@ Rule rule_for(std::string_view name, const PaddleCall& call) {
   throw UsageError("ulpfuzz has no op for " + call.function);
 }
 
-/// The backward pass of the same call, with those settings that it has a use for.
+/// Returns the backward pass of the call, with only the settings that the backward op uses.
 Sketch gradient_of(const Sketch& forward, const Signature& signature) {
   Sketch sketch{signature.name, forward.dtype, {forward.shapes.front()}};
   for (const auto& [key, value] : forward.settings) {

@@ -10,9 +10,9 @@
 
 namespace ulpfuzz {
 
-/// The case line of the call's op, or of each op of its family; then those of their gradients.
-/// `retyped` replaces the dtype of its first tensor. Throws UsageError with the reason why there
-/// is no equivalent.
+/// Returns a case line for the call's op, or for each op of its family, followed by lines for their
+/// gradients. `retyped` replaces the dtype of the call's first tensor. Throws UsageError, with the
+/// reason, if ulpfuzz has no equivalent.
 std::vector<std::string> case_lines_of(const PaddleCall& call, std::optional<Dtype> retyped,
                                        const std::vector<Signature>& signatures);
 

@@ -7,7 +7,7 @@ namespace ulpfuzz {
 
 /// The parts of a case line.
 struct Sketch {
-  std::string op;  ///< A rule gets its table's, and may change it.
+  std::string op;  ///< Starts as the op in the rule's table. The rule may change it.
   Dtype dtype = Dtype::f32;
   std::vector<Shape> shapes = {};
   std::map<std::string, std::string> settings = {};
@@ -35,7 +35,8 @@ struct Sketch {
 };
 
 struct Rule {
-  /// Paddle's names, between blanks. A name with its module wins over one without.
+  /// Paddle's function names, separated by spaces. A name that includes its module takes
+  /// precedence.
   std::string_view functions;
   std::string_view ops;  ///< Several for a family of PaddlePaddle/benchmark.
   /// In Paddle's order, up to `name`, each with its aliases: `x|input axis|dim`. A rule asks for an
@@ -49,7 +50,7 @@ std::vector<Rule> tensor_rules();
 /// Norms, losses, matrices and windows.
 std::vector<Rule> layer_rules();
 
-/// From 0. Throws UsageError if the shape has no such axis.
+/// Returns the axis counted from 0. Throws UsageError if the shape has no such axis.
 std::int64_t axis_within(std::int64_t axis, const Shape& shape);
 
 }  // namespace ulpfuzz

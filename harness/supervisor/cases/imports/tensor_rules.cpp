@@ -35,7 +35,7 @@ void softplus(Arguments& call, Sketch& sketch) {
   }
 }
 
-/// `x` is the operand `own`, and `y`, which may be a number, the `other`.
+/// Maps Paddle's `x` to the operand named `own`, and `y` to `other`. `y` may be a plain number.
 void pair_up(Arguments& call, Sketch& sketch, const std::string& own, const std::string& other) {
   unary(call, sketch);
   Shape& y = sketch.shapes.emplace_back();
@@ -73,7 +73,8 @@ void pair_up(Arguments& call, Sketch& sketch, const std::string& own, const std:
 void binary(Arguments& call, Sketch& sketch) { pair_up(call, sketch, "a", "b"); }
 void reflected(Arguments& call, Sketch& sketch) { pair_up(call, sketch, "b", "a"); }
 
-/// Paddle converts the input to `dtype` first. That is a wider output only if it rounds nothing.
+/// Paddle converts the input to `dtype` before it computes. That is equivalent to a wider output
+/// dtype only if the conversion is exact.
 void widen(Arguments& call, Sketch& sketch, Dtype usual) {
   const Dtype out = call.dtype("dtype").value_or(usual);
   if (out != sketch.dtype &&
@@ -84,7 +85,7 @@ void widen(Arguments& call, Sketch& sketch, Dtype usual) {
   sketch.set_dtype("out", out, sketch.dtype);
 }
 
-/// Paddle takes a scalar for one element along an axis.
+/// Paddle treats a scalar as one element along an axis.
 void lead_with_lines(Arguments& call, Sketch& sketch) {
   unary(call, sketch);
   if (sketch.shapes.front().empty()) {
@@ -154,7 +155,7 @@ void scan(Arguments& call, Sketch& sketch) {
 
 void cummax(Arguments& call, Sketch& sketch) {
   along_or_flat(call, sketch);
-  call.ignore("dtype");  // Of the indices, which are the target's to declare.
+  call.ignore("dtype");  // The target declares the dtype of the indices.
 }
 
 void softmax(Arguments& call, Sketch& sketch) {
@@ -226,7 +227,7 @@ std::int64_t axis_within(std::int64_t axis, const Shape& shape) {
 }
 
 std::vector<Rule> tensor_rules() {
-  // Where no op is given, it has the function's name.
+  // A rule with an empty `ops` maps each function to the op of the same name.
   return {
       {"exp expm1 log log1p sqrt rsqrt sin cos tanh erf sigmoid", "", "x|input", unary},
       {"silu", "", "x|input inplace", silu},
