@@ -23,10 +23,8 @@ def test_each_broken_rule_is_found_unless_the_target_declares_it(either):
 
 
 def test_a_refused_workspace_says_how_much_was_asked_for(either):
-    """Whether that is a finding or a skip is the supervisor's to say."""
-    words = f"replay maximum/wants_memory maximum f32 3 {either.plugin('misbehaving')}"
-    output = either.shell(f"{shlex.join(either.command(words))} || true", 0)
-    assert f"tried to allocate {4 << 45} bytes" in output
+    words = f"replay maximum/asks_for_too_much maximum f32 5 {either.plugin('greedy')}"
+    assert f"tried to allocate {5 << 48} bytes" in either(words, 1)
 
 
 @pytest.mark.gpu

@@ -95,7 +95,7 @@ def test_jax_has_x64_only_where_a_case_needs_it(cpu):
         ("short", 1, "unwritten: 1 of 11 elements"),
         ("past", 1, "outside an allocation of 44 bytes were written; the first lies 0 bytes past"),
         ("wrap", 1, "out_of_bounds"),
-        ("memory", 3, "Skipped, does not fit in memory"),
+        ("memory", 1, "more than the device's whole memory"),
     ],
 )
 def test_allocated_outputs_are_poisoned_and_fenced(gpu, framework, kind, code, message):
@@ -112,7 +112,7 @@ def test_allocated_outputs_are_poisoned_and_fenced(gpu, framework, kind, code, m
         ("sqrt/torch sqrt f32 11 variant=kind:host", 1, "out is on cpu, but should be on cuda:0"),
         ("sqrt/torch sqrt f32 11 --unfenced", 0, "The output was unfenced"),
         ("sqrt/cupy sqrt f32 11 --unfenced", 0, "The output was unfenced"),
-        ("sqrt/torch sqrt f32 11 variant=kind:memory --unfenced", 3, "does not fit in memory"),
+        ("sqrt/torch sqrt f32 11 variant=kind:memory --unfenced", 1, "the device's whole memory"),
     ],
 )
 def test_other_devices_and_allocators(gpu, words, code, message):

@@ -35,7 +35,8 @@ def test_work_on_another_stream_is_found_and_values_are_judged_either_way(gpu):
     findings = [one for one in gpu.report()["findings"] if one["symptom"].endswith("_stream")]
     assert {finding["cause"] for finding in findings} == {"race"}
     gpu("replay --report ulpfuzz-out/report.json --out again", 1)
-    assert len(gpu.report("again")["findings"]) == len(gpu.report()["findings"])
+    again = {one["target"] for one in gpu.report("again")["findings"]}
+    assert again == {one["target"] for one in gpu.report()["findings"]}
 
 
 def test_a_declared_default_stream_is_timed_there(gpu):
