@@ -7,12 +7,14 @@ target_link_libraries(ulpfuzz_oracle_objects PUBLIC ulpfuzz_core Boost::headers 
 ulpfuzz_expose_folder(ulpfuzz_oracle_objects)
 ulpfuzz_build_in_units(ulpfuzz_oracle_objects erfc.cpp)
 
-ulpfuzz_glob(sources traced/*.cpp traced/run/*.cpp)
-add_library(ulpfuzz_traced OBJECT ${sources})
-target_link_libraries(ulpfuzz_traced PRIVATE ulpfuzz_core Boost::headers MPFR GMP)
-ulpfuzz_expose_folder(ulpfuzz_traced)
-ulpfuzz_build_in_units(ulpfuzz_traced)
-target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:ulpfuzz_traced>)
+ulpfuzz_glob(sources graph/*.cpp graph/run/*.cpp)
+add_library(ulpfuzz_graph OBJECT ${sources})
+target_link_libraries(ulpfuzz_graph PRIVATE ulpfuzz_core Boost::headers MPFR GMP)
+ulpfuzz_expose_folder(ulpfuzz_graph)
+# Its loops that matter ask for vectors themselves.
+target_compile_options(ulpfuzz_graph PRIVATE -O2)
+ulpfuzz_build_in_units(ulpfuzz_graph)
+target_sources(ulpfuzz_oracle_objects PRIVATE $<TARGET_OBJECTS:ulpfuzz_graph>)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(instructions avx2 avx512f)

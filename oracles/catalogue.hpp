@@ -3,15 +3,19 @@
 
 #include <vector>
 
-#include "core/case/signature.hpp"
+#include "core/case/definition.hpp"
 
 namespace ulpfuzz {
 
 /// Sorted by name.
 std::vector<Signature> op_signatures();
 
-/// Adds the op of a traced formula, unless it is there already. No case may be under way. Throws
-/// UsageError, with the place in the formula's source.
-void define_op(std::string_view text);
+/// Adds the op of a formula's or a reference's text, unless it is there already. No case may be
+/// under way. Throws UsageError, with the place in the op's source.
+void define_op(const Definition& definition);
+
+/// Gives a case the shapes and dtypes that its op works out for itself. Call it before the case is
+/// run or judged. Returns the reason if the op has no value for the case.
+std::optional<std::string> settle_operands(Case& test);
 
 }  // namespace ulpfuzz

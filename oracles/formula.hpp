@@ -38,12 +38,10 @@ struct Expected {
   /// For an index, where several can be right: `exact`, but with each of `got` that is as good.
   /// Valid only while the sink has the tile.
   std::function<Tile<Real>(const Tile<std::uint64_t>& got)> with_ties = {};
-};
 
-template <class Real>
-bool is_unbounded_at(const Expected<Real>& expected, int i) {
-  return !expected.excused.empty() && expected.excused[i] == excused_always;
-}
+  /// For the authority: only `exact` is given, and all else is as the screen had it.
+  bool has_the_screens_scale = false;
+};
 
 /// Takes the tiles that one task makes.
 template <class Real>
@@ -53,6 +51,8 @@ class Sink {
   /// The next tiles lie within `window`, which has at most `max_box_elements`.
   virtual void open(const Box& window) = 0;
   virtual void take(const Box& tile, const Expected<Real>& expected) = 0;
+  /// Whether `take` would find no element wrong. It records nothing.
+  virtual bool clears(const Box& /*tile*/, const Expected<Real>& /*expected*/) { return true; }
 };
 
 /// Runs one task's `work` on a sink for `thread`. Called from many threads.
@@ -66,6 +66,11 @@ class AnyFormula {
 
   /// How many terms it takes to evaluate one element.
   [[nodiscard]] virtual std::int64_t work(const Case& test, std::int64_t index) const = 0;
+
+  /// The same, counting the elements of every step on the way.
+  [[nodiscard]] virtual std::int64_t cost(const Case& test, std::int64_t index) const {
+    return work(test, index);
+  }
 };
 
 template <class Real>

@@ -49,7 +49,7 @@ struct Problem {
   Executor& executor;
   bool flush_inputs = false;  ///< Read subnormal inputs as zero.
   bool may_sample = true;     ///< Leave out elements, if their oracle costs far more than they do.
-  Budget budget = {};         ///< It tells which steps of a traced formula could go either way.
+  Budget budget = {};         ///< It sets the roundings of the steps of a graph.
 };
 
 }  // namespace ulpfuzz

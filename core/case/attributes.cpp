@@ -30,6 +30,20 @@ const Attribute* find_named(const Case& test, std::string_view name) {
   return found == test.attributes.end() ? nullptr : &*found;
 }
 
+Attribute parse_choice(const AttributeSignature& rule, std::string_view text) {
+  const auto is_whole = [](const std::string& word) {
+    return word.find_first_not_of("-0123456789") == std::string::npos;
+  };
+  if (std::ranges::all_of(rule.words, is_whole)) {
+    return {rule.name, {text == "true" ? 1 : (text == "false" ? 0 : parse_integer(text))}};
+  }
+  const auto found = std::ranges::find(rule.words, text);
+  if (found == rule.words.end()) {
+    throw UsageError(unknown_name(rule.name, text, rule.words));
+  }
+  return {rule.name, {found - rule.words.begin()}, 0, *found};
+}
+
 }  // namespace
 
 Attribute default_attribute(const AttributeSignature& rule, const Shape& shape) {
@@ -51,6 +65,8 @@ Attribute default_attribute(const AttributeSignature& rule, const Shape& shape) 
     case AttributeKind::stride:
     case AttributeKind::dilation:
       return {rule.name, {1, 1}};
+    case AttributeKind::choice:
+      return parse_attribute(rule, rule.words.front());
     case AttributeKind::permutation:
       break;
   }
@@ -90,6 +106,8 @@ Attribute parse_attribute(const AttributeSignature& rule, std::string_view text)
         axis += axis < 0 ? std::ssize(numbers) : 0;
       }
       break;
+    case AttributeKind::choice:
+      return parse_choice(rule, text);
     default:
       const std::int64_t least = rule.kind == AttributeKind::padding ? 0 : 1;
       numbers = parse_integer_list(text);
@@ -102,6 +120,9 @@ Attribute parse_attribute(const AttributeSignature& rule, std::string_view text)
 }
 
 std::string spell_attribute(const Attribute& attribute) {
+  if (!attribute.word.empty()) {
+    return attribute.word;
+  }
   return attribute.integers.empty() ? spell_number(attribute.real)
                                     : fmt::format("{}", fmt::join(attribute.integers, ","));
 }

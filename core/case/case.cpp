@@ -100,6 +100,10 @@ std::int64_t line_length(const Case& test, const Operand& operand) {
   return length;
 }
 
+std::int64_t classes_of(const Case& test, const Operand& indices) {
+  return indices.classes > 0 ? indices.classes : line_length(test, test.inputs.front());
+}
+
 std::int64_t largest_operand(const Case& test) {
   std::int64_t size = 0;
   for (const auto* operands : {&test.inputs, &test.outputs}) {

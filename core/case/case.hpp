@@ -20,13 +20,15 @@ struct Operand {
   Dtype dtype = Dtype::f32;
   Shape shape = {};
   Layout layout = {};
-  Values values = {};  ///< Unused for outputs.
+  Values values = {};        ///< Unused for outputs.
+  std::int64_t classes = 0;  ///< Of indices with a bound of their own. See `classes_of`.
 };
 
 struct Attribute {
   std::string name;
   Shape integers = {};  ///< Empty for a real attribute.
   double real = 0;
+  std::string word = {};  ///< Of a choice that is no number. `integers` has its place in the list.
 
   bool operator==(const Attribute&) const = default;
 };
@@ -64,6 +66,9 @@ void validate(const Case& test, const Signature& signature);
 /// The axes of `operand` that its patterns count as a line: the op's, or else the last.
 Shape line_axes(const Case& test, const Operand& operand);
 std::int64_t line_length(const Case& test, const Operand& operand);
+
+/// The indices in an input are below this.
+std::int64_t classes_of(const Case& test, const Operand& indices);
 
 /// The element count of the largest operand.
 std::int64_t largest_operand(const Case& test);

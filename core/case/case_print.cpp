@@ -48,7 +48,7 @@ std::string spell_shapes(const Case& test, const Signature& signature) {
     }
   });
   shapes.resize(count);
-  while (shapes.size() > 1 && shapes.back() == shapes.front() && !signature.from_formula) {
+  while (shapes.size() > 1 && shapes.back() == shapes.front() && !signature.strict_axes) {
     shapes.pop_back();
   }
   return joined(shapes, [](const Shape& shape) { return to_string(shape); });

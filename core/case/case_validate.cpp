@@ -143,7 +143,7 @@ void validate_values(const Case& test, const Operand& input, Content content) {
     }
   }
   if (content == Content::index) {
-    validate_indices(input, line_length(test, test.inputs.front()));
+    validate_indices(input, classes_of(test, input));
   } else {
     require(values.pattern != Pattern::indices, "{} holds no indices; use integers(a,b)",
             input.name);
@@ -195,7 +195,7 @@ void validate_axes(const Case& test, const Signature& signature) {
 
 void validate_dtype(const Case& test, const Operand& operand, Content content) {
   if (content == Content::index) {
-    const bool fits = line_length(test, test.inputs.front()) <= 1LL << 31;
+    const bool fits = classes_of(test, operand) <= 1LL << 31;
     require(operand.dtype == Dtype::i64 || (operand.dtype == Dtype::i32 && fits),
             "{} cannot be {}; use i64, or i32 for up to 2^31 positions", operand.name,
             name_of(operand.dtype));

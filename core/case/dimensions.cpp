@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -50,7 +51,7 @@ std::string name_of_axis(const Signature& signature, char letter, std::int64_t f
   return factor == 1 ? name : fmt::format("{}*{}", factor, name);
 }
 
-void validate_formula_shapes(const Case& test, const Signature& signature) {
+void validate_leading_axes(const Case& test, const Signature& signature) {
   const Shape common = common_shape(test, signature);
   for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
     if (rule.shape == ShapeRule::free && broadcasts(rule) &&
@@ -165,6 +166,15 @@ std::vector<std::string> axis_names(const Signature& signature, const OperandSig
   for (int back = named_rank(rule); back > 0; --back) {
     names.push_back(name_of_axis(signature, rule.dimensions.end()[-back], factor_of(rule, back)));
   }
+  for (const AxisFactor& one : rule.computed) {
+    std::string term = one.letter == '*' ? "..." : name_of_axis(signature, one.letter, 1);
+    term = one.offset == 0 ? term : fmt::format("({}{:+})", term, one.offset);
+    term = one.divisor == 1 ? term : fmt::format("({}//{})", term, one.divisor);
+    term = one.times == 1 ? term : fmt::format("{}*{}", one.times, term);
+    term = one.plus == 0 ? term : fmt::format("({}{:+})", term, one.plus);
+    std::string& name = names.at(one.axis);
+    name = name == "1" ? term : fmt::format("{}*{}", name, term);
+  }
   return names;
 }
 
@@ -181,6 +191,21 @@ std::string letters_of(const Signature& signature) {
     }
   }
   return letters;
+}
+
+bool has_named_axes(const Signature& signature) {
+  return named_rank(leading_rule(signature)) > 0 || !letters_of(signature).empty();
+}
+
+double size_in(const Case& test, const Signature& signature, const StepSize& size) {
+  const std::int64_t line = test.axes.empty() ? 1 : line_length(test, test.inputs.front());
+  double product = size.factor;
+  for (const char letter : size.letters) {
+    product *= static_cast<double>(
+        letter == '*' ? element_count(common_shape(test, signature)) / std::max(line, 1L)
+                      : (test.axes.empty() ? extent_named(test, signature, letter) : line));
+  }
+  return product;
 }
 
 Shape common_shape(const Case& test, const Signature& signature) {
@@ -243,6 +268,13 @@ Shape derived_shape(const Case& test, const Signature& signature, const OperandS
   for (int back = rank_of(rule.factors); back > 0; --back) {
     shape.end()[-back] = checked_product(shape.end()[-back], factor_of(rule, back));
   }
+  const int spare = broadcasts(rule) ? rank_of(shape) - named_rank(rule) - 1 : 0;
+  for (const AxisFactor& one : rule.computed) {
+    const auto length = std::llround(size_in(test, signature, {1, {one.letter}}));
+    const std::int64_t steps = std::max<std::int64_t>(length + one.offset, 0) / one.divisor;
+    std::int64_t& extent = shape.at(spare + one.axis);
+    extent = checked_product(extent, std::max(checked_product(steps, one.times) + one.plus, 1L));
+  }
   return shape;
 }
 
@@ -250,6 +282,9 @@ void derive_shapes(Case& test, const Signature& signature) {
   for_each_operand(test, signature, [&](Operand& operand, const OperandSignature& rule) {
     if (rule.shape != ShapeRule::free) {
       operand.shape = derived_shape(test, signature, rule);
+    }
+    if (rule.classes.factor > 0) {
+      operand.classes = std::llround(size_in(test, signature, rule.classes));
     }
     if (operand.name == test.in_place) {
       test.outputs.front().layout = operand.layout;
@@ -262,11 +297,11 @@ Shape implied_shape(const Case& test, const Signature& signature, const OperandS
   const std::string& known = leading.dimensions;
   const Shape& first = test.inputs.front().shape;
   Shape shape = first;
-  if (!broadcasts(rule) || signature.from_formula) {
+  if (!broadcasts(rule) || signature.strict_axes) {
     shape.resize(std::max(rank_of(first), named_rank(rule)), 1);
     shape.erase(shape.begin(), shape.end() - named_rank(rule));
   }
-  if (broadcasts(rule) && signature.from_formula) {
+  if (broadcasts(rule) && signature.strict_axes) {
     const int spare = std::max(rank_of(first) - named_rank(leading), 0);
     shape.insert(shape.begin(), first.begin(), first.begin() + spare);
   }
@@ -328,13 +363,13 @@ void validate_dimensions(const Case& test, const Signature& signature) {
                           extent, operand.name, checked_product(first, factor)));
         }
         if (extent == 0 && signature.needs_terms &&
-            (signature.from_formula || letter != letters[0])) {
+            (signature.strict_axes || letter != letters[0])) {
           throw UsageError(fmt::format("{} has no value where the dimension {} of {} is 0", test.op,
                                        name(), operand.name));
         }
       });
-  if (signature.from_formula) {
-    validate_formula_shapes(test, signature);
+  if (signature.strict_axes) {
+    validate_leading_axes(test, signature);
   }
   if (signature.combination == Combination::attention && test.inputs.front().shape.back() > 1024) {
     throw UsageError("the head size is the last extent, and can be at most 1024");

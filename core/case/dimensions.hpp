@@ -42,11 +42,18 @@ std::vector<std::string> axis_names(const Signature& signature, const OperandSig
 inline bool corresponds_to_output(const OperandSignature& input, const Signature& signature) {
   return (input.shape == ShapeRule::free || input.shape == ShapeRule::broadcast) &&
          input.dimensions == signature.outputs.front().dimensions &&
-         input.factors == signature.outputs.front().factors;
+         input.factors == signature.outputs.front().factors &&
+         input.computed == signature.outputs.front().computed;
 }
 
 /// The named dimensions of the free operands, each once, in the order in which they appear.
 std::string letters_of(const Signature& signature);
+
+/// Whether it has a named dimension, or an axis of a fixed length.
+bool has_named_axes(const Signature& signature);
+
+/// In floating point, since it may pass any integer.
+double size_in(const Case& test, const Signature& signature, const StepSize& size);
 
 /// The broadcast of the free operands' `*` axes. Throws UsageError if one has the wrong rank.
 Shape common_shape(const Case& test, const Signature& signature);

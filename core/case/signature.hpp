@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/case/value_range.hpp"
+
 namespace ulpfuzz {
 
 /// Where an operand's shape comes from.
@@ -27,9 +29,9 @@ constexpr std::array<std::string_view, 7> names_of(ShapeRule /*tag*/) {
 /// What an operand holds.
 enum class Content : std::int32_t {
   real,
-  positive,     ///< Above 0 in a formula. A built-in op takes any value.
+  positive,     ///< Usually above 0. `OperandSignature::values` says whether always.
   probability,  ///< In [0, 1].
-  index,        ///< A position along the op's axis.
+  index,        ///< A position along the op's axis, or below `OperandSignature::classes`.
   mask,         ///< Bytes, which are true unless they are 0.
 };
 
@@ -76,11 +78,12 @@ enum class AttributeKind : std::int32_t {
   groups,       ///< How many times the grouped dimension goes into its namesake.
   permutation,  ///< By default, the axes in reverse.
   number,       ///< Any finite real number.
+  choice,       ///< One of `AttributeSignature::words`; any whole number if those are all such.
 };
 
-constexpr std::array<std::string_view, 11> names_of(AttributeKind /*tag*/) {
+constexpr std::array<std::string_view, 12> names_of(AttributeKind /*tag*/) {
   return {"epsilon", "scale",    "flag_off", "flag_on",     "kernel", "stride",
-          "padding", "dilation", "groups",   "permutation", "number"};
+          "padding", "dilation", "groups",   "permutation", "number", "choice"};
 }
 
 constexpr bool is_real(AttributeKind kind) {
@@ -93,6 +96,34 @@ struct AttributeSignature {
   AttributeKind kind = AttributeKind::epsilon;
   /// The values to try in place of the kind's own. The first is the default.
   std::vector<double> choices = {};
+  std::vector<std::string> words = {};  ///< The same, for a `choice`.
+};
+
+/// A number times some dimensions, in the letters of `OperandSignature::dimensions`. In an op along
+/// an axis, that axis is `a`. A factor of 0 stands for no size at all.
+struct StepSize {
+  double factor = 0;
+  std::string letters = {};
+};
+
+/// A factor of an axis that is no plain multiple of a dimension, such as the length of a pool's
+/// result: `times * ((dimension + offset) / divisor) + plus`, with the quotient rounded down.
+struct AxisFactor {
+  std::int32_t axis = 0;
+  char letter = '*';
+  std::int64_t offset = 0;
+  std::int64_t divisor = 1;
+  std::int64_t times = 1;
+  std::int64_t plus = 0;
+
+  bool operator==(const AxisFactor&) const = default;
+};
+
+/// The lengths of a dimension that are worth generating.
+struct DimensionRange {
+  char letter = 'a';
+  std::int64_t least = 1;
+  std::int64_t most = 1;
 };
 
 struct OperandSignature {
@@ -109,6 +140,11 @@ struct OperandSignature {
   std::vector<std::int64_t> factors = {};
   /// Of an output: the input that PyTorch's form of the op may return a view of, if any.
   std::string view_of = {};
+  /// Further factors of its axes. The shape is then an estimate, which the worker corrects.
+  std::vector<AxisFactor> computed = {};
+  ValueRange values = {};  ///< Of an input: what generated cases may hold.
+  StepSize classes = {};   ///< Of indices that are not along the op's axis: they are below this.
+  StepSize fan_in = {};    ///< Of weights: the length of the sums that they are factors in.
 };
 
 struct Signature {
@@ -128,13 +164,16 @@ struct Signature {
   bool converts = false;              ///< The output may have any dtype.
   double steps = 0;                   ///< The default of `Budget::steps`.
   std::string typical = "1024x1024";  ///< What follows the dtype in a case from a real model.
-  /// A plugin defined it. Its `*` axes are the same in every operand, and no named one is empty.
-  bool from_formula = false;
+  /// Its `*` axes are the same in every operand, and no named axis is empty.
+  bool strict_axes = false;
+  /// It does more than `combination` says.
+  bool has_other_steps = false;
   std::vector<std::string> dimension_names = {};  ///< Of `a`, `b` and so on, if not the letters.
-  std::string summed = {};  ///< The letter that counts an element's terms, in an op from a formula.
-  /// The axes of a formula's steps, in the letters of `dimensions`. In an op along an axis, that
-  /// one is `a`.
-  std::vector<std::string> step_axes = {};
+  std::string summed = {};  ///< The letter that counts an element's terms, if it has other steps.
+  std::vector<StepSize> step_sizes = {};  ///< Empty if its operands tell what it costs.
+  std::vector<DimensionRange> ranges = {};
+  double depth = 1;            ///< How many times its largest step all its steps cost.
+  std::string remark = {};     ///< What every report should say of how the op is defined.
   bool squares_terms = false;  ///< Its moments include the second, as those of a mean do not.
 };
 

@@ -68,6 +68,13 @@ const Rule& rule_named(const std::vector<Rule>& rules, std::string_view name,
 
 }  // namespace
 
+Signature within_contract(Signature signature, const TargetInfo& target) {
+  for (std::size_t i = 0; i < target.values.size(); ++i) {
+    signature.inputs[i].values.narrow_to(target.values[i]);
+  }
+  return signature;
+}
+
 std::vector<Dtype> dtypes_of(const TargetInfo& target) {
   std::vector<Dtype> dtypes;
   for (const Typing& typing : target.typings) {

@@ -38,7 +38,11 @@ struct TargetInfo {
   bool immutable_outputs = false;             ///< Nobody can write to its own outputs.
   /// By the name of a dtype, why this machine or its libraries cannot run the target in that dtype.
   std::map<std::string, std::string> unavailable;
+  std::vector<ValueRange> values;  ///< What it takes in each input. Empty if it takes anything.
 };
+
+/// The op's signature, with its inputs' values narrowed to those that the target takes.
+Signature within_contract(Signature signature, const TargetInfo& target);
 
 /// Appends the target's optional outputs. Throws UsageError if the op has no such one.
 Case with_optional_outputs(Case test, const TargetInfo& target, const Signature& signature);

@@ -134,6 +134,10 @@ struct Verdict {
   double warm_up_seconds = 0;  ///< Of the total: by how much the first call was the slower.
   Profile profile;
   ErrorMap error_map;
+  /// A bit for each output. A sharp one would have failed if it were all zeros. A blind one would
+  /// not, although its exact value is not zero.
+  std::uint64_t sharp_outputs = 0;
+  std::uint64_t blind_outputs = 0;
   Fact fact = Fact::none;  ///< Of a failure.
 
   static Verdict failure(Symptom symptom, std::string evidence);

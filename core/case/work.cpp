@@ -17,39 +17,24 @@ bool multiplies(const Signature& signature) {
          signature.combination == Combination::attention;
 }
 
-/// The elements of a formula's largest step, leaving fixed axes and multiples aside.
 double largest_step(const Case& test, const Signature& signature) {
-  Shape extents = extents_of(test, signature);
-  std::string letters = letters_of(signature);
-  auto leading = static_cast<double>(element_count(common_shape(test, signature)));
-  if (!test.axes.empty()) {
-    letters = "a";
-    extents.push_back(line_length(test, test.inputs.front()));
-    leading /= std::max(static_cast<double>(extents.back()), 1.0);
-  }
   double most = 0;
-  for (const std::string& axes : signature.step_axes) {
-    double size = 1;
-    for (const char letter : axes) {
-      size *= letter == '*' ? leading
-                            : static_cast<double>(extents.at(extents.size() - letters.size() +
-                                                             letters.find(letter)));
-    }
-    most = std::max(most, size);
+  for (const StepSize& step : signature.step_sizes) {
+    most = std::max(most, size_in(test, signature, step));
   }
   return most;
 }
 
 /// In floating point, since it may pass any integer.
 double terms_of(const Case& test, const Signature& signature) {
-  if (signature.from_formula) {
+  if (!signature.step_sizes.empty()) {
     return largest_step(test, signature);
   }
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
   if (has_window(signature)) {
     const auto [down, across] = window_of(test);
     const Shape& first = test.inputs.front().shape;
-    const Shape& filters = test.inputs.back().shape;
+    const Shape& filters = test.inputs[multiplies(signature) ? 1 : 0].shape;
     const double planes =
         multiplies(signature) ? count({filters[0], filters[1]}) : count({first[1]});
     return count({first[0]}) * planes * count({down.places()}) * count({across.places()}) *
@@ -80,8 +65,8 @@ double unmasked_share(const Case& test) {
 
 /// Whether the first input is read only at some indices, or not at all.
 bool picks_elements(const Signature& signature) {
-  return signature.combination == Combination::none && signature.inputs.size() > 1 &&
-         signature.inputs[1].content == Content::index;
+  return signature.combination == Combination::none && !signature.has_other_steps &&
+         signature.inputs.size() > 1 && signature.inputs[1].content == Content::index;
 }
 
 }  // namespace
@@ -123,8 +108,8 @@ std::int64_t sample_effort(const Case& test) {
 
 std::int64_t judged_effort(const Case& test, const Signature& signature) {
   const std::int64_t effort = effort_of(test, signature);
-  return multiplies(signature) || signature.from_formula ? std::min(effort, sample_effort(test))
-                                                         : effort;
+  return multiplies(signature) || signature.has_other_steps ? std::min(effort, sample_effort(test))
+                                                            : effort;
 }
 
 Case sized_case(const Signature& signature, Dtype dtype, std::int64_t elements) {
@@ -136,15 +121,15 @@ Case sized_case(const Signature& signature, Dtype dtype, std::int64_t elements) 
   while (size(test) > elements) {
     const Shape extents = extents_of(test, signature);
     const auto longest = std::ranges::max_element(extents);
-    if (*longest < 8) {
+    if (longest == extents.end() || *longest < 8) {
       return test;
     }
     // Rows keep their width for as long as there are several.
-    const bool by_rows = letters_of(signature).empty() && extents.front() > 1;
+    const bool by_rows = !has_named_axes(signature) && extents.front() > 1;
     const auto place = static_cast<int>(by_rows ? 0 : longest - extents.begin());
     set_extent(test, signature, place, extents[place] / 2);
   }
-  while (2 * size(test) <= elements) {
+  while (2 * size(test) <= elements && !extents_of(test, signature).empty()) {
     set_extent(test, signature, 0, 2 * extents_of(test, signature).front());
   }
   return test;

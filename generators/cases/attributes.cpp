@@ -49,7 +49,8 @@ void draw_attribute(Draw& draw, Attribute& attribute, AttributeKind kind, bool m
       break;
     case AttributeKind::groups:
     case AttributeKind::number:
-      break;  // The one goes with the shapes, and the other has choices.
+    case AttributeKind::choice:
+      break;  // Groups go with the shapes, and the others have choices.
     case AttributeKind::permutation:
       for (std::int64_t i = std::ssize(numbers) - 1; i > 0 && numbers.size() > 2; --i) {
         std::swap(numbers[i], numbers[draw.between(0, i)]);
@@ -77,7 +78,9 @@ void fix_attributes(Case& test, const TargetInfo& target, const Signature& signa
 void draw_attributes(Draw& draw, Case& test, const TargetInfo& target, const Signature& signature,
                      bool modest) {
   for (std::size_t i = 0; i < test.attributes.size(); ++i) {
-    if (const AttributeSignature& rule = signature.attributes[i]; rule.choices.empty()) {
+    if (const AttributeSignature& rule = signature.attributes[i]; !rule.words.empty()) {
+      test.attributes[i] = parse_attribute(rule, draw.one_of(rule.words));
+    } else if (rule.choices.empty()) {
       draw_attribute(draw, test.attributes[i], rule.kind, modest);
     } else {
       test.attributes[i].real = draw.one_of(rule.choices);

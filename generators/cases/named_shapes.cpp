@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
@@ -53,11 +54,11 @@ class Sketch {
   [[nodiscard]] std::int64_t limit(std::int64_t place) const {
     const bool is_head = signature_.combination == Combination::attention &&
                          letter(place) == signature_.inputs.front().dimensions.back();
-    return is_head ? largest_head : max_size;
+    return is_head ? largest_head : range_of(place).most;
   }
 
   [[nodiscard]] bool may_be_empty(std::int64_t place) const {
-    return !signature_.needs_terms || (place == common_rank_ && !signature_.from_formula) ||
+    return !signature_.needs_terms || (place == common_rank_ && !signature_.strict_axes) ||
            (broadcasts_at(place) && std::ranges::count(base_.axes, place) == 0);
   }
 
@@ -70,9 +71,11 @@ class Sketch {
 
     for (int place = 0; place < rank_of(extents); ++place) {
       const bool is_grouped = place == place_of(0, 1) || place == place_of(1, 0);
-      const std::int64_t least = groups != nullptr && is_grouped ? fixed_groups_ : 0;
+      const std::int64_t least =
+          groups != nullptr && is_grouped ? fixed_groups_ : range_of(place).least;
       if (std::isupper(letter(place)) == 0) {
-        set_extent(test, signature_, place, std::max(extents[place], least));
+        set_extent(test, signature_, place,
+                   std::max(std::min(extents[place], range_of(place).most), least));
       }
     }
     for (int side = 0; side < 2 && has_window(signature_); ++side) {
@@ -94,10 +97,15 @@ class Sketch {
     return broadcasts_at(place) ? '*' : letters_[place - common_rank_];
   }
 
+  [[nodiscard]] DimensionRange range_of(std::int64_t place) const {
+    const auto found = std::ranges::find(signature_.ranges, letter(place), &DimensionRange::letter);
+    return found == signature_.ranges.end() ? DimensionRange{letter(place), 0, max_size} : *found;
+  }
+
   /// Of an axis of an input whose axes all have names; otherwise -1.
   [[nodiscard]] int place_of(std::size_t input, std::size_t axis) const {
     if (input >= signature_.inputs.size() || broadcasts(signature_.inputs[input]) ||
-        axis >= signature_.inputs[input].dimensions.size()) {
+        axis >= signature_.inputs[input].dimensions.size() || signature_.strict_axes) {
       return -1;
     }
     return common_rank_ +
@@ -207,6 +215,9 @@ Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signat
                    bool modest) {
   const Domain& domain = target.domain;
   Sketch sketch(draw, target, signature, dtype, modest);
+  if (sketch.open.empty()) {
+    return sketch.built();
+  }
   const bool tiny = draw.percent(20);
   for (const std::int64_t place : sketch.open) {
     const bool is_batch = sketch.broadcasts_at(place) && signature.axis == AxisRule::none;
@@ -218,7 +229,8 @@ Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signat
     sketch.extents[featured] = std::max(extent, sketch.may_be_empty(featured) ? 0 : one);
   }
   const auto bits = draw.weighted<int>({{25, 12}, {45, 15}, {27, 18}, {3, 22}});
-  keep_within(draw, sketch, featured, static_cast<double>(one << bits));
+  keep_within(draw, sketch, featured,
+              static_cast<double>(one << bits) / std::max(signature.depth / 8, 1.0));
   if (signature.combination == Combination::attention && draw.percent(45)) {
     // As many keys as queries, which is all that some kernels take.
     sketch.extents.back() = sketch.extents[2] = std::min<std::int64_t>(sketch.extents[2], 300);
@@ -226,11 +238,15 @@ Case draw_ordinary(Draw& draw, const TargetInfo& target, const Signature& signat
 
   Case test = sketch.built();
   const bool batched = signature.inputs.size() > 1 && broadcasts(signature.inputs[1]) &&
-                       signature.inputs[1].shape == ShapeRule::free && !signature.from_formula;
+                       signature.inputs[1].shape == ShapeRule::free && !signature.strict_axes;
   if (batched && !domain.same_shapes_only && draw.percent(45)) {
     broadcast_batches(draw, test, signature, domain);
   }
-  const std::int64_t most = domain.max_elements > 0 ? domain.max_elements : one << 26;
+  std::int64_t most = domain.max_elements > 0 ? domain.max_elements : one << 26;
+  if (signature.depth > 1) {  // Judging costs as much again for each step.
+    most =
+        std::min<std::int64_t>(most, std::llround((bits > 18 ? 0x1p25 : 0x1p22) / signature.depth));
+  }
   return scaled_down(std::move(test), signature, target, most);
 }
 
@@ -263,6 +279,9 @@ Case named_case_near(Draw& draw, const TargetInfo& target, const Signature& sign
   }
   Shape unbounded = sketch.open;
   std::erase_if(unbounded, [&](std::int64_t place) { return sketch.limit(place) < max_size; });
+  if (unbounded.empty()) {
+    return sketch.built();
+  }
   const std::int64_t longest = draw.percent(50) ? unbounded.front() : draw.one_of(unbounded);
   const std::int64_t wide = draw.percent(40) ? sketch.open.back() : draw.one_of(sketch.open);
   const std::int64_t usual_width = one << draw.between(5, 12);

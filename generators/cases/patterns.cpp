@@ -115,13 +115,67 @@ void draw_joint_values(Draw& draw, Case& test, const Signature& signature, bool 
     // A variance near eps shows an eps in the wrong place.
     test.inputs[0].values = {Pattern::normal,
                              {0, std::sqrt(eps->real) * draw.one_of({0.25, 1.0, 4.0})}};
-    for (std::size_t i = 1; i < test.inputs.size() && signature.from_formula; ++i) {
+    for (std::size_t i = 1; i < test.inputs.size() && signature.has_other_steps; ++i) {
       if (corresponds_to_output(signature.inputs[i], signature) &&
           signature.inputs[i].content == Content::real) {
         test.inputs[i].values = test.inputs[0].values;  // Such as a residual.
       }
     }
   }
+}
+
+/// As in a real model, where weights keep the size of what they multiply. With other values, most
+/// steps of a deep op saturate or overflow, and hide what comes before them.
+Values model_values(Draw& draw, const Case& test, const Signature& signature, std::size_t input) {
+  const OperandSignature& rule = signature.inputs[input];
+  if (rule.fan_in.factor > 0) {
+    const double bits = std::log2(std::max(size_in(test, signature, rule.fan_in), 1.0));
+    const double size = std::exp2(-std::round(bits / 2));
+    return draw.one_of<Values>({{Pattern::normal, {0, size}}, {Pattern::uniform, {-size, size}}});
+  }
+  if (rule.content != Content::real) {
+    return plain_magnitudes(draw, test.inputs[input].dtype, rule.content);
+  }
+  return draw.weighted<Values>({{12, {Pattern::normal, {0, 1}}},
+                                {5, {Pattern::uniform, {0, 1}}},
+                                {2, {Pattern::normal, {0, 0.125}}},
+                                {1, {Pattern::normal, {0, 4}}}});
+}
+
+bool is_deep(const Signature& signature) {
+  return signature.depth > 1 ||
+         std::ranges::any_of(signature.inputs,
+                             [](const OperandSignature& one) { return one.fan_in.factor > 0; });
+}
+
+/// Returns whether it gave every input the values of a real model, which it does in most cases.
+bool draw_model_values(Draw& draw, Case& test, const Signature& signature, bool sharp) {
+  if (!is_deep(signature) || draw.percent(sharp ? 25 : 35)) {
+    return false;
+  }
+  Operand* last_large = nullptr;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    if (Operand& input = test.inputs[i]; !is_discrete(signature.inputs[i].content)) {
+      input.values = model_values(draw, test, signature, i);
+      last_large = i > 0 && element_count(input.shape) > 1 << 20 ? &input : last_large;
+    }
+  }
+  // A gradient that is summed over millions of rows is sharp only if few of them count.
+  if (last_large != nullptr && draw.percent(50)) {
+    const auto every = static_cast<double>(element_count(last_large->shape) >> 17);
+    last_large->values = {Pattern::sparse, {every, -2, 2, 0}};
+  } else if (draw.percent(15)) {
+    // The same holds for the statistics of a long norm. A bias would fill the gaps.
+    const auto every = static_cast<double>(std::max(element_count(test.inputs[0].shape) >> 6, 4L));
+    test.inputs[0].values = {Pattern::sparse, {every, -2, 2, 0}};
+    for (std::size_t i = 1; i < test.inputs.size(); ++i) {
+      if (const StepSize& terms = signature.inputs[i].fan_in;
+          terms.factor == 1 && terms.letters.empty()) {
+        test.inputs[i].values = {Pattern::constant, {0}};
+      }
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -131,23 +185,26 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
   // With several inputs, one of them would nearly always be extreme, and hide the rest.
   const bool has_many =
       is_joint || (test.inputs.size() > 1 &&
-                   (signature.combination == Combination::moments || signature.from_formula));
+                   (signature.combination == Combination::moments || signature.has_other_steps));
   for (int i = 0; i < std::ssize(test.inputs); ++i) {
     Operand& input = test.inputs[i];
     const Content content = signature.inputs[i].content;
     const bool combines = i == signature.combined_input && !is_joint;
     if (content == Content::index) {
-      input.values = draw_labels(draw, line_length(test, test.inputs.front()), sharp);
+      input.values = draw_labels(draw, classes_of(test, input), sharp);
     } else if (content == Content::mask) {
       input.values = draw_mask(draw, line_length(test, input), sharp);
     } else if (has_many && !combines && draw.percent(test.inputs.size() > 2 ? 65 : 45)) {
-      input.values = plain_magnitudes(draw, input.dtype, content);
+      input.values = is_deep(signature) ? model_values(draw, test, signature, i)
+                                        : plain_magnitudes(draw, input.dtype, content);
     } else {
       input.values = draw_input(draw, test, input, content,
                                 combines ? signature.combination : Combination::none, sharp);
     }
   }
-  draw_joint_values(draw, test, signature, sharp);
+  if (!draw_model_values(draw, test, signature, sharp)) {
+    draw_joint_values(draw, test, signature, sharp);
+  }
   test = within_contents(std::move(test), signature);
 }
 

@@ -107,7 +107,7 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
 
 Case outline_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
                   Edge edge, bool plain) {
-  if (letters_of(signature).empty()) {
+  if (!has_named_axes(signature)) {
     const Geometry geometry = geometry_near(draw, signature, domain_of(target, signature), edge);
     return outline(draw, target, signature, dtype, geometry, plain);
   }
@@ -132,7 +132,7 @@ Case within_indices(Case test, const TargetInfo& target, const Signature& signat
 /// A form is a case without its values.
 Case ordinary_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype) {
   Case test;
-  if (letters_of(signature).empty()) {
+  if (!has_named_axes(signature)) {
     const Geometry geometry = ordinary_geometry(draw, signature, domain_of(target, signature));
     test = outline(draw, target, signature, dtype, geometry, false);
   } else {

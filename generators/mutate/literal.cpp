@@ -61,7 +61,7 @@ std::optional<Case> literal_case(const Case& test) {
 
 bool has_lines(const Signature& signature) {
   const OperandSignature& output = signature.outputs.front();
-  return letters_of(signature).empty() && broadcasts(output) && output.shape != ShapeRule::last &&
+  return !has_named_axes(signature) && broadcasts(output) && output.shape != ShapeRule::last &&
          output.shape != ShapeRule::permuted;
 }
 

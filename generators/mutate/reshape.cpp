@@ -32,7 +32,7 @@ Case refitted(Case test, const Signature& signature) {
       values.arguments.resize(std::max<std::int64_t>(count, 1));
     }
     if (signature.inputs[i].content == Content::index) {
-      const auto last = static_cast<double>(line_length(test, test.inputs.front()) - 1);
+      const auto last = static_cast<double>(classes_of(test, test.inputs[i]) - 1);
       for (double& label : values.arguments) {
         label = std::min(label, last);
       }

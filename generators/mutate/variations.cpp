@@ -122,7 +122,7 @@ int term_place(const Case& test, const Signature& signature) {
         *std::max_element(test.axes.rbegin(), test.axes.rend(),
                           [&](std::int64_t a, std::int64_t b) { return extents[a] < extents[b]; }));
   }
-  if (signature.from_formula) {
+  if (!signature.step_sizes.empty()) {
     const std::size_t letter = letters_of(signature).find(signature.summed);
     return signature.summed.empty()
                ? -1
@@ -332,7 +332,7 @@ Case with_terms(Case test, const Signature& signature, const Domain& domain, std
     set(along, terms);
   }
   // A case without an axis to spare gets one in front.
-  const bool is_bare = rank == (along < 0 ? 0 : 1) && letters_of(signature).empty();
+  const bool is_bare = rank == (along < 0 ? 0 : 1) && !has_named_axes(signature);
   if (is_bare && signature.outputs[0].shape != ShapeRule::permuted && domain.max_rank > rank) {
     for_each_operand(test, signature, [](Operand& operand, const OperandSignature& rule) {
       if (rule.shape == ShapeRule::free) {

@@ -24,10 +24,10 @@ constexpr std::array float_dtypes = {Dtype::f64,  Dtype::f32,    Dtype::f16,
 /// A sample op as a formula would declare it, with `content` in every real input.
 Signature declaring(std::string_view name, Content content) {
   Signature signature = op(name);
-  signature.from_formula = content == Content::positive;
   signature.takes_integers = false;
   for (OperandSignature& input : signature.inputs) {
     input.content = content;
+    input.values = content == Content::positive ? parse_value_range("positive") : ValueRange();
   }
   return signature;
 }

@@ -17,20 +17,19 @@ constexpr double bell_reach = 4.64;
 constexpr double nearly_zero = 0x1p-60;
 
 ValueRange declared_range(const Signature& signature, std::size_t input) {
-  const Content content = signature.inputs[input].content;
-  if (content == Content::probability) {
-    return {0, 1, false};
+  ValueRange range = signature.inputs[input].values;
+  if (signature.inputs[input].content == Content::probability) {
+    range.narrow_to({0, 1, false});
   }
-  if (content == Content::positive && signature.from_formula) {
-    return {std::numeric_limits<double>::denorm_min(), endless, false};
-  }
-  return {};
+  return range;
 }
 
 int least_exponent(const FloatFormat& format) { return format.min_exponent - format.fraction_bits; }
 
 ValueRange range_of_literal(double value) {
-  return std::isnan(value) ? ValueRange{endless, -endless, true} : ValueRange{value, value, false};
+  return std::isnan(value)
+             ? ValueRange{endless, -endless, true, endless}
+             : ValueRange{value, value, false, value == 0 ? endless : std::abs(value)};
 }
 
 /// Of `bits` and `bits(first)`. Values rise with their bits from +0 up to the first NaN.
@@ -43,30 +42,37 @@ ValueRange range_of_bits(const Operand& input) {
   const std::uint64_t last = first + std::max<std::int64_t>(element_count(input.shape), 1) - 1;
   return last >= format.sign_bit() || std::isnan(decode(format, last))
              ? ValueRange{}
-             : ValueRange{decode(format, first), decode(format, last), false};
+             : ValueRange{decode(format, first), decode(format, last), false,
+                          decode(format, first)};
 }
 
 /// Before patches and rounding.
 ValueRange range_of_pattern(const Operand& input) {
   const std::vector<double>& a = input.values.arguments;
-  ValueRange range{endless, -endless, false};
+  ValueRange range{endless, -endless, false, endless};
+  // Any large random input has a few tiny values, so what counts is the size of most of them.
+  const auto spread = [](double low, double high) {
+    return ValueRange{low, high, false,
+                      low == 0 && high == 0 ? endless : std::max(-low, high) / 1024};
+  };
   switch (input.values.pattern) {
     case Pattern::uniform:
+      return spread(a[0], a[1]);
     case Pattern::integers:
-      return {a[0], a[1], false};
+      return {a[0], a[1], false, 1};
     case Pattern::normal:
-      return {a[0] - bell_reach * a[1], a[0] + bell_reach * a[1], false};
+      return spread(a[0] - bell_reach * a[1], a[0] + bell_reach * a[1]);
     case Pattern::wide: {
       const double least = std::ldexp(1, static_cast<int>(a[0]));
       const double most = std::ldexp(2, static_cast<int>(a[1]));
-      return {a[2] > 0 ? least : -most, a[2] < 0 ? -least : most, false};
+      return {a[2] > 0 ? least : -most, a[2] < 0 ? -least : most, false, least};
     }
     case Pattern::sparse:
-      range = {a[1], a[2], false};
+      range = {a[1], a[2], false, 1};
       range.widen_to(range_of_literal(a[3]));
       return range;
     case Pattern::cancelling:
-      return {-2 * a[0], 2 * a[0], false};
+      return {-2 * a[0], 2 * a[0], false, 1};
     case Pattern::constant:
     case Pattern::choice:
     case Pattern::list:
@@ -84,7 +90,8 @@ ValueRange range_of_pattern(const Operand& input) {
 /// Rounding can turn a tiny positive value into 0.
 ValueRange as_stored(const ValueRange& range, Dtype dtype) {
   const FloatFormat format = format_of(dtype);
-  return {round_to(format, range.least), round_to(format, range.most), range.has_nan};
+  return {round_to(format, range.least), round_to(format, range.most), range.has_nan,
+          range.least_size < format.smallest_normal() ? 0 : range.least_size};
 }
 
 ValueRange stored_range(const Operand& input) {
@@ -100,20 +107,31 @@ ValueRange stored_range(const Operand& input) {
   return as_stored(range, input.dtype);
 }
 
-/// Moves one input's values into a range that has no negative numbers.
+/// Moves one input's values into a range.
 class Confinement {
  public:
   Confinement(Operand& input, const ValueRange& range)
       : input_(input),
         values_(input.values),
-        range_(range),
         format_(format_of(input.dtype)),
-        floor_(range.least == 0 ? 0
-                                : std::max(std::ldexp(1, least_exponent(format_)), nearly_zero)) {}
+        range_(range),
+        least_(std::isinf(range.least) ? range.least
+                                       : held(std::max(range.least, -format_.largest), 1)),
+        most_(std::isinf(range.most) ? range.most
+                                     : held(std::min(range.most, format_.largest), -1)),
+        floor_(range.least <= 0
+                   ? std::min(0.0, most_)
+                   : std::max({std::ldexp(1, least_exponent(format_)), nearly_zero, least_})) {}
 
   void apply() {
-    if (!range_.contains(as_stored(range_of_pattern(input_), input_.dtype))) {
-      confine_pattern();
+    if (!holds_pattern()) {
+      range_.least < 0 ? confine_signed_pattern() : confine_pattern();
+    }
+    if (!holds_pattern()) {
+      const double low = std::clamp(-1.0, least_, most_);
+      const double high = std::clamp(1.0, least_, most_);
+      set(Pattern::uniform, {low < high ? nearest(low) : std::max(least_, 2 * std::min(high, 0.0)),
+                             low < high ? high : std::min(most_, 2 * std::max(low, 0.0))});
     }
     for (auto* patches : {&values_.along, &values_.at}) {
       for (Patch& patch : *patches) {
@@ -123,11 +141,45 @@ class Confinement {
   }
 
  private:
+  /// The nearest value of the dtype that is not beyond `end`. `inwards` is the sign of the way in.
+  [[nodiscard]] double held(double end, double inwards) const {
+    const double step = std::max(std::abs(end), format_.smallest_normal()) * format_.epsilon();
+    const double rounded = round_to(format_, end);
+    return (rounded - end) * inwards < 0 ? round_to(format_, end + inwards * step) : rounded;
+  }
+
+  [[nodiscard]] bool holds_pattern() const {
+    return range_.contains(as_stored(range_of_pattern(input_), input_.dtype));
+  }
+
   [[nodiscard]] double nearest(double value) const {
     if (range_.contains(as_stored(range_of_literal(value), input_.dtype))) {
       return value;
     }
-    return value > range_.most ? range_.most : floor_;
+    return value > most_ ? most_ : (value < least_ && least_ < 0 ? least_ : floor_);
+  }
+
+  void confine_signed_pattern() {
+    const std::vector<double> a = values_.arguments;
+    const double smallest =
+        range_.least_size > 0 ? std::max(range_.least_size, format_.smallest_normal()) : 0;
+    const double low = std::max<double>(std::ceil(std::log2(smallest)), least_exponent(format_));
+    const double high = std::min<double>(std::floor(std::log2(std::min(-least_, most_))) - 1,
+                                         format_.max_exponent - 1);
+    const bool is_listed = values_.pattern == Pattern::constant ||
+                           values_.pattern == Pattern::choice || values_.pattern == Pattern::list;
+    if (is_listed) {
+      std::ranges::transform(a, values_.arguments.begin(),
+                             [&](double value) { return nearest(value); });
+    } else if (values_.pattern == Pattern::sparse) {
+      values_.arguments[3] = nearest(a[3]);
+    } else if (values_.pattern == Pattern::bits && low <= high) {
+      set(Pattern::wide, {low, high, 0});
+    } else if (values_.pattern == Pattern::wide && low <= high) {
+      set(Pattern::wide, {std::clamp(a[0], low, high), std::clamp(a[1], low, high), a[2]});
+    } else if (values_.pattern == Pattern::uniform) {
+      set(Pattern::uniform, {std::clamp(a[0], least_, most_), std::clamp(a[1], least_, most_)});
+    }
   }
 
   [[nodiscard]] double nearest_whole(double value) const { return std::ceil(nearest(value)); }
@@ -142,15 +194,15 @@ class Confinement {
     if (high <= 0) {
       high = -std::exchange(low, -high);
     }
-    if (high > range_.most) {
-      low = low / high * range_.most;
-      high = range_.most;
+    if (high > most_) {
+      low = low / high * most_;
+      high = most_;
     }
     set(Pattern::uniform, {std::min(nearest(low), nearest(high)), nearest(high)});
   }
 
   void set_wide(double low, double high) {
-    const double excess = std::max(high + 1 - std::log2(range_.most), 0.0);
+    const double excess = std::max(high + 1 - std::log2(most_), 0.0);
     const double least = least_exponent(format_);
     set(Pattern::wide, {std::max(low - excess, least), std::max(high - excess, least), 1});
   }
@@ -182,18 +234,14 @@ class Confinement {
 
   const Operand& input_;
   Values& values_;
-  ValueRange range_;
   FloatFormat format_;
+  ValueRange range_;
+  double least_;  ///< The range's ends, as the dtype holds them.
+  double most_;
   double floor_;  ///< Replaces NaN and whatever is too small.
 };
 
 }  // namespace
-
-void ValueRange::widen_to(const ValueRange& other) {
-  least = std::min(least, other.least);
-  most = std::max(most, other.most);
-  has_nan = has_nan || other.has_nan;
-}
 
 Contents::Contents(const Signature& signature) {
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
@@ -214,7 +262,7 @@ void Contents::admit(const Case& test) {
 Case within_contents(Case test, const Signature& signature) {
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     const ValueRange range = declared_range(signature, i);
-    if (!range.contains(stored_range(test.inputs[i]))) {
+    if (!is_integer(test.inputs[i].dtype) && !range.contains(stored_range(test.inputs[i]))) {
       Confinement(test.inputs[i], range).apply();
     }
   }
@@ -223,7 +271,7 @@ Case within_contents(Case test, const Signature& signature) {
 
 Range bit_patterns_of(const Signature& signature, int input, Dtype dtype) {
   const ValueRange range = declared_range(signature, input);
-  if (range.has_nan) {
+  if (range.least < 0) {
     return {0, std::int64_t{1} << (8 * bytes_of(dtype))};
   }
   const FloatFormat format = format_of(dtype);

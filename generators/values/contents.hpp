@@ -7,26 +7,12 @@
 // Only the choice of pattern changes. What a pattern means, and so a stored case, never does.
 #pragma once
 
-#include <limits>
 #include <vector>
 
 #include "core/case/case.hpp"
 #include "core/shape/box.hpp"
 
 namespace ulpfuzz {
-
-/// Bounds on an input's stored values. The default admits any value.
-struct ValueRange {
-  double least = -std::numeric_limits<double>::infinity();
-  double most = std::numeric_limits<double>::infinity();
-  bool has_nan = true;
-
-  [[nodiscard]] bool contains(const ValueRange& other) const {
-    return least <= other.least && other.most <= most && (has_nan || !other.has_nan);
-  }
-
-  void widen_to(const ValueRange& other);
-};
 
 /// The values that each input of an op may be given.
 class Contents {

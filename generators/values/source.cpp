@@ -227,7 +227,7 @@ ValueSource::ValueSource(const Case& test, const Operand& input) {
     program_.list_size = std::ssize(values.arguments);
   } else if (values.pattern == Pattern::indices) {
     program_.pattern = Pattern::integers;
-    program_.arguments[1] = static_cast<double>(line_length(test, test.inputs.front()) - 1);
+    program_.arguments[1] = static_cast<double>(classes_of(test, input) - 1);
   } else if (values.pattern == Pattern::bits && !values.arguments.empty()) {
     program_.first_bits = static_cast<std::int64_t>(values.arguments.front());
   } else {

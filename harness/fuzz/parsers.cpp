@@ -19,7 +19,7 @@
 #include "harness/supervisor/cases/imports/paddle.hpp"
 #include "harness/supervisor/cli/origin_token.hpp"
 #include "oracles/catalogue.hpp"
-#include "oracles/traced/graph.hpp"
+#include "oracles/graph/graph.hpp"
 #include "reports/analysis/fitting.hpp"
 #include "reports/analysis/merge.hpp"
 #include "reports/render/html.hpp"

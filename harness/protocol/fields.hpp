@@ -21,6 +21,7 @@ void fields(auto field, AttributeSignature& attribute) {
   field("name", attribute.name);
   field("kind", attribute.kind);
   field("choices", attribute.choices);
+  field("words", attribute.words);
 }
 
 void fields(auto field, Signature& signature) {
@@ -39,10 +40,8 @@ void fields(auto field, Signature& signature) {
   field("converts", signature.converts);
   field("steps", signature.steps);
   field("typical", signature.typical);
-  field("from_formula", signature.from_formula);
   field("dimension_names", signature.dimension_names);
   field("summed", signature.summed);
-  field("step_axes", signature.step_axes);
 }
 
 void fields(auto field, Domain& domain) {
@@ -96,6 +95,8 @@ void fields(auto field, Verdict& verdict) {
   field("first_wrong", verdict.first_wrong);
   field("repeatable", verdict.repeatable);
   field("unfenced", verdict.unfenced);
+  field("sharp_outputs", verdict.sharp_outputs);
+  field("blind_outputs", verdict.blind_outputs);
   field("target_seconds", verdict.target_seconds);
   field("total_seconds", verdict.total_seconds);
   field("warm_up_seconds", verdict.warm_up_seconds);

@@ -14,11 +14,17 @@ inline constexpr std::array<std::string_view, 4> adapter_names = {"cupy", "jax",
 
 enum class PluginKind { bundled, adapter, python, cuda_source, cpp_source, library, unknown };
 
+/// A problem and its solution are one plugin, whose name is their options as a shell has them.
+inline bool names_a_problem(std::string_view plugin) { return plugin.starts_with("--problem "); }
+
 inline bool names_a_file(std::string_view plugin) {
-  return plugin.find_first_of("./") != std::string_view::npos;
+  return !names_a_problem(plugin) && plugin.find_first_of("./") != std::string_view::npos;
 }
 
 inline PluginKind kind_of_plugin(std::string_view plugin) {
+  if (names_a_problem(plugin)) {
+    return PluginKind::python;
+  }
   if (!names_a_file(plugin)) {
     return std::ranges::count(adapter_names, plugin) > 0 ? PluginKind::adapter
                                                          : PluginKind::bundled;

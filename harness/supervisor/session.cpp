@@ -214,8 +214,11 @@ bool Session::wants(Dtype dtype) const {
 }
 
 TargetDtype Session::subject(const TargetInfo& target, Dtype dtype) const {
-  return {&target, &find_signature(capabilities().signatures, target.op), dtype,
-          config_.budget_for(target.name, dtype, target.budget)};
+  const auto [entry, is_new] = signatures_.try_emplace(target.name);
+  if (is_new) {
+    entry->second = within_contract(find_signature(capabilities().signatures, target.op), target);
+  }
+  return {&target, &entry->second, dtype, config_.budget_for(target.name, dtype, target.budget)};
 }
 
 std::optional<Verdict> Session::wrong_device(const TargetInfo& target) const {
@@ -295,7 +298,8 @@ std::string Session::command_for(Words words) const {
   words.insert(words.begin(), options_.words.front());
   if (plugins_ != default_plugins || !config_.plugins.empty()) {
     for (const std::string& plugin : plugins_) {
-      words.insert(words.end(), {"--plugin", plugin});
+      std::ranges::copy(names_a_problem(plugin) ? shell_words(plugin) : Words{"--plugin", plugin},
+                        std::back_inserter(words));
     }
   }
   words.insert(words.end(), {"--device", capabilities().device.kind()});

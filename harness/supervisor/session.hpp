@@ -95,6 +95,7 @@ class Session {
   std::string why_not_cuda_;
   std::map<std::string, CompiledPlugin> compiled_;
   std::unique_ptr<WorkerClient> client_;
+  mutable std::map<std::string, Signature> signatures_;  ///< By target, within its contract.
 };
 
 }  // namespace ulpfuzz

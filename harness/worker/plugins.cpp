@@ -217,6 +217,27 @@ void check_fits_in_a_corpus(const std::string& name) {
   }
 }
 
+/// Reads words such as `ordinary` for every input, and `x=-1..1` for one.
+std::vector<ValueRange> read_values(const ulpfuzz_target& target, const Signature& signature) {
+  std::vector<std::string> inputs(signature.inputs.size());
+  std::ranges::transform(signature.inputs, inputs.begin(), &OperandSignature::name);
+  std::vector<ValueRange> ranges;
+  for (const std::string& word : words_of(target.values)) {
+    const std::vector<std::string_view> parts = split(word, "=");
+    if (parts.size() > 1 && std::ranges::count(inputs, parts.front()) == 0) {
+      throw UsageError("values: " + unknown_name("input", parts.front(), inputs));
+    }
+    ranges.resize(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!is_discrete(signature.inputs[i].content) &&
+          (parts.size() == 1 || inputs[i] == parts.front())) {
+        ranges[i] = parse_value_range(parts.back());
+      }
+    }
+  }
+  return ranges;
+}
+
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -242,6 +263,7 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     info.lasting_outputs = (target.flags & ULPFUZZ_LASTING_OUTPUTS) != 0;
     info.immutable_outputs = (target.flags & ULPFUZZ_IMMUTABLE_OUTPUTS) != 0;
     info.overwrites = read_overwrites(target, signature);
+    info.values = read_values(target, signature);
     if (info.max_shapes < 0) {
       throw UsageError("its max_shapes is negative; 0 sets no limit");
     }
@@ -291,7 +313,7 @@ int define_ops_of(const ulpfuzz_plugin& plugin) {
   }
   const int count = plugin.size < sizeof plugin ? 0 : plugin.op_count;
   for (int i = 0; i < count; ++i) {
-    define_op(plugin.ops == nullptr || plugin.ops[i] == nullptr ? "" : plugin.ops[i]);
+    define_op({plugin.ops == nullptr || plugin.ops[i] == nullptr ? "" : plugin.ops[i]});
   }
   return count;
 }

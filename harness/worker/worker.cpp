@@ -20,6 +20,7 @@
 #include "harness/worker/thread_pool.hpp"
 #include "harness/worker/trial/trial.hpp"
 #include "oracles/catalogue.hpp"
+#include "reports/model/records.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -59,11 +60,6 @@ void prepare_process() {
   setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
-std::vector<Signature> define_ops(const std::vector<std::string>& texts) {
-  std::ranges::for_each(texts, define_op);
-  return op_signatures();
-}
-
 class Worker {
  public:
   Worker(const Setup& setup, const PythonLoader& load_python, WorkerStatus& worker_status)
@@ -79,7 +75,7 @@ class Worker {
     heap_for_frameworks = new Heap(*device_);
     device_for_frameworks = device_.get();
     const auto open_python = [&](const std::string& name) -> const ulpfuzz_plugin& {
-      return load_python({name, device.id, !setup.unfenced, define_ops});
+      return load_python({name, device.id, !setup.unfenced});
     };
     take_loaded_files();  // Discard the worker's and the driver's own libraries.
     plugins_ = load_plugins(setup, device.kind(), open_python, worker_status);
@@ -175,9 +171,11 @@ class Worker {
   Reply answer(const TrialOptions& order, const std::string& line) {
     return guarded([&] {
       const LoadedTarget& target = target_named(order.target);
-      const Case test =
-          with_optional_outputs(parse_case(line, capabilities_.signatures), target.info,
-                                find_signature(capabilities_.signatures, target.info.op));
+      Case test = with_optional_outputs(parse_case(line, capabilities_.signatures), target.info,
+                                        find_signature(capabilities_.signatures, target.info.op));
+      if (const std::optional<std::string> refusal = settle_operands(test)) {
+        return Reply{Verdict::skip(std::string(outside_the_domain), *refusal)};
+      }
       Reply reply = run_trial(context(), target, test, order);
       reply.short_of_memory = is_short_of_memory(reply, test, target.info);
       return reply;
@@ -209,9 +207,11 @@ class Worker {
       for (const BenchTarget& bench_target : bench_request.bench_targets) {
         targets.push_back(&target_named(bench_target.target));
       }
-      return run_bench_request(context(), targets,
-                               parse_case(bench_request.line, capabilities_.signatures),
-                               bench_request);
+      Case test = parse_case(bench_request.line, capabilities_.signatures);
+      if (const std::optional<std::string> refusal = settle_operands(test)) {
+        return {Verdict::skip(std::string(outside_the_domain), *refusal)};
+      }
+      return run_bench_request(context(), targets, test, bench_request);
     });
   }
 
@@ -270,6 +270,11 @@ class Worker {
 }
 
 }  // namespace
+
+std::vector<Signature> define_ops(const std::vector<Definition>& definitions) {
+  std::ranges::for_each(definitions, define_op);
+  return op_signatures();
+}
 
 void* allocate_for_framework(std::int64_t bytes) {
   try {

@@ -20,7 +20,7 @@
 
 #include <ulpfuzz/abi.h>
 
-#include "core/case/signature.hpp"
+#include "core/case/definition.hpp"
 
 namespace ulpfuzz {
 
@@ -28,14 +28,15 @@ struct PythonRequest {
   std::string plugin;  ///< A .py file, or the name of an adapter.
   std::string device;  ///< `cpu` or `cuda:N`
   bool fenced;         ///< Whether frameworks are to allocate through `allocate_for_framework`.
-  /// Defines ops from the texts of their formulas, and returns all the ops. Throws UsageError.
-  std::vector<Signature> (*define_ops)(const std::vector<std::string>& texts);
 };
 
 /// Returns a plugin that lasts until the process ends. Throws UsageError.
 using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
 
 #pragma GCC visibility push(default)
+
+/// Enters ops in the catalogue, and returns all its ops. Throws UsageError.
+std::vector<Signature> define_ops(const std::vector<Definition>& definitions);
 
 /// Serves the supervisor on the descriptors in channel.hpp until it hangs up, and then ends the
 /// process without running destructors: a plugin's or a dead device's may hang.

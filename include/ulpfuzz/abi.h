@@ -232,6 +232,9 @@ typedef struct ulpfuzz_target {
   const char* fixed;
   /* The names of the inputs that it may destroy or deliver as outputs, as words. May be null. */
   const char* overwrites;
+  /* The values that it takes, as words: `finite`, `ordinary`, `positive` or `LEAST..MOST` for every
+   * input, or one of those after `NAME=` for that input. May be null. */
+  const char* values;
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

@@ -176,6 +176,8 @@ struct Declaration {
   bool lasting_outputs = false;
   /// With `release_outputs`: nobody can write to an output, so one may be a view of any input.
   bool immutable_outputs = false;
+  /// The values that it takes: `"ordinary"`, or `"x=-1e4..1e4 v=positive"`.
+  std::string values = {};
 };
 
 /// Define these at namespace scope.
@@ -226,7 +228,8 @@ class Target {
                .tags = declaration_.tags.c_str(),
                .optional_outputs = optional_outputs_.c_str(),
                .fixed = declaration_.fixed.c_str(),
-               .overwrites = overwrites_.c_str()};
+               .overwrites = overwrites_.c_str(),
+               .values = declaration_.values.c_str()};
     detail::registry().targets.push_back(&target_);
   }
 

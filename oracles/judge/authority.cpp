@@ -38,6 +38,11 @@ Assessment ruling_on(const Rule& rule, double got, const Truth<Extended>& truth,
 Assessment ruling_on(const Rule& rule, const Suspect& suspect, const Expected<Multi>& answer) {
   const double got = decode(rule.output(), suspect.bits);
   Truth<Extended> truth = truth_of(answer, rule.compute());
+  if (answer.has_the_screens_scale) {
+    truth.scale = suspect.truth.scale;
+    truth.narrow_scale = suspect.truth.narrow_scale;
+    truth.terms = suspect.truth.terms;
+  }
   if (suspect.excused && is_excused_at(answer, 0, rule.budget())) {
     truth = with_usable_scale(truth, answer, 0, rule.compute());
     if (is_permitted(rule, got, truth, answer, 0)) {
@@ -71,7 +76,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
       }
       const double got = decode(rule.output(), suspect.bits);
       ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
-      if (oracle.any_formula().work(problem.test, suspect.index) <= most_authority_terms) {
+      if (oracle.any_formula().cost(problem.test, suspect.index) <= most_authority_terms) {
         asked[suspect.index] = &suspect;
       }
     }
@@ -84,11 +89,11 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
         oracle.formula<Multi>().evaluate_some(problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
       const Suspect& suspect = *asked[indices[i]];
-      if (is_unbounded_at(answers[i], 0) && !suspect.excused) {
-        continue;  // Just past the edge of where a bound holds, so the screen's ruling stands.
+      const Assessment assessment = ruling_on(rule, suspect, answers[i]);
+      // Only the screen knows what an excused element of a graph may be, so its finding stands.
+      if (!assessment.right || !suspect.excused || !answers[i].has_the_screens_scale) {
+        rulings_[{output, indices[i]}] = {assessment, answers[i].exact[0], Tier::multiprecision};
       }
-      rulings_[{output, indices[i]}] = {ruling_on(rule, suspect, answers[i]), answers[i].exact[0],
-                                        Tier::multiprecision};
     }
   }
 }

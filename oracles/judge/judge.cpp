@@ -117,6 +117,8 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
   }
 
   verdict.counts = tally.counts;
+  verdict.sharp_outputs = tally.sharp_outputs;
+  verdict.blind_outputs = tally.blind_outputs & ~tally.sharp_outputs;
   if (standard.profile) {
     add_profile(verdict, op, problem, tally);
   }

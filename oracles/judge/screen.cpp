@@ -99,6 +99,7 @@ class Screen final : public ScreenBase<Real> {
     if (this->output_ == 0) {
       for_each_surveyed(box, this->elements_, [&](int i) { survey(box, i, got[i], expected); });
     }
+    note_sharpness(expected);
     Sieve sieve(rule(), got, expected);
     std::array<std::int64_t, longest_stretch> retained;
     for (int at = 0, count = 0; at < size; at += count) {
@@ -121,8 +122,49 @@ class Screen final : public ScreenBase<Real> {
     }
   }
 
+  bool clears(const Box& box, const Expected<Real>& expected) override {
+    const Tile<double> got = this->window_.values(box);
+    const Errors any_within_budget{infinity, infinity, infinity, 1, infinity};
+    Sieve sieve(rule(), got, expected);
+    Tile<std::int64_t> retained(got.size());
+    if (sieve.sift(0, got.size(), any_within_budget, retained.data()).retained == 0) {
+      return true;
+    }
+    for (int i = 0; i < got.size(); ++i) {
+      if (retained[i] == 0) {
+        continue;
+      }
+      const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
+      const bool is_excused = is_excused_at(expected, i, rule().budget()) &&
+                              is_permitted(rule(), got[i], truth, expected, i);
+      if (!is_excused && !rule().assess(got[i], truth, Reading::harsh).right) {
+        return false;
+      }
+    }
+    return true;
+  }
+
  private:
   static constexpr int longest_stretch = 512;
+
+  /// Looks for an element at which 0 would be wrong. The first one mostly is.
+  void note_sharpness(const Expected<Real>& expected) {
+    Tally& tally = this->tally_;
+    const std::uint64_t bit = 1ULL << (this->output_ % 64);
+    for (int i = 0; i < expected.exact.size() && (tally.sharp_outputs & bit) == 0; ++i) {
+      if (magnitude(expected.exact[i]) < rule().output().smallest_normal()) {
+        continue;
+      }
+      const Truth<Real> truth = truth_at<Real>(expected, i, rule().compute());
+      const bool takes_zero = (is_excused_at(expected, i, rule().budget()) &&
+                               is_permitted(rule(), 0, truth, expected, i)) ||
+                              rule().assess(0, truth, Reading::literal).right;
+      // A NaN that must be passed on says nothing of the sizes of the other elements.
+      if (is_finite(truth.exact)) {
+        (takes_zero ? tally.blind_outputs : tally.sharp_outputs) |= bit;
+      }
+    }
+  }
 
   /// Records rise only between stretches, and fastest at the start, so the first ones are short.
   int stretch_ = 16;

@@ -78,6 +78,8 @@ void Tally::add_marginal(const Suspect& suspect) {
 
 void Tally::merge(const Tally& other) {
   counts += other.counts;
+  sharp_outputs |= other.sharp_outputs;
+  blind_outputs |= other.blind_outputs;
   largest_exact = std::max(largest_exact, other.largest_exact);
   merge_records(records, other.records);
   merge_records(doubtful_records, other.doubtful_records);

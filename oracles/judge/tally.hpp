@@ -35,6 +35,8 @@ struct Records {
 struct Tally {
   Counts counts;
   double largest_exact = 0;
+  std::uint64_t sharp_outputs = 0;  ///< A bit for each output with an element that cannot be 0,
+  std::uint64_t blind_outputs = 0;  ///< and for each with an element that is not 0 but may be.
   Records records;
   Records doubtful_records;      ///< Of elements whose binade, and so ULP, the screen is unsure of.
   std::optional<Suspect> first;  ///< Shown when no element has an error.

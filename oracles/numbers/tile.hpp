@@ -43,7 +43,7 @@ class Tile {
   Tile& operator=(const Tile&) = delete;
 
   ~Tile() {
-    if (memory_.empty()) {
+    if (memory_.empty() || memory_.size() * sizeof(T) > most_spare_bytes) {
       return;
     }
     if (std::vector<Memory>& kept = spares(); kept.size() < most_spares) {
@@ -64,6 +64,8 @@ class Tile {
   using Memory = std::vector<T, boost::alignment::aligned_allocator<T, 64>>;
 
   static constexpr std::size_t most_spares = 64;
+  /// Larger tiles are freed, so that the spares of a thread take 32 MiB at most.
+  static constexpr std::size_t most_spare_bytes = 1 << 19;
 
   static std::vector<Memory>& spares() {
     thread_local std::vector<Memory> kept;

@@ -20,7 +20,7 @@ namespace ulpfuzz {
 inline std::vector<std::string> all_output_names() {
   std::vector<std::string> names;
   for (const Signature& signature : op_signatures()) {
-    if (signature.from_formula) {
+    if (signature.has_other_steps) {
       continue;
     }
     names.push_back(signature.name);

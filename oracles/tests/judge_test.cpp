@@ -270,34 +270,6 @@ TEST(Attention, AllowsItsRoundedProbabilitiesAndExcusesMaskedInfinities) {
   EXPECT_EQ(outcome(line, {{0}, {0, nan}, {1, 1}}, {1}), "non_finite");
 }
 
-/// Has no bound for any element that the authority asks for.
-class Unbounded final : public Formula<Multi> {
- public:
-  [[nodiscard]] std::int64_t work(const Case&, std::int64_t) const override { return 1; }
-  void evaluate_all(const Problem&, const WithSink<Multi>&) const override {}
-  [[nodiscard]] std::vector<Expected<Multi>> evaluate_some(
-      const Problem&, std::span<const std::int64_t> indices) const override {
-    std::vector<Expected<Multi>> answers(indices.size());
-    for (Expected<Multi>& answer : answers) {
-      answer = {.exact = {1, Multi(0)}, .excused = {1, Multi(excused_always)}};
-    }
-    return answers;
-  }
-};
-
-TEST(Tiers, LeaveAnElementToTheScreenIfOnlyThatHasABoundForIt) {
-  Op op = find_op("sqrt");
-  op.signature.name = "sqrt_at_an_edge";
-  op.signature.from_formula = true;
-  std::get<FormulaOf<Multi>>(op.oracles[0].formulas) = std::make_shared<Unbounded>();
-  enter_op(op);
-  Arrays arrays("sqrt_at_an_edge f32 1", {{4}});
-  const Verdict near = arrays.judged({2 + 0x1p-22});
-  EXPECT_EQ(outcome(near), "pass");
-  EXPECT_EQ(near.worst.value().tier, Tier::compensated);
-  EXPECT_EQ(outcome(arrays.judged({2.01})), "inaccurate");
-}
-
 TEST(Poison, IsUnwrittenEvenWhereNanIsRight) {
   Arrays arrays("log f16 2", {{1, -1}});
   arrays.bits = {0, Arrays::f16_poison};

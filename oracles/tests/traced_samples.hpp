@@ -17,7 +17,7 @@ inline void define_traced(const std::string& name, void (*trace)()) {
   const formula::Op op(name, "", trace);
   const std::string text = detail::registry().ops.back();
   detail::registry().ops.pop_back();
-  define_op(text);
+  define_op({text});
 }
 
 struct TracedSample {

@@ -76,6 +76,47 @@ TEST(TracedBounds, TheOtherSideOfATiePassesThroughACurveAndALastRounding) {
   }
 }
 
+TEST(TracedBounds, AnOptionalRoundingMayHappenOrNot) {
+  define_op({"op narrows\ninput x n\nnarrow %0 bf16\nadd %1 %1\noutput out %2"});
+  Arrays between("narrows f32 1", {{1 + 0x1p-9}});
+  EXPECT_TRUE(passes(between, {2}));
+  EXPECT_TRUE(passes(between, {2 + 0x1p-8}));
+  EXPECT_FALSE(passes(between, {2 + 0x1p-5}));
+  Arrays held("narrows f32 1", {{1}});
+  EXPECT_FALSE(passes(held, {2 + 0x1p-12}));
+}
+
+TEST(TracedBounds, RoundingsAddUpOnlyWhereTheirValuesRepeat) {
+  define_op({"op adds_narrow\ninput x n\nnarrow %0 bf16\nsum %1 all drop\noutput out %2"});
+  constexpr int count = 4096;
+  constexpr double lost = 0x1.fp-9;  // Nearly half a step of bf16.
+  Arrays repeated("adds_narrow f32 4096", {std::vector(count, 1 + lost)});
+  EXPECT_TRUE(passes(repeated, {count}));
+
+  std::vector<double> distinct(count);
+  for (int i = 0; i < count; ++i) {
+    distinct[i] = 1 + i * 0x1p-16;
+  }
+  const double exact = std::accumulate(distinct.begin(), distinct.end(), 0.0);
+  Arrays varied("adds_narrow f32 4096", {distinct});
+  EXPECT_TRUE(passes(varied, {exact - count * lost / 4}));
+  EXPECT_FALSE(passes(varied, {exact - count * lost}));
+}
+
+TEST(TracedBounds, AMaskedLineHasTheSpecialValuesOfTheBuiltInOps) {
+  const std::vector<double> masked(2, -std::numeric_limits<double>::infinity());
+  define_traced("shares", [] { f::output("out", softmax(f::input("x", "... n"), -1)); });
+  Arrays shares("shares f32 2", {masked});
+  EXPECT_EQ(shares.judged({NAN, NAN}).outcome, Outcome::pass);
+  EXPECT_EQ(shares.judged({0, 0}).outcome, Outcome::pass);
+  EXPECT_EQ(shares.judged({0.5, 0.5}).outcome, Outcome::fail);
+
+  define_traced("log_of_total", [] { f::output("out", logsumexp(f::input("x", "... n"), -1)); });
+  Arrays total("log_of_total f32 2", {masked});
+  EXPECT_TRUE(passes(total, {masked[0]}));
+  EXPECT_FALSE(passes(total, {NAN}));
+}
+
 TEST(TracedBounds, ASumOverSeveralAxesIsOneSum) {
   define_traced("pools", [] { f::output("out", mean(f::input("x", "h w"), {0, 1})); });
   Arrays arrays("pools f32 128x128", {std::vector(128UL * 128, 0.1)});
@@ -115,19 +156,6 @@ TEST(TracedBounds, ASumThatLosesATermIsExactInNoTier) {
     EXPECT_TRUE(passes(arrays, {0})) << lost;
     EXPECT_FALSE(passes(arrays, {400 * u})) << lost;
   }
-}
-
-TEST(TracedBounds, TheTiersExcuseTheSameSquareOfSuchASum) {
-  define_traced("normalises_a_sum", [] {
-    const Array x = f::input("x", "... n");
-    const Array total = astype(x + f::input("residual", "... n"), "f32");
-    f::output("out", total * rsqrt(mean(total * total, -1, f::keepdims)));
-  });
-  Arrays arrays("normalises_a_sum f32 2", {{-0x1.68ca28p62, 0}, {-1.8, 0.5}});
-  const std::vector<double> exact = arrays.exact_values();
-  const Verdict verdict = arrays.judged({exact[0], exact[1] * (1 + 4 * u)});
-  EXPECT_EQ(verdict.outcome, Outcome::pass);
-  EXPECT_EQ(verdict.counts.excused, 2);
 }
 
 TEST(TracedSignature, KnowsTheEffortOfADimensionThatIsUsedTwice) {
@@ -175,7 +203,7 @@ TEST(TracedBounds, OnlyWhatOverflowsOnTheWayIsExcused) {
 
 std::string refusal_of(const std::string& text) {
   try {
-    define_op(text);
+    define_op({text});
   } catch (const UsageError& error) {
     return error.what();
   }

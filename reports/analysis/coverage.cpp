@@ -12,6 +12,11 @@ namespace {
 constexpr const char* declined_kind = "declined";
 constexpr const char* gave_up_kind = "gave_up";
 constexpr const char* too_few_kind = "too_few_cases";
+constexpr const char* blind_kind = "blind_output";
+
+/// An output has no verdict if zeros would have passed in this many cases for each one in which
+/// they would have failed, and in at least this many.
+constexpr std::int64_t blind_cases_for_a_sharp_one = 20;
 
 struct Shortfall {
   const char* kind;
@@ -38,6 +43,21 @@ std::optional<Shortfall> shortfall_of(const Result& result, bool is_gate) {
         too_few_kind,
         fmt::format("ran {} of the {} that a verdict needs; {}", result.cases,
                     spell_counted(result.required_cases, "case"), why_skipped(result))};
+  }
+  for (const auto& [output, blind] : result.blind_cases) {
+    const auto found = result.sharp_cases.find(output);
+    const std::int64_t sharp = found == result.sharp_cases.end() ? 0 : found->second;
+    const bool is_blind = blind >= blind_cases_for_a_sharp_one * std::max<std::int64_t>(sharp, 1) ||
+                          blind == result.cases;
+    if (is_blind && result.required_cases > 0) {
+      return Shortfall{
+          blind_kind,
+          fmt::format(
+              "would have passed with zeros for {} in {} of {}; the op or the budget allows "
+              "more error than the result's size, so test in a wider dtype, with smaller "
+              "shapes or a tighter budget",
+              output, blind, spell_counted(blind + sharp, "case"))};
+    }
   }
   return std::nullopt;
 }
@@ -68,7 +88,8 @@ std::vector<Notice> coverage_notices(const Report& report) {
 }
 
 bool is_coverage_notice(const Notice& notice) {
-  return notice.kind == declined_kind || notice.kind == gave_up_kind || notice.kind == too_few_kind;
+  return notice.kind == declined_kind || notice.kind == gave_up_kind ||
+         notice.kind == too_few_kind || notice.kind == blind_kind;
 }
 
 std::string why_skipped(const Result& result) {

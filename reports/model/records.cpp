@@ -149,6 +149,11 @@ void Result::merge(const Result& other) {
     error_map = other.error_map;
     error_map_case = other.error_map_case;
   }
+  for (const auto tally : {&Result::sharp_cases, &Result::blind_cases}) {
+    for (const auto& [output, count] : other.*tally) {
+      (this->*tally)[output] += count;
+    }
+  }
   suite.merge(other.suite);
   large_suite.merge(other.large_suite);
 }

@@ -223,6 +223,10 @@ struct Result {
   /// The reason of each `[[known]]` entry for this result, keyed by the failures that it matches.
   std::map<std::string, std::string> known_entries;
   std::optional<Declared> declared;
+  /// By output, the cases in which all zeros would have failed, and those in which they would have
+  /// passed although the exact value is not zero.
+  std::map<std::string, std::int64_t> sharp_cases;
+  std::map<std::string, std::int64_t> blind_cases;
 
   /// Null if no case was skipped for that reason.
   [[nodiscard]] const Skips* skips_for(std::string_view reason) const;

@@ -223,6 +223,8 @@ void fields(auto field, Result& result) {
   field("required_cases", result.required_cases);
   field("known_entries", result.known_entries);
   field("declared", result.declared);
+  field("sharp_cases", result.sharp_cases);
+  field("blind_cases", result.blind_cases);
 }
 
 void fields(auto field, Finding& finding) {

@@ -46,11 +46,15 @@ std::set<Dtype> default_dtypes(const Session& session, const Targets& targets) {
 std::vector<Case> default_cases(const Session& session, const Signature& signature,
                                 const Targets& targets) {
   const std::set<Dtype> dtypes = default_dtypes(session, targets);
+  Signature narrowed = signature;
+  for (const TargetInfo* target : targets) {
+    narrowed = within_contract(narrowed, *target);
+  }
   std::vector<Case> cases;
   for (const int power : default_sizes(session.capabilities().device.kind() == "cpu")) {
     for (const Dtype dtype : dtypes) {
       cases.push_back(
-          within_contents(sized_case(signature, dtype, std::int64_t{1} << power), signature));
+          within_contents(sized_case(signature, dtype, std::int64_t{1} << power), narrowed));
     }
   }
   // The targets of one op share their cases. If several targets fix an attribute, the first wins.

@@ -99,7 +99,7 @@ std::optional<Verdict> Sweeping::run(const TargetDtype& subject, const Case& tes
   }
   if (!Contents(*subject.signature).hold_in(test)) {
     return Verdict::skip(std::string(outside_the_domain),
-                         "its shortest input is longer than the list of values that the op takes");
+                         "the case has values that the op or the target does not take");
   }
   return session_.client().run_one(order, to_line(test, *subject.signature), deadline_);
 }

@@ -130,6 +130,10 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
       break;
     }
     const Case pilot = scaled_down(test, signature, *subject.target, size);
+    // The shapes of a reference may be fixed.
+    if (least_ratio_to_pilot * effort_of(pilot, signature) > elements) {
+      break;
+    }
     const auto verdict = is_runnable(pilot, signature, *subject.target)
                              ? client.run_one(unconfirmed, to_line(pilot, signature), deadline)
                              : std::nullopt;

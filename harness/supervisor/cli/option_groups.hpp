@@ -52,7 +52,24 @@ class Declarations {
         [](Options& o, const std::string& text) { o.timeout_seconds = parse_duration(text); });
     command_.add_flag("--unfenced", options_.unfenced,
                       "Let PyTorch, CuPy, JAX and NumPy keep their own allocators");
-    return configuring().writing().compiling();
+    return posing().configuring().writing().compiling();
+  }
+
+  Declarations& posing() {
+    add("--problem", "FILE", "A KernelBench problem: its Model is the op, at its own shapes",
+        [](Options& o, const std::string& text) { o.problem = parse_path(text); });
+    add("--solution", "FILE", "Its ModelNew is the target (default: the problem's own Model)",
+        [](Options& o, const std::string& text) {
+          o.problem_options.insert(o.problem_options.end(), {"--solution", parse_path(text)});
+        });
+    add("--set", "NAME=VALUE", "Overrides a constant of the problem and the solution. Repeatable",
+        [](Options& o, const std::string& text) {
+          o.problem_options.insert(o.problem_options.end(), {"--set", text});
+        });
+    command_.add_flag_callback(
+        "--vary", [&options = options_] { options.problem_options.emplace_back("--vary"); },
+        "Fuzz the problem's shapes too");
+    return *this;
   }
 
   Declarations& configuring() {

@@ -66,6 +66,19 @@ std::string explain_stray(const CLI::App& app, const std::string& fallback) {
   throw UsageError(message);
 }
 
+/// Makes a plugin of `--problem` and the options that go with it.
+Options with_problem(Options options) {
+  if (options.problem.empty() && !options.problem_options.empty()) {
+    throw UsageError(options.problem_options.front() + " needs --problem");
+  }
+  if (!options.problem.empty()) {
+    Words words = {"--problem", options.problem};
+    words.insert(words.end(), options.problem_options.begin(), options.problem_options.end());
+    options.plugins.push_back(shell_command(words));
+  }
+  return options;
+}
+
 /// Returns false if it has printed the help or the version.
 bool parse_words(CLI::App& app, int count, const char* const* words) {
   try {
@@ -191,7 +204,7 @@ std::optional<Options> parse_options(int count, const char* const* words) {
   init->add_option("DIR", options.arguments, "Where (default: here)")->expected(0, 1);
   init->add_option("--kind", options.starter, "cuda (the default), numpy, torch or triton");
 
-  return parse_words(app, count, words) ? std::optional(options) : std::nullopt;
+  return parse_words(app, count, words) ? std::optional(with_problem(options)) : std::nullopt;
 }
 
 }  // namespace ulpfuzz

@@ -63,6 +63,8 @@ struct Options {
   std::optional<double> compile_timeout_seconds;
   CompileFlags compile;
   bool unfenced = false;
+  std::string problem;                       ///< `--problem`,
+  std::vector<std::string> problem_options;  ///< and the words of the options that go with it.
   std::optional<int> wave_width;
 
   std::optional<std::uint64_t> seed;

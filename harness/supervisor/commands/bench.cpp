@@ -134,7 +134,8 @@ class Benchmarker {
 int bench_command(const Options& given, Console& console) {
   clear_out_folder(given.out, console);
   check_replaceable(given.out / "bench.md");
-  if (given.arguments.empty() && given.case_lines.empty() && given.cases_from.empty()) {
+  if (given.arguments.empty() && given.case_lines.empty() && given.cases_from.empty() &&
+      given.problem.empty()) {
     throw UsageError(
         "bench needs targets, or a case to time all targets of its op on:\n"
         "  ulpfuzz bench softmax --case \"softmax f16 65536x4096\"");

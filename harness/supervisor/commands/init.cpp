@@ -17,14 +17,14 @@ constexpr std::string_view config_text = R"(plugins = ["{}"]
 
 # A target is held to the budget that it declares, or to the default one. To change that:
 # [[budget]]
-# target = "softmax/*"
+# target = "*/mine"
 # dtype = "f32"
 # slack = 8
 # growth = "log"
 
 # To show a finding in reports without failing the run:
 # [[known]]
-# target = "softmax/mine"
+# target = "*/mine"
 # symptom = "inaccurate"
 # reason = "why it can stay"
 )";

@@ -93,7 +93,7 @@ std::optional<Failure> with_finite_values(ExperimentRunner& lab, const Failure& 
 
 /// Whether rounding cannot make a result depend on the order of the threads.
 inline bool only_picks(const Signature& signature) {
-  return signature.combination == Combination::maximum && !signature.from_formula;
+  return signature.combination == Combination::maximum && !signature.has_other_steps;
 }
 
 /// Full significands of one sign and a moderate size.

@@ -67,7 +67,7 @@ class Drift : PrecisionProbe {
     Diagnosis diagnosis{Cause::narrow_accumulator, "", lab_.line(at(passing)), bits};
     diagnosis.growth = growth_from(n);
     // A slip at a formula's rounding hits few elements, so long lines show it too, but no worse.
-    if (signature_.from_formula &&
+    if (signature_.has_other_steps &&
         (signature_.combination == Combination::maximum || diagnosis.growth.value_or(1) < 0.25)) {
       return std::nullopt;
     }

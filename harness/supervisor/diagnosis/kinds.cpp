@@ -172,7 +172,7 @@ bool is_within_its_bits(const ExperimentRunner& lab, const Failure& failure,
   const auto& [test, verdict] = failure;
   const Signature& signature = lab.signature();
   if (fault.cause != Cause::reduced_precision || fault.size == 0 || !adds_exactly(signature) ||
-      signature.from_formula || verdict.symptom != Symptom::inaccurate || !verdict.worst) {
+      signature.has_other_steps || verdict.symptom != Symptom::inaccurate || !verdict.worst) {
     return true;
   }
   const double roundoff = std::exp2(-static_cast<double>(fault.size));
@@ -232,7 +232,7 @@ bool is_of_rounding_size(ExperimentRunner& lab, const Failure& failure) {
     return true;
   }
   // Halving is exact, so it leaves the rounding of sums and products as it was.
-  if (!signature.from_formula && (adds_exactly(signature) || takes_moments(signature))) {
+  if (!signature.has_other_steps && (adds_exactly(signature) || takes_moments(signature))) {
     return false;
   }
   const std::optional<Failure> alone =

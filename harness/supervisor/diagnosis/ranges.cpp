@@ -37,7 +37,7 @@ bool loses_normal_values(ExperimentRunner& lab, const Case& test) {
 bool keeps_subnormals(ExperimentRunner& lab, const Case& test) {
   const Signature& signature = lab.signature();
   const bool has_powers = signature.combination == Combination::exponentials;
-  if (signature.from_formula || (signature.combination != Combination::sum && !has_powers)) {
+  if (signature.has_other_steps || (signature.combination != Combination::sum && !has_powers)) {
     return false;
   }
   const double tiny = format_of(test.dtype()).smallest_normal() / 4;

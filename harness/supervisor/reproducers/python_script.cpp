@@ -55,7 +55,7 @@ std::string attributes_of(const Fault& fault) {
       value = real_literal(attribute.real);
     } else if (kind == AttributeKind::flag_off || kind == AttributeKind::flag_on) {
       value = attribute.integers.front() == 0 ? "False" : "True";
-    } else if (kind == AttributeKind::groups) {
+    } else if (kind == AttributeKind::groups || kind == AttributeKind::choice) {
       value = std::to_string(attribute.integers.front());
     }
     text += fmt::format("'{}': '{}',", attribute.name, value);
@@ -74,6 +74,11 @@ std::string description_of(const Session& session, const Fault& fault) {
   for (const Operand& output : fault.test.outputs) {
     outputs += described(output, "");
   }
+  std::string python_plugins;
+  for (const std::string& plugin : session.plugins()) {
+    python_plugins +=
+        needs_python(plugin) && plugin != target.plugin ? quoted_bytes(plugin) + "," : "";
+  }
   std::string element = "None";
   if (const auto check = element_check(fault); check && fault.verdict.worst) {
     element = fmt::format("{{'output': '{}', 'position': {}, 'exact': '{}', 'condition': '{}'}}",
@@ -86,7 +91,7 @@ std::string description_of(const Session& session, const Fault& fault) {
       "'outputs': [{}], 'attributes': {{{}}}, 'in_place': '{}', 'variant': {}, 'own_outputs': "
       "{:d}, "
       "'converts': {:d}, 'has_free_shape': {:d}, 'poison': {}, 'output_poison': {}, 'timeout': {}, "
-      "'element': {}}}",
+      "'element': {}, 'python_plugins': [{}]}}",
       quoted_bytes(fmt::format("{}", fmt::join(heading_of(fault, session), "\n"))),
       quoted_bytes(target.plugin), quoted_bytes(target.name), target.device,
       name_of(fault.verdict.symptom), inputs, outputs, attributes_of(fault), fault.test.in_place,
@@ -95,7 +100,7 @@ std::string description_of(const Session& session, const Fault& fault) {
       poison_byte(fault), output_poison_byte(fault),
       target.compiles ? session.client().settings().compile_timeout_seconds
                       : session.timeout_seconds(),
-      element);
+      element, python_plugins);
 }
 
 }  // namespace

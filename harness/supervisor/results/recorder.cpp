@@ -81,6 +81,11 @@ Result& Recorder::result_of(const TargetDtype& subject) {
   if (is_new) {
     entry->second = {subject.target->name, subject.dtype, subject.budget};
     entry->second.combines_terms = subject.signature->combination != Combination::none;
+    if (!subject.signature->remark.empty()) {
+      adopt({.kind = "definition",
+             .target = subject.target->name,
+             .text = subject.signature->remark});
+    }
     entry->second.declared = describe_target(*subject.target);
     if (is_campaign(session_)) {
       entry->second.untried_variants = subject.target->variants;
@@ -190,7 +195,7 @@ void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict
   result.add(line, largest_operand(test), verdict, work_of(test, *subject.signature).bytes);
   changed_results_.insert(&result);
   // The bundled plugins and the adapters load no file of the user's.
-  if (names_a_file(subject.target->plugin)) {
+  if (names_a_file(subject.target->plugin) || names_a_problem(subject.target->plugin)) {
     session_.client().loaded_code().keep_if_first(
         fmt::format("{} {}", name_of(subject.dtype), test.variant), result.target, line, verdict);
   }
@@ -198,6 +203,12 @@ void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
     std::erase(result.untried_variants, test.variant);
+    for (std::size_t i = 0; i < std::min<std::size_t>(test.outputs.size(), 64); ++i) {
+      if (((verdict.sharp_outputs | verdict.blind_outputs) >> i & 1) != 0) {
+        ++((verdict.sharp_outputs >> i & 1) != 0 ? result.sharp_cases
+                                                 : result.blind_cases)[test.outputs[i].name];
+      }
+    }
   }
   if (seconds_since(flushed_) > std::clamp(seconds_since(started_) * most_unflushed_share,
                                            shortest_unflushed_seconds, longest_unflushed_seconds)) {

@@ -44,6 +44,12 @@ Declared describe_target(const TargetInfo& target) {
                            domain.offsets, domain.empty, domain.in_place, domain.alignment));
   Declared declared{target.plugin, fmt::format("{:016x}", hash_text(limits)),
                     target.optional_outputs};
+  for (std::size_t i = 0; i < target.values.size(); ++i) {
+    if (const ValueRange& range = target.values[i]; range != ValueRange()) {
+      declared.exemptions.push_back(
+          fmt::format("values of input {} from {:g} to {:g}", i, range.least, range.most));
+    }
+  }
   for (const std::string& input : target.overwrites) {
     declared.exemptions.push_back("overwrites " + input);
   }

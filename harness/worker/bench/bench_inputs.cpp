@@ -16,10 +16,11 @@ constexpr Round placement = Round::against_lower_fence;
 
 }  // namespace
 
-BenchInputs::BenchInputs(const WorkerContext& context, const Case& test, std::int64_t alignment)
+BenchInputs::BenchInputs(const WorkerContext& context, const Case& test, Case decoy,
+                         std::int64_t alignment)
     : context_(context),
       real_(test),
-      decoy_(with_other_values(test)),
+      decoy_(std::move(decoy)),
       real_inputs_(real_),
       decoy_inputs_(decoy_),
       alignment_(alignment) {}

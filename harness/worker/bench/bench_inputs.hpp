@@ -22,7 +22,7 @@ class BenchInputs {
     std::uint64_t checksum = 0;
   };
 
-  BenchInputs(const WorkerContext& context, const Case& test, std::int64_t alignment);
+  BenchInputs(const WorkerContext& context, const Case& test, Case decoy, std::int64_t alignment);
 
   [[nodiscard]] InputValues shown() const { return shown_; }
 

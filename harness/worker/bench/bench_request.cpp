@@ -6,6 +6,7 @@
 
 #include "harness/worker/bench/calibration.hpp"
 #include "harness/worker/bench/timed_target.hpp"
+#include "harness/worker/trial/trial.hpp"
 #include "oracles/op.hpp"
 
 namespace ulpfuzz {
@@ -61,14 +62,16 @@ bool is_benchmarking() { return benchmarking; }
 Reply run_bench_request(const WorkerContext& context, std::span<const LoadedTarget* const> targets,
                         const Case& test, const BenchRequest& bench_request) {
   std::int64_t alignment = 1;
+  Signature signature = find_op(test.op).signature;
   for (const LoadedTarget* target : targets) {
     alignment = std::max<std::int64_t>(alignment, target->info.domain.alignment);
+    signature = within_contract(signature, target->info);
   }
   if (const std::int64_t bytes = context.arena.bytes_for(test, alignment);
       bytes > context.arena.limit()) {
     return {Verdict::too_large(bytes, context.arena.limit())};
   }
-  BenchInputs bench_inputs(context, test, alignment);
+  BenchInputs bench_inputs(context, test, with_other_values(test, signature), alignment);
   TimedTargets timed_targets;
   for (std::size_t i = 0; i < targets.size(); ++i) {
     Case own = with_optional_outputs(test, targets[i]->info, find_op(test.op).signature);

@@ -269,7 +269,8 @@ class Trial {
   /// since the case's line does not describe them, unless the fault ruins the device.
   Verdict with_third_call(Verdict verdict) {
     const std::uint64_t earlier_checksum = checksum_;
-    const Case other = with_other_values(test_);
+    const Case other =
+        with_other_values(test_, within_contract(find_op(test_.op).signature, target_));
     const CaseInputs inputs(other);
     if (std::optional<Verdict> trouble = invoke(inputs, Round::against_lower_fence)) {
       return lost_device_ ? *trouble : verdict;
@@ -348,8 +349,7 @@ class Trial {
 
 }  // namespace
 
-Case with_other_values(Case test) {
-  const Signature& signature = find_op(test.op).signature;
+Case with_other_values(Case test, const Signature& signature) {
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
   }

@@ -13,7 +13,7 @@
 namespace ulpfuzz {
 
 /// Returns a case with the same shapes and layouts, but with default values from another seed.
-Case with_other_values(Case test);
+Case with_other_values(Case test, const Signature& signature);
 
 /// The reply says if the device was lost on the way, and has no verdict if the case was cancelled.
 Reply run_trial(const WorkerContext& context, const LoadedTarget& target, const Case& test,

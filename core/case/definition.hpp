@@ -1,0 +1,25 @@
+// How a plugin hands over an op of its own. docs/formulas.md describes the text.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/case/case.hpp"
+
+namespace ulpfuzz {
+
+/// The steps of a reference for one case.
+struct Trace {
+  std::string text;
+  std::string refusal;  ///< Instead of a text: why the reference does not take the case.
+};
+
+struct Definition {
+  std::string text;
+  /// Set for a reference, whose text has only its operands. It may look only at the shapes, dtypes
+  /// and attributes of a case. Throws UsageError.
+  std::function<Trace(const Case&)> trace = {};
+};
+
+}  // namespace ulpfuzz

@@ -1,0 +1,115 @@
+// The values of a node over a region, with what is known of a sound kernel's error in each.
+//
+// The error is carried in up to three forms, all to first order. docs/derived-budgets.md has the
+// rule.
+// - The worst case adds up every rounding at its largest. It is useless past two contractions.
+// - The variance adds up their squares, as if they were independent.
+// - Each simulation adds up made-up roundings with their signs. Equal values get equal roundings,
+//   so simulations show the errors that repeat, which the variance understates.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include <ulpfuzz/float_format.hpp>
+
+#include "oracles/graph/run/region.hpp"
+#include "oracles/numbers/real.hpp"
+#include "oracles/numbers/tile.hpp"
+#include "oracles/numbers/value_set.hpp"
+
+namespace ulpfuzz::traced {
+
+/// Places in `Block::errors`.
+inline constexpr int worst_case = 0;
+inline constexpr int variance = 1;
+inline constexpr int first_simulation = 2;
+inline constexpr int simulations = 16;
+
+/// The authority takes the screen's errors, and so works out none of its own.
+template <class Real>
+inline constexpr bool has_errors = !std::is_same_v<Real, Multi>;
+
+template <class Real>
+struct Block {
+  Tile<Real> value;
+  /// Empty if every element is exact. A worst case that is not finite means that the element is
+  /// lost: no first-order bound holds for it, nor for anything that is made from it.
+  std::vector<Tile<BoundOf<Real>>> errors = {};
+  double terms = 1;  ///< The most live terms of any sum on the way.
+  /// No value is larger, with its error. Infinite if an element is lost or not finite. Most blocks
+  /// are far from overflow, and need no look at special values.
+  double reach = infinity;
+  /// What a sound kernel may hold where an element is lost or may overflow; see intervals.hpp.
+  /// Other elements have an empty set, and most blocks an empty tile.
+  Tile<ValueSet<BoundOf<Real>>> possible = {};
+
+  [[nodiscard]] int size() const { return value.size(); }
+  [[nodiscard]] bool has_set_at(int i) const { return !possible.empty() && !possible[i].empty(); }
+  [[nodiscard]] bool is_lost_at(int i) const {
+    return !errors.empty() && !(errors[worst_case][i] < infinity);
+  }
+};
+
+template <class Real>
+using SharedBlock = std::shared_ptr<const Block<Real>>;
+
+/// The allowed error is this many times the worst case, or the likely error if that is less.
+inline constexpr double margin = 2;
+/// The likely error is this many standard deviations.
+inline constexpr double deviations = 4;
+
+/// `spread` is a variance. One that is not a number leaves the worst case.
+template <class Bound>
+Bound allowed_error(Bound worst, Bound spread) {
+  const Bound likely = Bound(deviations) * std::sqrt(spread);
+  return Bound(margin) * (likely < worst && worst < Bound(infinity) ? likely : worst);
+}
+
+/// How far off a sound kernel may be in each element; infinite for one that is lost.
+template <class Real>
+Tile<Real> allowed_errors(const Block<Real>& block);
+
+/// Infinite if any is NaN.
+double largest_magnitude(const Tile<double>& values);
+Extended largest_magnitude(const Tile<Extended>& values);
+
+/// Sets `reach`.
+template <class Real>
+void measure(Block<Real>& block);
+
+/// Adds a step's own rounding to a block whose errors are those that it inherits. `jumps` may be
+/// empty. It has the size of a jump that a kernel may make, because a value is close to a
+/// threshold.
+template <class Real>
+void add_roundings(Block<Real>& block, const Tile<Real>& roundings, const Tile<Real>& jumps);
+
+template <class T>
+Tile<T> gathered(const Tile<T>& source, const Placement& merged) {
+  Tile<T> result(volume(merged.count));
+  for_each_run(merged, [&](auto to, auto from, std::int64_t stride, int count) {
+    T* const out = result.data() + to;
+    const T* const in = source.data() + from;
+    if (stride == 0) {
+      std::fill_n(out, count, *in);
+    } else if (stride == 1 && count >= 8) {
+      std::copy_n(in, count, out);
+    } else {
+      for (int i = 0; i < count; ++i) {
+        out[i] = in[i * stride];
+      }
+    }
+  });
+  return result;
+}
+
+/// The elements of a block that a placement names.
+template <class Real>
+SharedBlock<Real> gathered(const SharedBlock<Real>& source, const Placement& placement);
+
+/// Copies all of `part` to the elements of `whole` that a placement names. `whole` needs its values
+/// allocated, and a reach of 0 before the first part.
+template <class Real>
+void paste(const Block<Real>& part, const Placement& placement, Block<Real>& whole);
+
+}  // namespace ulpfuzz::traced
