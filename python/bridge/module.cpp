@@ -31,7 +31,7 @@ nb::dict described(const std::vector<Signature>& signatures) {
     nb::list sequences;
     for (const AttributeSignature& rule : op.attributes) {
       if (rule.kind >= AttributeKind::kernel && rule.kind != AttributeKind::groups &&
-          !is_real(rule.kind)) {
+          rule.kind != AttributeKind::choice && !is_real(rule.kind)) {
         sequences.append(rule.name);
       }
     }
@@ -41,11 +41,58 @@ nb::dict described(const std::vector<Signature>& signatures) {
         flags.append(rule.name);
       }
     }
-    ops[op.name.c_str()] = nb::make_tuple(names(op.inputs), names(op.outputs), attributes,
-                                          sequences, flags, op.axis == AxisRule::several,
-                                          op.converts, op.outputs.front().shape == ShapeRule::free);
+    nb::dict discrete;
+    for (const auto* rules : {&op.inputs, &op.outputs}) {
+      for (const OperandSignature& rule : *rules) {
+        if (is_discrete(rule.content)) {
+          discrete[rule.name.c_str()] = std::string(name_of(rule.content));
+        }
+      }
+    }
+    ops[op.name.c_str()] =
+        nb::make_tuple(names(op.inputs), names(op.outputs), attributes, sequences, flags,
+                       op.axis == AxisRule::several, op.converts,
+                       op.outputs.front().shape == ShapeRule::free, discrete);
   }
   return ops;
+}
+
+/// `trace` takes each input's shape and dtype, and the attributes. It returns a text, a refusal and
+/// an error, of which one is not empty.
+Trace traced_by(nb::handle trace, const Case& test) {
+  const nb::gil_scoped_acquire lock;
+  nb::list inputs;
+  for (const ulpfuzz::Operand& input : test.inputs) {
+    inputs.append(
+        nb::make_tuple(nb::tuple(nb::cast(input.shape)), std::string(name_of(input.dtype))));
+  }
+  nb::dict attributes;
+  if (!test.axes.empty()) {
+    attributes["axis"] = nb::cast(test.axes);
+  }
+  for (const Attribute& one : test.attributes) {
+    attributes[one.name.c_str()] =
+        one.integers.empty() ? nb::cast(one.real) : nb::cast(one.integers);
+  }
+  const nb::object answer = trace(inputs, attributes);
+  if (const auto error = nb::cast<std::string>(answer[2]); !error.empty()) {
+    throw UsageError(error);
+  }
+  return {nb::cast<std::string>(answer[0]), nb::cast<std::string>(answer[1])};
+}
+
+/// Each is a text, and a tracer or None.
+std::vector<Definition> definitions_of(const nb::list& pairs) {
+  std::vector<Definition> definitions;
+  for (const nb::handle pair : pairs) {
+    Definition& definition = definitions.emplace_back(Definition{nb::cast<std::string>(pair[0])});
+    if (nb::object trace = pair[1]; !trace.is_none()) {
+      definition.trace = [kept = trace.release()](const Case& test) {
+        return traced_by(kept, test);
+      };
+    }
+  }
+  return definitions;
 }
 
 void serve(const nb::callable& load) {
@@ -53,15 +100,7 @@ void serve(const nb::callable& load) {
   serve_supervisor([&load](const PythonRequest& request) -> const ulpfuzz_plugin& {
     const nb::gil_scoped_acquire lock;
     worker_place = place_of(request.device);
-    const auto define = [&request](const std::vector<std::string>& texts) -> nb::object {
-      try {
-        return described(request.define_ops(texts));
-      } catch (const UsageError& error) {
-        return nb::str(error.what());
-      }
-    };
-    const nb::object answer =
-        load(request.plugin, request.device, request.fenced, nb::cpp_function(define));
+    const nb::object answer = load(request.plugin, request.device, request.fenced);
     if (nb::isinstance<nb::str>(answer)) {
       throw UsageError(nb::cast<std::string>(answer));
     }
@@ -93,6 +132,13 @@ NB_MODULE(_bridge, module) {  // NOLINT(performance-unnecessary-value-param): na
   using namespace ulpfuzz;
   python::bind_operand(module);
   module.def("serve", python::serve);
+  module.def("define_ops", [](const nanobind::list& pairs) -> nanobind::object {
+    try {
+      return python::described(define_ops(python::definitions_of(pairs)));
+    } catch (const UsageError& error) {
+      return nanobind::str(error.what());
+    }
+  });
   module.def("dtype_name", [](const std::string& spelling) {
     try {
       return std::string(name_of(parse_dtype(spelling)));

@@ -94,7 +94,8 @@ class PythonTarget {
         .overwrites = get<std::vector<std::string>>("overwrites"),
         .default_stream = get<bool>("default_stream"),
         .lasting_outputs = get<bool>("lasting_outputs"),
-        .immutable_outputs = get<bool>("immutable_outputs")};
+        .immutable_outputs = get<bool>("immutable_outputs"),
+        .values = get<std::string>("values")};
     using Typing = std::tuple<std::string, std::map<std::string, std::string>, std::string>;
     for (const auto& [dtype, exceptions, unavailable] : get<std::vector<Typing>>("typings")) {
       Mix& mix = declaration.mixes.emplace_back(Mix{parse_dtype(dtype), {}, unavailable});

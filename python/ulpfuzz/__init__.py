@@ -5,13 +5,14 @@ def mine(x, axis):
     return my_extension.softmax(x, axis)
 
 `ulpfuzz run --plugin FILE.py` fuzzes the targets in a file, and `ulpfuzz.check` one in a test.
-`@ulpfuzz.op` defines an op of your own by its formula.
+`@ulpfuzz.reference` defines an op by a PyTorch function, and `@ulpfuzz.op` by a formula.
 """
 
 from ulpfuzz import formula
 from ulpfuzz._check import CheckFailed, NoVerdict, UsageError, check
 from ulpfuzz._declare import Declined, target
 from ulpfuzz._op import op
+from ulpfuzz._reference import reference
 from ulpfuzz._setting import stream
 from ulpfuzz._trace import FormulaError
 
@@ -24,6 +25,7 @@ __all__ = [
     "check",
     "formula",
     "op",
+    "reference",
     "stream",
     "target",
 ]

@@ -28,11 +28,11 @@ class Operand:
     def __dlpack__(self, **options: Any) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-def serve(load: Callable[[str, str, bool, Any], object]) -> NoReturn:
-    """Serves the supervisor. `load` gives a `Plugin`, or the text of a usage error.
+def serve(load: Callable[[str, str, bool], object]) -> NoReturn:
+    """Serves the supervisor. `load` gives a `Plugin`, or the text of a usage error."""
 
-    Its last argument defines ops from their texts, and gives all the ops or a usage error's text.
-    """
+def define_ops(definitions: list[tuple[str, Any]]) -> dict[str, Any] | str:
+    """Takes the text of each op, with its tracer or None. Returns all ops, or a usage error."""
 
 def note_loaded_file(path: bytes) -> None:
     """Tells the supervisor of a file of code that the verdicts depend on."""

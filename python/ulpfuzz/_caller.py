@@ -3,14 +3,13 @@
 import contextlib
 import gc
 import inspect
-import re
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ulpfuzz import _setting
 from ulpfuzz._bridge import Operand
-from ulpfuzz._declare import Declaration
+from ulpfuzz._declare import Declaration, word_of
 from ulpfuzz._frameworks import beside
 from ulpfuzz._frameworks.base import Call, Exported, Framework
 from ulpfuzz._trouble import Trouble, WrongResult, trouble_of
@@ -29,12 +28,13 @@ class Op(NamedTuple):
     takes_several_axes: bool
     converts: bool  # The inputs do not tell the output's dtype,
     has_free_shape: bool  # or its shape.
+    discrete: dict[str, str]  # The operands that hold no floats: "index" or "mask".
 
 
 Attributes = Mapping[str, Any]  # Each a float, or a list of ints.
 
 
-def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
+def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
     try:
         return inspect.signature(function)
     except (TypeError, ValueError):  # Functions of extension modules have none.
@@ -43,20 +43,14 @@ def _signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
 
 def _taken(function: Callable[..., Any], keywords: Collection[str]) -> set[str]:
     """Those of the keywords that the function can be given."""
-    signature = _signature_of(function)
+    signature = signature_of(function)
     if signature is None or any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
         return set(keywords)
     return set(keywords) & set(signature.parameters)
 
 
 def _label_of(variant: Mapping[str, object]) -> str:
-    def word(value: object) -> str:
-        text = str(getattr(value, "__name__", value)).lower()
-        if " at 0x" in text:
-            raise ValueError(f"the variant {value!r} prints its address; list a name instead")
-        return re.sub(r"[^a-z0-9_.+-]+", "_", text).strip("_") or "_"
-
-    return ",".join(f"{word(key)}:{word(value)}" for key, value in variant.items()) or "default"
+    return ",".join(f"{word_of(key)}:{word_of(one)}" for key, one in variant.items()) or "default"
 
 
 def _word_of(name: str, value: object) -> str:
@@ -73,7 +67,7 @@ class Caller:
         self._op = op
         self._framework = framework
         self._was_large = False
-        signature = _signature_of(declaration.function)
+        signature = signature_of(declaration.function)
         parameters = list(signature.parameters) if signature else []
 
         self.remark = ""
@@ -84,6 +78,9 @@ class Caller:
         self.device = framework.device_for(declaration.device)
         self.typings = typings_of(declaration, framework)
         self.overwrites = declaration.overwrites
+        self.values = " ".join(
+            f"{key}={word}".lstrip("=") for key, word in declaration.values.items()
+        )
         self.default_stream = declaration.default_stream
         self.lasting_outputs = not declaration.reuses_outputs
         self.immutable_outputs = framework.is_immutable

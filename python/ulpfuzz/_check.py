@@ -2,16 +2,18 @@
 
 import json
 import os
+import pickle
 import shlex
 import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ulpfuzz import _command, _declare, _setting
+from ulpfuzz._reference import carrying
 
 Report = dict[str, Any]
 
@@ -47,6 +49,29 @@ def _declarations_of(function: Callable[..., Any]) -> list[_declare.Declaration]
                 "function, with a name of its own"
             )
     return own
+
+
+def _plugin_for(
+    kernel: object,
+    reference: object,
+    example: Sequence[Any] | None,
+    dtypes: object,
+    declaration: dict[str, Any],
+) -> Path:
+    floats = [one for one in example or () if getattr(one, "is_floating_point", bool)()]
+    if not isinstance(example, tuple | list) or not (floats or dtypes):
+        raise UsageError("reference= needs example=, a tuple of arguments such as (x, weight)")
+    frame = sys._getframe(2)
+    settings = {"dtypes": _declare.dtype_names(dtypes or floats[0].dtype), **declaration}
+    try:
+        return carrying.write_plugin(
+            kernel, reference, example, settings, f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        )
+    except (pickle.PicklingError, AttributeError, TypeError, KeyError) as error:
+        raise UsageError(
+            f"the worker is another process, and cannot be given this ({error}); define classes "
+            "and compiled kernels at the top level of a file"
+        ) from error
 
 
 def _replay_prefix() -> str:
@@ -87,6 +112,8 @@ def _why_not_run(report: Report) -> list[str]:
 def check(
     target: Callable[..., Any] | str,
     *,
+    reference: Callable[..., Any] | None = None,
+    example: Sequence[object] | None = None,
     cases: int | None = None,
     time: float | str | None = None,
     seed: int = 0,
@@ -97,17 +124,21 @@ def check(
     config: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     options: Iterable[str] = (),
+    **declaration: Any,
 ) -> Report:
     """Fuzzes a target in a worker process, and gives the contents of report.json.
 
     Args:
         target: A top-level function with `@ulpfuzz.target`, whose file the worker imports; or a
-            glob over the targets of `plugin`.
+            glob over the targets of `plugin`. With `reference`, any PyTorch function or module.
+        reference: A PyTorch function or module that `target` has to agree with.
+        example: Arguments that both take. The shapes and the dtype are inferred from them.
         cases: For each dtype. Unless `time` is given, 200, or 8 for each variant if that is more.
         time: Seconds, or as for --time.
         seed, dtypes, device, large, plugin, config: As for `ulpfuzz run`.
         out: A folder to keep the reports in.
         options: More words for `ulpfuzz run`.
+        **declaration: With `reference`, keywords of `@ulpfuzz.target`, such as `backward=True`.
 
     Raises:
         CheckFailed: With each finding's shrunk case and replay command.
@@ -117,13 +148,25 @@ def check(
     __tracebackhide__ = True  # for pytest
     if _setting.current is not None:
         raise UsageError('call check() in a test, or under `if __name__ == "__main__":`')
-    if isinstance(target, str):
+    if reference is not None:
+        names: list[str] = []
+        own_plugin: str | None = str(_plugin_for(target, reference, example, dtypes, declaration))
+        variants = len(_declare.listed_variants(declaration.get("variants", ())))
+    elif declaration or example is not None:
+        keyword = next(iter(declaration), "example")
+        raise UsageError(f"{keyword}= needs reference=; otherwise give it to @ulpfuzz.target")
+    elif isinstance(target, str):
         names, variants = [target], 0
         library = target.rpartition("/")[2]
         own_plugin = library if library in ("torch", "cupy", "jax", "numpy") else None
     else:
         declarations = _declarations_of(target)
         names = [one.name for one in declarations]
+        names += [
+            f"{one.op}_[gv][rj][ap]*/{one.name.partition('/')[2]}"
+            for one in declarations
+            if one.backward
+        ]
         variants = max(len(one.variants) for one in declarations)
         own_plugin = str(declarations[0].module_file)
     wanted = None if dtypes is None else set(_declare.dtype_names(dtypes))

@@ -1,9 +1,11 @@
 """`@ulpfuzz.target`, and the checks on what it is given."""
 
+import contextlib
 import difflib
 import itertools
+import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -62,6 +64,9 @@ class Declaration:
     unavailable: dict[str, str]  # For a dtype, the reason.
     origin: str  # "file:line"
     module_file: Path | None  # Importing it declares the target. None if a test did.
+    backward: bool
+    values: dict[str, str]  # By input, or under "" for all: what it takes.
+    plan: dict[str, Any] | None = None  # Of `adapting.py`, if `function` only adapts the user's.
 
 
 @dataclass(frozen=True)
@@ -76,8 +81,40 @@ class DefinedOp:
         return self.function(*arguments, **keywords)
 
 
+@dataclass(frozen=True)
+class Reference:
+    """What `ulpfuzz.reference` was given."""
+
+    name: str
+    function: Callable[..., Any]
+    handle: object  # What it returned, which `target` takes for the op.
+    parameters: Mapping[str, object]
+    example: Sequence[object] | None
+    place: str  # "file:line"
+    varies: bool = True  # Whether the example's extents become dimensions.
+
+
 declared: list[Declaration] = []
 defined: list[DefinedOp] = []
+references: list[Reference] = []
+
+
+@contextlib.contextmanager
+def set_aside(module: str) -> Iterator[None]:
+    """Forgets the targets that a first import of a module declares, so that a later one counts."""
+    count, was_imported = len(declared), module in sys.modules
+    yield
+    del declared[count:]
+    if not was_imported:
+        del sys.modules[module]
+
+
+def word_of(value: object) -> str:
+    """A value as a word of a case line."""
+    text = str(getattr(value, "__name__", value)).lower()
+    if " at 0x" in text:
+        raise ValueError(f"the variant {value!r} prints its address; list a name instead")
+    return re.sub(r"[^a-z0-9_.+-]+", "_", text).strip("_") or "_"
 
 
 def one_of(kind: str, word: object, valid: Collection[str]) -> str:
@@ -107,7 +144,7 @@ def _require(key: str, value: object, kind: type | tuple[type, ...], wanted: str
 def _checked_domain(domain: Mapping[str, int]) -> dict[str, int]:
     others: tuple[str, ...] = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes")
     others += ("compiles", "optional_outputs", "fixed", "overwrites", "reuses_outputs")
-    others += ("default_stream", "unavailable")
+    others += ("default_stream", "unavailable", "backward", "values")
     for key, value in domain.items():
         if one_of("argument", key, _DOMAIN_NUMBERS + _DOMAIN_FLAGS + others) in _DOMAIN_FLAGS:
             _require(key, value, bool, "True or False")
@@ -136,7 +173,22 @@ def _checked_budget(budget: Mapping[str, object]) -> dict[str, object]:
     return checked
 
 
-def _listed(variants: Variants) -> list[dict[str, object]]:
+def _checked_values(values: object) -> dict[str, str]:
+    checked = {}
+    for name, one in (values if isinstance(values, Mapping) else {"": values}).items():
+        if isinstance(one, tuple | list) and len(one) == 2:
+            checked[name] = f"{float(one[0])!r}..{float(one[1])!r}"
+        elif one is not None:
+            checked[name] = one_of("kind of values", one, ("finite", "ordinary", "positive"))
+    return checked
+
+
+def _name_of_op(op: object) -> object:
+    named = (one.name for one in reversed(references) if one.handle is op)
+    return op.name if isinstance(op, DefinedOp) else next(named, op)
+
+
+def listed_variants(variants: Variants) -> list[dict[str, object]]:
     if not isinstance(variants, Mapping):
         for variant in variants:
             _require("each variant", variant, Mapping, "a dict of keyword arguments")
@@ -158,11 +210,13 @@ def _importing_file(frame: FrameType | None) -> Path | None:
 
 
 def target(
-    op: str | DefinedOp,
+    op: str | Callable[..., Any],
     *,
     framework: str,
     dtypes: object = None,
     name: str | None = None,
+    backward: bool = False,
+    values: object = None,
     mixes: Iterable[tuple[object, Mapping[str, object]]] = (),
     accepts: Callable[..., object] | None = None,
     budget: Mapping[str, object] | None = None,
@@ -181,12 +235,16 @@ def target(
     """Declares a function as the target `op/name`, and leaves the function as it is.
 
     Args:
-        op: One that `ulpfuzz list` shows, or what `@ulpfuzz.op` gave. The function gets its
-            inputs in order, and its attributes by keyword. It returns the result, or fills its
-            parameter `out`.
+        op: One that `ulpfuzz list` shows, or what `@ulpfuzz.op` or `@ulpfuzz.reference` gave. The
+            function gets its inputs in order, and its attributes by keyword. It returns the result,
+            or fills its parameter `out`.
         framework: Whose tensors it takes: torch, cupy, jax, numpy, or dlpack for any other.
         dtypes: Of the first input; the other operands follow it. By default f32.
         name: By default the function's.
+        backward: Adds the target `op_grad/name`, which runs the function and its backward pass
+            through the autograd of PyTorch or JAX.
+        values: The values that it takes: "finite", "ordinary", "positive" or `(least, most)`; or a
+            dict with one of those for some inputs.
         mixes: Other typings, such as `[("bf16", {"out": "f32"})]`.
         accepts: A predicate with the function's parameters. Its operands have a `shape`,
             `strides`, `ndim`, `size` and `dtype`, but no data.
@@ -210,8 +268,11 @@ def target(
             same_shapes_only) or widens it (strides, negative_strides, offsets, empty, in_place,
             several_axes, alignment).
     """
-    op = op.name if isinstance(op, DefinedOp) else op
-    _require("op", op, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
+    op_name = _name_of_op(op)
+    _require("op", op_name, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
+    _require("backward", backward, bool, "True or False")
+    if backward and framework not in ("torch", "jax"):
+        raise ValueError('backward=True needs an autograd: framework="torch" or "jax"')
     _require("max_shapes", max_shapes, int, "a whole number")
     _require("optional_outputs", optional_outputs, (list, tuple), "a list of names")
     _require("fixed", fixed or {}, Mapping, 'a dict such as {"stride": 1}')
@@ -234,20 +295,23 @@ def target(
     origin = f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
     def declare(function: Function) -> Function:
-        own_name = name or getattr(function, "__name__", "")
+        is_module = hasattr(function, "named_parameters")
+        own_name = name or getattr(
+            function, "__name__", type(function).__name__ if is_module else ""
+        )
         if not own_name or "<" in own_name:
             raise ValueError("this function has no name of its own; give the target a name=")
         declared.append(
             Declaration(
                 function=function,
-                op=op,
-                name=f"{op}/{own_name}",
+                op=str(op_name),
+                name=f"{op_name}/{own_name}",
                 framework=one_of("framework", framework, FRAMEWORKS),
                 typings=typings,
                 domain=_checked_domain(domain),
                 accepts=accepts,
                 budget=_checked_budget(budget or {}),
-                variants=_listed(variants),
+                variants=listed_variants(variants),
                 max_shapes=max_shapes,
                 compiles=compiles,
                 device=device and one_of("device", device, ("cuda", "cpu")),
@@ -259,6 +323,8 @@ def target(
                 unavailable={dtype_name(key): why for key, why in (unavailable or {}).items()},
                 origin=origin,
                 module_file=_importing_file(sys._getframe(1)),
+                backward=backward,
+                values=_checked_values(values),
             )
         )
         return function

@@ -1,15 +1,13 @@
 """The worker process, when a plugin needs Python."""
 
-import importlib
-import importlib.util
 import platform
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ulpfuzz import _declare, _loaded_files, _setting
+from ulpfuzz._importing import import_plugin, names_a_problem
 from ulpfuzz._trace import FormulaError
 from ulpfuzz._trouble import traceback_of
 
@@ -22,11 +20,10 @@ except ImportError as missing:
     )
 
 from ulpfuzz import _frameworks
-from ulpfuzz._caller import Caller, Op
+from ulpfuzz._caller import Caller
+from ulpfuzz._catalogue import Catalogue
 
 _ADAPTERS = Path(__file__).parent / "adapters"
-
-Define = Callable[[list[str]], dict[str, Any] | str]
 
 
 @dataclass
@@ -35,62 +32,33 @@ class Plugin:
     versions: str
 
 
-def import_file(path: Path) -> None:
-    """As `import` would from the folder of the file, or of its outermost package."""
-    root, parts = path.parent, [path.stem]
-    while (root / "__init__.py").exists() and root.name.isidentifier():
-        root, parts = root.parent, [root.name, *parts]
-    name = ".".join(parts).removesuffix(".__init__")
-    sys.path.insert(0, str(root))
-    module = importlib.import_module(name) if len(parts) > 1 else sys.modules.get(name)
-    if _file_of(module) == path:
-        return
-    while name in sys.modules:  # Another file has the name.
-        name += "_"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-
-
-def _file_of(module: object) -> Path | None:
-    file = getattr(module, "__file__", None)
-    return Path(file).resolve() if file else None
-
-
 class Loader:
     """Each target belongs to the first plugin whose import declares it."""
 
     def __init__(self) -> None:
         self._by_file: dict[Path, Plugin] = {}
         self._folder = Path.cwd()  # A plugin may change it.
+        self._catalogue = Catalogue()
 
-    def __call__(self, name: str, device: str, fenced: bool, define: Define) -> Plugin | str:
+    def __call__(self, name: str, device: str, fenced: bool) -> Plugin | str:
         if _setting.current is None:
             _setting.current = _setting.Setting(device, fenced)
             _frameworks.prepare_imports(_setting.current)
-        is_file = name.endswith(".py")
+        is_file = names_a_problem(name) or name.endswith(".py")
         path = (self._folder / name if is_file else _ADAPTERS / f"{name}.py").resolve()
         if path in self._by_file:
             return self._by_file[path]
         first = len(_declare.declared)
         try:
-            if is_file:
-                import_file(path)
-            else:
-                importlib.import_module(f"ulpfuzz.adapters.{name}")
+            import_plugin(name, self._folder)
         except FormulaError as error:
             return str(error)
         except BaseException as error:
             return f"importing it in {sys.executable} fails with {traceback_of(error)}"
         declarations = _declare.declared[first:]
-        if not declarations and not _declare.defined:
+        if not declarations and not _declare.defined and not _declare.references:
             return "importing it declares no target; put @ulpfuzz.target on a top-level function"
-        ops = define([op.text for op in _declare.defined])
-        if isinstance(ops, str):
-            return ops
-        plugin = _plugin_of(declarations, ops, _setting.current)
+        plugin = _plugin_of(declarations, self._catalogue, _setting.current)
         if isinstance(plugin, Plugin):
             for file in (path, *(one.module_file or path for one in declarations)):
                 self._by_file.setdefault(file, plugin)
@@ -98,14 +66,23 @@ class Loader:
 
 
 def _plugin_of(
-    declarations: list[_declare.Declaration], ops: dict[str, Any], setting: _setting.Setting
+    declarations: list[_declare.Declaration],
+    catalogue: Catalogue,
+    setting: _setting.Setting,
 ) -> Plugin | str:
     callers = []
-    libraries = {"triton"}
+    libraries = {"triton", *["torch"] * bool(_declare.references)}
+    try:
+        catalogue.define_new_ops()
+    except FormulaError as error:
+        return str(error)
     for declaration in declarations:
         try:
-            op = Op(*ops[_declare.one_of("op", declaration.op, ops)])
-            callers.append(Caller(declaration, op, _frameworks.get(declaration.framework, setting)))
+            framework = _frameworks.get(declaration.framework, setting)
+            for own in catalogue.targets_of(declaration):
+                callers.append(Caller(own, catalogue.ops[own.op], framework))
+        except FormulaError as error:
+            return str(error)
         except (ValueError, ImportError) as error:
             return f"{declaration.origin}: {declaration.name}: {error}"
         libraries.add(declaration.framework)

@@ -1,7 +1,6 @@
 """Writes the script of `replay --emit`, from the description that the program gives it."""
 
 import ast
-import importlib
 import os
 import re
 import sys
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ulpfuzz import _declare
+from ulpfuzz._catalogue import Catalogue
 from ulpfuzz._emit import targets
 from ulpfuzz._emit.frameworks import dialect_of
 from ulpfuzz._emit.slicing import bound_by, joined, names_in, needed, text_of
 from ulpfuzz._emit.steps import Described, Steps
-from ulpfuzz._worker import import_file
+from ulpfuzz._importing import import_plugin
 
 _ENDING = "sys.exit(0 if reproduce() else 1)"
 _ENDING_IF_NONDETERMINISTIC = """\
@@ -69,20 +69,36 @@ def _script(
     return f"{heading}\n{joined(code)}\n"
 
 
+def _declarations_of(fault: Described) -> tuple[_declare.Declaration, _declare.Declaration]:
+    """The target as the user declared it, and as a worker calls it."""
+    import_plugin(fault["plugin"], Path.cwd())
+    implementation = fault["target"].partition("/")[2]
+    candidates = [one for one in _declare.declared if one.name.partition("/")[2] == implementation]
+    catalogue = Catalogue()
+    catalogue.define_new_ops()
+    for other in fault["python_plugins"]:
+        if any(one.op not in catalogue.ops for one in candidates):
+            import_plugin(other, Path.cwd())
+            catalogue.define_new_ops()
+    return next(
+        (declared, called)
+        for declared in candidates
+        # The op of a C++ plugin is not in this process, and its targets need no adapting.
+        for called in (
+            catalogue.targets_of(declared) if declared.op in catalogue.ops else [declared]
+        )
+        if called.name == fault["target"]
+    )
+
+
 def main() -> None:
     description, script = map(Path, sys.argv[1:])
     fault = _decoded(ast.literal_eval(description.read_text()))
-    plugin, path = fault["plugin"], Path(fault["plugin"]).resolve()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    if plugin.endswith(".py"):
-        import_file(path)
-    else:
-        importlib.import_module(f"ulpfuzz.adapters.{plugin}")
-    declaration = next(one for one in _declare.declared if one.name == fault["target"])
-    if plugin.endswith(".py"):
-        sources = [targets.copied(path, declaration), targets.imported(path, declaration)]
-    else:
-        sources = [targets.of_adapter(plugin, declaration.op)]
+    declared, declaration = _declarations_of(fault)
+    sources = targets.sources_of(fault["plugin"], declared)
+    if declaration.plan:
+        sources = [targets.with_adapter(one, declaration.plan) for one in sources if one]
     try:
         texts = (_script(fault, declaration, source) for source in sources if source)
         script.write_text(next(filter(None, texts)), encoding="utf-8")

@@ -2,17 +2,19 @@
 
 import ast
 import inspect
+import pprint
 import sys
 import textwrap
 import tokenize
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ulpfuzz import formula
-from ulpfuzz._declare import Declaration
+from ulpfuzz._declare import Declaration, declared
 from ulpfuzz._emit.slicing import bound_by, names_in, needed, text_of
 
-_ADAPTERS = Path(__file__).parent.parent / "adapters"
+_PACKAGE = Path(__file__).parent.parent
+_ADAPTERS = _PACKAGE / "adapters"
 _LIBRARIES = {"numpy": "np", "cupy": "cupy", "jax": "jnp"}  # As their adapters import them.
 
 # For a plugin that cannot be copied. It is imported with this in place of ulpfuzz.
@@ -21,31 +23,34 @@ def load_target(folder, module, wanted, steps):
     """Imports the code under test, with a stand-in for the ulpfuzz that it declares itself to."""
     import importlib, sys, types
 
-    found = {}
+    found = []
 
-    def target(op, name=None, **_):
-        def declare(function):
-            found[f"{getattr(op, '__name__', op)}/{name or function.__name__}"] = function
-            return function
+    def target(*_, **__):
+        return lambda function: found.append(function) or function
 
-        return declare
-
-    def op(name=None, /, **_):
-        def define(function):
-            function.__name__ = name or function.__name__
-            return function
-
-        return define
+    def op(*_, **__):
+        return lambda function: function
 
     stand_in = sys.modules["ulpfuzz"] = types.ModuleType("ulpfuzz")
     vars(stand_in).update(target=target, stream=lambda: 0, Declined=RuntimeError)
     vars(stand_in).update(check=None, CheckFailed=None, NoVerdict=None, UsageError=None)
     formula = sys.modules["ulpfuzz.formula"] = types.ModuleType("ulpfuzz.formula")
     vars(formula).update(dict.fromkeys(steps.split(), object))
-    vars(stand_in).update(op=op, formula=formula, FormulaError=None)
+    vars(stand_in).update(op=op, reference=op, formula=formula, FormulaError=None)
     sys.path.insert(0, folder)
     importlib.import_module(module)
     return found[wanted]'''
+
+# For `--problem` and `check(reference=...)`, whose targets ulpfuzz itself declares.
+_LOADER = """\
+def load_target(home, plugin, folder):
+    import pathlib, sys
+
+    sys.path.insert(0, home)
+    from ulpfuzz import _declare, _importing
+
+    _importing.import_plugin(plugin, pathlib.Path(folder))
+    return _declare.declared[-1].function"""
 
 
 class Source(NamedTuple):
@@ -163,9 +168,34 @@ def imported(path: Path, declaration: Declaration) -> Source:
     while (root / "__init__.py").exists() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]
     module = ".".join(parts).removesuffix(".__init__")
-    arguments = (str(root), module, declaration.name, " ".join(formula.__all__))
+    place = next(i for i, one in enumerate(declared) if one is declaration)
+    arguments = (str(root), module, place, " ".join(formula.__all__))
     loading = f"under_test = load_target{arguments!r}"
     return Source([_IMPORTER, loading], "under_test", set())
+
+
+def sources_of(plugin: str, declaration: Declaration) -> list[Source | None]:
+    """The ways to get the target into a script, with the most independent first."""
+    if declaration.origin.startswith(str(_PACKAGE / "_reference")):
+        arguments = (str(_PACKAGE.parent), plugin, str(Path.cwd()))
+        return [Source([_LOADER, f"under_test = load_target{arguments!r}"], "under_test", set())]
+    if not plugin.endswith(".py"):
+        return [of_adapter(plugin, declaration.op)]
+    path = Path(plugin).resolve()
+    return [copied(path, declaration), imported(path, declaration)]
+
+
+def with_adapter(source: Source, plan: dict[str, Any]) -> Source | None:
+    """None if the target's code has a name that `adapting.py` needs for itself."""
+    text, statements = _read(_PACKAGE / "_reference/adapting.py")
+    kept = needed(statements, {"adapted"})
+    imports = [one for one in kept if isinstance(one, ast.ImportFrom)]
+    names = {"as_the_op", "plan"}.union(*(bound_by(one) for one in kept if one not in imports))
+    if names & source.names:
+        return None
+    call = [f"plan = {pprint.pformat(plan)}", f"as_the_op = adapted({source.function}, plan)"]
+    own = [*source.statements, *(text_of(one, text) for one in kept), *call]
+    return Source(own, "as_the_op", source.names | names)
 
 
 def parameters_of(declaration: Declaration) -> list[str]:

@@ -1,0 +1,64 @@
+"""The ops of a worker. It hands new ones over, and gives references and gradients their targets."""
+
+import dataclasses
+import importlib
+import importlib.util
+from typing import Any
+
+from ulpfuzz import _bridge, _declare
+from ulpfuzz._caller import Op
+from ulpfuzz._declare import Declaration
+from ulpfuzz._trace import FormulaError
+
+
+def _references() -> Any:
+    """PyTorch is imported only for plugins that need it."""
+    if importlib.util.find_spec("torch") is None:
+        raise FormulaError("references and backward=True need PyTorch; pip install torch")
+    return importlib.import_module("ulpfuzz._reference.targets")
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.ops: dict[str, Op] = {}
+        self._traced = 0  # How many of the references have been handed over.
+        self._forwards: dict[str, Any] = {}  # By op, what `targets.py` knows of it.
+        self._gradient_ops: dict[str, str] = {}
+
+    def _define(self, definitions: list[tuple[str, Any]]) -> None:
+        ops = _bridge.define_ops(definitions)
+        if isinstance(ops, str):
+            raise FormulaError(ops)
+        self.ops = {name: Op(*fields) for name, fields in ops.items()}
+
+    def define_new_ops(self) -> None:
+        """Raises FormulaError."""
+        definitions: list[tuple[str, Any]] = [(op.text, None) for op in _declare.defined]
+        for reference in _declare.references[self._traced :]:
+            self._forwards[reference.name], definition = _references().of_reference(reference)
+            definitions.append(definition)
+        self._traced = len(_declare.references)
+        self._define(definitions)
+
+    def targets_of(self, declaration: Declaration) -> list[Declaration]:
+        """The target as a caller takes it, and then that of its gradients. Raises ValueError."""
+        name = _declare.one_of("op", declaration.op, self.ops)
+        forward = self._forwards.get(name)
+        own = _references().adapt(declaration, forward, name) if forward else declaration
+        if not declaration.backward:
+            return [own]
+        if forward is None:
+            formula = next((op for op in _declare.defined if op.name == name), None)
+            forward = _references().of_other_op(name, self.ops[name], formula)
+        if name not in self._gradient_ops:
+            self._gradient_ops[name] = (
+                f"{name}_vjp" if f"{name}_grad" in self.ops else f"{name}_grad"
+            )
+            self._define([forward.gradient_definition(self._gradient_ops[name])])
+        cotangents = forward.gradient_names()[0]
+        forward_only = dataclasses.replace(
+            own,
+            overwrites=[one for one in own.overwrites if one not in cotangents],
+            values={key: word for key, word in own.values.items() if key not in cotangents},
+        )
+        return [forward_only, _references().adapt(declaration, forward, self._gradient_ops[name])]

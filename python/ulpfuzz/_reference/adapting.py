@@ -1,0 +1,136 @@
+"""Calls a target as its reference is called, and runs its backward pass.
+
+Reproducers copy this file, so it imports nothing of ulpfuzz, and a plan has only literals.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Plan = dict[str, Any]  # As `plan_for` in targets.py makes it.
+
+
+def results_in(returned: Any) -> list[Any]:
+    if isinstance(returned, Mapping):
+        returned = list(returned.values())
+    several = returned if isinstance(returned, tuple | list) else [returned]
+    return [one for one in several if one is not None]
+
+
+def turn_dropout_off(module: Any) -> bool:
+    """Returns whether the module has any."""
+    from torch.nn.modules.dropout import _DropoutNd
+
+    layers = [one for one in module.modules() if isinstance(one, _DropoutNd)]
+    for layer in layers:
+        layer.eval()
+    return any(layer.p > 0 for layer in layers)
+
+
+def call_module(module: Any, state: dict[str, Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """With `state` in place of its parameters and buffers. Counters, such as that of a batch norm,
+    stay as they were."""
+    import torch
+
+    counters = {
+        key: one.clone() for key, one in module.named_buffers() if key not in state and not one.ndim
+    }
+    return torch.func.functional_call(module, counters | state, tuple(args), kwargs)
+
+
+def _forward(function: Any, plan: Plan, inputs: list[Any], keywords: dict[str, Any]) -> list[Any]:
+    """Returns the op's outputs in order."""
+    given: dict[str, Any] = {}
+    state: dict[str, Any] = {}
+    for (key, role, is_mask), tensor in zip(plan["inputs"], inputs, strict=True):
+        if is_mask:
+            tensor = tensor != 0
+        (given if role == "argument" else state)[key] = tensor
+    for name, key, table in plan["attributes"]:
+        if name in keywords:
+            value = keywords.pop(name)
+            given[key] = table[value] if table else value
+    positional = [given.pop(key) for key in plan["positional"] if key in given]
+    if plan["is_module"]:
+        if plan["has_other_state"]:
+            function.to(device=inputs[0].device, dtype=inputs[0].dtype)
+        returned = call_module(function, state, positional, given | keywords)
+    else:
+        returned = function(*positional, **given, **state, **keywords)
+    if isinstance(returned, Mapping) and plan["keys"]:
+        returned = [returned[key] for key in plan["keys"]]
+    results = results_in(returned) if plan["has_results"] else []
+    return [*results, *(inputs[i] for i in plan["updated"])]
+
+
+def _as_stored(tensor: Any) -> Any:
+    """ulpfuzz holds truth values as bytes."""
+    if str(getattr(tensor, "dtype", "")).rpartition(".")[2] != "bool":
+        return tensor
+    return tensor.byte() if hasattr(tensor, "byte") else tensor.astype("uint8")
+
+
+def _torch_gradients(
+    forward: Any, plan: Plan, inputs: list[Any], cotangents: list[Any]
+) -> list[Any]:
+    import torch
+
+    inputs = inputs if plan["takes_strides"] else [one.contiguous() for one in inputs]
+    leaves = [inputs[i].requires_grad_() for i in plan["by"]]
+    # Autograd does not let a function write to a leaf.
+    given = [one.clone() if i in plan["updated"] else one for i, one in enumerate(inputs)]
+    with torch.enable_grad():
+        outputs = forward(given)
+    pairs = [(outputs[i], one) for i, one in zip(plan["of"], cotangents, strict=True)]
+    pairs = [pair for pair in pairs if pair[0].requires_grad]
+    found: Any = [None] * len(leaves)
+    if pairs:
+        found = torch.autograd.grad(
+            [p[0] for p in pairs], leaves, [p[1] for p in pairs], allow_unused=True
+        )
+    gradients, used = [], {one.untyped_storage().data_ptr() for one in (*inputs, *cotangents)}
+    for name, leaf, gradient in zip(plan["gradient_names"], leaves, found, strict=True):
+        if gradient is None and name not in plan["may_be_missing"]:
+            raise RuntimeError(
+                f"there is no gradient {name}: autograd does not lead from the result to that input"
+            )
+        gradient = torch.zeros_like(leaf) if gradient is None else gradient
+        # Autograd may hand on `dy` itself, one tensor for two inputs, or a broadcast one.
+        address = gradient.untyped_storage().data_ptr()
+        is_shared = address in used or 0 in gradient.stride()
+        gradients.append(
+            gradient.clone(memory_format=torch.contiguous_format) if is_shared else gradient
+        )
+        used.add(address)
+    return gradients
+
+
+def _jax_gradients(forward: Any, plan: Plan, inputs: list[Any], cotangents: list[Any]) -> list[Any]:
+    import jax
+
+    def differentiated(*leaves: Any) -> list[Any]:
+        given = dict(enumerate(inputs)) | dict(zip(plan["by"], leaves, strict=True))
+        outputs = forward(list(given.values()))
+        return [outputs[i] for i in plan["of"]]
+
+    return list(jax.vjp(differentiated, *(inputs[i] for i in plan["by"]))[1](cotangents))
+
+
+def adapted(function: Any, plan: Plan) -> Callable[..., Any]:
+    """Returns a function that takes the op's inputs in order, and all else by keyword."""
+    if plan["is_module"]:
+        turn_dropout_off(function)
+
+    def call(*tensors: Any, **keywords: Any) -> Any:
+        count = len(plan["inputs"])
+
+        def forward(inputs: list[Any]) -> list[Any]:
+            return _forward(function, plan, inputs, dict(keywords))
+
+        if plan["autograd"]:
+            gradients = _torch_gradients if plan["autograd"] == "torch" else _jax_gradients
+            results = gradients(forward, plan, list(tensors[:count]), list(tensors[count:]))
+        else:
+            results = [_as_stored(one) for one in forward(list(tensors))]
+        return results[0] if len(results) == 1 else tuple(results)
+
+    return call

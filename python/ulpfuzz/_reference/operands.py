@@ -1,0 +1,224 @@
+"""What the parameters of a reference are to its op: inputs with axes, or attributes."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from ulpfuzz._declare import Reference, word_of
+from ulpfuzz._reference.adapting import call_module, turn_dropout_off
+from ulpfuzz._reference.rules.table import DTYPE_NAMES
+from ulpfuzz._reference.steps import Shape
+
+# These have a meaning in case lines.
+_RESERVED = (
+    *("axis", "seed", "inplace", "variant", "dtype", "values", "along", "at", "order", "step"),
+    *("pad", "offset", "compute", "out", "i8", "u8", "i32", "i64", *DTYPE_NAMES.values()),
+)
+_DROPOUT_REMARK = "dropout is random, so it runs in evaluation mode, and is not tested"
+
+
+@dataclass
+class Input:
+    name: str  # In the op.
+    key: str  # The function's parameter, or the path of a module's parameter or buffer.
+    role: str  # "argument", "parameter" or "buffer"
+    axes: list[str]
+    kinds: list[str] = field(default_factory=list)  # What follows the colon.
+
+    @property
+    def is_mask(self) -> bool:
+        return "mask" in self.kinds or "bool" in self.kinds
+
+    @property
+    def is_index(self) -> bool:
+        return any(kind.startswith("index") for kind in self.kinds)
+
+    def shape(self, lengths: Mapping[str, int], leading: Shape, trailing: Shape) -> Shape:
+        shape: list[int] = []
+        for i, axis in enumerate(self.axes):
+            factor, _, name = axis.rpartition("*")
+            if axis == "...":
+                shape += trailing if i else leading
+            else:
+                shape.append(int(factor or 1) * (int(name) if name.isdigit() else lengths[name]))
+        return tuple(shape)
+
+
+@dataclass
+class Attribute:
+    name: str
+    key: str
+    values: list[Any]
+
+    @property
+    def is_real(self) -> bool:
+        numbers = all(type(one) in (int, float) for one in self.values)
+        return numbers and any(isinstance(one, float) for one in self.values)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(isinstance(one, int) for one in self.values)
+
+    def declaration(self) -> str:
+        if self.is_real:
+            return f"attribute {self.name} {' '.join(repr(float(one)) for one in self.values)}"
+        words = [str(int(one)) if self.is_whole else word_of(one) for one in self.values]
+        return f"choice {self.name} {' '.join(words if self.is_whole else map(_as_word, words))}"
+
+    def table(self) -> list[Any] | None:
+        """The value for each number that a case can hold, unless that is the number itself."""
+        if self.is_whole:
+            return [False, True] if isinstance(self.values[0], bool) else None
+        return None if self.is_real else self.values
+
+
+def _as_word(word: str) -> str:
+    """A list in which every word is a number would be read as those numbers."""
+    return f"{word}_" if re.fullmatch(r"[-0-9]+", word) else word
+
+
+@dataclass
+class Operands:
+    """The first input has the case's dtype, so it is the first argument that holds floats."""
+
+    function: Callable[..., Any]
+    inputs: list[Input]
+    attributes: list[Attribute]
+    order: list[str]  # The keys of the arguments that the function is given, in its own order.
+    by_position: int = 0  # How many of them it takes only by position.
+    remark: str = ""
+
+    def names(self) -> list[str]:
+        return [one.name for one in self.inputs] + [one.name for one in self.attributes]
+
+    def dimensions(self) -> list[str]:
+        names = (axis.rpartition("*")[2] for one in self.inputs for axis in one.axes)
+        return list(dict.fromkeys(name for name in names if name != "..." and not name.isdigit()))
+
+    def call(self, tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
+        """`attributes` has the numbers of a case."""
+        given = {one.key: tensor for one, tensor in zip(self.inputs, tensors, strict=True)}
+        state = {one.key: given.pop(one.key) for one in self.inputs if one.role != "argument"}
+        for one in self.attributes:
+            table = one.table()
+            given[one.key] = table[attributes[one.name]] if table else attributes[one.name]
+        if "axis" in attributes and "axis" in self.order:
+            given["axis"] = attributes["axis"]
+        positional = [given.pop(key) for key in self.order[: self.by_position]]
+        if isinstance(self.function, torch.nn.Module):
+            return call_module(self.function, state, positional, given)
+        return self.function(*positional, **given)
+
+
+def op_name(key: str, taken: Sequence[str]) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", key.lower()).strip("_") or "x"
+    name = f"layer_{name}" if name[0].isdigit() else name
+    while name in taken or name in _RESERVED:
+        name += "_"
+    return name
+
+
+def _parameters(reference: Reference) -> list[inspect.Parameter]:
+    """A function without a signature, or with *args, takes the example's arguments by position."""
+    function, example = reference.function, reference.example
+    try:
+        own = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
+    except (TypeError, ValueError):
+        own = [inspect.Parameter("args", inspect.Parameter.VAR_POSITIONAL)]
+    named = [one for one in own if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    if all(one.kind is not one.VAR_POSITIONAL for one in own):
+        if example is not None and len(example) > len(named):
+            raise TypeError(f"the example has {len(example)} arguments, and it takes {len(named)}")
+        return named
+    keys = [f"x{i}" for i in range(len(example))] if example else list(reference.parameters)
+    return [inspect.Parameter(key, inspect.Parameter.POSITIONAL_ONLY) for key in keys]
+
+
+def _kinds_of(tensor: Any, key: str, dtype: Any) -> list[str]:
+    if tensor.dtype in (torch.bool, torch.uint8):
+        return ["bool" if tensor.dtype is torch.bool else "mask"]
+    if not tensor.is_floating_point():
+        # outline.py replaces this bound if the function uses them as indices.
+        return [
+            f"index({2 if tensor.is_meta or not tensor.numel() else max(int(tensor.max()), 0) + 1})"
+        ]
+    is_variance = key.endswith("running_var")
+    return ["positive"] * is_variance + [DTYPE_NAMES[tensor.dtype]] * (tensor.dtype is not dtype)
+
+
+def _state_of(module: Any) -> Iterator[tuple[str, str, Any]]:
+    if isinstance(module, torch.nn.Module):
+        yield from ((key, "parameter", one) for key, one in module.named_parameters())
+        floats = (pair for pair in module.named_buffers() if pair[1].is_floating_point())
+        yield from ((key, "buffer", one) for key, one in floats)
+
+
+def operands_of(reference: Reference) -> Operands:
+    """The axes of an example's tensors are still its numbers. Raises TypeError."""
+    parameters = _parameters(reference)
+    keys = [one.name for one in parameters]
+    example: dict[str, Any] = dict(zip(keys, reference.example or (), strict=False))
+    for key in reference.parameters.keys() - keys:
+        raise TypeError(f"the function has no parameter {key}")
+    floats = (one for one in example.values() if torch.is_tensor(one) and one.is_floating_point())
+    state = list(_state_of(reference.function))
+    dtype = next((one.dtype for one in [*floats, *(row[2] for row in state)] if one.ndim), None)
+    own = Operands(reference.function, [], [], [])
+    taken: list[str] = []
+
+    def name_for(key: str) -> str:
+        taken.append(op_name(key, taken))
+        return taken[-1]
+
+    def add_tensor(key: str, role: str, tensor: Any) -> None:
+        axes = [str(length) for length in tensor.shape]
+        own.inputs.append(Input(name_for(key), key, role, axes, _kinds_of(tensor, key, dtype)))
+
+    has_any_axis = any(
+        re.fullmatch(r"\.\.\. \w+ \.\.\..*", str(v)) for v in reference.parameters.values()
+    )
+    for parameter in parameters:
+        key, declared = parameter.name, reference.parameters.get(parameter.name)
+        if isinstance(declared, str):
+            axes, _, kinds = re.sub(r"\s*\*\s*", "*", declared.lower()).partition(":")
+            words = axes.replace(",", " ").split()
+            own.inputs.append(Input(name_for(key), key, "argument", words, kinds.split()))
+        elif key in reference.parameters:
+            values = list(declared) if isinstance(declared, tuple | list) else [declared]
+            if not values:
+                raise TypeError(f"give {key} at least one value")
+            own.attributes.append(Attribute(name_for(key), key, values))
+        elif torch.is_tensor(example.get(key)):
+            add_tensor(key, "argument", example[key])
+        elif key in example:
+            if any(
+                map(torch.is_tensor, example[key] if isinstance(example[key], list | tuple) else [])
+            ):
+                raise TypeError(f"{key} is a list of tensors; give each a parameter of its own")
+            own.attributes.append(Attribute(name_for(key), key, [example[key]]))
+        elif key != "axis" or not has_any_axis:
+            if parameter.default is parameter.empty:
+                raise TypeError(f'say what {key} is: its axes, as in {key}="... n", or its values')
+            continue
+        own.order.append(key)
+        own.by_position += parameter.kind is parameter.POSITIONAL_ONLY
+    for key, role, tensor in state:
+        add_tensor(key, role, tensor)
+    _put_floats_first(own)
+    if isinstance(reference.function, torch.nn.Module) and turn_dropout_off(reference.function):
+        own.remark = _DROPOUT_REMARK
+    return own
+
+
+def _put_floats_first(own: Operands) -> None:
+    plain = ("positive", "probability")
+    first = next((one for one in own.inputs if one.axes and set(one.kinds) <= set(plain)), None)
+    if first is None:
+        raise TypeError("it needs an input that holds floats and has an axis")
+    own.inputs.sort(key=lambda one: one is not first)

@@ -1,0 +1,149 @@
+"""A KernelBench problem as a reference, and its solution as the target."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import copy
+import importlib.machinery
+import shlex
+import sys
+import types
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ulpfuzz import _declare
+from ulpfuzz._reference import name_of
+from ulpfuzz._trace import FormulaError
+
+_DTYPES = ["f32", "bf16", "f16"]
+
+
+class _Constants(dict[str, Any]):
+    """The top level of a file, at which some names keep their values whatever it assigns."""
+
+    def __init__(self, namespace: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+        self._namespace, self._overrides = namespace, overrides
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._namespace[name] = self._overrides.get(name, value)
+
+    def __delitem__(self, name: str) -> None:
+        del self._namespace[name]
+
+
+def _load(path: Path, overrides: Mapping[str, Any], wanted: Sequence[str]) -> types.ModuleType:
+    if not path.is_file():
+        raise FormulaError(f"{path}: there is no such file; check the path")
+    module = types.ModuleType(f"kernelbench_{len(sys.modules)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.parent))
+    code = importlib.machinery.SourceFileLoader(module.__name__, str(path)).get_code(
+        module.__name__
+    )
+    assert code is not None
+    exec(code, vars(module), _Constants(vars(module), overrides))
+    for name in wanted:
+        if not hasattr(module, name):
+            raise FormulaError(f"{path}: it defines no {name}, as a file of KernelBench's does")
+    return module
+
+
+def _overrides(settings: Sequence[str]) -> dict[str, Any]:
+    overrides = {}
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        try:
+            overrides[name.strip()] = ast.literal_eval(text.strip())
+        except (ValueError, SyntaxError):
+            raise FormulaError(
+                f"--set {setting}: write a name and a literal, as in batch_size=4"
+            ) from None
+    return overrides
+
+
+class _Structures(TorchDispatchMode):  # type: ignore[misc]
+    """Notes which inputs are made triangular or symmetric, since a solution may rely on that."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known: dict[int, tuple[Any, str, int]] = {}
+
+    def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result, name = op(*args, **(kwargs or {})), op.overloadpacket.__name__
+        if name in ("triu", "tril"):
+            self.known[id(result)] = result, name, args[1] if args[1:] else 0
+        elif name == "add" and getattr(args[1], "_base", None) is args[0] and result.ndim == 2:
+            self.known[id(result)] = result, "symmetric", 0
+        elif name in ("div", "mul") and id(args[0]) in self.known and not torch.is_tensor(args[1]):
+            self.known[id(result)] = result, *self.known[id(args[0])][1:]
+        return result
+
+
+def _impose(structures: Mapping[int, tuple[str, int]], module: Any) -> None:
+    def imposed(x: Any, kind: str, diagonal: int) -> Any:
+        if kind == "symmetric":
+            return torch.where(torch.ones_like(x, dtype=torch.bool).triu(), x, x.T).contiguous()
+        return getattr(x, kind)(diagonal)
+
+    def hook(_module: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        keys = list(kwargs)
+        values = [
+            imposed(x, *structures[i]) if i in structures else x
+            for i, x in enumerate([*args, *kwargs.values()])
+        ]
+        return tuple(values[: len(args)]), dict(zip(keys, values[len(args) :], strict=True))
+
+    if structures:
+        module.register_forward_pre_hook(hook, with_kwargs=True)
+
+
+def declare(words: str, folder: Path) -> None:
+    """`words` are the options of the command line, which are known to be in order."""
+    parser = argparse.ArgumentParser()
+    for option in ("--problem", "--solution"):
+        parser.add_argument(option, type=folder.joinpath)
+    parser.add_argument("--set", action="append", default=[])
+    parser.add_argument("--vary", action="store_true")
+    options = parser.parse_args(shlex.split(words))
+    overrides = _overrides(options.set)
+    problem = _load(options.problem, overrides, ["Model", "get_inputs", "get_init_inputs"])
+    solution = options.solution and _load(options.solution, overrides, ["ModelNew"])
+    for name in overrides:
+        known = [key for one in (problem, solution) if one for key in vars(one) if key[0] != "_"]
+        try:
+            _declare.one_of("constant", name, known)
+        except ValueError as error:
+            raise FormulaError(f"--set: {error}") from None
+    # Only the shapes of the inputs matter, and theirs are often gigabytes.
+    with torch.device("meta"), _Structures() as seen:
+        example = list(problem.get_inputs())
+    structures = {
+        i: seen.known[id(one)][1:] for i, one in enumerate(example) if id(one) in seen.known
+    }
+    model = problem.Model(*problem.get_init_inputs())
+    target = solution.ModelNew(*problem.get_init_inputs()) if solution else copy.deepcopy(model)
+    for module in (model, target):
+        _impose(structures, module)
+    name = name_of(types.SimpleNamespace(__name__=options.problem.stem))
+    name = (
+        f"problem_{name}"[:64]
+        if name[:1].isdigit()
+        else f"{name}_problem"[:64].removeprefix("problem_")
+    )
+    _declare.references.append(
+        _declare.Reference(name, model, model, {}, example, str(options.problem), options.vary)
+    )
+    # KernelBench calls a solution on the default stream, and most launch their kernels there.
+    _declare.target(
+        name,
+        framework="torch",
+        dtypes=_DTYPES,
+        name="solution" if solution else "itself",
+        default_stream=True,
+    )(target)

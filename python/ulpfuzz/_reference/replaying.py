@@ -1,0 +1,182 @@
+"""Formulas and built-in ops as PyTorch functions, so that autograd can give their gradients."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from ulpfuzz import _bridge, _declare
+from ulpfuzz._reference.tracing import Function, torch_dtype
+
+
+def _tensor(value: Any, like: Any) -> Any:
+    return value if torch.is_tensor(value) else torch.scalar_tensor(value, dtype=like)
+
+
+_RENAMED: dict[str, Callable[..., Any]] = {
+    "power": torch.pow,
+    "equal": torch.eq,
+    "gelu_tanh": functools.partial(functional.gelu, approximate="tanh"),
+    "normal_cdf": lambda x: torch.erfc(-x / math.sqrt(2)) / 2,
+    "max": torch.amax,
+    "min": torch.amin,
+    "var": functools.partial(torch.var, correction=0),
+    "std": functools.partial(torch.std, correction=0),
+    "cummax": lambda x, axis: torch.cummax(x, axis).values,
+    "cummin": lambda x, axis: torch.cummin(x, axis).values,
+    "expand_dims": torch.unsqueeze,
+    "extent": lambda x, axis: x.shape[axis],
+    "take": torch.select,
+    "split_last": lambda x, length: x.unflatten(-1, (-1, length)),
+    "merge_last": lambda x: x.flatten(-2),
+    "where": lambda condition, a, b: torch.where(condition != 0, a, b),
+}
+_OF_SIZES: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "floor_divide": operator.floordiv,
+    "negative": operator.neg,
+}
+_REDUCTIONS = ("sum", "mean", "max", "min", "var", "std", "logsumexp")
+
+
+class _Replay:
+    """Every step of a formula is exact except `astype`, so all are in the compute type."""
+
+    def __init__(self, tensors: Sequence[Any], attributes: Mapping[str, Any]) -> None:
+        self._tensors, self._attributes = iter(tensors), attributes
+        self._compute = torch.promote_types(tensors[0].dtype, torch.float32)
+        self._dtypes = {"compute": self._compute}
+        self._first_dtype = tensors[0].dtype
+        self._casts: dict[int, Any] = {}
+        self._steps: list[Any] = []
+        self.outputs: list[Any] = []
+
+    def _value(self, word: str) -> Any:
+        if word.startswith("%"):
+            return self._steps[int(word[1:])]
+        return self._attributes["axis"] if word == "axis" else None if word == "none" else int(word)
+
+    def read(self, verb: str, *words: str) -> None:
+        if verb == "output":
+            dtype = self._casts.get(int(words[1][1:]), self._first_dtype)
+            self.outputs.append(self._value(words[1]).to(dtype))
+        elif verb not in ("op", "at", "about"):
+            self._steps.append(self._step(verb, words))
+
+    def _step(self, verb: str, words: Sequence[str]) -> Any:
+        if verb == "input":
+            tensor = next(self._tensors)
+            self._dtypes[words[0]] = tensor.dtype
+            return tensor.to(self._compute) if tensor.is_floating_point() else tensor
+        if verb in ("attribute", "constant"):
+            number = self._attributes[words[0]] if verb == "attribute" else float(words[0])
+            return (
+                int(number)
+                if verb == "constant" and abs(number) < 2**31 and number % 1 == 0
+                else number
+            )
+        if verb == "astype":
+            dtype = self._dtypes.get(words[1]) or torch_dtype(_bridge.dtype_name(words[1]))
+            self._casts[len(self._steps)] = dtype
+            x = _tensor(self._value(words[0]), self._compute)
+            return (
+                x + (x.detach().to(dtype).to(x.dtype) - x.detach())
+                if dtype.itemsize == 1
+                else x.to(dtype).to(self._compute)
+            )
+        if verb == "einsum":
+            return torch.einsum(words[0], *map(self._value, words[1:]))
+        if verb in ("concatenate", "stack"):
+            return getattr(torch, verb)(
+                [self._value(one) for one in words[1:]], self._value(words[0])
+            )
+        function = (
+            _RENAMED.get(verb) or getattr(torch, verb, None) or getattr(functional, verb, None)
+        )
+        if verb in _REDUCTIONS:
+            x = self._value(words[0])
+            axes = range(x.ndim) if words[1] == "all" else map(self._value, words[1].split(","))
+            return function(x.to(self._compute), dim=tuple(axes), keepdim=words[2] == "keep")  # type: ignore[misc]
+        values = [self._value(one) for one in words]
+        if verb == "slice":
+            x, axis, start, stop, stride = values
+            return (
+                x.flip(axis) if stride < 0 else torch.ops.aten.slice(x, axis, start, stop, stride)
+            )
+        if verb == "arange":
+            return torch.arange(values[0], dtype=self._compute)
+        if verb in _OF_SIZES and all(isinstance(one, int) for one in values):
+            return _OF_SIZES[verb](*values)
+        is_operand = [word.startswith("%") and verb != "take" for word in words]
+        if verb == "power" and not torch.is_tensor(values[1]):
+            is_operand[1] = False
+        assert function is not None
+        return function(
+            *(
+                _tensor(one, self._compute) if own else one
+                for one, own in zip(values, is_operand, strict=True)
+            )
+        )
+
+
+def of_formula(text: str) -> Function:
+    lines = [line.split() for line in text.splitlines() if line.strip()]
+
+    def function(tensors: Sequence[Any], attributes: Mapping[str, Any]) -> list[Any]:
+        replay = _Replay(tensors, attributes)
+        for line in lines:
+            replay.read(*line)
+        return replay.outputs
+
+    return function
+
+
+_NOT_IN_THE_ADAPTER: dict[str, Callable[..., Any]] = {
+    "swiglu": lambda a, b: functional.silu(a) * b,
+    "cummax": lambda x, axis: torch.cummax(x, axis).values,
+}
+
+
+_OVER_THE_LAST_AXIS = ("layer_norm", "rms_norm", "cross_entropy")
+
+
+@functools.cache
+def _adapters_functions() -> Mapping[str, Callable[..., Any]]:
+    """Importing the adapter declares its targets, which belong to the plugin `torch` alone."""
+    with _declare.set_aside("ulpfuzz.adapters.torch"):
+        functions: Mapping[str, Callable[..., Any]] = importlib.import_module(
+            "ulpfuzz.adapters.torch"
+        ).FUNCTIONS
+    return {**functions, **_NOT_IN_THE_ADAPTER}
+
+
+def of_built_in(name: str) -> Function:
+    """A built-in op rounds nothing on the way, so it runs in the compute type. Attention is the
+    exception, as in its own budget."""
+    own = _adapters_functions().get(name)
+    if own is None or name in ("arange", "cast") or name.endswith("_grad"):
+        raise ValueError(f"backward=True does not work on {name}; write it as a reference")
+
+    def function(tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
+        dtype = tensors[0].dtype
+        compute = dtype if name == "attention" else torch.promote_types(dtype, torch.float32)
+        taken = {
+            key: value
+            for key, value in attributes.items()
+            if key != "axis" or name not in _OVER_THE_LAST_AXIS
+        }
+        result = own(
+            *(one.to(compute) if one.is_floating_point() else one for one in tensors), **taken
+        )
+        return result.to(dtype) if result.is_floating_point() else result
+
+    return function
