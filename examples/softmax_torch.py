@@ -3,7 +3,15 @@ import torch
 import ulpfuzz
 
 
-@ulpfuzz.target("softmax", framework="torch", dtypes=["f16", "bf16", "f32"])
-def mine(x: torch.Tensor, axis: int) -> torch.Tensor:
-    powers = (x.float() - x.amax(axis, keepdim=True)).exp()
-    return (powers / powers.sum(axis, keepdim=True)).to(x.dtype)
+@ulpfuzz.reference(x="... n", temperature=[1.0, 0.7])
+def tempered_softmax(x: torch.Tensor, temperature: float) -> torch.Tensor:
+    """Put your PyTorch reference here. It says what is right, and how precisely."""
+    return torch.softmax(x.float() / temperature, -1).to(x.dtype)
+
+
+@ulpfuzz.target(tempered_softmax, framework="torch", dtypes=["bf16", "f32"], backward=True)
+def mine(x: torch.Tensor, temperature: float) -> torch.Tensor:
+    """Call your kernel here."""
+    scores = x.float() / temperature
+    powers = (scores - scores.detach().amax(-1, keepdim=True)).exp()
+    return (powers / powers.sum(-1, keepdim=True)).to(x.dtype)

@@ -16,7 +16,7 @@ BRIEFLY = "--cases 100 --seed 1 --large off"
         ("docs/plugins.md", "softmax.cu"),
         ("docs/plugins.md", "existing_header/glue.cu"),
         ("docs/plugins.md", "cmake_project/CMakeLists.txt"),
-        ("docs/python.md", "softmax_torch.py"),
+        ("docs/references.md", "softmax_torch.py"),
     ],
 )
 def test_the_manual_quotes_it_as_it_is(page, example):

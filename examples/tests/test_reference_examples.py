@@ -1,0 +1,31 @@
+"""The examples of docs/references.md."""
+
+import pytest
+from conftest import ROOT
+
+REFERENCES = ROOT / "examples/references"
+
+
+@pytest.mark.parametrize(
+    ("example", "faulty"),
+    [
+        ("rms_norm", {"llama_norm_grad"}),
+        ("swiglu_mlp", {"swiglu_mlp_grad"}),
+        ("window_attention", {"window_attention", "window_attention_grad"}),
+        ("conv_block", {"conv_block", "conv_block_grad"}),
+        ("gated_recurrence", {"gated_recurrence", "gated_recurrence_grad"}),
+    ],
+)
+def test_two_sound_kernels_pass_and_the_faulty_one_is_found(cpu, example, faulty):
+    options = "--dtype f32 --cases 20 --seed 1 --large off --max-memory 1M"
+    cpu(f"run --plugin {REFERENCES}/{example}.py {options}", 1)
+    report = cpu.report()
+    assert len(report["results"]) == 6
+    assert all(result["sharp_cases"] for result in report["results"])
+    assert {one["target"] for one in report["findings"]} == {f"{op}/faulty" for op in faulty}
+
+
+@pytest.mark.gpu
+def test_the_triton_norm_passes_forward_and_backward(gpu):
+    gpu(f"run --plugin {REFERENCES}/rms_norm_triton.py --cases 100 --seed 1 --large off", 0)
+    assert [result["cases"] for result in gpu.report()["results"]] == [100] * 4
