@@ -1,6 +1,6 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 tools/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps|fused]...
+Usage: python3 tools/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps|fused|norm]...
 """
 
 import json
@@ -137,8 +137,17 @@ def fused(program: str) -> bool:
     return all(done.code == 0 and done.seconds < 10 and done.peak_mib < 1024 for done in runs)
 
 
+def norm(program: str) -> bool:
+    plugin = Path(__file__).parent.parent / "examples/references/rms_norm_triton.py"
+    runs = [
+        announce(program, f"replay {op}/in_triton '{op} bf16 524289x4096' --plugin '{plugin}'")
+        for op in ("llama_norm", "llama_norm_grad")
+    ]
+    return all(done.code == 0 and done.peak_mib < 1024 for done in runs)
+
+
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, alive, sound, adapters, sweeps, fused)
+    every = (softmax, selftest, alive, sound, adapters, sweeps, fused, norm)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)
