@@ -19,8 +19,15 @@ def llama_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
     return weight * (h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + eps)).to(x.dtype)
 
 
-@triton.jit  # type: ignore[misc]
-def forward_rows(x: Any, weight: Any, out: Any, n: Any, eps: Any, block: tl.constexpr) -> None:
+@triton.jit(do_not_specialize=["n"])  # type: ignore[misc]
+def forward_rows(
+    x: tl.tensor,
+    weight: tl.tensor,
+    out: tl.tensor,
+    n: tl.int64,
+    eps: tl.float32,
+    block: tl.constexpr,
+) -> None:
     columns = tl.arange(0, block)
     places, inside = tl.program_id(0).to(tl.int64) * n + columns, columns < n
     h = tl.load(x + places, inside, 0).to(tl.float32)
@@ -28,29 +35,31 @@ def forward_rows(x: Any, weight: Any, out: Any, n: Any, eps: Any, block: tl.cons
     tl.store(out + places, h * rstd * tl.load(weight + columns, inside, 0).to(tl.float32), inside)
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit(do_not_specialize=["rows", "n"])  # type: ignore[misc]
 def backward_rows(
-    x: Any,
-    weight: Any,
-    dy: Any,
-    dx: Any,
-    parts: Any,
-    rows: Any,
-    n: Any,
-    eps: Any,
+    x: tl.tensor,
+    weight: tl.tensor,
+    dy: tl.tensor,
+    dx: tl.tensor,
+    parts: tl.tensor,
+    rows: tl.int64,
+    n: tl.int64,
+    eps: tl.float32,
     block: tl.constexpr,
 ) -> None:
     columns = tl.arange(0, block)
     inside = columns < n
     gain = tl.load(weight + columns, inside, 0).to(tl.float32)
     total = tl.zeros([block], tl.float32)
-    for row in range(tl.program_id(0).to(tl.int64), rows, tl.num_programs(0)):
+    row = tl.program_id(0).to(tl.int64)
+    while row < rows:
         h = tl.load(x + row * n + columns, inside, 0).to(tl.float32)
         given = tl.load(dy + row * n + columns, inside, 0).to(tl.float32)
         rstd = tl.rsqrt(tl.sum(h * h) / n + eps)
         unit, scaled = h * rstd, given * gain
         tl.store(dx + row * n + columns, (scaled - unit * tl.sum(scaled * unit) / n) * rstd, inside)
         total += given * unit
+        row += tl.num_programs(0)
     tl.store(parts + tl.program_id(0) * n + columns, total, inside)
 
 

@@ -26,9 +26,14 @@ def _softmax(verb: str) -> Callable[..., Array]:
 
 rule("_softmax _safe_softmax", 0)(_softmax("softmax"))
 rule("_log_softmax", 0)(_softmax("log_softmax"))
-rule("_softmax_backward_data", 0)(
-    lambda dy, y, dim, dtype: may_round(y * (dy - (dy * y).sum(y.axes(dim))), dtype)
-)
+
+
+@rule("_softmax_backward_data", 0)
+def _softmax_backward(dy: Array, y: Array, dim: int, dtype: Any) -> Array:
+    products = may_round(dy * y, y.dtype)  # On a GPU, PyTorch stores these.
+    return may_round(products - y * products.sum(y.axes(dim)), dtype)
+
+
 rule("_log_softmax_backward_data", 0)(
     lambda dy, y, dim, dtype: may_round(dy - y.apply("exp") * dy.sum(y.axes(dim)), dtype)
 )

@@ -156,7 +156,11 @@ class _Convolution:
         )
         for axis, side in enumerate(sides, 2):
             x = x.padded(axis, -side.padding, side.length + side.padding - x.shape[axis])
-        return x
+        # Kernels that put zeros between the elements of y multiply every weight by some of them.
+        is_special = ~(self.weight.apply("abs") < math.inf)
+        spoilt = is_special.reduce("max", [2, *self.windows.kernel_axes(4)])
+        spoilt = spoilt.reshape((lead[1], *self.windows.ones))
+        return where(spoilt, x + where(spoilt, math.inf, 0) * 0, x)
 
     def of_weight(self, x: Array, y: Array) -> Array:
         places = self.windows.kernel_axes(4 + self.windows.count)
