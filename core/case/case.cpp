@@ -17,7 +17,7 @@ const Signature& find_signature(const std::vector<Signature>& signatures, std::s
 }
 
 Dtype default_dtype(const OperandSignature& operand, const Case& test) {
-  if (operand.content == Content::index) {
+  if (operand.content == Content::index && operand.dtype_of.empty()) {
     return Dtype::i64;
   }
   if (operand.content == Content::mask) {
@@ -36,8 +36,14 @@ Dtype default_dtype(const OperandSignature& operand, const Case& test) {
 }
 
 Values default_values(const OperandSignature& operand, Dtype dtype) {
+  if (operand.indexing == Indexing::offsets) {
+    return {Pattern::offsets, {1}};
+  }
   if (operand.content == Content::index) {
-    return {Pattern::indices, {}};
+    return {operand.indexing == Indexing::distinct ? Pattern::distinct : Pattern::indices, {}};
+  }
+  if (operand.content == Content::integer && dtype == Dtype::i64) {
+    return {Pattern::integers, {-0x1p31, 0x1p31}};  // The oracle holds them in doubles.
   }
   if (operand.content == Content::mask) {
     return {Pattern::integers, {0, 1}};

@@ -20,8 +20,9 @@ struct Operand {
   Dtype dtype = Dtype::f32;
   Shape shape = {};
   Layout layout = {};
-  Values values = {};        ///< Unused for outputs.
-  std::int64_t classes = 0;  ///< Of indices with a bound of their own. See `classes_of`.
+  Values values = {};            ///< Unused for outputs.
+  std::int64_t classes = 0;      ///< Of indices with a bound of their own. See `classes_of`.
+  std::int64_t least_index = 0;  ///< 1 for lengths, which go up to `classes`.
 };
 
 struct Attribute {

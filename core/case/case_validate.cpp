@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -55,7 +56,10 @@ std::string_view misuse_of(const Values& values) {
       return unless(a.empty() || (a.size() == 1 && is_whole(a[0], 0) && values.along.empty() &&
                                   values.at.empty()),
                     "bits, or bits(first) with a whole first >= 0 and neither along nor at");
+    case Pattern::offsets:
+      return unless(a.size() == 1 && is_whole(a[0], 1, max_size), "offsets(grain), as offsets(1)");
     case Pattern::indices:
+    case Pattern::distinct:
       return unless(a.empty(), "it with no arguments");
     case Pattern::nudged:
       return unless(
@@ -98,22 +102,49 @@ void validate_patches(const std::vector<Patch>& patches, std::int64_t length,
   }
 }
 
-void validate_indices(const Operand& input, std::int64_t classes) {
+/// For an input whose values depend on each other.
+void validate_sequence(const Operand& input, Indexing indexing) {
   const Values& values = input.values;
-  std::vector<double> extremes = literals_of(values);
-  if (values.pattern == Pattern::integers) {
-    extremes.insert(extremes.end(), values.arguments.begin(), values.arguments.end());
-  }
-  constexpr std::array bounded = {Pattern::indices, Pattern::integers, Pattern::constant,
-                                  Pattern::choice, Pattern::list};
-  const auto valid = [&](double index) { return index >= 0 && index < double(classes); };
-  require(std::ranges::count(bounded, values.pattern) == 1 && std::ranges::all_of(extremes, valid),
-          "{} must lie from 0 to {}; use indices, or integers, constant, choice or a list within "
-          "that range",
-          input.name, classes - 1);
+  const std::int64_t count = element_count(input.shape);
+  const bool rises = indexing == Indexing::offsets;
+  std::vector<double> sorted = values.arguments;
+  std::ranges::sort(sorted);
+  const auto bound = static_cast<double>(input.classes);
+  const bool is_right_list =
+      values.pattern == Pattern::list && std::ssize(sorted) == count && sorted.front() >= 0 &&
+      (rises ? sorted == values.arguments && sorted.front() == 0 && sorted.back() == bound
+             : sorted.back() < bound && std::ranges::adjacent_find(sorted) == sorted.end());
+  require((is_right_list || values.pattern == (rises ? Pattern::offsets : Pattern::distinct)) &&
+              values.along.empty() && values.at.empty() &&
+              std::ranges::count(input.layout.step, 0) == 0,
+          "{} must {} {}; use {} or a whole list, with no along, at or step of 0", input.name,
+          rises ? "rise from 0 to" : "be distinct and below", input.classes,
+          rises ? "offsets(1)" : "distinct");
 }
 
-void validate_values(const Case& test, const Operand& input, Content content) {
+void validate_indices(const Operand& input, const OperandSignature& rule, std::int64_t classes) {
+  const Values& values = input.values;
+  std::span<const double> ends;
+  if (values.pattern == Pattern::integers || values.pattern == Pattern::sparse) {
+    ends = std::span(values.arguments).subspan(values.pattern == Pattern::sparse ? 1 : 0, 2);
+  }
+  constexpr std::array bounded = {Pattern::indices, Pattern::integers, Pattern::constant,
+                                  Pattern::choice,  Pattern::list,     Pattern::sparse};
+  const std::int64_t last = input.least_index + classes - 1;
+  const auto is_index = [&](double x) {
+    return x >= double(input.least_index) && x <= double(last);
+  };
+  const auto is_valid = [&](double x) {
+    return is_index(x) || (rule.sentinel && x == double(*rule.sentinel));
+  };
+  require(std::ranges::count(bounded, values.pattern) == 1 && std::ranges::all_of(ends, is_index) &&
+              std::ranges::all_of(literals_of(values), is_valid),
+          "{} must lie from {} to {}; use indices, or integers, constant, choice or a list within "
+          "that range",
+          input.name, input.least_index, last);
+}
+
+void validate_values(const Case& test, const Operand& input, const OperandSignature& rule) {
   const Values& values = input.values;
   const std::string_view usage = misuse_of(values);
   require(usage.empty(), "{}.values: bad {}; write {}", input.name, name_of(values.pattern), usage);
@@ -142,11 +173,13 @@ void validate_values(const Case& test, const Operand& input, Content content) {
               input.name, spell_number(literal), name_of(input.dtype));
     }
   }
-  if (content == Content::index) {
-    validate_indices(input, classes_of(test, input));
+  if (rule.indexing == Indexing::distinct || rule.indexing == Indexing::offsets) {
+    validate_sequence(input, rule.indexing);
+  } else if (rule.content == Content::index) {
+    validate_indices(input, rule, classes_of(test, input));
   } else {
-    require(values.pattern != Pattern::indices, "{} holds no indices; use integers(a,b)",
-            input.name);
+    require(values.pattern != Pattern::indices && values.pattern < Pattern::distinct,
+            "{} holds no indices; use integers(a,b)", input.name);
   }
 }
 
@@ -206,7 +239,7 @@ void validate_dtype(const Case& test, const Operand& operand, Content content) {
             "{} is a mask and cannot be {}; use u8 or i8", operand.name, name_of(operand.dtype));
     return;
   }
-  require(is_integer(operand.dtype) == is_integer(test.dtype()),
+  require(is_integer(operand.dtype) == (content == Content::integer || is_integer(test.dtype())),
           "{} is {} in a case of {}; integers and floats do not mix", operand.name,
           name_of(operand.dtype), name_of(test.dtype()));
 }
@@ -236,7 +269,7 @@ void validate(const Case& test, const Signature& signature) {
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     validate_storage(test.inputs[i], false);
     validate_dtype(test, test.inputs[i], signature.inputs[i].content);
-    validate_values(test, test.inputs[i], signature.inputs[i].content);
+    validate_values(test, test.inputs[i], signature.inputs[i]);
   }
   for (std::size_t i = 0; i < test.outputs.size(); ++i) {
     validate_storage(test.outputs[i], true);

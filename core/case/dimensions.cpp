@@ -285,6 +285,7 @@ void derive_shapes(Case& test, const Signature& signature) {
     }
     if (rule.classes.factor > 0) {
       operand.classes = std::llround(size_in(test, signature, rule.classes));
+      operand.least_index = rule.indexing == Indexing::length ? 1 : 0;
     }
     if (operand.name == test.in_place) {
       test.outputs.front().layout = operand.layout;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,15 +34,26 @@ enum class Content : std::int32_t {
   probability,  ///< In [0, 1].
   index,        ///< A position along the op's axis, or below `OperandSignature::classes`.
   mask,         ///< Bytes, which are true unless they are 0.
+  integer,      ///< Whole numbers of a dtype of its own, in an op on floats.
 };
 
-constexpr std::array<std::string_view, 5> names_of(Content /*tag*/) {
-  return {"real", "positive", "probability", "index", "mask"};
+constexpr std::array<std::string_view, 6> names_of(Content /*tag*/) {
+  return {"real", "positive", "probability", "index", "mask", "integer"};
 }
 
 /// Whether an operand holds integers in a case of any dtype.
-constexpr bool is_discrete(Content content) {
-  return content == Content::index || content == Content::mask;
+constexpr bool is_discrete(Content content) { return content >= Content::index; }
+
+/// What the indices of an input mean, where n is their bound.
+enum class Indexing : std::int32_t {
+  index,     ///< From 0 to n - 1.
+  distinct,  ///< The same, and none twice.
+  length,    ///< From 1 to n.
+  offsets,   ///< Rising from 0 to n.
+};
+
+constexpr std::array<std::string_view, 4> names_of(Indexing /*tag*/) {
+  return {"index", "distinct", "length", "offsets"};
 }
 
 enum class AxisRule : std::int32_t { none, last, one, several };
@@ -144,7 +156,9 @@ struct OperandSignature {
   std::vector<AxisFactor> computed = {};
   ValueRange values = {};  ///< Of an input: what generated cases may hold.
   StepSize classes = {};   ///< Of indices that are not along the op's axis: they are below this.
-  StepSize fan_in = {};    ///< Of weights: the length of the sums that they are factors in.
+  Indexing indexing = Indexing::index;
+  std::optional<std::int64_t> sentinel = {};  ///< Of indices: a further value, such as -100.
+  StepSize fan_in = {};  ///< Of weights: the length of the sums that they are factors in.
 };
 
 struct Signature {

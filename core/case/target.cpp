@@ -52,6 +52,23 @@ std::optional<std::string> outside_shapes(const Domain& domain, const Shape& sha
   return std::nullopt;
 }
 
+/// Generators pass through such shapes, so they are valid. No target can be given them.
+std::optional<std::string> without_indices(const Operand& input, Indexing indexing) {
+  if (indexing != Indexing::distinct && indexing != Indexing::offsets) {
+    return std::nullopt;
+  }
+  const std::int64_t count = element_count(input.shape);
+  const std::int64_t least = indexing == Indexing::offsets ? 2 : 1;
+  const std::int64_t most = indexing == Indexing::offsets
+                                ? max_list_size
+                                : std::min<std::int64_t>(input.classes, max_list_size);
+  if (count >= least && count <= most) {
+    return std::nullopt;
+  }
+  return fmt::format("{} needs {} to {} elements to be {}", input.name, least, most,
+                     name_of(indexing));
+}
+
 template <class Rule>
 const Rule& rule_named(const std::vector<Rule>& rules, std::string_view name,
                        const std::string& kind, const Signature& signature) {
@@ -107,6 +124,13 @@ std::optional<std::string> outside_domain(const TargetInfo& target, const Case& 
   if (domain.max_elements > 0 && largest_operand(test) > domain.max_elements) {
     return fmt::format("it takes at most {} elements", domain.max_elements);
   }
+  for (const ExtentSet& set : target.dims) {
+    const int place = set.place_in(test, signature);
+    const std::int64_t extent = place < 0 ? 1 : extents_of(test, signature)[place];
+    if (set.at_most(extent) != extent) {
+      return fmt::format("it takes only {}", set.text);
+    }
+  }
   if (!domain.several_axes && test.axes.size() > 1) {
     return "it takes one axis";
   }
@@ -135,6 +159,7 @@ std::optional<std::string> outside_domain(const TargetInfo& target, const Case& 
       reason = outside_shapes(domain, operand.shape, rule, leads, test, common);
     }
     reason = reason ? reason : outside_layouts(domain, operand);
+    reason = reason ? reason : without_indices(operand, rule.indexing);
   });
   return reason;
 }

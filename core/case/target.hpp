@@ -9,7 +9,7 @@
 #include <ulpfuzz/budget.hpp>
 #include <ulpfuzz/domain.hpp>
 
-#include "core/case/case.hpp"
+#include "core/case/extent_set.hpp"
 
 namespace ulpfuzz {
 
@@ -39,6 +39,8 @@ struct TargetInfo {
   /// By the name of a dtype, why this machine or its libraries cannot run the target in that dtype.
   std::map<std::string, std::string> unavailable;
   std::vector<ValueRange> values;  ///< What it takes in each input. Empty if it takes anything.
+  std::vector<ExtentSet> dims;
+  std::string contract;  ///< Its `values` and `dims`, as it declared them.
 };
 
 /// The op's signature, with its inputs' values narrowed to those that the target takes.

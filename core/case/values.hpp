@@ -18,14 +18,16 @@ enum class Pattern : std::int32_t {
   choice,      ///< (values...), drawn at random
   sparse,      ///< (every, low, high, background)
   cancelling,  ///< (height, block): whole numbers whose running sum stays within the height
-  indices,     ///< any valid index
+  indices,     ///< any valid index or length
   list,        ///< [values...], repeated as needed
   nudged,      ///< (values...): one of them, and -2 to 2 more; for i64 past what a double holds
+  distinct,    ///< valid indices, none twice
+  offsets,     ///< (grain): from 0 up to the bound, through random multiples of the grain
 };
 
-constexpr std::array<std::string_view, 12> names_of(Pattern /*tag*/) {
-  return {"uniform", "normal", "constant",   "integers", "wide", "bits",
-          "choice",  "sparse", "cancelling", "indices",  "list", "nudged"};
+constexpr std::array<std::string_view, 14> names_of(Pattern /*tag*/) {
+  return {"uniform", "normal",     "constant", "integers", "wide",   "bits",     "choice",
+          "sparse",  "cancelling", "indices",  "list",     "nudged", "distinct", "offsets"};
 }
 
 /// Sets the positions from `first` to `last`, both included. Negative ones count from the end.

@@ -5,6 +5,7 @@
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
+#include "generators/cases/indices.hpp"
 #include "generators/cases/line_patterns.hpp"
 #include "generators/values/contents.hpp"
 
@@ -15,14 +16,6 @@ constexpr std::int64_t one = 1;
 
 /// Up to this length, plain random values still show one lost term in most dtypes.
 constexpr std::int64_t short_line = 256;
-
-Values draw_labels(Draw& draw, std::int64_t classes, bool sharp) {
-  const auto last = static_cast<double>(classes - 1);
-  return draw.weighted<Values>({{6, {Pattern::indices, {}}},
-                                {sharp ? 0 : 1, {Pattern::constant, {0}}},
-                                {1, {Pattern::constant, {last}}},
-                                {1, {Pattern::choice, {0, last}}}});
-}
 
 /// Random, nearly all of one kind, or with a part of each line set as padding would be.
 Values draw_mask(Draw& draw, std::int64_t length, bool sharp) {
@@ -178,6 +171,23 @@ bool draw_model_values(Draw& draw, Case& test, const Signature& signature, bool 
   return true;
 }
 
+/// Lengths and page tables leave parts of an input unused. A NaN there shows a kernel that reads
+/// it.
+void draw_scattered_nans(Draw& draw, Case& test, const Signature& signature) {
+  const auto is_ragged = [](const OperandSignature& one) {
+    return one.indexing != Indexing::index;
+  };
+  if (std::ranges::none_of(signature.inputs, is_ragged) || draw.percent(70)) {
+    return;
+  }
+  std::vector<Operand*> floats;
+  for (Operand& input : test.inputs) {
+    floats.insert(floats.end(), is_integer(input.dtype) ? 0 : 1, &input);
+  }
+  const double every = draw.one_of({1.0078125, 1.125});
+  draw.one_of(floats)->values = {Pattern::sparse, {every, -2, 2, std::nan("")}};
+}
+
 }  // namespace
 
 void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp) {
@@ -191,7 +201,9 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
     const Content content = signature.inputs[i].content;
     const bool combines = i == signature.combined_input && !is_joint;
     if (content == Content::index) {
-      input.values = draw_labels(draw, classes_of(test, input), sharp);
+      input.values = draw_indices(draw, test, input, signature.inputs[i], sharp);
+    } else if (content == Content::integer) {
+      input.values = draw_integers(draw, input, signature.inputs[i]);
     } else if (content == Content::mask) {
       input.values = draw_mask(draw, line_length(test, input), sharp);
     } else if (has_many && !combines && draw.percent(test.inputs.size() > 2 ? 65 : 45)) {
@@ -205,6 +217,7 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
   if (!draw_model_values(draw, test, signature, sharp)) {
     draw_joint_values(draw, test, signature, sharp);
   }
+  draw_scattered_nans(draw, test, signature);
   test = within_contents(std::move(test), signature);
 }
 

@@ -5,7 +5,10 @@
 
 #include "core/case/dimensions.hpp"
 #include "core/util/text.hpp"
+#include "generators/cases/aimed_extents.hpp"
 #include "generators/cases/attributes.hpp"
+#include "generators/cases/combinations.hpp"
+#include "generators/cases/indices.hpp"
 #include "generators/cases/layouts.hpp"
 #include "generators/cases/named_shapes.hpp"
 #include "generators/cases/patterns.hpp"
@@ -15,7 +18,16 @@
 namespace ulpfuzz {
 namespace {
 
-enum class Stream : std::uint64_t { ordinary, large, ordinary_forms, large_forms };
+enum class Stream : std::uint64_t { ordinary, large, ordinary_forms, large_forms, aimed };
+
+/// One ordinary case in this many is aimed at a combination. The 200 cases of a gate then have
+/// every row of the table in combinations.cpp.
+constexpr std::int64_t aimed_period = 4;
+/// Of the other cases, one in this many has inputs that share their values,
+constexpr std::int64_t shared_period = 6;
+/// and one in this many has an extent of a real model. Under `max_shapes`, more of the shapes do.
+constexpr std::int64_t model_period = 24;
+constexpr std::int64_t model_period_of_shapes = 3;
 
 /// What a rung of the ladder counts.
 enum class Count { elements, bytes, span };
@@ -64,6 +76,7 @@ std::uint64_t draw_seed(Draw& draw) { return draw.word() >> 40; }
 /// A fixed permutation sets the rank too.
 Domain domain_of(const TargetInfo& target, const Signature& signature) {
   Domain domain = target.domain;
+  domain.min_rank = target.dims.empty() ? domain.min_rank : std::max(domain.min_rank, 1);
   if (signature.outputs.front().shape == ShapeRule::permuted) {
     const Case scalar = default_case(signature, Dtype::f32, {});
     for (const Attribute& order : fixed_attributes(target, scalar, signature)) {
@@ -123,7 +136,7 @@ Case within_indices(Case test, const TargetInfo& target, const Signature& signat
   for_each_operand(test, signature, [&](const Operand& operand, const OperandSignature& rule) {
     narrow = narrow || (rule.content == Content::index && operand.dtype == Dtype::i32);
   });
-  if (narrow && line_length(test, test.inputs.front()) > most) {
+  if (narrow && !test.axes.empty() && line_length(test, test.inputs.front()) > most) {
     return with_extent(test, signature, static_cast<int>(test.axes.back()), most);
   }
   return test;
@@ -139,8 +152,10 @@ Case ordinary_form(Draw& draw, const TargetInfo& target, const Signature& signat
     test = ordinary_named_case(draw, target, signature, dtype);
     test = typed(draw, std::move(test), target, false);
   }
+  test = with_drawn_dims(draw, with_room_for_indices(draw, test, signature, target), signature,
+                         target);
   draw_layouts(draw, test, target, signature, false);
-  return test;
+  return with_room_for_indices(draw, std::move(test), signature, target);
 }
 
 Case large_form(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
@@ -162,6 +177,8 @@ Case large_form(Draw& draw, const TargetInfo& target, const Signature& signature
     edge = {domain.max_elements, Edge::Side::below};
     test = outline_near(draw, target, signature, dtype, edge, plain);
   }
+  test = with_drawn_dims(draw, with_room_for_indices(draw, test, signature, target), signature,
+                         target, edge);
   test = within_indices(std::move(test), target, signature);
   if (stretched) {
     stretch_layout(draw, test, target, size);
@@ -180,6 +197,7 @@ Case completed(Draw& draw, Case test, const TargetInfo& target, const Signature&
   if (!target.variants.empty()) {
     test.variant = target.variants[i % std::ssize(target.variants)];
   }
+  test = with_room_for_indices(draw, std::move(test), signature, target);
   derive_shapes(test, signature);
   draw_values(draw, test, signature, sharp);
   return test;
@@ -203,14 +221,37 @@ std::int64_t ordinary_form_number(std::int64_t round, std::int64_t cap) {
 }  // namespace
 
 Case Plan::redrawn_ordinary(std::int64_t i, Redraw redraw) const {
-  Draw draw = draw_for(seed_, *target_, dtype_, Stream::ordinary, i, redraw.values);
-  std::optional<Draw> repeated;
-  if (target_->max_shapes > 0) {  // The same for every dtype.
-    const std::int64_t number = ordinary_form_number(round_of(*target_, i), target_->max_shapes);
-    repeated = draw_for(seed_, *target_, {}, Stream::ordinary_forms, number, redraw.shape);
+  const TargetInfo& target = *target_;
+  const bool repeats_shapes = target.max_shapes > 0;
+  const bool is_aimed = i % aimed_period == aimed_period - 1;
+  const std::int64_t number = is_aimed ? i / aimed_period : i - i / aimed_period;
+  Draw draw = draw_for(seed_, target, dtype_, is_aimed ? Stream::aimed : Stream::ordinary, number,
+                       redraw.values);
+  const Combinations combinations(target, *signature_, dtype_);
+  // A target that has refused an aimed case is offered any other.
+  const bool aims = redraw.values == 0;
+  Case form;
+  if (repeats_shapes) {  // The same for every dtype.
+    const std::int64_t shape = ordinary_form_number(round_of(target, i), target.max_shapes);
+    Draw repeated = draw_for(seed_, target, {}, Stream::ordinary_forms, shape, redraw.shape);
+    form = ordinary_form(repeated, target, *signature_, dtype_);
+    if (shape % model_period_of_shapes == 1 && redraw.shape == 0) {
+      form = with_model_extent(repeated, form, *signature_, target, shape / model_period_of_shapes);
+    }
+  } else {
+    const auto draw_form = [&] { return ordinary_form(draw, target, *signature_, dtype_); };
+    form = is_aimed && aims ? combinations.form(draw, number, draw_form) : draw_form();
+    if (!is_aimed && aims && number % model_period == model_period - 1) {
+      form = with_model_extent(draw, form, *signature_, target, number / model_period);
+    }
   }
-  Case form = ordinary_form(repeated ? *repeated : draw, *target_, *signature_, dtype_);
-  return completed(draw, std::move(form), *target_, *signature_, i, false);
+  Case test = completed(draw, std::move(form), target, *signature_, i, false);
+  if (aims && is_aimed) {
+    combinations.set_values(draw, number, test);
+  } else if (aims && number % shared_period == shared_period - 2) {
+    draw_shared_values(draw, test, *signature_);
+  }
+  return test;
 }
 
 std::int64_t Plan::shape_number(std::int64_t i) const {

@@ -1,6 +1,7 @@
 #include "generators/mutate/reshape.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
@@ -21,6 +22,21 @@ void fit_patches(std::vector<Patch>& patches, std::int64_t length) {
   });
 }
 
+/// Lowers the indices that a case spells out to their new bound.
+void fit_indices(const Case& test, Operand& input, const OperandSignature& rule) {
+  Values& values = input.values;
+  if (rule.indexing == Indexing::distinct || rule.indexing == Indexing::offsets) {
+    values = values.pattern == Pattern::list ? default_values(rule, input.dtype) : values;
+    return;
+  }
+  const auto last = static_cast<double>(input.least_index + classes_of(test, input) - 1);
+  for (double& index :
+       std::span(values.arguments).subspan(values.pattern == Pattern::sparse ? 1 : 0)) {
+    index = rule.sentinel && index == static_cast<double>(*rule.sentinel) ? index
+                                                                          : std::min(index, last);
+  }
+}
+
 Case refitted(Case test, const Signature& signature) {
   derive_shapes(test, signature);
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
@@ -32,10 +48,7 @@ Case refitted(Case test, const Signature& signature) {
       values.arguments.resize(std::max<std::int64_t>(count, 1));
     }
     if (signature.inputs[i].content == Content::index) {
-      const auto last = static_cast<double>(classes_of(test, test.inputs[i]) - 1);
-      for (double& label : values.arguments) {
-        label = std::min(label, last);
-      }
+      fit_indices(test, test.inputs[i], signature.inputs[i]);
     }
   }
   return test;
@@ -65,7 +78,17 @@ void erase_axis(Shape& axes, std::int64_t axis) {
 }  // namespace
 
 Case with_extent(Case test, const Signature& signature, int place, std::int64_t extent) {
+  const Case before = test;
   set_extent(test, signature, place, extent);
+  // A patch that fills the first row goes on doing so.
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    const Shape& old = before.inputs[i].shape;
+    for (Patch& patch : test.inputs[i].values.at) {
+      if (old.size() > 1 && patch.first == 0 && patch.last > 0 && patch.last == old.back() - 1) {
+        patch.last = test.inputs[i].shape.back() - 1;
+      }
+    }
+  }
   return refitted(std::move(test), signature);
 }
 
@@ -109,10 +132,29 @@ Case with_axes_joined(Case test, const Signature& signature, int axis) {
   return refitted(std::move(joined), signature);
 }
 
+std::int64_t allowed_extent(const Case& test, const Signature& signature, const TargetInfo& target,
+                            int place, std::int64_t limit) {
+  const auto set = std::ranges::find(
+      target.dims, place, [&](const ExtentSet& one) { return one.place_in(test, signature); });
+  return set == target.dims.end() ? limit : set->at_most(limit);
+}
+
+Case within_dims(Case test, const Signature& signature, const TargetInfo& target) {
+  for (const ExtentSet& set : target.dims) {
+    if (const int place = set.place_in(test, signature); place >= 0) {
+      test = with_extent(test, signature, place, set.at_most(extents_of(test, signature)[place]));
+    }
+  }
+  return test;
+}
+
 Case scaled_down(Case test, const Signature& signature, const TargetInfo& target,
-                 std::int64_t elements) {
+                 std::int64_t elements, const Shape& kept) {
   const Domain& domain = target.domain;
   std::vector<bool> stuck(extents_of(test, signature).size());
+  for (const std::int64_t place : kept) {
+    stuck[place] = true;
+  }
   while (effort_of(test, signature) > elements && std::ranges::count(stuck, false) > 0) {
     const Shape extents = extents_of(test, signature);
     int longest = -1;
@@ -123,7 +165,9 @@ Case scaled_down(Case test, const Signature& signature, const TargetInfo& target
     // If the extent is a multiple of `multiple_of`, keep it one, so that the case stays in the
     // domain.
     const std::int64_t grain = extents[longest] % domain.multiple_of == 0 ? domain.multiple_of : 1;
-    const std::int64_t half = std::max(extents[longest] / 2 / grain * grain, std::int64_t{1});
+    const std::int64_t half =
+        allowed_extent(test, signature, target, longest,
+                       std::max(extents[longest] / 2 / grain * grain, std::int64_t{1}));
     Case smaller = with_extent(test, signature, longest, half);
     const bool is_last = longest == rank_of(extents) - 1 || !letters_of(signature).empty();
     stuck[longest] = extents_of(smaller, signature)[longest] >= extents[longest] ||

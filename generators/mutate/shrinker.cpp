@@ -18,9 +18,10 @@ namespace {
 /// come first, and the many small steps come last.
 class Candidates {
  public:
-  Candidates(const Case& test, const Signature& signature)
+  Candidates(const Case& test, const Signature& signature, const TargetInfo& target)
       : test_(test),
         signature_(signature),
+        target_(target),
         common_(common_shape(test, signature)),
         extents_(extents_of(test, signature)) {
     add_bold_shapes();
@@ -33,7 +34,8 @@ class Candidates {
   std::vector<Case> take() { return std::move(cases_); }
 
  private:
-  void add_extent(int place, std::int64_t extent) {
+  void add_extent(int place, std::int64_t wanted) {
+    const std::int64_t extent = allowed_extent(test_, signature_, target_, place, wanted);
     if (extent < 1 || extent >= extents_[place]) {
       return;
     }
@@ -143,7 +145,8 @@ class Candidates {
 
   [[nodiscard]] std::vector<Values> simple_values(std::size_t i) const {
     if (signature_.inputs[i].content == Content::index) {
-      return {{Pattern::constant, {0}}, {Pattern::indices, {}}};
+      return {{Pattern::constant, {static_cast<double>(test_.inputs[i].least_index)}},
+              default_values(signature_.inputs[i], test_.inputs[i].dtype)};
     }
     Case usual = test_;
     usual.inputs[i].values = default_values(signature_.inputs[i], test_.inputs[i].dtype);
@@ -152,7 +155,32 @@ class Candidates {
             within_contents(std::move(usual), signature_).inputs[i].values};
   }
 
+  /// A fault may need a value in each of several inputs. So inputs that list as many values change
+  /// together, each to its value at one place in the list.
+  void add_values_together() {
+    constexpr std::size_t longest_list = 64;
+    for (const Operand& model : test_.inputs) {
+      const std::size_t count = model.values.arguments.size();
+      const auto is_alike = [&](const Operand& input) {
+        const Pattern pattern = input.values.pattern;
+        return (pattern == Pattern::choice || pattern == Pattern::list) &&
+               input.values.arguments.size() == count;
+      };
+      if (count > longest_list || std::ranges::count_if(test_.inputs, is_alike) < 2) {
+        continue;
+      }
+      for (std::size_t k = 0; k < count; ++k) {
+        for (Operand& input : cases_.emplace_back(test_).inputs) {
+          if (is_alike(input)) {
+            input.values = {Pattern::constant, {input.values.arguments[k]}};
+          }
+        }
+      }
+    }
+  }
+
   void add_values() {
+    add_values_together();
     for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
       const Values& values = test_.inputs[i].values;
       for (const auto list : {&Values::along, &Values::at}) {
@@ -192,15 +220,17 @@ class Candidates {
 
   const Case& test_;
   const Signature& signature_;
+  const TargetInfo& target_;
   Shape common_;
   Shape extents_;
   std::vector<Case> cases_;
 };
 
-rc::Shrinkable<Case> tree_of(const Case& test, const Signature& signature) {
+rc::Shrinkable<Case> tree_of(const Case& test, const Signature& signature,
+                             const TargetInfo& target) {
   // RapidCheck treats an exception as the end of a sequence, so `Candidates` must not throw.
-  return rc::shrinkable::shrinkRecur(test, [&signature](const Case& one) {
-    return rc::seq::fromContainer(Candidates(one, signature).take());
+  return rc::shrinkable::shrinkRecur(test, [&signature, &target](const Case& one) {
+    return rc::seq::fromContainer(Candidates(one, signature, target).take());
   });
 }
 
@@ -220,7 +250,7 @@ Shrinker::Shrinker(const Case& failing, const Signature& signature, const Target
     : state_(std::make_unique<State>(State{signature,
                                            target,
                                            {},
-                                           tree_of(failing, signature),
+                                           tree_of(failing, signature, target),
                                            {to_line(failing, signature)},
                                            Contents(signature)})) {
   state_->contents.admit(failing);
@@ -250,8 +280,8 @@ void Shrinker::accept(const std::optional<Shape>& wrong_element) {
   state_->remaining = best.shrinks();
   if (const auto line =
           wrong_element ? literal_line(best.value(), signature, *wrong_element) : std::nullopt) {
-    state_->remaining =
-        rc::seq::concat(rc::seq::just(tree_of(*line, signature)), std::move(state_->remaining));
+    state_->remaining = rc::seq::concat(rc::seq::just(tree_of(*line, signature, state_->target)),
+                                        std::move(state_->remaining));
   }
 }
 

@@ -272,5 +272,23 @@ TEST(Plans, KeepTheEffortOfLargeProductsNearTheirSize) {
   }
 }
 
+TEST(Plan, KeepsLargeCasesWithinDimsAndAtTheirEdges) {
+  for (const auto& [name, dims] :
+       {std::pair("softmax", "n=8..8192:8"), std::pair("matmul", "k=64,128")}) {
+    const Signature& signature = op(name);
+    TargetInfo target = target_of(signature, {.min_rank = 2});
+    target.dims = {parse_extent_set(dims, signature)};
+    const Plan plan(target, signature, large_case_order(target).front(), 1);
+    EXPECT_GT(largest_operand(plan.large(0)), std::int64_t{1} << 32);
+    EXPECT_LE(largest_operand(plan.large(1)), std::int64_t{1} << 31);
+    EXPECT_GT(largest_operand(plan.large(1)), std::int64_t{1} << 30);
+    for (int i = 0; i < 100; ++i) {
+      const Case test = i < 13 ? plan.large(i) : plan.ordinary(i);
+      EXPECT_EQ(why_not_runnable(test, signature, target), std::nullopt)
+          << to_line(test, signature);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ulpfuzz

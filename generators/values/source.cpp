@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <utility>
 
 #include "core/util/text.hpp"
 #include "core/util/vector_loop.hpp"
@@ -212,6 +214,31 @@ int copy_patches(const std::vector<Patch>& patches, std::int64_t length, Patch* 
   return static_cast<int>(patches.size());
 }
 
+/// The start of a Fisher-Yates shuffle, which stores only the places that it has changed.
+std::vector<double> distinct_indices(const Operand& input, std::uint64_t key) {
+  std::map<std::int64_t, std::int64_t> moved;
+  const auto at = [&](std::int64_t place) -> std::int64_t& {
+    return moved.try_emplace(place, place).first->second;
+  };
+  std::vector<double> indices(element_count(input.shape));
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    const auto other = i + static_cast<std::int64_t>(random_word(key, i) % (input.classes - i));
+    indices[i] = static_cast<double>(std::exchange(at(other), std::int64_t{at(i)}));
+  }
+  return indices;
+}
+
+std::vector<double> rising_offsets(const Operand& input, std::uint64_t key) {
+  const auto grain = static_cast<std::int64_t>(input.values.arguments.front());
+  std::vector<double> offsets = {0, static_cast<double>(input.classes)};
+  for (std::int64_t i = 2; i < element_count(input.shape); ++i) {
+    const auto cut = static_cast<std::int64_t>(random_word(key, i) % (input.classes + 1));
+    offsets.push_back(static_cast<double>(cut - cut % grain));
+  }
+  std::ranges::sort(offsets);
+  return offsets;
+}
+
 }  // namespace
 
 ValueSource::ValueSource(const Case& test, const Operand& input) {
@@ -227,7 +254,15 @@ ValueSource::ValueSource(const Case& test, const Operand& input) {
     program_.list_size = std::ssize(values.arguments);
   } else if (values.pattern == Pattern::indices) {
     program_.pattern = Pattern::integers;
-    program_.arguments[1] = static_cast<double>(classes_of(test, input) - 1);
+    program_.arguments[0] = static_cast<double>(input.least_index);
+    program_.arguments[1] = static_cast<double>(input.least_index + classes_of(test, input) - 1);
+  } else if (values.pattern == Pattern::distinct || values.pattern == Pattern::offsets) {
+    sequence_ = std::make_shared<std::vector<double>>((values.pattern == Pattern::distinct
+                                                           ? distinct_indices
+                                                           : rising_offsets)(input, program_.key));
+    program_.pattern = Pattern::list;
+    program_.list = sequence_->data();
+    program_.list_size = std::ssize(*sequence_);
   } else if (values.pattern == Pattern::bits && !values.arguments.empty()) {
     program_.first_bits = static_cast<std::int64_t>(values.arguments.front());
   } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "core/case/case.hpp"
@@ -29,6 +30,7 @@ class ValueSource {
 
  private:
   ValueProgram program_;
+  std::shared_ptr<const std::vector<double>> sequence_;  ///< Of `distinct` and `offsets`.
 };
 
 }  // namespace ulpfuzz

@@ -81,6 +81,7 @@ void fields(auto field, TargetInfo& target) {
   field("lasting_outputs", target.lasting_outputs);
   field("immutable_outputs", target.immutable_outputs);
   field("unavailable", target.unavailable);
+  field("contract", target.contract);
 }
 
 void fields(auto field, Verdict& verdict) {

@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ulpfuzz/abi_convert.hpp>
 
@@ -238,6 +239,26 @@ std::vector<ValueRange> read_values(const ulpfuzz_target& target, const Signatur
   return ranges;
 }
 
+void read_contract(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
+  info.values = read_values(target, signature);
+  std::vector<std::string> parts;
+  if (!info.values.empty()) {
+    parts.push_back(fmt::format("the values {}", fmt::join(words_of(target.values), ", ")));
+  }
+  for (const std::string& word : words_of(target.dims)) {
+    try {
+      info.dims.push_back(parse_extent_set(word, signature));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("dims: {}", error.what()));
+    }
+    parts.push_back(word);
+  }
+  if (!info.dims.empty() && info.domain.multiple_of > 1) {
+    throw UsageError("it has both dims and multiple_of; put the multiples in dims");
+  }
+  info.contract = fmt::format("{}", fmt::join(parts, " and "));
+}
+
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -263,7 +284,7 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     info.lasting_outputs = (target.flags & ULPFUZZ_LASTING_OUTPUTS) != 0;
     info.immutable_outputs = (target.flags & ULPFUZZ_IMMUTABLE_OUTPUTS) != 0;
     info.overwrites = read_overwrites(target, signature);
-    info.values = read_values(target, signature);
+    read_contract(target, signature, info);
     if (info.max_shapes < 0) {
       throw UsageError("its max_shapes is negative; 0 sets no limit");
     }

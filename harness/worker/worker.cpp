@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <numeric>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/util/text.hpp"
+#include "generators/values/source.hpp"
 #include "harness/protocol/channel.hpp"
 #include "harness/worker/bench/bench_request.hpp"
 #include "harness/worker/bench/calibration.hpp"
@@ -270,6 +272,14 @@ class Worker {
 }
 
 }  // namespace
+
+std::vector<std::int64_t> integers_of(const Case& test, int input) {
+  std::vector<std::int64_t> indices(element_count(test.inputs.at(input).shape));
+  std::iota(indices.begin(), indices.end(), 0);
+  std::vector<std::int64_t> values(indices.size());
+  ValueSource(test, test.inputs[input]).read(indices, values.data());
+  return values;
+}
 
 std::vector<Signature> define_ops(const std::vector<Definition>& definitions) {
   std::ranges::for_each(definitions, define_op);

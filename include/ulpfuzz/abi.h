@@ -235,6 +235,9 @@ typedef struct ulpfuzz_target {
   /* The values that it takes, as words: `finite`, `ordinary`, `positive` or `LEAST..MOST` for every
    * input, or one of those after `NAME=` for that input. May be null. */
   const char* values;
+  /* The extents that it takes, as words such as `d=64,128` and `n=8..8192:8`, which is every eighth
+   * number from 8 to 8192. May be null. */
+  const char* dims;
 } ulpfuzz_target;
 
 typedef struct ulpfuzz_plugin {

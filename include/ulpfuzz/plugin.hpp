@@ -178,6 +178,8 @@ struct Declaration {
   bool immutable_outputs = false;
   /// The values that it takes: `"ordinary"`, or `"x=-1e4..1e4 v=positive"`.
   std::string values = {};
+  /// The extents that it takes: `"d=64,128 n=8..8192:8"`.
+  std::string dims = {};
 };
 
 /// Define these at namespace scope.
@@ -229,7 +231,8 @@ class Target {
                .optional_outputs = optional_outputs_.c_str(),
                .fixed = declaration_.fixed.c_str(),
                .overwrites = overwrites_.c_str(),
-               .values = declaration_.values.c_str()};
+               .values = declaration_.values.c_str(),
+               .dims = declaration_.dims.c_str()};
     detail::registry().targets.push_back(&target_);
   }
 

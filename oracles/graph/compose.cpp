@@ -146,6 +146,13 @@ std::optional<int> binary_step(Builder& builder, std::string_view verb, int a, i
   if (verb == "power" || verb == "floor_divide") {
     return verb == "power" ? power_of(builder, a, b) : floor_quotient(builder, a, b);
   }
+  const auto names = names_of(BitOperation{});
+  if (const auto* const found = std::ranges::find(names, verb); found != names.end()) {
+    return builder.pointwise({.kind = Kind::bits,
+                              .operands = {a, b},
+                              .type = Type::integer,
+                              .index = static_cast<int>(found - names.begin())});
+  }
   if (verb == "maximum") {
     return pair_of(builder, Kind::maximum, a, b);
   }

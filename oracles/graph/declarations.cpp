@@ -44,7 +44,14 @@ Declared Declarations::operand(Words& words, const std::string& place) {
     throw UsageError(fmt::format("this has {} axes; the most is {}", node.rank(), max_rank));
   }
   for (Words kinds{parts.size() > 1 ? parts[1] : ""}; kinds.has_more();) {
-    read_kind(kinds.next(), operand);
+    if (const std::string_view kind = kinds.next(); kind != "or") {
+      read_kind(kind, operand);
+    } else if (operand.content == Content::index && kinds.has_more() &&
+               (operand.indexing == Indexing::index || operand.indexing == Indexing::length)) {
+      operand.sentinel = parse_integer(kinds.next());
+    } else {
+      throw UsageError("`or` adds one number to an index or a length, as in index(n) or -100");
+    }
   }
   node.type = is_discrete(operand.content) ? Type::integer : Type::real;
   operand.node = builder_.append(std::move(node));
@@ -61,11 +68,15 @@ void Declarations::read_kind(std::string_view kind, Declared& operand) {
     }
   } else if (name == "view") {
     operand.view_of = within;
-  } else if (name == "index") {
+  } else if (std::ranges::count(names_of(Indexing{}), name) > 0) {
+    operand.indexing = parse_name<Indexing>("kind of indices", name);
     operand.content = Content::index;
     operand.classes = within.empty() ? std::nullopt : std::optional(extent_named(within, true));
   } else if (name == "positive" || name == "probability" || name == "mask" || name == "bool") {
     operand.content = name == "bool" ? Content::mask : parse_name<Content>("content", name);
+  } else if (name == "i8" || name == "u8" || name == "i32" || name == "i64") {
+    operand.content = is_discrete(operand.content) ? operand.content : Content::integer;
+    operand.dtype_of = name;
   } else {
     operand.dtype_of = dtype(kind);
   }
@@ -77,6 +88,9 @@ int Declarations::input(Words& words, const std::string& place) {
     throw UsageError(
         "the first input has the case's dtype; put a mask or an input with a dtype of its own "
         "after it");
+  }
+  if (input.content == Content::index && !input.dtype_of.empty() && input.dtype_of.size() < 3) {
+    throw UsageError("indices are i64 or i32; leave the dtype out for i64");
   }
   if (input.content == Content::index && !input.classes) {
     throw UsageError("say what the indices are below, as in index(n)");
@@ -222,7 +236,9 @@ std::string Declarations::dtype(std::string_view name) const {
     return model == graph_.inputs.begin() ? "" : model->name;
   }
   if (name != "compute" && is_integer(parse_dtype(name))) {
-    throw UsageError(fmt::format("{} holds integers; a formula has only floats and masks", name));
+    throw UsageError(fmt::format(
+        "{} holds integers; a formula rounds only to floats, so write the op as a reference",
+        name));
   }
   return std::string(name == "compute" ? name : name_of(parse_dtype(name)));
 }

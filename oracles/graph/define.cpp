@@ -27,14 +27,7 @@ class Traces {
   };
 
   const Entry& entry_for(const Case& test) {
-    std::string key = fmt::format("{}", fmt::join(test.axes, ","));
-    for (const Operand& input : std::span(test.inputs).first(given_)) {
-      fmt::format_to(std::back_inserter(key), " {}{}", name_of(input.dtype), input.shape);
-    }
-    for (const Attribute& attribute : test.attributes) {
-      key += " " + spell_attribute(attribute);
-    }
-    if (const auto known = entries_.find(key); known != entries_.end()) {
+    if (const auto known = entries_.find(key_of(test)); known != entries_.end()) {
       return known->second;
     }
     if (nodes_ > most_nodes_kept) {
@@ -47,7 +40,8 @@ class Traces {
       entry.graph = std::make_shared<Graph>(read_graph(trace.text));
     }
     nodes_ += entry.graph ? entry.graph->nodes.size() : 1;
-    return entries_[key] = std::move(entry);
+    reads_integers_ = reads_integers_ || trace.reads_integers;
+    return entries_[key_of(test)] = std::move(entry);
   }
 
   std::optional<std::string> settle(Case& test, const Signature& signature) {
@@ -78,6 +72,29 @@ class Traces {
   /// They take about 30 MB.
   static constexpr std::size_t most_nodes_kept = 30'000;
 
+  [[nodiscard]] std::string key_of(const Case& test) const {
+    std::string key = fmt::format("{}", fmt::join(test.axes, ","));
+    const auto end = std::back_inserter(key);
+    for (const Operand& input : std::span(test.inputs).first(given_)) {
+      fmt::format_to(end, " {}{}", name_of(input.dtype), input.shape);
+      if (reads_integers_ && is_integer(input.dtype)) {
+        const Values& values = input.values;
+        fmt::format_to(end, "{}{}{}{}", test.seed, name_of(values.pattern), values.arguments,
+                       input.layout.step);
+        for (const auto& [kind, patches] :
+             {std::pair('l', &values.along), std::pair('t', &values.at)}) {
+          for (const auto& [first, last, value] : *patches) {
+            fmt::format_to(end, "{}{}:{}:{}", kind, first, last, value);
+          }
+        }
+      }
+    }
+    for (const Attribute& attribute : test.attributes) {
+      key += " " + spell_attribute(attribute);
+    }
+    return key;
+  }
+
   static void take_shape(Operand& operand, const Graph& graph, const Declared& declared) {
     Shape shape;
     for (const Extent& extent : graph.nodes[declared.node].extents) {
@@ -97,6 +114,7 @@ class Traces {
   std::size_t given_;
   std::map<std::string, Entry> entries_;
   std::size_t nodes_ = 0;
+  bool reads_integers_ = false;  ///< Some trace has done so.
 };
 
 struct Defined {
@@ -137,7 +155,7 @@ OperandSignature gradient_of(const std::vector<OperandSignature>& rules, Words& 
 }
 
 /// Reads `gradient NAME OP`, and then a line `of NAME OUTPUT` for each further input and a line
-/// `by NAME INPUT` for each output.
+/// `by NAME INPUT` for each output. A line `remark TEXT` may follow.
 Signature gradient_signature(std::string_view text) {
   const std::vector<std::string_view> lines = split(text, "\n");
   Words words{lines.front()};
@@ -155,7 +173,10 @@ Signature gradient_signature(std::string_view text) {
   signature.depth = 3 * forward.depth;
   for (const std::string_view line : std::span(lines).subspan(1)) {
     words = {line};
-    if (words.next() == "of") {
+    if (const std::string_view verb = words.next(); verb == "remark") {
+      signature.remark +=
+          fmt::format("{}{}", signature.remark.empty() ? "" : "; ", trimmed(words.rest));
+    } else if (verb == "of") {
       signature.inputs.push_back(gradient_of(forward.outputs, words));
     } else {
       signature.outputs.push_back(gradient_of(forward.inputs, words));

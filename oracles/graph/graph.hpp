@@ -40,6 +40,7 @@ enum class Kind {
   less_equal,
   equal,
   where,
+  bits,    ///< Of two whole numbers, by the `BitOperation` in `Node::index`.
   round,   ///< A kernel must round to the dtype here.
   narrow,  ///< A kernel may round to the dtype here, and need not.
 
@@ -89,6 +90,12 @@ constexpr std::array<std::string_view, 19> names_of(Unary /*tag*/) {
 }
 
 constexpr bool is_exact(Unary function) { return function < Unary::reciprocal; }
+
+enum class BitOperation { bitwise_and, bitwise_or, bitwise_xor, right_shift };
+
+constexpr std::array<std::string_view, 4> names_of(BitOperation /*tag*/) {
+  return {"bitwise_and", "bitwise_or", "bitwise_xor", "right_shift"};
+}
 
 enum class Fold {
   sum,
@@ -143,7 +150,9 @@ struct Declared {
   std::string place;  ///< `file:line`
   std::vector<AxisFactor> computed = {};
   std::optional<Extent> classes = {};  ///< Of indices: they are below this.
-  std::vector<Extent> fan_in = {};     ///< Of weights: the extents that each sum runs over.
+  Indexing indexing = Indexing::index;
+  std::optional<std::int64_t> sentinel = {};
+  std::vector<Extent> fan_in = {};  ///< Of weights: the extents that each sum runs over.
   std::string view_of = {};  ///< Of a reference's output: the input that it may share memory with.
 };
 

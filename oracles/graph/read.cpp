@@ -69,6 +69,9 @@ class GraphReader {
     if (verb == "constant") {
       return builder_.constant(parse_number(words_.next()));
     }
+    if (verb == "integer") {
+      return builder_.append({.type = Type::integer, .number = parse_number(words_.next())});
+    }
     if (verb == "arange") {
       return builder_.positions(size());
     }

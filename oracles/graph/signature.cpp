@@ -90,6 +90,8 @@ class Operands {
                           operand.content, "", operand.dtype_of};
     rule.computed = operand.computed;
     rule.classes = operand.classes ? size_of({*operand.classes}) : StepSize{};
+    rule.indexing = operand.indexing;
+    rule.sentinel = operand.sentinel;
     rule.fan_in = operand.fan_in.empty() ? StepSize{} : size_of(operand.fan_in);
     if (operand.content == Content::positive) {
       rule.values = {.least = std::numeric_limits<double>::denorm_min(), .has_nan = false};
@@ -243,6 +245,13 @@ Signature signature_of(const Graph& graph, const std::optional<Outline>& given) 
   Operands operands(graph, signature.axis);
   for (const Declared& input : graph.inputs) {
     signature.inputs.push_back(operands.rule(input));
+  }
+  const std::string letters = signature.axis == AxisRule::none ? letters_of(signature) : "a";
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (signature.inputs[i].classes.letters.find_first_not_of(letters) != std::string::npos) {
+      refuse(graph, graph.inputs[i],
+             "the bound of its indices is the length of no input's axis; give a number");
+    }
   }
   for (const Declared& output : graph.outputs) {
     signature.outputs.push_back(operands.rule(output));

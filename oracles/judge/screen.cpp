@@ -160,7 +160,7 @@ class Screen final : public ScreenBase<Real> {
                                is_permitted(rule(), 0, truth, expected, i)) ||
                               rule().assess(0, truth, Reading::literal).right;
       // A NaN that must be passed on says nothing of the sizes of the other elements.
-      if (is_finite(truth.exact)) {
+      if (is_finite(truth.exact) || takes_zero) {
         (takes_zero ? tally.blind_outputs : tally.sharp_outputs) |= bit;
       }
     }

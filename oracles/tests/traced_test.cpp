@@ -86,7 +86,7 @@ TEST(TracedBounds, AnOptionalRoundingMayHappenOrNot) {
   EXPECT_FALSE(passes(held, {2 + 0x1p-12}));
 }
 
-TEST(TracedBounds, RoundingsAddUpOnlyWhereTheirValuesRepeat) {
+TEST(TracedBounds, RoundingsAddUpOnlyWhereTheirValuesAreAlike) {
   define_op({"op adds_narrow\ninput x n\nnarrow %0 bf16\nsum %1 all drop\noutput out %2"});
   constexpr int count = 4096;
   constexpr double lost = 0x1.fp-9;  // Nearly half a step of bf16.
@@ -94,6 +94,12 @@ TEST(TracedBounds, RoundingsAddUpOnlyWhereTheirValuesRepeat) {
   EXPECT_TRUE(passes(repeated, {count}));
 
   std::vector<double> distinct(count);
+  for (int i = 0; i < count; ++i) {
+    distinct[i] = 1 + lost - i * 0x1p-23;
+  }
+  Arrays clustered("adds_narrow f32 4096", {distinct});
+  EXPECT_TRUE(passes(clustered, {count}));
+
   for (int i = 0; i < count; ++i) {
     distinct[i] = 1 + i * 0x1p-16;
   }
@@ -115,6 +121,17 @@ TEST(TracedBounds, AMaskedLineHasTheSpecialValuesOfTheBuiltInOps) {
   Arrays total("log_of_total f32 2", {masked});
   EXPECT_TRUE(passes(total, {masked[0]}));
   EXPECT_FALSE(passes(total, {NAN}));
+}
+
+TEST(TracedBounds, ProductsInAnotherOrderMayUnderflowButNotFlush) {
+  define_traced("nests", [] {
+    const Array x = f::input("x", "...");
+    const Array y = f::input("y", "...");
+    f::output("out", (x * y + 0x1p-140) * f::input("z", "..."));
+  });
+  Arrays arrays("nests f32 1", {{0x1p16}, {0x1.234p-72}, {0x1p-72}});
+  EXPECT_TRUE(passes(arrays, {0x1.2p-128}));
+  EXPECT_FALSE(passes(arrays, {0}));
 }
 
 TEST(TracedBounds, ASumOverSeveralAxesIsOneSum) {
@@ -219,7 +236,7 @@ TEST(TracedText, IsRefusedWithThePlaceAndTheReason) {
       {"sort %0", "sort cannot be traced"},
       {"constant 2\nslice %0 -1 none %2 1", "does not lie within an axis of n in every case"},
       {"split_last %0 4", "declare that axis as 4*groups"},
-      {"astype %0 i32", "a formula has only floats and masks"},
+      {"astype %0 i32", "a formula rounds only to floats"},
       {"matmul %1 %0", "do not fit a matrix product"},
       {"input seed n", "seed has a meaning in case lines"},
       {"attribute w 1", "w is named twice"},

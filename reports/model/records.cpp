@@ -115,6 +115,10 @@ void Result::merge(const Result& other) {
   std::erase_if(untried_variants, [&](const std::string& variant) {
     return std::ranges::count(other.untried_variants, variant) == 0;
   });
+  combinations.resize(std::max(combinations.size(), other.combinations.size()), '-');
+  for (std::size_t i = 0; i < other.combinations.size(); ++i) {
+    combinations[i] = std::max(combinations[i], other.combinations[i]);
+  }
   probes += other.probes;
   required_cases += other.required_cases;
   verdict = verdict_of(*this);

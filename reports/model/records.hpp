@@ -188,6 +188,7 @@ struct Declared {
   std::string domain;  ///< A digest of the shapes, layouts and attributes that the target takes.
   std::vector<std::string> optional_outputs;
   std::vector<std::string> exemptions;  ///< Declarations that turn a check off.
+  std::string contract = {};            ///< The values and the extents that it takes, in words.
 };
 
 /// All cases of one target in one dtype.
@@ -227,6 +228,9 @@ struct Result {
   /// passed although the exact value is not zero.
   std::map<std::string, std::int64_t> sharp_cases;
   std::map<std::string, std::int64_t> blind_cases;
+  /// A letter for each pair of a size class, a value pattern and a layout: `1` if some case had the
+  /// pair, `0` if none did, and `-` if the target does not take it. Empty without planned cases.
+  std::string combinations;
 
   /// Null if no case was skipped for that reason.
   [[nodiscard]] const Skips* skips_for(std::string_view reason) const;

@@ -106,6 +106,7 @@ void fields(auto field, Declared& declared) {
   field("domain", declared.domain);
   field("optional_outputs", declared.optional_outputs);
   field("exemptions", declared.exemptions);
+  field("contract", declared.contract);
 }
 
 void fields(auto field, Suite& suite) {
@@ -225,6 +226,7 @@ void fields(auto field, Result& result) {
   field("declared", result.declared);
   field("sharp_cases", result.sharp_cases);
   field("blind_cases", result.blind_cases);
+  field("combinations", result.combinations);
 }
 
 void fields(auto field, Finding& finding) {

@@ -53,8 +53,11 @@ std::vector<Case> default_cases(const Session& session, const Signature& signatu
   std::vector<Case> cases;
   for (const int power : default_sizes(session.capabilities().device.kind() == "cpu")) {
     for (const Dtype dtype : dtypes) {
-      cases.push_back(
-          within_contents(sized_case(signature, dtype, std::int64_t{1} << power), narrowed));
+      Case test = sized_case(signature, dtype, std::int64_t{1} << power);
+      for (const TargetInfo* target : targets) {
+        test = within_dims(std::move(test), signature, *target);
+      }
+      cases.push_back(within_contents(std::move(test), narrowed));
     }
   }
   // The targets of one op share their cases. If several targets fix an attribute, the first wins.

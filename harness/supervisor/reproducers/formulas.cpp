@@ -107,6 +107,8 @@ class Writer {
       case Pattern::nudged:
         return fmt::format("pick({}, ({} >> 32) * {} >> 32)", list(listed), word, p.list_size);
       case Pattern::list:
+      case Pattern::distinct:
+      case Pattern::offsets:
         return fmt::format("pick({}, i % {})", list(listed), p.list_size);
       case Pattern::cancelling:
         return fmt::format("cancelling(word({:#x}, start), position, {}, {})", p.key, arguments(1),

@@ -6,6 +6,7 @@
 
 #include "core/case/work.hpp"
 #include "core/util/text.hpp"
+#include "generators/cases/combinations.hpp"
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
 #include "harness/supervisor/results/origin.hpp"
@@ -89,6 +90,10 @@ Result& Recorder::result_of(const TargetDtype& subject) {
     entry->second.declared = describe_target(*subject.target);
     if (is_campaign(session_)) {
       entry->second.untried_variants = subject.target->variants;
+      if (session_.options().cases_from.empty()) {
+        entry->second.combinations =
+            Combinations(*subject.target, *subject.signature, subject.dtype).wanted();
+      }
     }
     for (const KnownEntry& known : session_.config().known) {
       if (known.scope.covers(subject.target->name, subject.dtype)) {
@@ -203,6 +208,7 @@ void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict
   if (verdict.outcome != Outcome::skipped) {
     ++cases_;
     std::erase(result.untried_variants, test.variant);
+    note_combinations(test, *subject.signature, result.combinations);
     for (std::size_t i = 0; i < std::min<std::size_t>(test.outputs.size(), 64); ++i) {
       if (((verdict.sharp_outputs | verdict.blind_outputs) >> i & 1) != 0) {
         ++((verdict.sharp_outputs >> i & 1) != 0 ? result.sharp_cases

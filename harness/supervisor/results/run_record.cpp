@@ -36,14 +36,18 @@ RunRecord describe_run(const Session& session, std::uint64_t seed) {
 
 Declared describe_target(const TargetInfo& target) {
   const Domain& domain = target.domain;
-  const std::string limits =
+  std::string limits =
       fmt::format("{} {}", fmt::join(target.fixed, " "),
                   std::tie(domain.min_rank, domain.max_rank, domain.multiple_of,
                            domain.max_elements, domain.last_axis_only, domain.same_shapes_only,
                            domain.several_axes, domain.strides, domain.negative_strides,
                            domain.offsets, domain.empty, domain.in_place, domain.alignment));
+  for (const ExtentSet& set : target.dims) {
+    limits += " " + set.text;
+  }
   Declared declared{target.plugin, fmt::format("{:016x}", hash_text(limits)),
                     target.optional_outputs};
+  declared.contract = target.contract;
   for (std::size_t i = 0; i < target.values.size(); ++i) {
     if (const ValueRange& range = target.values[i]; range != ValueRange()) {
       declared.exemptions.push_back(

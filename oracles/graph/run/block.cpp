@@ -115,6 +115,15 @@ void add_roundings(Block<Real>& block, const Tile<Real>& roundings, const Tile<R
 }
 
 template <class Real>
+void add_bias(Block<Real>& block, const Tile<Real>& bias, int step) {
+  for (int k = first_simulation; k < std::ssize(block.errors); ++k) {
+    const Real share = made_up_rounding(step, k);
+    block.errors[k] = elementwise([=](Real e, Real b) { return is_finite(b) ? e + share * b : e; },
+                                  block.errors[k], bias);
+  }
+}
+
+template <class Real>
 SharedBlock<Real> gathered(const SharedBlock<Real>& source, const Placement& placement) {
   const Placement merged = placement.merged();
   if (merged.count.back() == source->size() && volume(merged.count) == source->size() &&
@@ -157,6 +166,8 @@ template void measure(Block<double>&);
 template void measure(Block<Extended>&);
 template void add_roundings(Block<double>&, const Tile<double>&, const Tile<double>&);
 template void add_roundings(Block<Extended>&, const Tile<Extended>&, const Tile<Extended>&);
+template void add_bias(Block<double>&, const Tile<double>&, int);
+template void add_bias(Block<Extended>&, const Tile<Extended>&, int);
 template SharedBlock<double> gathered(const SharedBlock<double>&, const Placement&);
 template SharedBlock<Extended> gathered(const SharedBlock<Extended>&, const Placement&);
 template SharedBlock<Multi> gathered(const SharedBlock<Multi>&, const Placement&);

@@ -84,6 +84,11 @@ void measure(Block<Real>& block);
 template <class Real>
 void add_roundings(Block<Real>& block, const Tile<Real>& roundings, const Tile<Real>& jumps);
 
+/// Adds to the simulations an error that a kernel makes either at every element or at none. Such
+/// errors do not average out where values lie close together. `step` tells one step from another.
+template <class Real>
+void add_bias(Block<Real>& block, const Tile<Real>& bias, int step);
+
 template <class T>
 Tile<T> gathered(const Tile<T>& source, const Placement& merged) {
   Tile<T> result(volume(merged.count));

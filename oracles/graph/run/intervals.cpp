@@ -53,6 +53,8 @@ class IntervalStep {
         return larger(a, b);
       case Kind::where:
         return chosen(a, operands[1], b);
+      case Kind::bits:
+        return Set::anything();
       case Kind::round:
         return converted(a);
       case Kind::narrow: {

@@ -40,7 +40,7 @@ class LongFold {
         terms_.weight() <= static_cast<double>(sample_effort(setting_.problem.test)) ||
         !setting_.problem.may_sample || lines() <= few_lines;
     if (node_.kind == Kind::scan) {
-      return length > long_column && lines() <= most_lines_held / 2;
+      return length > long_column && 2 * lines() <= most_lines_held;
     }
     return is_affordable && length > (is_a_column ? long_column : long_line);
   }

@@ -90,7 +90,22 @@ bool keeps_exact(const Node& node) {
   if (node.kind == Kind::function) {
     return is_exact(node.function) && node.function != Unary::unknown;
   }
-  return node.type != Type::real || (node.kind >= Kind::maximum && node.kind <= Kind::where);
+  return (node.type != Type::real && node.kind != Kind::bits) ||
+         (node.kind >= Kind::maximum && node.kind <= Kind::where);
+}
+
+/// What a kernel loses if it does round a narrow step, or does flush a tiny result.
+template <class Real>
+Tile<Real> bias_of(const Pointwise<Real>& step, const Tile<Real>& values) {
+  if (step.node.kind == Kind::narrow) {
+    return with_rounding(step.step.format, [&](auto rounded) {
+      return elementwise([=](Real v) { return rounded(static_cast<double>(v)) - v; }, values);
+    });
+  }
+  const bool may_flush = step.precision.rule.budget().flush_subnormals ||
+                         (step.node.kind == Kind::function && step.node.function == Unary::sigmoid);
+  const Real tiny = may_flush ? step.precision.tiny : 0;
+  return elementwise([=](Real v) { return magnitude(v) < tiny ? -v : 0; }, values);
 }
 
 template <class Real>
@@ -112,6 +127,9 @@ void find_errors(const Pointwise<Real>& step, Block<Real>& result) {
   }
   inherit_errors(step, sensitivity, result);
   add_roundings(result, sensitivity.rounding, sensitivity.jump);
+  if (step.precision.forms > first_simulation) {
+    add_bias(result, bias_of(step, result.value), step.node.operands.front());
+  }
   measure(result);
   if (step.node.kind <= Kind::power && Edges<Real>(step, allowed, result).mend()) {
     measure(result);

@@ -47,15 +47,31 @@ bool can_be_exact(const Graph& graph, int node) {
          (is_fold(graph.nodes[node].kind) && graph.nodes[node].may_be_exact);
 }
 
+/// A kernel may take several products in another order than the op does. A value on its way may
+/// then be subnormal where none of the op's is, and a factor of an ordinary size may follow.
+template <class Real>
+Real underflow_in_another_order(const Graph& graph, const Precision& precision) {
+  constexpr double largest_ordinary_factor = 0x1p20;
+  const auto multiplies = [](const Node& node) {
+    return node.kind == Kind::product || node.kind == Kind::contract;
+  };
+  const auto first = std::ranges::find_if(graph.nodes, multiplies);
+  const bool has_several =
+      first != graph.nodes.end() && std::any_of(first + 1, graph.nodes.end(), multiplies);
+  return has_several ? Real(precision.tiny) * precision.compute.roundoff() * largest_ordinary_factor
+                     : 0;
+}
+
 /// The judge multiplies a scale by the budget's units, so the allowed errors are divided by those.
 template <class Real>
 Expected<Real> expected_of(const Block<Real>& block, const Tile<Real>& allowed,
-                           const Precision& precision, bool may_be_exact) {
+                           const Precision& precision, bool may_be_exact, Real floor) {
   const Real unit = precision.units(block.terms) * precision.rule.compute().roundoff();
   const auto is_lost = [](Real error) { return !(error < Real(infinity)); };
   Expected<Real> result{
       .exact = copy_of(block.value),
-      .scale = elementwise([=](Real e) { return is_lost(e) ? 0 : e / unit; }, allowed),
+      .scale = elementwise([=](Real e) { return is_lost(e) || e == 0 ? 0 : (e + floor) / unit; },
+                           allowed),
       .terms = {1, Real(block.terms)},
       .exact_at_zero_scale = may_be_exact};
   if (precision.narrow > 0) {
@@ -139,7 +155,8 @@ class Screening {
 
   [[nodiscard]] Expected<Real> expected(const Precision& precision, int result,
                                         const Block<Real>& block, const Tile<Real>& allowed) const {
-    return expected_of(block, allowed, precision, can_be_exact(schedule_.graph(), nodes_[result]));
+    return expected_of(block, allowed, precision, can_be_exact(schedule_.graph(), nodes_[result]),
+                       underflow_in_another_order<Real>(schedule_.graph(), precision));
   }
 
   static Tile<Real> allowed_at_worst(const Block<Real>& block) {

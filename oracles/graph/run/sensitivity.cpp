@@ -36,6 +36,8 @@ class Rules {
         return of_maximum();
       case Kind::where:
         return of_where();
+      case Kind::bits:
+        return of_bits();
       case Kind::round:
         return of_rounding();
       case Kind::narrow:
@@ -293,6 +295,14 @@ class Rules {
       return Real(da + db > 0 && da + db >= magnitude(a - b) ? 1 : 0);
     };
     return {filled(0), elementwise(jump, a_, da_, b_, db_), {filled(0), filled(0)}};
+  }
+
+  /// An operand that may be off by one, or that a double does not hold, leaves any bit in doubt.
+  [[nodiscard]] Sensitivity<Real> of_bits() const {
+    const auto doubt = [](Real a, Real da, Real b, Real db) {
+      return da + db < Real(0.5) && magnitude(a) + magnitude(b) < Real(0x1p53) ? 0 : lost;
+    };
+    return {elementwise(doubt, a_, da_, b_, db_), {}, {filled(0), filled(0)}};
   }
 
   /// A kernel rounds its own value, which may lie across a tie from the exact one.

@@ -63,6 +63,14 @@ Tile<Real> function_values(Unary function, const Tile<Real>& x, const Precision&
   }
 }
 
+double bits_combined(BitOperation operation, double first, double second) {
+  const auto whole = [](double x) { return std::abs(x) < 0x1p53 ? std::llround(x) : 0; };
+  const std::int64_t a = whole(first);
+  const std::int64_t b = whole(second);
+  const std::array results = {a & b, a | b, a ^ b, a >> std::clamp<std::int64_t>(b, 0, 63)};
+  return static_cast<double>(results.at(static_cast<int>(operation)));
+}
+
 }  // namespace
 
 template <class Real>
@@ -101,6 +109,12 @@ Tile<Real> values_of(const Pointwise<Real>& step) {
       return elementwise([](Real x, Real y) { return Real(x == y ? 1 : 0); }, a, b);
     case Kind::where:
       return elementwise([](Real is, Real x, Real y) { return is != 0 ? x : y; }, a, b, c);
+    case Kind::bits:
+      return elementwise(
+          [operation = static_cast<BitOperation>(node.index)](Real x, Real y) {
+            return Real(bits_combined(operation, static_cast<double>(x), static_cast<double>(y)));
+          },
+          a, b);
     case Kind::narrow:
       return copy_of(a);
     default:

@@ -1,5 +1,7 @@
 // What a run did not test.
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -92,6 +94,35 @@ void add_unchecked(GapList& gaps, const Result& result, std::int64_t all_element
   }
 }
 
+void add_contracts(const Report& report, std::vector<std::string>& sentences) {
+  std::map<std::string, std::set<std::string>> targets;
+  for (const Result& result : report.results) {
+    if (result.declared && !result.declared->contract.empty()) {
+      targets[result.declared->contract].insert(result.target);
+    }
+  }
+  for (const auto& [contract, names] : targets) {
+    const std::string others =
+        names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
+    sentences.push_back(
+        fmt::format("The contract of {}{} has only {}.", *names.begin(), others, contract));
+  }
+}
+
+void add_combinations(const Report& report, std::vector<std::string>& sentences) {
+  std::int64_t met = 0;
+  std::int64_t missed = 0;
+  for (const Result& result : report.results) {
+    met += std::ranges::count(result.combinations, '1');
+    missed += result.cases > 0 ? std::ranges::count(result.combinations, '0') : 0;
+  }
+  if (missed > 0) {
+    sentences.push_back(
+        fmt::format("The cases had {}% of the pairs of size class, value pattern and layout.",
+                    100 * met / (met + missed)));
+  }
+}
+
 }  // namespace
 
 std::vector<GapView> gap_views(std::span<const Result> results,
@@ -142,6 +173,8 @@ std::vector<std::string> limit_sentences(const Report& report) {
             ? ""
             : fmt::format(" for {} of target and dtype", spell_counted(stayed_small, "pair"))));
   }
+  add_contracts(report, sentences);
+  add_combinations(report, sentences);
   return sentences;
 }
 
