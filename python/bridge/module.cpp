@@ -57,8 +57,8 @@ nb::dict described(const std::vector<Signature>& signatures) {
   return ops;
 }
 
-/// `trace` takes each input's shape and dtype, and the attributes. It returns a text, a refusal and
-/// an error, of which one is not empty.
+/// `trace` takes each input's shape and dtype, the attributes, and a function that reads an integer
+/// input. It returns an `Answer` of tracing.py.
 Trace traced_by(nb::handle trace, const Case& test) {
   const nb::gil_scoped_acquire lock;
   nb::list inputs;
@@ -74,11 +74,13 @@ Trace traced_by(nb::handle trace, const Case& test) {
     attributes[one.name.c_str()] =
         one.integers.empty() ? nb::cast(one.real) : nb::cast(one.integers);
   }
-  const nb::object answer = trace(inputs, attributes);
+  const nb::object answer =
+      trace(inputs, attributes, nb::cpp_function([&test](int i) { return integers_of(test, i); }));
   if (const auto error = nb::cast<std::string>(answer[2]); !error.empty()) {
     throw UsageError(error);
   }
-  return {nb::cast<std::string>(answer[0]), nb::cast<std::string>(answer[1])};
+  return {nb::cast<std::string>(answer[0]), nb::cast<std::string>(answer[1]),
+          nb::cast<bool>(answer[3])};
 }
 
 /// Each is a text, and a tracer or None.

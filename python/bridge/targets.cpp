@@ -95,7 +95,8 @@ class PythonTarget {
         .default_stream = get<bool>("default_stream"),
         .lasting_outputs = get<bool>("lasting_outputs"),
         .immutable_outputs = get<bool>("immutable_outputs"),
-        .values = get<std::string>("values")};
+        .values = get<std::string>("values"),
+        .dims = get<std::string>("dims")};
     using Typing = std::tuple<std::string, std::map<std::string, std::string>, std::string>;
     for (const auto& [dtype, exceptions, unavailable] : get<std::vector<Typing>>("typings")) {
       Mix& mix = declaration.mixes.emplace_back(Mix{parse_dtype(dtype), {}, unavailable});

@@ -24,7 +24,7 @@ def test_pytorch_passes_each_family_of_ops_against_its_own_trace(cpu):
     cpu(f"run {ATEN} --cases 8 --seed 1 --large off", 0)
     results = cpu.report()["results"]
     assert len(results) > 150
-    assert all(result["sharp_cases"] for result in results)
+    assert all(result["sharp_cases"] for result in results if result["target"] != "places/itself")
 
 
 def test_a_reference_states_its_own_precision(cpu):
@@ -101,6 +101,57 @@ def test_gradients_that_are_wrong_severed_or_need_a_contiguous_dy_are_found(cpu)
     cpu.shell(f"{sys.executable} bug.py", 0)
 
 
+def test_flash_attention_passes_against_attention_that_is_written_out(cpu):
+    write(
+        cpu,
+        """
+        @ulpfuzz.reference(q="t d", k="s d", v="s d")
+        def eager(q, k, v):
+            return (q @ k.T).softmax(-1, dtype=torch.float32).to(q.dtype) @ v
+
+        class Flash(torch.autograd.Function):
+            @staticmethod
+            def forward(context, q, k, v):
+                shares = (q.float() @ k.float().T).softmax(-1)
+                out = (shares @ v.float()).to(q.dtype)
+                context.save_for_backward(q, k, v, out, shares)
+                return out
+
+            @staticmethod
+            def backward(context, dy):
+                q, k, v, out, shares, dy = (one.float() for one in (*context.saved_tensors, dy))
+                d_scores = shares * (dy @ v.T - (dy * out).sum(-1, keepdim=True))
+                return d_scores @ k, d_scores.T @ q, shares.T @ dy
+
+        ulpfuzz.target(eager, framework="torch", dtypes="bf16", backward=True)(Flash.apply)
+        """,
+    )
+    constant = "q.values=constant(1) k.values=constant(1)"
+    cpu.write("a.cases", "".join(f"eager_grad bf16 900x{d},2x{d} {constant}\n" for d in (3, 64)))
+    cpu("run eager_grad --plugin mine.py --cases-from a.cases", 0)
+
+
+def test_only_the_gradients_that_are_asked_for_are_required(cpu):
+    write(
+        cpu,
+        """
+        def rotated(x, cos):
+            return x * cos
+
+        def kernel(x, cos):
+            return x * cos.detach()
+
+        marked = torch.ones(2, 3, requires_grad=True), torch.ones(3)
+        first = ulpfuzz.reference("marked", example=marked)(rotated)
+        ulpfuzz.target(first, framework="torch", backward=True)(kernel)
+        second = ulpfuzz.reference("named", x="r n", cos="n")(rotated)
+        ulpfuzz.target(second, framework="torch", backward=["x"])(kernel)
+        """,
+    )
+    assert "no gradient was asked for by cos" in cpu(f"run *_grad {BRIEFLY}", 0)
+    assert [list(one["sharp_cases"]) for one in cpu.report()["results"]] == [["dx"], ["dx"]]
+
+
 def test_backward_works_on_formulas_and_built_in_ops_in_pytorch_and_jax(cpu):
     write(
         cpu,
@@ -156,6 +207,16 @@ def test_operands_are_inferred_from_an_example_and_a_module(cpu):
         block = torch.nn.Sequential(torch.nn.Linear(8, 4), torch.nn.Dropout(), torch.nn.Tanh())
         op = ulpfuzz.reference("block", example=(torch.ones(5, 8),))(block)
         ulpfuzz.target(op, framework="torch", name="same", values="ordinary")(block)
+        class Causal(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("mask", torch.ones(4, 4).tril())
+
+            def forward(self, x):
+                return x * self.mask.cuda()
+
+        op = ulpfuzz.reference(x="b 4 4")(Causal())
+        ulpfuzz.target(op, framework="torch", name="tril", values="finite")(lambda x: x.tril())
         assert gated(torch.ones(1, 2), torch.ones(2, 2), 1).shape == (1, 1)
         """,
     )
@@ -225,7 +286,7 @@ def test_an_output_that_zeros_would_pass_has_no_verdict(cpu):
 @pytest.mark.parametrize(
     ("step", "reason"),
     [
-        ("x if x.sum() > 0 else -x", "cannot branch or loop on a tensor's values"),
+        ("x if x.sum() > 0 else -x", "cannot branch or loop on the values of floats"),
         ("x + torch.rand_like(x)", "is random"),
         ("torch.fft.fft(x).real", "cannot be traced"),
         ("[x := x + 1 for _ in range(10**9)][-1]", "more than 20,000 steps"),

@@ -28,7 +28,7 @@ class Op(NamedTuple):
     takes_several_axes: bool
     converts: bool  # The inputs do not tell the output's dtype,
     has_free_shape: bool  # or its shape.
-    discrete: dict[str, str]  # The operands that hold no floats: "index" or "mask".
+    discrete: dict[str, str]  # The operands that hold no floats: "index", "mask" or "integer".
 
 
 Attributes = Mapping[str, Any]  # Each a float, or a list of ints.
@@ -81,6 +81,7 @@ class Caller:
         self.values = " ".join(
             f"{key}={word}".lstrip("=") for key, word in declaration.values.items()
         )
+        self.dims = declaration.dims
         self.default_stream = declaration.default_stream
         self.lasting_outputs = not declaration.reuses_outputs
         self.immutable_outputs = framework.is_immutable

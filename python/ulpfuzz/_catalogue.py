@@ -50,11 +50,14 @@ class Catalogue:
         if forward is None:
             formula = next((op for op in _declare.defined if op.name == name), None)
             forward = _references().of_other_op(name, self.ops[name], formula)
+        if isinstance(declaration.backward, list):
+            forward = forward.with_gradients_by(declaration.backward)
         if name not in self._gradient_ops:
-            self._gradient_ops[name] = (
-                f"{name}_vjp" if f"{name}_grad" in self.ops else f"{name}_grad"
-            )
-            self._define([forward.gradient_definition(self._gradient_ops[name])])
+            gradient_op = f"{name}_vjp" if f"{name}_grad" in self.ops else f"{name}_grad"
+            self._define([forward.gradient_definition(gradient_op)])
+            self._gradient_ops[name] = gradient_op
+        if self.ops[self._gradient_ops[name]].outputs != forward.gradient_names()[1]:
+            raise ValueError("an earlier target has other gradients; give both the same backward=")
         cotangents = forward.gradient_names()[0]
         forward_only = dataclasses.replace(
             own,

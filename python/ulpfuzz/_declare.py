@@ -64,8 +64,10 @@ class Declaration:
     unavailable: dict[str, str]  # For a dtype, the reason.
     origin: str  # "file:line"
     module_file: Path | None  # Importing it declares the target. None if a test did.
-    backward: bool
+    backward: bool | list[str]
+    dims: str  # As the C ABI has them.
     values: dict[str, str]  # By input, or under "" for all: what it takes.
+    is_own: bool = False  # ulpfuzz declared it, for `check` or `--problem`.
     plan: dict[str, Any] | None = None  # Of `adapting.py`, if `function` only adapts the user's.
 
 
@@ -144,7 +146,7 @@ def _require(key: str, value: object, kind: type | tuple[type, ...], wanted: str
 def _checked_domain(domain: Mapping[str, int]) -> dict[str, int]:
     others: tuple[str, ...] = ("dtypes", "mixes", "accepts", "budget", "variants", "max_shapes")
     others += ("compiles", "optional_outputs", "fixed", "overwrites", "reuses_outputs")
-    others += ("default_stream", "unavailable", "backward", "values")
+    others += ("default_stream", "unavailable", "backward", "values", "dims")
     for key, value in domain.items():
         if one_of("argument", key, _DOMAIN_NUMBERS + _DOMAIN_FLAGS + others) in _DOMAIN_FLAGS:
             _require(key, value, bool, "True or False")
@@ -183,6 +185,15 @@ def _checked_values(values: object) -> dict[str, str]:
     return checked
 
 
+def _word_of_extents(name: str, extents: Iterable[int] | int) -> str:
+    if isinstance(extents, range) and extents.step > 0 and extents:
+        return f"{name}={extents[0]}..{extents[-1]}:{extents.step}"
+    listed = list(extents) if isinstance(extents, Iterable) else [extents]
+    for one in listed:
+        _require(f"each extent of {name}", one, int, "a whole number")
+    return f"{name}={','.join(map(str, listed))}"
+
+
 def _name_of_op(op: object) -> object:
     named = (one.name for one in reversed(references) if one.handle is op)
     return op.name if isinstance(op, DefinedOp) else next(named, op)
@@ -215,8 +226,9 @@ def target(
     framework: str,
     dtypes: object = None,
     name: str | None = None,
-    backward: bool = False,
+    backward: bool | Sequence[str] = False,
     values: object = None,
+    dims: Mapping[str, Iterable[int] | int] | None = None,
     mixes: Iterable[tuple[object, Mapping[str, object]]] = (),
     accepts: Callable[..., object] | None = None,
     budget: Mapping[str, object] | None = None,
@@ -242,9 +254,10 @@ def target(
         dtypes: Of the first input; the other operands follow it. By default f32.
         name: By default the function's.
         backward: Adds the target `op_grad/name`, which runs the function and its backward pass
-            through the autograd of PyTorch or JAX.
+            through the autograd of PyTorch or JAX. A list names the inputs that get gradients.
         values: The values that it takes: "finite", "ordinary", "positive" or `(least, most)`; or a
             dict with one of those for some inputs.
+        dims: The extents that it takes: `{"n": range(8, 8193, 8), "d": [64, 128]}`.
         mixes: Other typings, such as `[("bf16", {"out": "f32"})]`.
         accepts: A predicate with the function's parameters. Its operands have a `shape`,
             `strides`, `ndim`, `size` and `dtype`, but no data.
@@ -270,7 +283,9 @@ def target(
     """
     op_name = _name_of_op(op)
     _require("op", op_name, str, 'the name of an op, as in @ulpfuzz.target("softmax", ...)')
-    _require("backward", backward, bool, "True or False")
+    if not isinstance(backward, bool):
+        _require("backward", backward, (list, tuple), "True, False or a list of inputs' names")
+    _require("dims", dims or {}, Mapping, 'a dict such as {"d": [64, 128]}')
     if backward and framework not in ("torch", "jax"):
         raise ValueError('backward=True needs an autograd: framework="torch" or "jax"')
     _require("max_shapes", max_shapes, int, "a whole number")
@@ -323,7 +338,8 @@ def target(
                 unavailable={dtype_name(key): why for key, why in (unavailable or {}).items()},
                 origin=origin,
                 module_file=_importing_file(sys._getframe(1)),
-                backward=backward,
+                backward=backward if isinstance(backward, bool) else list(backward),
+                dims=" ".join(_word_of_extents(*pair) for pair in (dims or {}).items()),
                 values=_checked_values(values),
             )
         )

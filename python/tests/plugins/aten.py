@@ -3,8 +3,8 @@
 Some start with `float()`, because PyTorch's bf16 kernels for the CPU round within those ops.
 """
 
+import itertools
 import math
-import os
 
 import torch
 from torch import nn
@@ -26,7 +26,7 @@ def declare(name, function, backward=True, dtypes=("f32", "bf16"), **parameters)
         name="itself",
         dtypes=dtypes,
         backward=backward,
-        values=os.environ.get("VALUES", "ordinary") or None,
+        values="ordinary",
         max_elements=1 << 12,
     )(function)
 
@@ -60,6 +60,29 @@ def activated(x, kind, twice):
     return y * 2 if twice else y
 
 
+def segments(x, starts):
+    ends = starts.tolist()
+    return torch.stack([x[a:b].sum(0) * 2 + 1 for a, b in itertools.pairwise(ends)])
+
+
+def quantised(x):
+    scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-3) / 127
+    return (x / scale).round().clamp(-127, 127).to(torch.int8), scale
+
+
+def unpacked(x, words):
+    shifts = torch.arange(0, 32, 8, device=x.device, dtype=torch.int32)
+    return x * ((words[..., None] >> shifts) & 255).flatten(-2) + ((~words ^ 5) & 3)[:, :1]
+
+
+declare("segments", segments, x="t d", starts="b+1: offsets(t)")
+declare("quantised", quantised, False, **ROWS)
+declare("unpacked", unpacked, x="r 4*n", words="r n: i32")
+declare("selected", lambda x, keep: x * x[0][keep].sum(), **MATRIX, keep="n: bool")
+declare("one_hot", lambda x, y: x * F.one_hot(y, x.shape[1]), **MATRIX, y="r: index(n)")
+declare("resized", lambda x: F.interpolate(x.float(), scale_factor=2), x="b 2 t")
+declare("running", lambda x: x.float().tanh().logcumsumexp(1), False, **MATRIX)
+declare("halves", lambda x: F.glu(x), x="r 2*n")
 declare("arithmetic", lambda x, y: (x - y) * y / (x.abs() + 1) + x.square() * 0.3, **PAIR)
 declare(
     "functions", lambda x: (x.sin() + (x.abs() + 1).erf() + x.abs().log1p(), x.tanh().exp()), **ROWS

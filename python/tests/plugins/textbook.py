@@ -169,4 +169,5 @@ def in_logarithms(x, y, dy):
 @method("logcumsumexp_grad")
 def by_pairs(x, y, dy):
     terms = dy[..., None, :] * np.exp(x[..., None] - y[..., None, :])
-    return np.triu(np.where(dy[..., None, :] == 0, f32(0), terms)).sum(-1)
+    is_skipped = (dy[..., None, :] == 0) & ~np.isnan(x[..., None])
+    return np.triu(np.where(is_skipped, f32(0), terms)).sum(-1)

@@ -176,7 +176,7 @@ def imported(path: Path, declaration: Declaration) -> Source:
 
 def sources_of(plugin: str, declaration: Declaration) -> list[Source | None]:
     """The ways to get the target into a script, with the most independent first."""
-    if declaration.origin.startswith(str(_PACKAGE / "_reference")):
+    if declaration.is_own:
         arguments = (str(_PACKAGE.parent), plugin, str(Path.cwd()))
         return [Source([_LOADER, f"under_test = load_target{arguments!r}"], "under_test", set())]
     if not plugin.endswith(".py"):

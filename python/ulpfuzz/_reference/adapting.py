@@ -3,7 +3,7 @@
 Reproducers copy this file, so it imports nothing of ulpfuzz, and a plan has only literals.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 Plan = dict[str, Any]  # As `plan_for` in targets.py makes it.
@@ -12,8 +12,9 @@ Plan = dict[str, Any]  # As `plan_for` in targets.py makes it.
 def results_in(returned: Any) -> list[Any]:
     if isinstance(returned, Mapping):
         returned = list(returned.values())
-    several = returned if isinstance(returned, tuple | list) else [returned]
-    return [one for one in several if one is not None]
+    if isinstance(returned, tuple | list):
+        return [one for part in returned for one in results_in(part)]
+    return [] if returned is None else [returned]
 
 
 def turn_dropout_off(module: Any) -> bool:
@@ -26,19 +27,36 @@ def turn_dropout_off(module: Any) -> bool:
     return any(layer.p > 0 for layer in layers)
 
 
+def other_state(module: Any, given: Collection[str], device: Any, dtype: Any) -> dict[str, Any]:
+    """The parameters and buffers that are no inputs, as `module.to` would make them."""
+    return {
+        key: one.detach().to(device, dtype if one.is_floating_point() else None)
+        for key, one in (*module.named_parameters(), *module.named_buffers())
+        if key not in given
+    }
+
+
 def call_module(module: Any, state: dict[str, Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
     """With `state` in place of its parameters and buffers. Counters, such as that of a batch norm,
     stay as they were."""
     import torch
 
     counters = {
-        key: one.clone() for key, one in module.named_buffers() if key not in state and not one.ndim
+        key: one.clone()
+        for key, one in state.items()
+        if not one.is_floating_point() and not one.ndim
     }
-    return torch.func.functional_call(module, counters | state, tuple(args), kwargs)
+    return torch.func.functional_call(module, state | counters, tuple(args), kwargs)
 
 
-def _forward(function: Any, plan: Plan, inputs: list[Any], keywords: dict[str, Any]) -> list[Any]:
-    """Returns the op's outputs in order."""
+def _forward(
+    function: Any,
+    plan: Plan,
+    inputs: list[Any],
+    keywords: dict[str, Any],
+    constants: dict[Any, Any],
+) -> list[Any]:
+    """Returns the op's outputs in order. `constants` keeps a module's other state between calls."""
     given: dict[str, Any] = {}
     state: dict[str, Any] = {}
     for (key, role, is_mask), tensor in zip(plan["inputs"], inputs, strict=True):
@@ -51,8 +69,10 @@ def _forward(function: Any, plan: Plan, inputs: list[Any], keywords: dict[str, A
             given[key] = table[value] if table else value
     positional = [given.pop(key) for key in plan["positional"] if key in given]
     if plan["is_module"]:
-        if plan["has_other_state"]:
-            function.to(device=inputs[0].device, dtype=inputs[0].dtype)
+        place = inputs[0].device, inputs[0].dtype
+        if place not in constants:
+            constants[place] = other_state(function, state, *place)
+        state = constants[place] | state
         returned = call_module(function, state, positional, given | keywords)
     else:
         returned = function(*positional, **given, **state, **keywords)
@@ -91,7 +111,8 @@ def _torch_gradients(
     for name, leaf, gradient in zip(plan["gradient_names"], leaves, found, strict=True):
         if gradient is None and name not in plan["may_be_missing"]:
             raise RuntimeError(
-                f"there is no gradient {name}: autograd does not lead from the result to that input"
+                f"there is no gradient {name}: autograd does not lead from the result to that "
+                "input; if it needs none, name the other inputs in backward=[...]"
             )
         gradient = torch.zeros_like(leaf) if gradient is None else gradient
         # Autograd may hand on `dy` itself, one tensor for two inputs, or a broadcast one.
@@ -119,12 +140,13 @@ def adapted(function: Any, plan: Plan) -> Callable[..., Any]:
     """Returns a function that takes the op's inputs in order, and all else by keyword."""
     if plan["is_module"]:
         turn_dropout_off(function)
+    constants: dict[Any, Any] = {}
 
     def call(*tensors: Any, **keywords: Any) -> Any:
         count = len(plan["inputs"])
 
         def forward(inputs: list[Any]) -> list[Any]:
-            return _forward(function, plan, inputs, dict(keywords))
+            return _forward(function, plan, inputs, dict(keywords), constants)
 
         if plan["autograd"]:
             gradients = _torch_gradients if plan["autograd"] == "torch" else _jax_gradients

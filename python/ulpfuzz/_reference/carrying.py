@@ -6,6 +6,7 @@ test defines, goes as its code and its closure, and finds its globals by importi
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import importlib
 import io
@@ -81,7 +82,12 @@ def _without_values(value: Any) -> Any:
     """Only the shapes of an example's floats matter."""
     if not hasattr(value, "is_floating_point"):
         return value
-    return value.detach().to("meta" if value.is_floating_point() else "cpu")
+    bare = value.detach().to("meta" if value.is_floating_point() else "cpu")
+    return (
+        type(value)(bare, value.requires_grad)
+        if type(value).__name__ == "Parameter"
+        else bare.requires_grad_(value.requires_grad)
+    )
 
 
 def write_plugin(
@@ -111,3 +117,4 @@ def declare(plugin: str) -> None:
     name = f"{name_of(function)}_reference".removeprefix("reference_").removeprefix("lambda_")
     _declare.references.append(_declare.Reference(name, function, function, {}, example, place))
     _declare.target(name, framework="torch", name=name_of(kernel), **settings)(kernel)
+    _declare.declared[-1] = dataclasses.replace(_declare.declared[-1], origin=place, is_own=True)

@@ -11,15 +11,18 @@ from typing import Any
 import torch
 
 from ulpfuzz._declare import Reference, word_of
-from ulpfuzz._reference.adapting import call_module, turn_dropout_off
-from ulpfuzz._reference.rules.table import DTYPE_NAMES
+from ulpfuzz._reference.adapting import call_module, other_state, turn_dropout_off
+from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES
 from ulpfuzz._reference.steps import Shape
 
 # These have a meaning in case lines.
 _RESERVED = (
     *("axis", "seed", "inplace", "variant", "dtype", "values", "along", "at", "order", "step"),
-    *("pad", "offset", "compute", "out", "i8", "u8", "i32", "i64", *DTYPE_NAMES.values()),
+    *("pad", "offset", "compute", "out", *INTEGER_NAMES.values(), *DTYPE_NAMES.values()),
 )
+# An example with a larger integer holds packed bits, and no indices.
+_MOST_CLASSES = 1 << 24
+_INDEXING = re.compile(r"(index|distinct|length|offsets)\((.+)\)")
 _DROPOUT_REMARK = "dropout is random, so it runs in evaluation mode, and is not tested"
 
 
@@ -30,24 +33,41 @@ class Input:
     role: str  # "argument", "parameter" or "buffer"
     axes: list[str]
     kinds: list[str] = field(default_factory=list)  # What follows the colon.
+    has_gradient: bool = True  # If it holds floats.
 
     @property
     def is_mask(self) -> bool:
         return "mask" in self.kinds or "bool" in self.kinds
 
     @property
-    def is_index(self) -> bool:
-        return any(kind.startswith("index") for kind in self.kinds)
+    def indexing(self) -> re.Match[str] | None:
+        """What its indices mean, and their bound."""
+        return next(filter(None, map(_INDEXING.fullmatch, self.kinds)), None)
+
+    @property
+    def is_float(self) -> bool:
+        return not (self.is_mask or self.indexing or {*self.kinds} & {*INTEGER_NAMES.values()})
 
     def shape(self, lengths: Mapping[str, int], leading: Shape, trailing: Shape) -> Shape:
         shape: list[int] = []
         for i, axis in enumerate(self.axes):
-            factor, _, name = axis.rpartition("*")
-            if axis == "...":
-                shape += trailing if i else leading
-            else:
-                shape.append(int(factor or 1) * (int(name) if name.isdigit() else lengths[name]))
+            shape += (trailing if i else leading) if axis == "..." else [extent_of(axis, lengths)]
         return tuple(shape)
+
+
+def parts_of(axis: str) -> tuple[int, str, int]:
+    """The factor, the dimension or number, and the addend of an axis such as `2*n` or `b+1`."""
+    found = re.fullmatch(r"(?:(\d+)\*)?(\w+)(?:\+(\d+))?", axis)
+    if found is None:
+        raise TypeError(f"cannot read the axis {axis!r}; write it as n, 2*n, n+1, 3 or ...")
+    return int(found[1] or 1), found[2], int(found[3] or 0)
+
+
+def extent_of(axis: str, lengths: Mapping[str, int]) -> int:
+    factor, name, addend = parts_of(axis)
+    if not name.isdigit() and name not in lengths:
+        raise TypeError(f"{name} is the length of no input's axis; name one that is, or a number")
+    return factor * (int(name) if name.isdigit() else lengths[name]) + addend
 
 
 @dataclass
@@ -98,8 +118,8 @@ class Operands:
         return [one.name for one in self.inputs] + [one.name for one in self.attributes]
 
     def dimensions(self) -> list[str]:
-        names = (axis.rpartition("*")[2] for one in self.inputs for axis in one.axes)
-        return list(dict.fromkeys(name for name in names if name != "..." and not name.isdigit()))
+        names = (parts_of(axis)[1] for one in self.inputs for axis in one.axes if axis != "...")
+        return list(dict.fromkeys(name for name in names if not name.isdigit()))
 
     def call(self, tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
         """`attributes` has the numbers of a case."""
@@ -112,6 +132,7 @@ class Operands:
             given["axis"] = attributes["axis"]
         positional = [given.pop(key) for key in self.order[: self.by_position]]
         if isinstance(self.function, torch.nn.Module):
+            state = other_state(self.function, state, tensors[0].device, tensors[0].dtype) | state
             return call_module(self.function, state, positional, given)
         return self.function(*positional, **given)
 
@@ -140,23 +161,41 @@ def _parameters(reference: Reference) -> list[inspect.Parameter]:
     return [inspect.Parameter(key, inspect.Parameter.POSITIONAL_ONLY) for key in keys]
 
 
+def _kinds_of_integers(tensor: Any, key: str) -> list[str]:
+    """outline.py replaces the bound of indices if the function indexes an axis with them."""
+    if tensor.dtype not in INTEGER_NAMES:
+        raise TypeError(f"{key} is {tensor.dtype}; use int8, uint8, int32 or int64")
+    name = INTEGER_NAMES[tensor.dtype]
+    values = [1] if tensor.is_meta or not tensor.numel() else tensor.unique().tolist()
+    negatives = [one for one in values if one < 0]
+    if tensor.dtype.itemsize == 1 or len(negatives) > 1 or values[-1] > _MOST_CLASSES:
+        return [name]
+    sentinel = ["or", str(negatives[0])] if negatives else []
+    return [name, f"index({max(values[-1], 0) + 1})", *sentinel]
+
+
 def _kinds_of(tensor: Any, key: str, dtype: Any) -> list[str]:
-    if tensor.dtype in (torch.bool, torch.uint8):
-        return ["bool" if tensor.dtype is torch.bool else "mask"]
+    if tensor.dtype is torch.bool:
+        return ["bool"]
     if not tensor.is_floating_point():
-        # outline.py replaces this bound if the function uses them as indices.
-        return [
-            f"index({2 if tensor.is_meta or not tensor.numel() else max(int(tensor.max()), 0) + 1})"
-        ]
+        return _kinds_of_integers(tensor, key)
     is_variance = key.endswith("running_var")
     return ["positive"] * is_variance + [DTYPE_NAMES[tensor.dtype]] * (tensor.dtype is not dtype)
 
 
+def _is_a_mask(tensor: Any) -> bool:
+    values = [] if tensor.is_meta else tensor.unique().tolist()
+    return len(values) == 2 and 0 in values
+
+
 def _state_of(module: Any) -> Iterator[tuple[str, str, Any]]:
+    """Buffers that are masks, or that a checkpoint leaves out, are constants of the module."""
     if isinstance(module, torch.nn.Module):
         yield from ((key, "parameter", one) for key, one in module.named_parameters())
-        floats = (pair for pair in module.named_buffers() if pair[1].is_floating_point())
-        yield from ((key, "buffer", one) for key, one in floats)
+        saved = module.state_dict()
+        for key, one in module.named_buffers():
+            if one.is_floating_point() and key in saved and not _is_a_mask(one):
+                yield key, "buffer", one
 
 
 def operands_of(reference: Reference) -> Operands:
@@ -171,6 +210,9 @@ def operands_of(reference: Reference) -> Operands:
     dtype = next((one.dtype for one in [*floats, *(row[2] for row in state)] if one.ndim), None)
     own = Operands(reference.function, [], [], [])
     taken: list[str] = []
+    marks_gradients = any(
+        type(one) is torch.Tensor and one.requires_grad for one in example.values()
+    )
 
     def name_for(key: str) -> str:
         taken.append(op_name(key, taken))
@@ -178,7 +220,9 @@ def operands_of(reference: Reference) -> Operands:
 
     def add_tensor(key: str, role: str, tensor: Any) -> None:
         axes = [str(length) for length in tensor.shape]
-        own.inputs.append(Input(name_for(key), key, role, axes, _kinds_of(tensor, key, dtype)))
+        has_gradient = tensor.requires_grad or (role == "argument" and not marks_gradients)
+        kinds = _kinds_of(tensor, key, dtype)
+        own.inputs.append(Input(name_for(key), key, role, axes, kinds, has_gradient))
 
     has_any_axis = any(
         re.fullmatch(r"\.\.\. \w+ \.\.\..*", str(v)) for v in reference.parameters.values()
@@ -186,7 +230,7 @@ def operands_of(reference: Reference) -> Operands:
     for parameter in parameters:
         key, declared = parameter.name, reference.parameters.get(parameter.name)
         if isinstance(declared, str):
-            axes, _, kinds = re.sub(r"\s*\*\s*", "*", declared.lower()).partition(":")
+            axes, _, kinds = re.sub(r"\s*([*+])\s*", r"\1", declared.lower()).partition(":")
             words = axes.replace(",", " ").split()
             own.inputs.append(Input(name_for(key), key, "argument", words, kinds.split()))
         elif key in reference.parameters:
@@ -211,6 +255,7 @@ def operands_of(reference: Reference) -> Operands:
     for key, role, tensor in state:
         add_tensor(key, role, tensor)
     _put_floats_first(own)
+    _name_lone_sums(own)
     if isinstance(reference.function, torch.nn.Module) and turn_dropout_off(reference.function):
         own.remark = _DROPOUT_REMARK
     return own
@@ -222,3 +267,12 @@ def _put_floats_first(own: Operands) -> None:
     if first is None:
         raise TypeError("it needs an input that holds floats and has an axis")
     own.inputs.sort(key=lambda one: one is not first)
+
+
+def _name_lone_sums(own: Operands) -> None:
+    """`b+1` is a dimension of its own if no input has b itself."""
+    axes = [axis for one in own.inputs for axis in one.axes if axis != "..."]
+    plain = {parts_of(axis)[1] for axis in axes if "+" not in axis}
+    lone = {axis for axis in axes if parts_of(axis)[1] not in plain}
+    for one in own.inputs:
+        one.axes = [axis.replace("+", "_plus_") if axis in lone else axis for axis in one.axes]

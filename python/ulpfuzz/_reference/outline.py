@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import torch
 
 from ulpfuzz._declare import Reference
-from ulpfuzz._reference.operands import Operands, op_name
+from ulpfuzz._reference.operands import Operands, op_name, parts_of
 from ulpfuzz._reference.probing import LEADING, TRAILING, Prober, lengths_of
 from ulpfuzz._reference.steps import MOST_STEPS, Untraceable
 from ulpfuzz._reference.tracing import Trace, kind_of
@@ -51,9 +51,17 @@ def _fitted(samples: dict[int, int]) -> tuple[int, int, int, int]:
     return 0, max(x0 // y0, 1), 1, 0
 
 
+def _spelt(axis: str) -> str:
+    if "+" not in axis:
+        return axis
+    factor, name, addend = parts_of(axis)
+    return f"1*{{{name},0,1,{factor},{addend}}}"
+
+
 class _Outliner:
     def __init__(self, reference: Reference, operands: Operands) -> None:
         self._operands = operands
+        self._declared = set(reference.parameters)
         self._prober = prober = Prober(operands)
         self.lengths = lengths_of(
             prober, set(operands.order) - set(reference.parameters) if reference.varies else set()
@@ -170,20 +178,18 @@ class _Outliner:
         script, first = self.first.script, self._operands.inputs[0]
         for number, one in enumerate(self._operands.inputs):
             kinds = list(one.kinds)
-            if (
-                one.is_index
-                and str(number) in script.classes
-                and not any(kind[6:7].isalpha() for kind in kinds)
-            ):
-                kinds = [f"index({self._product('classes', number)})"]
+            is_inferred = one.key not in self._declared
+            if one.indexing and is_inferred and str(number) in script.classes:
+                kinds[kinds.index(one.indexing[0])] = f"index({self._product('classes', number)})"
             # Keys and values are no weights, although they are factors in sums too.
             if (
                 str(number) in script.fan_in
+                and one.is_float
                 and one.axes != first.axes
                 and (one.role != "argument" or len(one.axes) <= 2 or one.axes[0] != first.axes[0])
             ):
                 kinds.append(f"fan_in({self._product('fan_in', number)})")
-            yield f"input {one.name} {' '.join(one.axes)}: {' '.join(kinds)}"
+            yield f"input {one.name} {' '.join(map(_spelt, one.axes))}: {' '.join(kinds)}"
 
     def costs(self) -> Iterator[str]:
         sizes = self.first.script.sizes

@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from ulpfuzz._reference.operands import Input, Operands
+from ulpfuzz._reference.operands import Input, Operands, extent_of
+from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES
 from ulpfuzz._reference.steps import Shape, TooLong, Untraceable
 from ulpfuzz._reference.tracing import Trace, cause_of, torch_dtype, trace
 
@@ -17,6 +18,16 @@ Lengths = Mapping[str, int]
 MOST_DIMENSIONS = 12
 # What the axes of `...` are, before and after the op's own, unless a probe says otherwise.
 LEADING, TRAILING = (3,), (5,)
+
+
+def _sample_integers(one: Input, count: int, lengths: Lengths) -> list[int]:
+    """Those that make a reference take the most steps."""
+    if one.indexing is None:
+        return [1] * count
+    kind, bound = one.indexing[1], extent_of(one.indexing[2], lengths)
+    if kind == "offsets":
+        return [bound * i // max(count - 1, 1) for i in range(count)]
+    return [bound if kind == "length" else i % bound for i in range(count)]
 
 
 class Prober:
@@ -29,9 +40,12 @@ class Prober:
         for kind in one.kinds:
             if kind in models:
                 return self.dtype_of(models[kind], case_dtype)
-            if kind == "compute" or torch_dtype(kind).is_floating_point:
+            if kind == "compute" or kind in DTYPE_NAMES.values():
                 return torch.float32 if kind == "compute" else torch_dtype(kind)
-        return torch.bool if one.is_mask else torch.int64 if one.is_index else case_dtype
+        if one.is_float:
+            return case_dtype
+        named = (dtype for dtype, name in INTEGER_NAMES.items() if name in one.kinds)
+        return torch.bool if one.is_mask else next(named, torch.int64)
 
     def trace(
         self, lengths: Lengths, leading: Shape = LEADING, dtype: Any = torch.float32, **more: Any
@@ -45,8 +59,12 @@ class Prober:
         attributes: dict[str, Any] = {"axis": len(leading)}
         for one in operands.attributes:
             attributes[one.name] = one.values[0] if one.is_real or one.is_whole else 0
+
+        def integers(i: int) -> list[int]:
+            return _sample_integers(operands.inputs[i], math.prod(forms[i][0]), lengths)
+
         try:
-            return trace(operands.call, forms, attributes, **more)
+            return trace(operands.call, forms, attributes, integers, **more)
         except Exception as error:
             if isinstance(cause_of(error), Untraceable):
                 raise

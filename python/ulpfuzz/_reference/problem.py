@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import copy
+import dataclasses
 import importlib.machinery
 import shlex
 import sys
@@ -147,3 +148,5 @@ def declare(words: str, folder: Path) -> None:
         name="solution" if solution else "itself",
         default_stream=True,
     )(target)
+    place = str(options.solution or options.problem)
+    _declare.declared[-1] = dataclasses.replace(_declare.declared[-1], origin=place, is_own=True)

@@ -34,6 +34,9 @@ class Script:
         self.fan_in: dict[str, int] = {}  # By input, the length of a sum that it is a factor in.
         self.classes: dict[str, int] = {}  # By input, the length of the axis that it indexes.
         self.uses_f32 = False
+        self.reads_integers = False
+        # By step, the two matrices whose product it holds, perhaps rounded or reshaped.
+        self.factors: dict[object, tuple[Array, Array]] = {}
 
     def write(self, line: str, size: float) -> str:
         if len(self.lines) == MOST_STEPS:
@@ -71,9 +74,11 @@ def step(verb: str, shape: Shape, *words: object, origin: str = "") -> Array:
 
 
 def constant(number: float) -> Array:
-    known, text = Script.current.constants, repr(float(number))
+    is_large_integer = isinstance(number, int) and 2**24 < abs(number) <= 2**53
+    known, text = Script.current.constants, repr(number if is_large_integer else float(number))
     if text not in known:
-        known[text] = step("constant", (), text)
+        # A kernel holds a larger constant exactly only if it is an integer.
+        known[text] = step("integer" if is_large_integer else "constant", (), text)
     return known[text]
 
 
@@ -196,7 +201,13 @@ class Array:
 
     def rounded(self, verb: str, dtype: str) -> Array:
         """`astype` if a kernel must round, and `narrow` if it may."""
-        return step(verb, self.shape, self, dtype, origin=self.origin)
+        return self._same_elements(step(verb, self.shape, self, dtype, origin=self.origin))
+
+    def _same_elements(self, result: Array) -> Array:
+        factors = Script.current.factors
+        if self._name in factors:
+            factors[result._name] = factors[self._name]
+        return result
 
     def axis(self, number: int) -> int:
         rank = max(self.rank, 1)
@@ -247,7 +258,9 @@ class Array:
             raise ValueError(f"the shape {list(self.shape)} cannot become {list(shape)}")
         if tuple(shape) == self.shape:
             return self
-        return step("reshape", tuple(shape), self, listed(shape), origin=self.origin)
+        return self._same_elements(
+            step("reshape", tuple(shape), self, listed(shape), origin=self.origin)
+        )
 
     def unsqueeze(self, axis: int) -> Array:
         return self.reshape((*self.shape[:axis], 1, *self.shape[axis:]))

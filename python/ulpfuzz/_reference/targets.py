@@ -11,24 +11,39 @@ from typing import Any
 import torch
 
 from ulpfuzz._caller import Op, signature_of
-from ulpfuzz._declare import Declaration, DefinedOp, Reference
+from ulpfuzz._declare import Declaration, DefinedOp, Reference, one_of
 from ulpfuzz._reference import replaying
 from ulpfuzz._reference.adapting import Plan, adapted
 from ulpfuzz._reference.operands import Input, Operands, operands_of
 from ulpfuzz._reference.outline import outline_of
 from ulpfuzz._reference.probing import Prober
 from ulpfuzz._reference.steps import Shape
-from ulpfuzz._reference.tracing import Function, Gradients, explained, text_for_worker
+from ulpfuzz._reference.tracing import (
+    Answer,
+    Function,
+    Gradients,
+    Integers,
+    answer_for_worker,
+    explained,
+    torch_dtype,
+)
 from ulpfuzz._trace import FormulaError
 
-Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any]], tuple[str, str, str]]
+Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any], Integers], Answer]
 Definition = tuple[str, Tracer]
 
 
-def _tracer(function: Function, place: str, op: Op | None, gradients: Gradients | None) -> Tracer:
+def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
+    op = forward.op
+    masks = {i for i, one in enumerate(forward.operands.inputs) if one.is_mask}
+
     def tracer(
-        inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any]
-    ) -> tuple[str, str, str]:
+        inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any], integers: Integers
+    ) -> Answer:
+        forms = [
+            (shape, torch.bool if i in masks else torch_dtype(dtype))
+            for i, (shape, dtype) in enumerate(inputs[: len(forward.operands.inputs)])
+        ]
         attributes = {}
         for name, value in numbers.items():
             is_sequence = op is not None and (
@@ -39,7 +54,9 @@ def _tracer(function: Function, place: str, op: Op | None, gradients: Gradients 
             )
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
-        return text_for_worker(function, place, inputs, attributes, gradients)
+        return answer_for_worker(
+            forward.function, forward.place, forms, attributes, integers, gradients
+        )
 
     return tracer
 
@@ -61,10 +78,17 @@ class Forward:
 
     def gradients(self) -> Gradients:
         inputs = enumerate(self.operands.inputs)
-        return Gradients(
-            self.floats,
-            [i for i, one in inputs if one.role != "buffer" and not (one.is_mask or one.is_index)],
-        )
+        return Gradients(self.floats, [i for i, one in inputs if one.is_float and one.has_gradient])
+
+    def with_gradients_by(self, names: Sequence[str]) -> Forward:
+        floats = [one for one in self.operands.inputs if one.is_float and one.role != "buffer"]
+        for name in names:
+            one_of("input", name, [word for one in floats for word in {one.key, one.name}])
+        inputs = [
+            dataclasses.replace(one, has_gradient=one.key in names or one.name in names)
+            for one in self.operands.inputs
+        ]
+        return dataclasses.replace(self, operands=dataclasses.replace(self.operands, inputs=inputs))
 
     def gradient_names(self) -> tuple[list[str], list[str]]:
         """Of the further inputs, and of the outputs."""
@@ -80,14 +104,19 @@ class Forward:
 
     def gradient_definition(self, name: str) -> Definition:
         own = self.gradients()
-        if not own.of:
-            raise ValueError(f"{self.name} has no floating-point result, and so no gradient")
+        if not own.of or not own.by:
+            raise ValueError(
+                f"{self.name} has no gradient: that needs floats in a result and an input"
+            )
         cotangents, results = self.gradient_names()
         lines = [f"gradient {name} {self.name}"]
         lines += [f"of {new} {self.outputs[i]}" for new, i in zip(cotangents, own.of, strict=True)]
         inputs = self.operands.inputs
         lines += [f"by {new} {inputs[i].name}" for new, i in zip(results, own.by, strict=True)]
-        return "\n".join(lines), _tracer(self.function, self.place, self.op, own)
+        others = (one for i, one in enumerate(inputs) if i not in own.by and one.role != "buffer")
+        if untested := [one.name for one in others if one.is_float]:
+            lines.append(f"remark no gradient was asked for by {', '.join(untested)}")
+        return "\n".join(lines), _tracer(self, own)
 
 
 def of_reference(reference: Reference) -> tuple[Forward, Definition]:
@@ -124,14 +153,16 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
         first.updated,
         unused,
     )
-    return own, (outline.text, _tracer(operands.call, reference.place, None, None))
+    return own, (outline.text, _tracer(own, None))
 
 
 def of_other_op(name: str, op: Op, formula: DefinedOp | None) -> Forward:
     """A formula is run again with PyTorch's functions, and a built-in op is PyTorch's own."""
     function = replaying.of_formula(formula.text) if formula else replaying.of_built_in(name)
+    words = {"index": "index(1)", "mask": "mask", "integer": "i64"}  # Cases give the true dtypes.
     kinds = {
-        one: [op.discrete[one]] if one in op.discrete else [] for one in (*op.inputs, *op.outputs)
+        one: [words[op.discrete[one]]] if one in op.discrete else []
+        for one in (*op.inputs, *op.outputs)
     }
     inputs = [Input(one, one, "argument", [], kinds[one]) for one in op.inputs]
     operands = Operands(function, inputs, [], op.inputs, len(op.inputs))
@@ -156,7 +187,8 @@ def _paired_state(module: Any, operands: Operands) -> dict[str, str]:
             found = pairs.get(key) or next(free, None)
             if found is None:
                 raise ValueError(
-                    f"the module has no {role} for {key}, of the shape {'x'.join(axes)}"
+                    f"the module has no {role} for {key}, of the shape {'x'.join(axes)}; "
+                    "give it one, or declare the reference's as a buffer with persistent=False"
                 )
             pairs[key] = found
     return pairs
@@ -194,7 +226,6 @@ def plan_for(declaration: Declaration, forward: Forward, is_backward: bool) -> P
         "attributes": [(one.name, one.key, one.table()) for one in operands.attributes],
         "positional": positional,
         "is_module": is_module,
-        "has_other_state": is_module and len(function.state_dict()) > len(keys),  # type: ignore[attr-defined]
         "keys": forward.keys,
         "has_results": len(forward.outputs) > len(forward.updated),
         "updated": forward.updated,

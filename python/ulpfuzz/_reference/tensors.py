@@ -17,29 +17,28 @@ from torch._decomp import decomposition_table
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils._mode_utils import no_dispatch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from ulpfuzz._reference import rules
-from ulpfuzz._reference.rules.attention import attention
+from ulpfuzz._reference.rules.replacements import REPLACEMENTS
 from ulpfuzz._reference.rules.table import RULES, VIEWS, View, cast, may_round, table_of
 from ulpfuzz._reference.steps import Array, Untraceable
 
 __all__ = ["Traced", "rules", "tracing"]
 
 _ON_VALUES = (
-    "a reference cannot branch or loop on a tensor's values, or take its shape from them; use "
-    "torch.where, or loop over a shape"
+    "a reference cannot branch or loop on the values of floats, or take a shape from them; use "
+    "torch.where, or loop over a shape or an integer input"
 )
 _READ_VALUES = (
     *("_local_scalar_dense", "is_nonzero", "equal", "allclose", "nonzero", "masked_select"),
-    *("_unique2", "unique_dim", "unique_consecutive", "bincount"),
+    *("_unique2", "unique_dim", "unique_consecutive", "bincount", "repeat_interleave"),
 )
 
 
 class Storage:
-    def __init__(self, array: Array, known: Any = None) -> None:
+    def __init__(self, array: Array) -> None:
         self.array = array
-        self.known = known  # The real tensor, while it holds a constant.
         self.is_written = False
 
 
@@ -48,6 +47,8 @@ class Traced(torch.Tensor):  # type: ignore[misc]
 
     memory: Storage
     views: tuple[View, ...]
+    # Gives the real tensor, if that follows from constants and integer inputs alone.
+    compute: Callable[[], Any] | None = None
     _twin: Any  # A meta tensor with its strides.
     _last_read: tuple[Array, Array] | None  # Of the storage, and of this view of it.
 
@@ -71,8 +72,9 @@ class Traced(torch.Tensor):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"tensor(..., shape={list(self.shape)}, dtype={self.dtype})"
 
-    def tolist(self) -> None:
-        raise Untraceable(_ON_VALUES)
+    def tolist(self) -> Any:
+        with _disable_current_modes():
+            return _real(self)().tolist()
 
     def numpy(self, **_: object) -> None:
         raise Untraceable("NumPy cannot be traced; use PyTorch's functions")
@@ -97,7 +99,7 @@ class Traced(torch.Tensor):  # type: ignore[misc]
             return first.write(array, written(first.read(array), views[1:]) if views[1:] else new)
 
         self.memory.array = written(self.memory.array, self.views) if self.views else new
-        self.memory.known, self.memory.is_written = None, True
+        self.memory.is_written = True
 
 
 def _array_of(value: Any) -> Any:
@@ -113,6 +115,45 @@ def _has(kind: type, values: Sequence[Any]) -> bool:
         _has(kind, one) if isinstance(one, list | tuple) else isinstance(one, kind)
         for one in values
     )
+
+
+def _is_known(value: Any) -> bool:
+    if isinstance(value, Traced):
+        return value.compute is not None and not value.memory.is_written
+    return all(map(_is_known, value)) if isinstance(value, list | tuple) else True
+
+
+def _real(value: Any) -> Callable[[], Any]:
+    """Returns a function that gives an argument as it is now, with real tensors for traced ones."""
+    if not _is_known(value):
+        raise Untraceable(_ON_VALUES)
+    if isinstance(value, list | tuple):
+        parts = [_real(one) for one in value]
+        return lambda: [part() for part in parts]
+    return value.compute if isinstance(value, Traced) and value.compute else lambda: value
+
+
+def _note_values(result: Any, op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+    """Few references ever ask for them, so they are computed only then."""
+    real_args, real_values = _real(args), _real(list(kwargs.values()))
+    whole = functools.cache(
+        lambda: op(*real_args(), **dict(zip(kwargs, real_values(), strict=True)))
+    )
+    if isinstance(result, Traced):
+        result.compute = whole
+        return
+    for i, one in enumerate(result):
+        if isinstance(one, Traced):
+            one.compute = functools.partial(lambda i: whole()[i], i)
+
+
+def _without_masks(indices: Sequence[Any]) -> list[Any]:
+    """A mask whose values are known stands for the positions at which it holds."""
+    plain: list[Any] = []
+    for one in indices:
+        is_mask = one is not None and one.dtype is torch.bool and _is_known(one)
+        plain += _real(one)().nonzero(as_tuple=True) if is_mask else [one]
+    return plain
 
 
 @functools.cache
@@ -150,17 +191,28 @@ def _view(op: Any, name: str, in_place: bool, source: Any, *args: Any, **kwargs:
 
 class _Ops(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = dict(kwargs or {})
+        kwargs = kwargs or {}
         name, in_place = _describe(op)
-        if name == "lift_fresh":
-            return Traced.of(Storage(table_of(args[0]), args[0]), args[0].dtype)
         given = [*args, *kwargs.values()]
-        if not _has(Traced, given) and (name not in RULES or _has(torch.Tensor, given)):
+        is_constant = not _has(Traced, given) and name != "lift_fresh"
+        if is_constant and (name not in RULES or _has(torch.Tensor, given)):
             return op(*args, **kwargs)  # Constants stay real.
         if name in _READ_VALUES:
-            if args[0].memory.known is None or args[0].views or len(args) > 1:
-                raise Untraceable(_ON_VALUES)
-            return op(args[0].memory.known)
+            return op(*_real(args)(), **kwargs)
+        if name == "index" or ("index_put" in name and args[2].numel() != 1):
+            args = (args[0], _without_masks(args[1]), *args[2:])
+        result = self._traced(op, name, in_place, args, dict(kwargs))
+        if in_place:
+            args[0].compute = None
+        elif "out" not in kwargs and _is_known(given):
+            _note_values(result, op, args, kwargs)
+        return result
+
+    def _traced(self, op: Any, name: str, in_place: bool, args: Any, kwargs: dict[str, Any]) -> Any:
+        if name == "lift_fresh":
+            return Traced.of(Storage(table_of(args[0])), args[0].dtype)
+        if op is torch.ops.aten.view.dtype:
+            raise Untraceable("reading bits as another dtype cannot be traced; use arithmetic")
         if name in VIEWS:
             return _view(op, name, in_place, *args, **kwargs)
         destination = args[0] if in_place else kwargs.pop("out", None)
@@ -202,14 +254,22 @@ def _store(destination: Any, array: Array) -> Any:
     return destination
 
 
+def _on_the_cpu(value: Any) -> Any:
+    return "cpu" if isinstance(value, str | torch.device) else value
+
+
 class _Functions(TorchFunctionMode):  # type: ignore[misc]
     """For what has to be seen before PyTorch chooses a kernel for the device."""
 
     def __torch_function__(
         self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function is torch.nn.functional.scaled_dot_product_attention:
-            function = attention
+        if function in REPLACEMENTS:
+            function = REPLACEMENTS[function]
+        elif function is torch.Tensor.to:
+            args = [_on_the_cpu(one) for one in args]
+        if kwargs and "device" in kwargs:
+            kwargs = {**kwargs, "device": _on_the_cpu(kwargs["device"])}
         # Traced tensors claim to be on the CPU, so autocast for a GPU would pass them by.
         if torch.is_autocast_enabled("cuda"):
             with torch.autocast("cpu", torch.get_autocast_dtype("cuda"), cache_enabled=False):
@@ -220,5 +280,10 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
 @contextlib.contextmanager
 def tracing(sees_functions: bool = True) -> Iterator[None]:
     functions = _Functions() if sees_functions else contextlib.nullcontext()
-    with sdpa_kernel(SDPBackend.MATH), functions, _Ops():
-        yield
+    uses_onednn = torch._C._get_mkldnn_enabled()  # It has ops of its own, as for an LSTM.
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        with sdpa_kernel(SDPBackend.MATH), functions, _Ops():
+            yield
+    finally:
+        torch._C._set_mkldnn_enabled(uses_onednn)

@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from ulpfuzz._reference.adapting import results_in
-from ulpfuzz._reference.rules.table import DTYPE_NAMES, table_of
+from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES, table_of
 from ulpfuzz._reference.steps import Array, Script, Shape, TooLong, Untraceable, full, step
 from ulpfuzz._reference.tensors import Storage, Traced, tracing
 
 Form = tuple[Shape, Any]  # A shape and PyTorch's dtype.
 Function = Callable[[Sequence[Any], Mapping[str, Any]], Any]
+Integers = Callable[[int], list[int]]  # The values of an input, in row-major order.
 
-_DTYPES = {name: dtype for dtype, name in DTYPE_NAMES.items()}
+
+class Answer(NamedTuple):
+    """One of the three texts is not empty."""
+
+    text: str = ""
+    refusal: str = ""  # Why the reference does not take the case,
+    error: str = ""  # or why it cannot be traced at all.
+    reads_integers: bool = False
+
+
+_NAMES = DTYPE_NAMES | INTEGER_NAMES
+_DTYPES = {name: dtype for dtype, name in _NAMES.items()}
+# A reference may loop over the values of an integer input with this many elements.
+_MOST_INTEGERS_READ = 1 << 16
 _LIBRARIES = (str(Path(torch.__file__).parent), str(Path(__file__).parent.parent))
 
 
@@ -49,11 +65,13 @@ class Trace:
 
 
 def kind_of(dtype: Any) -> str:
-    return DTYPE_NAMES.get(dtype) or ("mask" if dtype in (torch.bool, torch.uint8) else "index")
+    if dtype not in _NAMES and dtype is not torch.bool:
+        raise Untraceable(f"a result cannot be {dtype}; convert it")
+    return "index" if dtype is torch.int64 else _NAMES.get(dtype, "mask")
 
 
 def torch_dtype(name: str) -> Any:
-    return _DTYPES.get(name) or (torch.bool if name in ("u8", "i8") else torch.int64)
+    return _DTYPES[name]
 
 
 def _input(number: int, shape: Shape, dtype: Any) -> Traced:
@@ -62,6 +80,17 @@ def _input(number: int, shape: Shape, dtype: Any) -> Traced:
     if not array.size:
         raise ValueError("an operand is empty")
     return Traced.of(Storage(array), dtype)
+
+
+def _reader(number: int, shape: Shape, dtype: Any, integers: Integers) -> Callable[[], Any]:
+    @functools.cache
+    def read() -> Any:
+        if math.prod(shape) > _MOST_INTEGERS_READ:
+            raise ValueError(f"it reads the values of over {_MOST_INTEGERS_READ:,} integers")
+        Script.current.reads_integers = True
+        return torch.tensor(integers(number)).to(dtype).reshape(shape)
+
+    return read
 
 
 def _array_of(result: Any) -> Array:
@@ -77,13 +106,17 @@ def trace(
     function: Function,
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
+    integers: Integers,
     gradients: Gradients | None = None,
 ) -> Trace:
     """Raises Untraceable, TooLong, or what the function raises for shapes that it does not take."""
     script = Script.current = Script()
     inputs = [_input(number, *form) for number, form in enumerate(forms)]
+    for number, (shape, dtype) in enumerate(forms):
+        if not dtype.is_floating_point:
+            inputs[number].compute = _reader(number, shape, dtype, integers)
     leaves = [inputs[i].requires_grad_() for i in gradients.by] if gradients else []
-    with warnings.catch_warnings(), torch.set_grad_enabled(gradients is not None):
+    with warnings.catch_warnings(), torch.enable_grad():
         warnings.simplefilter("ignore")
         with tracing():
             # Autograd does not let a function write to a leaf.
@@ -150,19 +183,18 @@ def explained(error: BaseException, place: str) -> str:
     return f"{f'{own[-1].filename}:{own[-1].lineno}' if own else place}: {kind}{cause}"
 
 
-def text_for_worker(
+def answer_for_worker(
     function: Function,
     place: str,
-    inputs: Sequence[tuple[Shape, str]],
+    forms: Sequence[Form],
     attributes: Mapping[str, Any],
+    integers: Integers,
     gradients: Gradients | None,
-) -> tuple[str, str, str]:
-    """A text; or why the reference does not take the case; or why it cannot be traced at all."""
-    forms = [(shape, torch_dtype(dtype)) for shape, dtype in inputs]
-    given = forms[: len(forms) - len(gradients.of)] if gradients else forms
+) -> Answer:
     try:
-        return trace(function, given, attributes, gradients).text(), "", ""
+        answer = Answer(trace(function, forms, attributes, integers, gradients).text())
     except Exception as error:
         if isinstance(cause_of(error), Untraceable):
-            return "", "", explained(error, place)
-        return "", f"the reference does not take it: {explained(error, place)}", ""
+            return Answer(error=explained(error, place))
+        answer = Answer(refusal=f"the reference does not take it: {explained(error, place)}")
+    return answer._replace(reads_integers=Script.current.reads_integers)

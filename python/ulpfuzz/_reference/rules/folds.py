@@ -133,12 +133,6 @@ def _cumsum(x: Array, dim: int, dtype: Any = None) -> Array:
     return may_round(x.along("cumsum", dim), dtype)
 
 
-@rule("logcumsumexp")
-def _logcumsumexp(x: Array, dim: int) -> Array:
-    top = x.reduce("max", x.axes(dim)).apply("shift")
-    return top + (x - top).apply("exp").along("cumsum", dim).apply("log")
-
-
 @rule("cumprod", 0)
 def _cumprod(x: Array, dim: int, dtype: Any = None) -> Array:
     """By a sum of logarithms. Adding 1 to each and taking it off again pays for a rounding of each
@@ -170,7 +164,9 @@ def matrix_product(a: Array, b: Array) -> Array:
     if a.dtype and b.dtype and a.dtype is not b.dtype:
         raise TypeError(f"a matrix product cannot take {a.dtype} and {b.dtype}")
     terms = a.rank - 1
-    return contract(a.unsqueeze(a.rank), b.unsqueeze(b.rank - 2), [terms]).squeeze(terms)
+    product = contract(a.unsqueeze(a.rank), b.unsqueeze(b.rank - 2), [terms]).squeeze(terms)
+    Script.current.factors[str(product)] = a, b
+    return product
 
 
 rule("mv", 2)(lambda a, b: matrix_product(a, b.unsqueeze(1)).squeeze(1))

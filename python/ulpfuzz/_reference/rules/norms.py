@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 
-from ulpfuzz._reference.rules.folds import moments
+from ulpfuzz._reference.rules.folds import matrix_product, moments
 from ulpfuzz._reference.rules.indexing import points_at
 from ulpfuzz._reference.rules.pointwise import sign
-from ulpfuzz._reference.rules.table import converted, may_round, rule
-from ulpfuzz._reference.steps import Array, array_of, constant, full, where
+from ulpfuzz._reference.rules.table import NARROW, converted, may_round, rule
+from ulpfuzz._reference.steps import Array, Script, array_of, constant, full, where
 
 Optional = Array | None
 _NONE, _MEAN = 0, 1  # ATen's numbers for the `reduction` of a loss. The third is the sum.
@@ -31,7 +31,23 @@ rule("_log_softmax", 0)(_softmax("log_softmax"))
 @rule("_softmax_backward_data", 0)
 def _softmax_backward(dy: Array, y: Array, dim: int, dtype: Any) -> Array:
     products = may_round(dy * y, y.dtype)  # On a GPU, PyTorch stores these.
-    return may_round(products - y * products.sum(y.axes(dim)), dtype)
+    total = products.sum(y.axes(dim))
+    factors = Script.current.factors.get(str(dy))
+    if factors and factors[0].dtype in NARROW and y.axis(dim) == y.rank - 1:
+        total = _from_stored_output(total, y, *factors)
+    return may_round(products - y * total, dtype)
+
+
+def _from_stored_output(total: Array, y: Array, d_out: Array, values: Array) -> Array:
+    """Where a softmax is multiplied by values, flash attention takes this sum as that of
+    `d_out * out`, with the rounded output that it stored. This adds that rounding, and no value."""
+    if y.shape[-1] != values.shape[-1]:
+        return total
+    last = values.rank - 1
+    shares = y.reshape((*d_out.shape[:-1], y.shape[-1]))
+    out = matrix_product(shares, values.permute([*range(last - 1), last, last - 1])).apply("shift")
+    rounding = may_round(out, d_out.dtype) - out
+    return total + (d_out * rounding).sum([last]).reshape(total.shape)
 
 
 rule("_log_softmax_backward_data", 0)(
@@ -76,17 +92,18 @@ def _gradients(
 ) -> list[Array]:
     """Of x, the weight and the bias. `axes` is None if the statistics do not depend on x."""
     mean, rstd = statistics
-    normalised = (x - mean) * rstd
+    centred = x - mean
     scaled = dy if weight is None else dy * weight
-    if axes is not None:
+    if axes is None:
+        dx = scaled * rstd
+    else:
         # Kernels expand this into products of the inputs, and the 0 lets those overflow.
         size = _largest(dy, axes) * _largest(x, axes) ** 2 * rstd.maximum(1) ** 3 * x.count(axes)
-        overflow = (
-            size * (1 if weight is None else _largest(weight, range(weight.rank)).reshape(())) * 0
-        )
-        shift = scaled.mean(axes) + overflow
-        scaled = scaled - shift - normalised * (scaled * normalised).mean(axes)
-    return [scaled * rstd, (dy * normalised).sum(shared_axes), dy.sum(shared_axes)]
+        gain = 1 if weight is None else _largest(weight, range(weight.rank)).reshape(())
+        shift = scaled.mean(axes) + size * gain * 0
+        # They take rstd cubed before the differences, and that product may underflow.
+        dx = (scaled - shift) * rstd - (scaled * centred).mean(axes) * rstd**3 * centred
+    return [dx, (dy * centred * rstd).sum(shared_axes), dy.sum(shared_axes)]
 
 
 def _wanted(

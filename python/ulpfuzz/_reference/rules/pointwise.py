@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from ulpfuzz._reference.rules.table import as_float, converted, may_round, promoted, rule
-from ulpfuzz._reference.steps import Array, Untraceable, array_of, pointwise, unknown_where, where
+from ulpfuzz._reference.rules.table import as_float, converted, may_round, promoted, rule, wrapped
+from ulpfuzz._reference.steps import Array, array_of, pointwise, unknown_where, where
 
 Operand = Array | float
 _SQRT_2_OVER_PI = math.sqrt(2 / math.pi)
@@ -41,6 +41,10 @@ rule("log10", floats=True)(lambda x: x.apply("log") * math.log10(math.e))
 rule("erfc", floats=True)(lambda x: 2 * (x * -math.sqrt(2)).apply("normal_cdf"))
 rule("sinh", floats=True)(lambda x: (x.apply("expm1") - (-x).apply("expm1")) * 0.5)
 rule("cosh", floats=True)(lambda x: (x.apply("exp") + (-x).apply("exp")) * 0.5)
+rule("asinh", floats=True)(
+    lambda x: sign(x) * (x.apply("abs") + x * x / (1 + (1 + x * x).apply("sqrt"))).apply("log1p")
+)
+rule("atanh", floats=True)(lambda x: (x.apply("log1p") - (-x).apply("log1p")) * 0.5)
 rule("mish")(lambda x: x * x.apply("softplus").apply("tanh"))
 rule("hardsigmoid")(lambda x: (x + 3).maximum(0).minimum(6) / 6)
 rule("hardswish")(lambda x: x * (x + 3).maximum(0).minimum(6) / 6)
@@ -209,16 +213,23 @@ for _name, _one in _TESTS.items():
 
 
 def _bitwise(name: str) -> Callable[..., Array]:
-    def of_truth_values(*operands: Operand) -> Array:
-        if promoted(operands) is not torch.bool:
-            raise Untraceable("operations on the bits of integers cannot be traced")
-        return _test(_TESTS[f"logical_{name}"])(*operands)
+    def bitwise(*operands: Operand) -> Array:
+        dtype = promoted(operands)
+        if dtype is torch.bool:
+            return _test(_TESTS[f"logical_{name}"])(*operands)
+        both = (operands[0], -1) if name == "not" else operands
+        return wrapped(pointwise(f"bitwise_{name.replace('not', 'xor')}", *both), dtype)
 
-    return of_truth_values
+    return bitwise
 
 
 for _name in ("and", "or", "xor", "not"):
     rule(f"bitwise_{_name}", 0)(_bitwise(_name))
+
+rule("bitwise_right_shift __rshift__", 2, exact=True)(lambda a, b: pointwise("right_shift", a, b))
+rule("bitwise_left_shift __lshift__", 2)(
+    lambda a, b: pointwise("right_shift", 2**32, 32 - array_of(b)) * a
+)
 
 
 @rule("logaddexp", 2)

@@ -11,7 +11,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
-from ulpfuzz._reference.steps import Array, Script, Untraceable, array_of, constant, step, where
+from ulpfuzz._reference.steps import (
+    Array,
+    Script,
+    Untraceable,
+    array_of,
+    constant,
+    pointwise,
+    step,
+    unknown_where,
+    where,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +33,7 @@ DTYPE_NAMES = {
     torch.float8_e4m3fn: "f8e4m3",
     torch.float8_e5m2: "f8e5m2",
 }
+INTEGER_NAMES = {torch.int64: "i64", torch.int32: "i32", torch.int8: "i8", torch.uint8: "u8"}
 NARROW = (torch.float16, torch.bfloat16)
 
 # A tensor that a reference refers to, and does not take as an input, is written into its trace.
@@ -44,9 +55,21 @@ def table_of(tensor: Any) -> Array:
     return table.reshape(tensor.shape).typed(tensor.dtype)
 
 
+def wrapped(array: Array, dtype: Any) -> Array:
+    """Integers wrap at their width. Those of 64 bits are taken to stay in range."""
+    if dtype is torch.bool or dtype.itemsize == 8:
+        return array.typed(dtype)
+    least, mask = int(torch.iinfo(dtype).min), 2 ** (8 * dtype.itemsize) - 1
+    if least == 0:
+        return pointwise("bitwise_and", array, mask).typed(dtype)
+    return (pointwise("bitwise_and", array - least, mask) + least).typed(dtype)
+
+
 def may_round(array: Array, dtype: Any) -> Array:
     """The result of arithmetic in a dtype."""
-    Script.current.uses_f32 |= dtype is not torch.float64 and dtype.is_floating_point
+    if not dtype.is_floating_point:
+        return wrapped(array, dtype)
+    Script.current.uses_f32 |= dtype is not torch.float64
     return (array.rounded("narrow", DTYPE_NAMES[dtype]) if dtype in NARROW else array).typed(dtype)
 
 
@@ -59,9 +82,12 @@ def cast(array: Array, dtype: Any) -> Array:
     if not dtype.is_floating_point:
         if dtype.is_complex:
             raise Untraceable("complex numbers cannot be traced; use their two parts")
-        if source.is_floating_point:
-            array = where(array < 0, -(-array).apply("floor"), array.apply("floor"))
-        return array.typed(dtype)
+        if not source.is_floating_point:
+            return array.typed(dtype) if source is torch.bool else wrapped(array, dtype)
+        whole = where(array < 0, -(-array).apply("floor"), array.apply("floor"))
+        limits = torch.iinfo(dtype)
+        fits = (whole >= limits.min) & (whole <= limits.max)
+        return unknown_where(~fits, whole).typed(dtype)
     if dtype not in DTYPE_NAMES:
         raise Untraceable(f"{dtype} cannot be traced")
     if dtype.itemsize == 1:
