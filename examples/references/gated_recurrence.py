@@ -38,9 +38,10 @@ def chunked(x: Tensor, gate: Tensor) -> Tensor:
 
 @declare
 def parallel(x: Tensor, gate: Tensor) -> Tensor:
-    """A scan that doubles its reach at each step."""
-    keep = gate.float().sigmoid()
-    state, reach = (1 - keep) * x.float(), 1
+    """A scan that doubles its reach at each step. Its gradients cancel more than the loop's do, so
+    it needs a wider type to be as accurate."""
+    keep = gate.double().sigmoid()
+    state, reach = (1 - keep) * x, 1
     while reach < x.shape[1]:
         state = torch.cat(
             [state[:, :reach], keep[:, reach:] * state[:, :-reach] + state[:, reach:]], 1

@@ -25,6 +25,19 @@ def test_two_sound_kernels_pass_and_the_faulty_one_is_found(cpu, example, faulty
     assert {one["target"] for one in report["findings"]} == {f"{op}/faulty" for op in faulty}
 
 
+def test_a_norm_whose_gradient_underflows_on_the_way_passes(cpu):
+    values = "norm_weight=1 norm_bias.values=uniform(-89,-85) dy=1"
+    cpu.write(
+        "tiny.cases",
+        f"""
+        conv_block_grad f32 1x3x3x2 x.values=constant(1) conv_weight.values=wide(19,19,1) {values}
+        conv_block_grad f32 1x3x2x2 x.values=normal(100000,1) {values}
+        conv_block_grad f32 2x3x48x32 conv_weight.values=constant(1) {values}
+        """,
+    )
+    cpu(f"run *_grad/[us]* --plugin {REFERENCES}/conv_block.py --cases-from tiny.cases", 0)
+
+
 @pytest.mark.gpu
 def test_the_triton_norm_passes_forward_and_backward(gpu):
     gpu(f"run --plugin {REFERENCES}/rms_norm_triton.py --cases 100 --seed 1 --large off", 0)
