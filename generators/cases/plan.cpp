@@ -121,7 +121,11 @@ Case outline(Draw& draw, const TargetInfo& target, const Signature& signature, D
 Case outline_near(Draw& draw, const TargetInfo& target, const Signature& signature, Dtype dtype,
                   Edge edge, bool plain) {
   if (!has_named_axes(signature)) {
-    const Geometry geometry = geometry_near(draw, signature, domain_of(target, signature), edge);
+    Domain domain = domain_of(target, signature);
+    if (!target.dims.empty()) {  // Another axis has to make up the size.
+      domain.min_rank = std::max(domain.min_rank, std::min(domain.max_rank, 2));
+    }
+    const Geometry geometry = geometry_near(draw, signature, domain, edge);
     return outline(draw, target, signature, dtype, geometry, plain);
   }
   Case test = named_case_near(draw, target, signature, dtype, edge);

@@ -276,7 +276,7 @@ TEST(Plan, KeepsLargeCasesWithinDimsAndAtTheirEdges) {
   for (const auto& [name, dims] :
        {std::pair("softmax", "n=8..8192:8"), std::pair("matmul", "k=64,128")}) {
     const Signature& signature = op(name);
-    TargetInfo target = target_of(signature, {.min_rank = 2});
+    TargetInfo target = target_of(signature, {});
     target.dims = {parse_extent_set(dims, signature)};
     const Plan plan(target, signature, large_case_order(target).front(), 1);
     EXPECT_GT(largest_operand(plan.large(0)), std::int64_t{1} << 32);

@@ -15,6 +15,7 @@
 
 #include <ulpfuzz/abi_convert.hpp>
 
+#include "core/case/contract.hpp"
 #include "core/util/input.hpp"
 #include "core/util/text.hpp"
 #include "harness/protocol/plugin_kind.hpp"
@@ -218,47 +219,6 @@ void check_fits_in_a_corpus(const std::string& name) {
   }
 }
 
-/// Reads words such as `ordinary` for every input, and `x=-1..1` for one.
-std::vector<ValueRange> read_values(const ulpfuzz_target& target, const Signature& signature) {
-  std::vector<std::string> inputs(signature.inputs.size());
-  std::ranges::transform(signature.inputs, inputs.begin(), &OperandSignature::name);
-  std::vector<ValueRange> ranges;
-  for (const std::string& word : words_of(target.values)) {
-    const std::vector<std::string_view> parts = split(word, "=");
-    if (parts.size() > 1 && std::ranges::count(inputs, parts.front()) == 0) {
-      throw UsageError("values: " + unknown_name("input", parts.front(), inputs));
-    }
-    ranges.resize(inputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_discrete(signature.inputs[i].content) &&
-          (parts.size() == 1 || inputs[i] == parts.front())) {
-        ranges[i] = parse_value_range(parts.back());
-      }
-    }
-  }
-  return ranges;
-}
-
-void read_contract(const ulpfuzz_target& target, const Signature& signature, TargetInfo& info) {
-  info.values = read_values(target, signature);
-  std::vector<std::string> parts;
-  if (!info.values.empty()) {
-    parts.push_back(fmt::format("the values {}", fmt::join(words_of(target.values), ", ")));
-  }
-  for (const std::string& word : words_of(target.dims)) {
-    try {
-      info.dims.push_back(parse_extent_set(word, signature));
-    } catch (const UsageError& error) {
-      throw UsageError(fmt::format("dims: {}", error.what()));
-    }
-    parts.push_back(word);
-  }
-  if (!info.dims.empty() && info.domain.multiple_of > 1) {
-    throw UsageError("it has both dims and multiple_of; put the multiples in dims");
-  }
-  info.contract = fmt::format("{}", fmt::join(parts, " and "));
-}
-
 TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature>& signatures) {
   TargetInfo info{.name = target.name == nullptr ? "" : target.name};
   try {
@@ -284,7 +244,7 @@ TargetInfo read_target(const ulpfuzz_target& target, const std::vector<Signature
     info.lasting_outputs = (target.flags & ULPFUZZ_LASTING_OUTPUTS) != 0;
     info.immutable_outputs = (target.flags & ULPFUZZ_IMMUTABLE_OUTPUTS) != 0;
     info.overwrites = read_overwrites(target, signature);
-    read_contract(target, signature, info);
+    read_contract(words_of(target.values), words_of(target.dims), signature, info);
     if (info.max_shapes < 0) {
       throw UsageError("its max_shapes is negative; 0 sets no limit");
     }

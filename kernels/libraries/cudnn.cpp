@@ -153,8 +153,9 @@ void convolve(const Call& call) {
   };
   const cudnnStatus_t status = attempt(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM);
   check(is_unsupported(status) ? attempt(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM) : status);
-  // Several of cuDNN 9's f16 kernels give 0 for a result of -inf.
-  if (call.dtype() == Dtype::f16) {
+  // Several of cuDNN 9's f16 kernels give 0 for a result of -inf, and its bf16 kernels for a
+  // subnormal one.
+  if (call.dtype() != Dtype::f32) {
     redo_zero_sums(call);
   }
 }

@@ -311,6 +311,11 @@ CHECKS = """
         return (x * weight).relu()
 
 
+    @ulpfuzz.target("exp", framework="torch")
+    def bystander(x):
+        return x * 0
+
+
     def test_sound():
         floor = 0
         report = ulpfuzz.check(

@@ -110,9 +110,11 @@ def write_plugin(
 
 
 def declare(plugin: str) -> None:
+    count = len(_declare.declared)
     kernel, function, example, settings, place = pickle.loads(
         Path(plugin).with_suffix(".pickle").read_bytes()
     )
+    del _declare.declared[count:]  # The files of these functions may declare other targets.
     # The name of a built-in op, such as softmax, is taken.
     name = f"{name_of(function)}_reference".removeprefix("reference_").removeprefix("lambda_")
     _declare.references.append(_declare.Reference(name, function, function, {}, example, place))

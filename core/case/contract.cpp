@@ -1,0 +1,59 @@
+#include "core/case/contract.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/util/errors.hpp"
+#include "core/util/text.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Reads words such as `ordinary` for every input, and `x=-1..1` for one.
+std::vector<ValueRange> read_values(const std::vector<std::string>& words,
+                                    const Signature& signature) {
+  std::vector<std::string> inputs(signature.inputs.size());
+  std::ranges::transform(signature.inputs, inputs.begin(), &OperandSignature::name);
+  std::vector<ValueRange> ranges;
+  for (const std::string& word : words) {
+    const std::vector<std::string_view> parts = split(word, "=");
+    if (parts.size() > 1 && std::ranges::count(inputs, parts.front()) == 0) {
+      throw UsageError("values: " + unknown_name("input", parts.front(), inputs));
+    }
+    ranges.resize(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!is_discrete(signature.inputs[i].content) &&
+          (parts.size() == 1 || inputs[i] == parts.front())) {
+        ranges[i] = parse_value_range(parts.back());
+      }
+    }
+  }
+  return ranges;
+}
+
+}  // namespace
+
+void read_contract(const std::vector<std::string>& values, const std::vector<std::string>& dims,
+                   const Signature& signature, TargetInfo& info) {
+  info.values = read_values(values, signature);
+  std::vector<std::string> parts;
+  if (!info.values.empty()) {
+    parts.push_back(fmt::format("the values {}", fmt::join(values, ", ")));
+  }
+  for (const std::string& word : dims) {
+    try {
+      info.dims.push_back(parse_extent_set(word, signature));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("dims: {}", error.what()));
+    }
+    parts.push_back(word);
+  }
+  if (!info.dims.empty() && info.domain.multiple_of > 1) {
+    throw UsageError("it has both dims and multiple_of; put the multiples in dims");
+  }
+  info.contract = fmt::format("{}", fmt::join(parts, " and "));
+}
+
+}  // namespace ulpfuzz
