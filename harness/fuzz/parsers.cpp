@@ -86,7 +86,7 @@ std::string meaning_of(const Case& test) {
     text += " " + to_string(attribute.integers) + spell_number(attribute.real);
   }
   for (const auto* operands : {&test.inputs, &test.outputs}) {
-    for (const auto& [name, dtype, shape, layout, values] : *operands) {
+    for (const auto& [name, dtype, shape, layout, values, classes, least_index] : *operands) {
       text += " " + name + std::string(name_of(dtype)) + to_string(shape) + " " +
               to_string(storage_of(shape, layout).strides) + " " + std::to_string(layout.offset) +
               std::string(name_of(values.pattern));
@@ -224,8 +224,11 @@ void fuzz_options(std::string_view bytes) {
 }
 
 void fuzz_formula(std::string_view text) {
-  const auto signature =
-      unless_refused([&] { return traced::signature_of(traced::read_graph(text)); });
+  const auto signature = unless_refused([&] {
+    std::optional<traced::Outline> outline;
+    const traced::Graph graph = traced::read_graph(text, &outline);
+    return traced::signature_of(graph, outline);
+  });
   if (!signature) {
     return;
   }

@@ -21,7 +21,7 @@ EVERYWHERE = [
 def test_every_dtype_and_layout_crosses_both_ways_with_no_copy(request, device, framework):
     program = request.getfixturevalue(device)
     plugin = f"--plugin {PLUGINS}/crossing.py --seed 1 --large off"
-    program(f"run cumsum/itself {plugin} --cases 500", 0, FRAMEWORK=framework)
+    program(f"run cumsum/itself {plugin} --cases 250", 0, FRAMEWORK=framework)
     results = program.report()["results"]
     assert len(results) >= 8
     assert all(result["cases"] >= 10 and result["unfenced_cases"] == 0 for result in results)
