@@ -43,6 +43,7 @@ struct Case {
   std::uint64_t seed = 0;
   std::string variant;                ///< Of the target, if it lists any.
   std::vector<Attribute> attributes;  ///< All but the axis, in the signature's order.
+  bool poisons_unused = false;        ///< Input elements that no output depends on hold NaN.
 
   [[nodiscard]] Dtype dtype() const { return inputs.front().dtype; }
 };

@@ -180,6 +180,7 @@ class Candidates {
   }
 
   void add_values() {
+    cases_.emplace_back(test_).poisons_unused = false;
     add_values_together();
     for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
       const Values& values = test_.inputs[i].values;

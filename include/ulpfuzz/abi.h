@@ -165,7 +165,8 @@ enum {
   ULPFUZZ_FULL_RANGE = 2,
   ULPFUZZ_SIGNED_ZEROS = 4,
   ULPFUZZ_DETERMINISTIC = 8,
-  ULPFUZZ_FIRST_OF_TIES = 16
+  ULPFUZZ_FIRST_OF_TIES = 16,
+  ULPFUZZ_STOCHASTIC = 32
 };
 
 /* budget.hpp explains the members, and numbers the values of `growth` and `narrow`. */

@@ -32,12 +32,13 @@ constexpr std::array<Flag<Domain>, 8> flags_of(const Domain& /*tag*/) {
            {ULPFUZZ_IN_PLACE, &Domain::in_place}}};
 }
 
-constexpr std::array<Flag<Budget>, 5> flags_of(const Budget& /*tag*/) {
+constexpr std::array<Flag<Budget>, 6> flags_of(const Budget& /*tag*/) {
   return {{{ULPFUZZ_FLUSH_SUBNORMALS, &Budget::flush_subnormals},
            {ULPFUZZ_FULL_RANGE, &Budget::full_range},
            {ULPFUZZ_SIGNED_ZEROS, &Budget::signed_zeros},
            {ULPFUZZ_DETERMINISTIC, &Budget::deterministic},
-           {ULPFUZZ_FIRST_OF_TIES, &Budget::first_of_ties}}};
+           {ULPFUZZ_FIRST_OF_TIES, &Budget::first_of_ties},
+           {ULPFUZZ_STOCHASTIC, &Budget::stochastic}}};
 }
 
 template <class Owner>

@@ -36,6 +36,7 @@ struct Budget {
   bool signed_zeros = false;
   bool deterministic = false;
   bool first_of_ties = false;  ///< An index must name the first of equal maxima.
+  bool stochastic = false;     ///< An output may round to either neighbour, if its mean is right.
 };
 
 }  // namespace ulpfuzz

@@ -63,6 +63,7 @@ Budget budget_of(const nb::dict& settings) {
   read(settings, "signed_zeros", budget.signed_zeros);
   read(settings, "deterministic", budget.deterministic);
   read(settings, "first_of_ties", budget.first_of_ties);
+  read(settings, "stochastic", budget.stochastic);
   return budget;
 }
 

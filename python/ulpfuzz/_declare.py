@@ -35,6 +35,7 @@ _BUDGET_CHOICES = {
     "range": ("full_range", ("textbook", "full")),
     "zeros": ("signed_zeros", ("unsigned", "signed")),
     "ties": ("first_of_ties", ("any", "first")),
+    "rounding": ("stochastic", ("nearest", "stochastic")),
 }
 
 

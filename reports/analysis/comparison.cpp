@@ -186,6 +186,7 @@ std::vector<std::string> loosenings(const Budget& old, const Budget& now) {
   note(old.full_range && !now.full_range, "range", "full", "textbook");
   note(old.signed_zeros && !now.signed_zeros, "zeros", "signed", "unsigned");
   note(old.first_of_ties && !now.first_of_ties, "ties", "first", "any");
+  note(now.stochastic && !old.stochastic, "rounding", "nearest", "stochastic");
   note(old.deterministic && !now.deterministic, "deterministic", true, false);
   return changes;
 }

@@ -110,6 +110,7 @@ std::string every_key_of(const Budget& budget) {
       {"range", toml_string(budget.full_range ? "full" : "textbook")},
       {"zeros", toml_string(budget.signed_zeros ? "signed" : "unsigned")},
       {"ties", toml_string(budget.first_of_ties ? "first" : "any")},
+      {"rounding", toml_string(budget.stochastic ? "stochastic" : "nearest")},
       {"deterministic", budget.deterministic ? "true" : "false"}};
   std::string text;
   for (const auto& [key, value] : keys) {

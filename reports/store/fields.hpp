@@ -21,6 +21,7 @@ void fields(auto field, Budget& budget) {
   field("signed_zeros", budget.signed_zeros);
   field("deterministic", budget.deterministic);
   field("first_of_ties", budget.first_of_ties);
+  field("stochastic", budget.stochastic);
 }
 
 void fields(auto field, Errors& errors) {

@@ -171,6 +171,7 @@ BudgetEntry read_budget(const Node& table) {
   key("range", &Budget::full_range, choice("textbook", "full"));
   key("zeros", &Budget::signed_zeros, choice("unsigned", "signed"));
   key("ties", &Budget::first_of_ties, choice("any", "first"));
+  key("rounding", &Budget::stochastic, choice("nearest", "stochastic"));
   key("deterministic", &Budget::deterministic, flag_of);
   read_table(table, readers, {"target"});
   return entry;

@@ -89,7 +89,7 @@ struct Budget {
   double steps;
   Narrow narrow;
   double max_ulp, max_rel, max_abs;
-  bool flush_subnormals, full_range, signed_zeros, deterministic, first_of_ties;
+  bool flush_subnormals, full_range, signed_zeros, deterministic, first_of_ties, stochastic;
 };
 struct Declaration {
   std::string name;
