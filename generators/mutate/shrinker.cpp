@@ -1,18 +1,50 @@
 #include "generators/mutate/shrinker.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include <fmt/format.h>
 #include <rapidcheck.h>
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
-#include "generators/mutate/literal.hpp"
+#include "core/util/text.hpp"
 #include "generators/mutate/reshape.hpp"
+#include "generators/mutate/value_changes.hpp"
 #include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
+
+/// A case line with more values than this for an input is too long to read.
+constexpr std::int64_t longest_readable_list = 16;
+
+double with_digits(double value, int digits) {
+  return parse_number(fmt::format("{:.{}g}", value, digits));
+}
+
+/// Ways to make a value plainer, the boldest first: 1 or -1, finite, nearer to 1, fewer digits.
+constexpr std::array<double (*)(double), 6> plainer_forms = {
+    [](double v) { return v == 0 ? v : (v < 0 ? -1.0 : 1.0); },
+    [](double v) { return std::isinf(v) ? std::copysign(0x1p100, v) : v; },
+    [](double v) { return std::isnormal(v) ? std::ldexp(v, -(std::ilogb(v) / 2)) : v; },
+    [](double v) { return std::isnormal(v) ? std::ldexp(v, -(std::ilogb(v) / 8)) : v; },
+    [](double v) { return with_digits(v, 1); },
+    [](double v) { return with_digits(v, 4); },
+};
+
+/// A range of random values gets plainer only if it is scaled by a power of two, of 4 or more.
+void keep_plain_range(Values& changed, const Values& old) {
+  if (changed.pattern != Pattern::uniform && changed.pattern != Pattern::normal) {
+    return;
+  }
+  const double halvings = std::abs(std::log2(changed.arguments[1] / old.arguments[1]));
+  if (!(halvings >= 2 && halvings == std::round(halvings))) {
+    changed.pattern = old.pattern;
+    changed.arguments = old.arguments;
+  }
+}
 
 /// Every candidate is simpler than the case by some measure, so shrinking ends. The largest steps
 /// come first, and the many small steps come last.
@@ -29,6 +61,7 @@ class Candidates {
     add_layouts();
     add_values();
     add_fine_shapes();
+    add_plainer_values();
   }
 
   std::vector<Case> take() { return std::move(cases_); }
@@ -152,6 +185,7 @@ class Candidates {
     usual.inputs[i].values = default_values(signature_.inputs[i], test_.inputs[i].dtype);
     return {{Pattern::constant, {1}},
             {Pattern::constant, {0}},
+            {Pattern::constant, {-1}},
             within_contents(std::move(usual), signature_).inputs[i].values};
   }
 
@@ -206,6 +240,32 @@ class Candidates {
     cases_.back().seed = 0;
   }
 
+  /// All inputs change together first, since a fault may need equal values in two of them.
+  void add_plainer_values() {
+    for (const auto form : plainer_forms) {
+      Case plainer = with_mapped_values(test_, [form](double value, const FloatFormat& format) {
+        const double plain = form(value);
+        return std::isfinite(plain) ? std::clamp(plain, -format.largest, format.largest) : plain;
+      });
+      for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
+        keep_plain_range(plainer.inputs[i].values, test_.inputs[i].values);
+      }
+      cases_.push_back(plainer);
+      for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
+        const Values& values = plainer.inputs[i].values;
+        cases_.emplace_back(test_).inputs[i].values = values;
+        const std::vector<double>& old = test_.inputs[i].values.arguments;
+        for (std::size_t k = 0; values.pattern == Pattern::list && k < old.size() &&
+                                std::ssize(old) <= longest_readable_list;
+             ++k) {
+          if (values.arguments[k] != old[k]) {
+            cases_.emplace_back(test_).inputs[i].values.arguments[k] = values.arguments[k];
+          }
+        }
+      }
+    }
+  }
+
   /// Tries each value of a choice as a constant, which shows which value triggers the fault.
   void add_single_choices(std::size_t i) {
     const Values& values = test_.inputs[i].values;
@@ -247,7 +307,7 @@ struct Shrinker::State {
 };
 
 Shrinker::Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target,
-                   const std::optional<Shape>& wrong_element)
+                   const std::optional<OutputPosition>& wrong_element)
     : state_(std::make_unique<State>(State{signature,
                                            target,
                                            {},
@@ -275,15 +335,20 @@ std::optional<Case> Shrinker::next_candidate() {
   return std::nullopt;
 }
 
-void Shrinker::accept(const std::optional<Shape>& wrong_element) {
+void Shrinker::accept(const std::optional<OutputPosition>& wrong_element) {
   const rc::Shrinkable<Case>& best = state_->last.value();
   const Signature& signature = state_->signature;
   state_->remaining = best.shrinks();
-  if (const auto line =
-          wrong_element ? literal_line(best.value(), signature, *wrong_element) : std::nullopt) {
-    state_->remaining = rc::seq::concat(rc::seq::just(tree_of(*line, signature, state_->target)),
-                                        std::move(state_->remaining));
+  if (!wrong_element) {
+    return;
   }
+  std::vector<rc::Shrinkable<Case>> slices;
+  for (const Case& slice : slices_through(best.value(), signature, wrong_element->output,
+                                          wrong_element->position, longest_readable_list)) {
+    slices.push_back(tree_of(slice, signature, state_->target));
+  }
+  state_->remaining =
+      rc::seq::concat(rc::seq::fromContainer(std::move(slices)), std::move(state_->remaining));
 }
 
 }  // namespace ulpfuzz

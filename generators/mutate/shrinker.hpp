@@ -8,13 +8,19 @@
 
 namespace ulpfuzz {
 
+/// An element of one of the op's outputs.
+struct OutputPosition {
+  std::size_t output = 0;
+  Shape position;
+};
+
 /// The caller runs the candidates, and so decides how long to go on. The tree is made from the
 /// case itself, not from the choices that generated it, so any case can shrink.
 class Shrinker {
  public:
-  /// `wrong_element` is a position in the first output, if the failure has one.
+  /// If the failure has a `wrong_element`, the values behind that element are tried alone first.
   Shrinker(const Case& failing, const Signature& signature, const TargetInfo& target,
-           const std::optional<Shape>& wrong_element = {});
+           const std::optional<OutputPosition>& wrong_element = {});
   Shrinker(Shrinker&&) noexcept;
   Shrinker& operator=(Shrinker&&) noexcept;
   ~Shrinker();
@@ -23,7 +29,7 @@ class Shrinker {
   std::optional<Case> next_candidate();
 
   /// The last candidate failed in the same way, so shrinking goes on from there.
-  void accept(const std::optional<Shape>& wrong_element = {});
+  void accept(const std::optional<OutputPosition>& wrong_element = {});
 
  private:
   struct State;

@@ -71,8 +71,7 @@ TEST(Contents, HoldInPlannedCasesAndTheirVariations) {
     for (int i = 0; i < 60; ++i) {
       const Case test = i < 4 ? plan.large(i) : plan.ordinary(i);
       for (const Case& one :
-           {test, with_magnitudes_halved(test, signature, 40), with_smaller_terms(test, signature),
-            with_values(test, signature, {Pattern::sparse, {3, 1, 3, -12}},
+           {test, with_values(test, signature, {Pattern::sparse, {3, 1, 3, -12}},
                         {Pattern::normal, {0, 1}})}) {
         ASSERT_TRUE(is_runnable(one, signature, target)) << to_line(one, signature);
         ASSERT_TRUE(stores_its_contents(one, signature));

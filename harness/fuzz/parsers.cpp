@@ -136,8 +136,9 @@ std::string describe_config(std::string_view bytes) {
   for (const KnownEntry& entry : config.known) {
     text += entry.scope.place + entry.scope.glob + entry.case_glob + entry.reason;
   }
-  const bool is_known =
-      config.expecting("softmax/wave", Dtype::f16, "softmax f16 8", {}, Cause::tail) != nullptr;
+  const Signature& softmax = find_signature(op_signatures(), "softmax");
+  const bool is_known = config.expecting("softmax/wave", softmax, default_case(softmax, Dtype::f16, {8}), {},
+                                         {Cause::tail}) != nullptr;
   return text + config.gate.place + shell_command(config.plugins) + (is_known ? " known" : "");
 }
 

@@ -35,6 +35,8 @@ int dispatch(const Options& options, Console& console) {
       return gate_command(options, console);
     case Command::budgets:
       return budgets_command(options, console);
+    case Command::accept:
+      return accept_command(options, console);
     case Command::merge:
       return merge_command(options, console);
     case Command::compare:

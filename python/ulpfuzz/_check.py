@@ -90,12 +90,23 @@ def _replay_prefix() -> str:
     return "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items() if value)
 
 
-def _finding_text(finding: dict[str, Any], prefix: str) -> str:
-    evidence = finding["evidence"].replace("\n", "\n  ")
-    return (
-        f"{finding['target']} {finding['dtype']}: {finding['symptom']}\n  {evidence}\n"
-        f"  case: {finding['case']}\n  replay: {prefix}{finding['replay']}"
-    )
+def _finding_text(finding: dict[str, Any], prefix: str, is_kept: bool) -> str:
+    """`is_kept` says whether the report outlasts the call, as `accept` needs."""
+    cause = "" if finding["cause"] == "unknown" else f", from {finding['cause']}"
+    lines = [
+        f"[{finding['severity']}] {finding['target']} {finding['dtype']}: "
+        f"{finding['symptom']}{cause}",
+        *finding["evidence"].splitlines(),
+        f"case: {finding['case']}",
+    ]
+    for key, label in (("realistic", "a realistic case"), ("reference_run", "PyTorch's own run")):
+        if shown := finding[key]:
+            lines.append(f"{label}: {shown['detail'] or 'passes'}")
+    lines.append(f"replay: {prefix}{finding['replay']}")
+    if finding["accept"]:
+        command = finding["accept"] if is_kept else "give check() out=DIR; ulpfuzz accept DIR"
+        lines.append(f"if it is intended: {command}")
+    return "\n  ".join(lines)
 
 
 def _why_not_run(report: Report) -> list[str]:
@@ -201,7 +212,11 @@ def check(
 
     if done.returncode == 1:
         prefix = _replay_prefix()
-        found = [_finding_text(one, prefix) for one in report["findings"] if not one["known"]]
+        found = [
+            _finding_text(one, prefix, out is not None)
+            for one in report["findings"]
+            if not one["known"] and one["severity"] in report["run"]["fail_on"]
+        ]
         raise CheckFailed("\n\n".join(found), report)
     taken = sorted({result["dtype"] for result in report["results"]})
     if wanted is not None and len(taken) < len(wanted):

@@ -85,7 +85,7 @@ ResultChange compare_result(const Result* old, const Result* now, const Margins&
 
 std::string describe(const Finding& finding) {
   return fmt::format(
-      "{}{}{}", name_of(finding.symptom),
+      "{}: {}{}{}", name_of(finding.severity), name_of(finding.symptom),
       finding.cause == Cause::unknown ? "" : fmt::format(" from {}", name_of(finding.cause)),
       finding.known ? ", known" : "");
 }

@@ -51,7 +51,8 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
              : "set of targets, dtypes and budgets";
 }
 
-/// If two shards have the same finding, keep the one with more diagnosis, or else the shorter case.
+/// If two shards have the same finding, keep the graver one, or the one with more diagnosis, or else
+/// the shorter case.
 void add_finding(std::vector<Finding>& findings, Finding other) {
   const auto same = std::ranges::find(findings, other.id, &Finding::id);
   if (same == findings.end()) {
@@ -59,13 +60,16 @@ void add_finding(std::vector<Finding>& findings, Finding other) {
     return;
   }
   const auto rank = [](const Finding& one) {
-    return std::tuple(one.shrunk_case == one.first_case, one.passing_case.empty(),
+    return std::tuple(one.severity, one.shrunk_case == one.first_case, one.passing_case.empty(),
                       one.shrunk_case.size());
   };
   if (rank(other) < rank(*same)) {
     std::swap(*same, other);
   }
   same->count += other.count;
+  if (other.remedy) {
+    (same->remedy = same->remedy.value_or(Remedy{}))->widen_to(*other.remedy);
+  }
   if (other.worst_errors.budget_used > same->worst_errors.budget_used) {
     same->worst_errors = other.worst_errors;
     same->worst_case = other.worst_case;

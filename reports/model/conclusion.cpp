@@ -19,8 +19,24 @@ std::int64_t cases_of(const Report& report) {
   return cases;
 }
 
-std::int64_t new_findings_of(const Report& report) {
-  return std::ranges::count_if(report.findings, [](const Finding& found) { return !found.known; });
+std::int64_t failing_findings_of(const Report& report) {
+  return std::ranges::count_if(
+      report.findings, [&](const Finding& found) { return fails_the_run(found, report.run); });
+}
+
+/// Returns `1 wrong, 2 imprecise`, of the new findings that fail the run or of those that do not.
+std::string severities_of(const Report& report, bool failing) {
+  std::vector<std::string> counts;
+  for (const Severity severity : all_severities) {
+    const auto count = std::ranges::count_if(report.findings, [&](const Finding& found) {
+      return !found.known && found.severity == severity &&
+             fails_the_run(found, report.run) == failing;
+    });
+    if (count > 0) {
+      counts.push_back(fmt::format("{} {}", count, name_of(severity)));
+    }
+  }
+  return fmt::format("{}", fmt::join(counts, ", "));
 }
 
 const Notice* first_notice(const Report& report, Level level) {
@@ -136,7 +152,7 @@ std::string counted(std::int64_t count, std::string_view noun) {
 }  // namespace
 
 Conclusion conclusion_of(const Report& report) {
-  if (new_findings_of(report) > 0 || first_notice(report, Level::failure) != nullptr) {
+  if (failing_findings_of(report) > 0 || first_notice(report, Level::failure) != nullptr) {
     return Conclusion::failed;
   }
   return doubt_of(report).empty() ? Conclusion::passed : Conclusion::no_verdict;
@@ -144,9 +160,15 @@ Conclusion conclusion_of(const Report& report) {
 
 std::string headline_of(const Report& report) {
   const std::string cases = counted(cases_of(report), "case");
-  const std::int64_t fresh = new_findings_of(report);
-  const std::int64_t known = std::ssize(report.findings) - fresh;
-  const std::string besides = known > 0 ? ", besides " + counted(known, "known one") : "";
+  const std::int64_t fresh = failing_findings_of(report);
+  const std::int64_t known = std::ranges::count_if(
+      report.findings, [](const Finding& found) { return found.known.has_value(); });
+  std::string besides = fresh > 0 ? " (" + severities_of(report, true) + ")" : "";
+  const std::string allowed = severities_of(report, false);
+  besides += allowed.empty() ? "" : ", besides " + allowed + " that --fail-on allows";
+  if (known > 0) {
+    besides += (allowed.empty() ? ", besides " : ", and ") + counted(known, "known one");
+  }
   const std::int64_t regressions =
       std::ranges::count(report.notices, Level::failure, &Notice::level);
   if (fresh + regressions > 0) {

@@ -188,6 +188,19 @@ bool Result::add_closing_skips(bool ran_all_imports) {
   return true;
 }
 
+void Remedy::widen_to(const Remedy& other) {
+  rounding = other.rounding.steps > rounding.steps ? other.rounding : rounding;
+  is_partial = is_partial || other.is_partial;
+}
+
+bool fails_the_run(const Finding& finding, const RunRecord& run) {
+  return !finding.known && std::ranges::count(run.fail_on, finding.severity) > 0;
+}
+
+void sort_by_severity(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
+}
+
 const Result* find_result(const Report& report, std::string_view target, Dtype dtype) {
   const auto found = std::ranges::find_if(report.results, [&](const Result& result) {
     return result.dtype == dtype && result.target == target;
@@ -202,10 +215,10 @@ Standing standing_of(const Result& result, const Report& report) {
   Standing standing = Standing::fail;
   for (const Finding& finding : report.findings) {
     if (finding.target == result.target && finding.dtype == result.dtype) {
-      if (!finding.known) {
+      if (fails_the_run(finding, report.run)) {
         return Standing::fail;
       }
-      standing = Standing::known;
+      standing = finding.known && standing != Standing::allowed ? Standing::known : Standing::allowed;
     }
   }
   return standing;

@@ -13,6 +13,7 @@
 #include "core/case/verdict.hpp"
 #include "reports/model/benchmarks.hpp"
 #include "reports/model/notices.hpp"
+#include "reports/model/rounding.hpp"
 
 namespace ulpfuzz {
 
@@ -37,9 +38,11 @@ enum class Cause : std::int32_t {
   launch_limit,
   race,
   wave_width,
+  logic,
+  uninitialised,
 };
 
-constexpr std::array<std::string_view, 14> names_of(Cause /*tag*/) {
+constexpr std::array<std::string_view, 16> names_of(Cause /*tag*/) {
   return {"unknown",
           "index_overflow",
           "value_overflow",
@@ -53,8 +56,26 @@ constexpr std::array<std::string_view, 14> names_of(Cause /*tag*/) {
           "layout",
           "launch_limit",
           "race",
-          "wave_width"};
+          "wave_width",
+          "logic",
+          "uninitialised"};
 }
+
+/// The harm of a failure, the gravest first. docs/causes.md defines each.
+enum class Severity : std::int32_t { wrong, edge, imprecise };
+
+constexpr std::array<std::string_view, 3> names_of(Severity /*tag*/) {
+  return {"wrong", "edge", "imprecise"};
+}
+
+inline const std::vector all_severities = {Severity::wrong, Severity::edge, Severity::imprecise};
+
+/// What decides the finding that a failure counts in. It is `wrong` until experiments show less.
+struct Ranking {
+  Cause cause = Cause::unknown;
+  Severity severity = Severity::wrong;
+  std::optional<int> bits = {};  ///< That a fault of rounding keeps.
+};
 
 /// For plugins that are source files.
 struct CompileFlags {
@@ -111,6 +132,7 @@ struct RunRecord {
   std::map<std::string, std::string> loaded_later;
   std::optional<PlanRecord> plan;
   std::optional<Shard> shard;
+  std::vector<Severity> fail_on = all_severities;
 };
 
 // Reasons for a skip that the verdict of a command depends on.
@@ -247,6 +269,29 @@ struct Result {
   bool add_closing_skips(bool ran_all_imports);
 };
 
+/// How far off one case is.
+struct Showing {
+  std::string line;
+  Outcome outcome = Outcome::pass;
+  Errors errors;
+  double relative_diff = 0;
+  std::string detail;
+};
+
+/// What a fault does to a case like those of a real model.
+struct Harm {
+  std::optional<Showing> realistic;
+  std::optional<Showing> reference;  ///< PyTorch's own run of the op's reference, on that case.
+};
+
+/// The budget under which the failures of a `reduced_precision` or a `flush_to_zero` pass.
+struct Remedy {
+  Rounding rounding = {};   ///< Beside the budget's own.
+  bool is_partial = false;  ///< No budget lets some of them pass.
+
+  void widen_to(const Remedy& other);
+};
+
 struct Finding {
   std::string id;
   std::string target;
@@ -267,7 +312,17 @@ struct Finding {
   std::optional<double> error_growth;  ///< The power of n by which its error grows.
   ErrorMap error_map;                  ///< Of the largest case that had wrong elements, if any had.
   std::string error_map_case;
+  Severity severity = Severity::wrong;  ///< The gravest of its failures.
+  Harm harm;
+  std::optional<Remedy> remedy;
+  std::string accept;  ///< The command that accepts it, unless it is `wrong` or known.
 };
+
+/// Whether the finding makes the exit code 1.
+bool fails_the_run(const Finding& finding, const RunRecord& run);
+
+/// Puts the gravest first, and otherwise keeps their order.
+void sort_by_severity(std::vector<Finding>& findings);
 
 struct Report {
   int format = report_format;
@@ -284,13 +339,14 @@ struct Report {
 const Result* find_result(const Report& report, std::string_view target, Dtype dtype);
 
 /// A result's verdict as tables show it, in the order that they list results in.
-enum class Standing : std::int32_t { fail, known, skipped, pass };
+enum class Standing : std::int32_t { fail, allowed, known, skipped, pass };
 
-constexpr std::array<std::string_view, 4> names_of(Standing /*tag*/) {
-  return {"fail", "known", "skipped", "pass"};
+constexpr std::array<std::string_view, 5> names_of(Standing /*tag*/) {
+  return {"fail", "allowed", "known", "skipped", "pass"};
 }
 
-/// `known` is for a result that failed, if the configuration expects all of its findings.
+/// `known` is for a result that failed, if the configuration expects all of its findings. `allowed`
+/// is for one whose other findings are milder than those of `--fail-on`.
 Standing standing_of(const Result& result, const Report& report);
 
 /// The units that a budget allows for so many terms, besides its slack.

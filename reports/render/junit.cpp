@@ -74,11 +74,11 @@ void add_finding(TestCase& test, const FindingView& finding) {
     text += fmt::format("{}: {}\n", detail.label, detail.text);
   }
   text += finding.element ? text_of(*finding.element) : "";
-  if (finding.known) {
+  if (!finding.fails_the_run) {
     test.output += text;
     return;
   }
-  test.message = (test.status == Status::failure ? test.message + "; " : "") + finding.fault;
+  test.message = (test.status == Status::failure ? test.message + "; " : "") + finding.severity + ": " + finding.fault;
   test.status = Status::failure;
   test.details += text;
 }
@@ -102,6 +102,7 @@ std::vector<TestCase> test_cases(const ReportView& view) {
       tests.push_back(std::move(test));
     }
   }
+  const std::ptrdiff_t first_result = std::ssize(tests);
   for (const ResultView& result : view.results) {
     tests.push_back(result_case(result));
   }
@@ -112,6 +113,12 @@ std::vector<TestCase> test_cases(const ReportView& view) {
         test != nullptr ? *test : tests.emplace_back(TestCase{finding.target, finding.dtype}),
         finding);
   }
+  // A viewer shows the tests in the file's order, so those with the gravest findings go first.
+  std::ranges::stable_sort(tests.begin() + first_result, tests.end(), {}, [&](const TestCase& test) {
+    return std::ranges::find_if(view.findings, [&](const FindingView& finding) {
+      return finding.target == test.group && finding.dtype == test.name;
+    });
+  });
   return tests;
 }
 

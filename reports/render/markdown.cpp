@@ -81,12 +81,19 @@ Items notice_items(const ReportView& view) {
 Items finding_items(const ReportView& view) {
   Items items;
   for (const FindingView& finding : view.findings) {
-    const std::string title = fmt::format("{} {}: **{}** ({})", name(finding.id),
-                                          name(finding.subject), finding.fault, finding.count);
+    const std::string title =
+        fmt::format("{} **{}** {}: **{}** ({})", name(finding.id), finding.severity,
+                    name(finding.subject), finding.fault, finding.count);
+    std::string harm;
+    for (const std::string& line : finding.harm) {
+      harm += "\\\n> " + markdown_code(clipped(line, evidence_bytes));
+    }
+    const std::string accept =
+        finding.accept.empty() ? "" : "If it is intended:\n\n" + command(finding.accept);
     items.push_back(finding.known
                         ? fmt::format("{} (known: {})\n\n", title, sentence(*finding.known))
-                        : fmt::format("{}\n\n> {}\n\n{}", title, evidence(finding.evidence),
-                                      command(finding.replay)));
+                        : fmt::format("{}\n\n> {}{}\n\n{}{}", title, evidence(finding.evidence), harm,
+                                      command(finding.replay), accept));
   }
   return items;
 }

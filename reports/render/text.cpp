@@ -102,10 +102,17 @@ std::string text_of(const ElementView& element) {
 }
 
 std::string text_of(const FindingView& finding) {
-  return fmt::format("{} {}: {}{}{}\n  {}\n  {}\n", finding.id, finding.subject, finding.fault,
-                     finding.count.empty() ? "" : " (" + finding.count + ")",
-                     finding.known ? " (known: " + indented(*finding.known) + ")" : "",
-                     indented(finding.evidence), finding.replay);
+  std::string text = fmt::format("{} {}{}: {}{}{}\n  {}\n", finding.id,
+                                 finding.severity.empty() ? "" : "[" + finding.severity + "] ",
+                                 finding.subject, finding.fault,
+                                 finding.count.empty() ? "" : " (" + finding.count + ")",
+                                 finding.known ? " (known: " + indented(*finding.known) + ")" : "",
+                                 indented(finding.evidence));
+  for (const std::string& sentence : finding.harm) {
+    text += "  " + sentence + "\n";
+  }
+  text += "  " + finding.replay + "\n";
+  return text + (finding.accept.empty() ? "" : "  If it is intended: " + finding.accept + "\n");
 }
 
 std::string text_of(const NoticeView& notice) {
@@ -154,9 +161,10 @@ std::string element_text(const Element& element) { return text_of(view_of(elemen
 
 std::string comparison_text(const Comparison& comparison) { return text_of(view_of(comparison)); }
 
-std::string finding_text(const Finding& finding) {
+std::string finding_text(const Finding& finding, bool is_ranked) {
   FindingView view = view_of(finding);
   view.count.clear();
+  view.severity = is_ranked ? view.severity : "";
   return text_of(view);
 }
 

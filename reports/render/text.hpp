@@ -28,7 +28,7 @@ std::string element_text(const Element& element);
 std::string comparison_text(const Comparison& comparison);
 
 /// For a run that is still going, so the count of cases is left out.
-std::string finding_text(const Finding& finding);
+std::string finding_text(const Finding& finding, bool is_ranked = true);
 
 /// Empty if the result is not from a sweep.
 std::string sweep_text(const Result& result);

@@ -93,11 +93,15 @@ struct FindingView {
   std::string target;
   std::string dtype;
   std::string subject;               ///< `softmax/wave f16`
+  std::string severity;
   std::string fault;                 ///< The symptom and the cause: `inaccurate, from tail`
+  bool fails_the_run = true;
   std::string count;                 ///< `12 cases`
   std::optional<std::string> known;  ///< The reason, if a `[[known]]` entry expects the finding.
   std::string evidence;
+  std::vector<std::string> harm;  ///< Sentences on a realistic case.
   std::string replay;
+  std::string accept;
   std::vector<Detail> details;
   std::optional<ElementView> element;
 };
@@ -178,7 +182,7 @@ struct BenchView {
 struct ReportView {
   RunView run;
   std::vector<NoticeView> notices;    ///< The most serious first.
-  std::vector<FindingView> findings;  ///< Those with a named cause first, and known ones last.
+  std::vector<FindingView> findings;  ///< The gravest first, and known ones last.
   std::optional<ComparisonView> comparison;
   BenchView bench;
   std::vector<ResultView> results;  ///< One for each target and dtype. Failures come first.

@@ -159,6 +159,7 @@ void fields(auto field, RunRecord& run) {
   field("loaded_later", run.loaded_later);
   field("plan", run.plan);
   field("shard", run.shard);
+  field("fail_on", run.fail_on);
 }
 
 void fields(auto field, Skips& skips) {
@@ -230,10 +231,29 @@ void fields(auto field, Result& result) {
   field("combinations", result.combinations);
 }
 
+void fields(auto field, Showing& showing) {
+  field("case", showing.line);
+  field("verdict", showing.outcome);
+  field("errors", showing.errors);
+  field("relative_diff", showing.relative_diff);
+  field("detail", showing.detail);
+}
+
+void fields(auto field, Rounding& rounding) {
+  field("steps", rounding.steps);
+  field("narrow", rounding.narrow);
+}
+
+void fields(auto field, Remedy& remedy) {
+  fields(field, remedy.rounding);
+  field("is_partial", remedy.is_partial);
+}
+
 void fields(auto field, Finding& finding) {
   field("id", finding.id);
   field("target", finding.target);
   field("dtype", finding.dtype);
+  field("severity", finding.severity);
   field("symptom", finding.symptom);
   field("cause", finding.cause);
   field("evidence", finding.evidence);
@@ -250,6 +270,10 @@ void fields(auto field, Finding& finding) {
   field("error_growth", finding.error_growth);
   field("error_map", finding.error_map);
   field("error_map_case", finding.error_map_case);
+  field("realistic", finding.harm.realistic);
+  field("reference_run", finding.harm.reference);
+  field("remedy", finding.remedy);
+  field("accept", finding.accept);
 }
 
 void fields(auto field, Sampling& sampling) {

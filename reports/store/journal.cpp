@@ -68,6 +68,7 @@ void fold_line(const Json& json, Report& report) {
 /// Drops the findings whose count has fallen to 0. Their failures have moved to another finding.
 Report without_withdrawn(Report report) {
   std::erase_if(report.findings, [](const Finding& finding) { return finding.count == 0; });
+  sort_by_severity(report.findings);
   return report;
 }
 

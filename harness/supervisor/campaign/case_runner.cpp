@@ -40,7 +40,6 @@ void CaseRunner::record(Track& track, CasePlace place, const Case& test,
   }
   count(track, place, test, verdict);
   if (verdict.outcome == Outcome::fail) {
-    track.share->has_failed = true;
     queue_for_diagnosis(track, place, {test, verdict});
   }
   if (is_hang(verdict)) {

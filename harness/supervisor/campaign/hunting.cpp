@@ -28,10 +28,10 @@ void start_hunt(Track& track, const RunLimits& limits) {
                      target.wave_width == 0 ? most_mutant_effort : most_emulated_mutant_effort);
 }
 
-bool is_due_for_a_hunt(const Track& track) {
+bool is_due_for_a_hunt(const RunContext& context, const Track& track) {
   return track.hunt && track.hunt->has_leads() &&
          track.ordinary_cases >= planned_cases_before_a_hunt &&
-         track.hunted < track.ordinary_cases && track.result->failed_cases == 0;
+         track.hunted < track.ordinary_cases && !context.recorder.has_wrong_finding(track.subject);
 }
 
 void run_mutants(const RunContext& context, Track& track) {

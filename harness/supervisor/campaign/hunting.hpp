@@ -10,9 +10,9 @@ namespace ulpfuzz {
 /// by `--cases` has no hunt, because the mutants depend on timing.
 void start_hunt(Track& track, const RunLimits& limits);
 
-/// A track gets no more mutants than planned cases. It gets none once it has failed, since the
-/// worst error matters only within the budget.
-bool is_due_for_a_hunt(const Track& track);
+/// A track gets no more mutants than planned cases. After a mild finding the hunt goes on, for a
+/// graver one. It ends with a finding that is `wrong`.
+bool is_due_for_a_hunt(const RunContext& context, const Track& track);
 
 /// Runs one small batch of mutants.
 void run_mutants(const RunContext& context, Track& track);

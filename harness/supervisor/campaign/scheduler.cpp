@@ -1,5 +1,6 @@
 #include "harness/supervisor/campaign/scheduler.hpp"
 
+#include <set>
 #include <tuple>
 
 #include "harness/supervisor/campaign/hunting.hpp"
@@ -12,7 +13,7 @@ namespace {
 /// Even a large case that is skipped costs its trial runs, and the time left only shrinks.
 constexpr int most_out_of_time = 3;
 
-/// A target that has failed is charged this many times the time of its large cases, since the other
+/// A target that is wrong is charged this many times the time of its large cases, since the other
 /// targets' verdicts are still open.
 constexpr double charge_after_failure = 4;
 
@@ -87,16 +88,25 @@ Track* Scheduler::next_for_large(TimeShares::Work work) const {
            !context_.triage.is_behind(track.subject, true) &&
            !(has_earlier_cases && context_.limits.is_stepwise());
   };
+  std::set<const TargetShare*> wrong_targets;
+  for (const Track& track : tracks_) {
+    if (track.result->failed_cases > 0 && context_.recorder.has_wrong_finding(track.subject)) {
+      wrong_targets.insert(track.share.get());
+    }
+  }
   return lowest_ranked(tracks_, is_due, [&](const Track& track) {
     const TargetShare& share = *track.share;
     const std::int64_t turn = track.next.*kind / track.shard.count * track.turns + track.turn;
-    return std::tuple(share.seconds.at(work) * (share.has_failed ? charge_after_failure : 1),
-                      share.has_failed, track.tie_break, turn);
+    const bool is_wrong = wrong_targets.contains(&share);
+    return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong, track.tie_break, turn);
   });
 }
 
 Track* Scheduler::next_for_hunt() const {
-  return lowest_ranked(tracks_, is_due_for_a_hunt, [](const Track& track) {
+  const auto is_due = [&](const Track& track) {
+    return is_due_for_a_hunt(context_, track) && !context_.triage.is_behind(track.subject, false);
+  };
+  return lowest_ranked(tracks_, is_due, [](const Track& track) {
     return std::pair(track.share->seconds[TimeShares::hunting], track.hunt_seconds);
   });
 }

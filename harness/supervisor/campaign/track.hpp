@@ -59,7 +59,6 @@ struct Position {
 /// The time that a target has had, over all its dtypes.
 struct TargetShare {
   TimeShares::ByWork<double> seconds = {};
-  bool has_failed = false;
 };
 
 struct Track : Position {

@@ -92,6 +92,12 @@ class Declarations {
     return *this;
   }
 
+  Declarations& failing() {
+    add("--fail-on", "LIST", "The severities that make exit 1 (default: wrong,edge,imprecise)",
+        [](Options& o, const std::string& text) { o.fail_on = parse_severities({text}); });
+    return *this;
+  }
+
   Declarations& sharding() {
     add("--shard", "I/N", "Only part I, from 0, of N; 'ulpfuzz merge' joins their reports",
         [](Options& o, const std::string& text) { o.shard = parse_shard(text); });

@@ -1,4 +1,6 @@
 // Parses the values of options. Times and sizes are in options.cpp, because they need CLI11.
+#include <set>
+
 #include <fmt/format.h>
 
 #include "core/util/input.hpp"
@@ -23,6 +25,19 @@ std::string parse_device(std::string_view text) {
     throw UsageError(unknown_name("device", text, {"auto", "cpu", "cuda", "cuda:N"}));
   }
   return name;
+}
+
+std::vector<Severity> parse_severities(const std::vector<std::string>& texts) {
+  std::set<Severity> severities;
+  for (const std::string& text : texts) {
+    for (const std::string_view name : split(text, ",")) {
+      severities.insert(parse_name<Severity>("severity", trimmed(name)));
+    }
+  }
+  if (severities.empty()) {
+    throw UsageError("name at least one of wrong, edge and imprecise");
+  }
+  return {severities.begin(), severities.end()};
 }
 
 Shard parse_shard(std::string_view text) {

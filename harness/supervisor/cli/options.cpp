@@ -148,27 +148,27 @@ std::optional<Options> parse_options(int count, const char* const* words) {
   run->add_flag("--resume", options.resume,
                 "Go on with the run in --out that was stopped or killed. Alone, it takes that "
                 "run's options");
-  Declarations(*run, options).loading().keeping().importing().sharding().fuzzing();
+  Declarations(*run, options).loading().failing().keeping().importing().sharding().fuzzing();
 
   CLI::App* const replay = command(Command::replay, "replay", "Run a case or a report's findings");
   replay->add_option("WHAT", options.arguments,
                      "TARGET \"CASE\"; with --report, the findings' ids");
-  Declarations(*replay, options).loading().replaying();
+  Declarations(*replay, options).loading().failing().replaying();
 
   CLI::App* const sweep =
       command(Command::sweep, "sweep", "Try every bit pattern of a unary op's input");
   sweep->add_option("TARGET", options.arguments, "Globs, such as 'exp/*'")->required();
-  Declarations(*sweep, options).loading().keeping().sweeping();
+  Declarations(*sweep, options).loading().failing().keeping().sweeping();
 
   CLI::App* const bench =
       command(Command::bench, "bench", "Time targets, and judge what they gave");
   bench->add_option("TARGET", options.arguments, "Globs (default: all of each --case's op)");
-  Declarations(*bench, options).loading().importing().timing();
+  Declarations(*bench, options).loading().failing().importing().timing();
 
   CLI::App* const gate =
       command(Command::gate, "gate", "The merge check: the corpus, then a fixed suite");
   gate->add_option("TARGET", options.arguments, "Globs (default: all loaded)");
-  Declarations(*gate, options).loading().importing().comparing().gating();
+  Declarations(*gate, options).loading().failing().importing().comparing().gating();
 
   const auto on_reports = [&](Command which, const std::string& help, const char* name, int count) {
     CLI::App* const one = command(which, std::string(name_of(which)), help);
@@ -178,13 +178,22 @@ std::optional<Options> parse_options(int count, const char* const* words) {
     return Declarations(*one, options);
   };
   on_reports(Command::budgets, "Print budgets just above what a report measured", "REPORT", 1);
-  on_reports(Command::merge, "Join the reports of a run's shards", "REPORT", -1).writing();
+  on_reports(Command::merge, "Join the reports of a run's shards", "REPORT", -1).writing().failing();
   on_reports(Command::compare, "Show what is new, fixed and changed", "OLD_AND_NEW", 2)
+      .failing()
       .configuring();
   on_reports(Command::report, "Render a report again", "REPORT", 1)
       .writing("Where to (default: beside the report)")
       .comparing()
       .configuring();
+
+  CLI::App* const accept =
+      command(Command::accept, "accept", "Add entries to ulpfuzz.toml that accept findings");
+  accept->add_option("REPORT_AND_IDS", options.arguments,
+                     "A report, and its findings' ids (default: all that are edge or imprecise)")
+      ->required();
+  accept->add_option("--reason", options.reason, "Why they are accepted");
+  Declarations(*accept, options).configuring();
 
   CLI::App* const list = command(Command::list, "list", "Show the ops and the loaded targets");
   list->add_option("TARGET", options.arguments, "Globs (default: all loaded)");

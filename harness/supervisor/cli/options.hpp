@@ -21,6 +21,7 @@ enum class Command {
   bench,
   gate,
   budgets,
+  accept,
   merge,
   compare,
   report,
@@ -30,8 +31,8 @@ enum class Command {
   selftest
 };
 
-constexpr std::array<std::string_view, 13> names_of(Command /*tag*/) {
-  return {"run",     "replay", "sweep", "bench",  "gate", "budgets", "merge",
+constexpr std::array<std::string_view, 14> names_of(Command /*tag*/) {
+  return {"run",     "replay", "sweep", "bench",  "gate", "budgets", "accept", "merge",
           "compare", "report", "list",  "doctor", "init", "selftest"};
 }
 
@@ -76,6 +77,8 @@ struct Options {
   std::optional<Shard> shard;
   bool resume = false;
   std::optional<std::filesystem::path> baseline;
+  std::optional<std::vector<Severity>> fail_on;
+  std::string reason;  ///< For the entries that `accept` writes.
 
   std::vector<std::string> case_lines;
   std::vector<std::string> judged;  ///< Globs. None means every target.
@@ -106,6 +109,8 @@ std::optional<Options> parse_options(int count, const char* const* words);
 
 std::int64_t parse_count(std::string_view text, std::int64_t most);
 std::string parse_device(std::string_view text);
+/// Each text is a severity, or several with commas between them.
+std::vector<Severity> parse_severities(const std::vector<std::string>& texts);
 Shard parse_shard(std::string_view text);
 std::filesystem::path parse_path(const std::string& text);
 

@@ -6,6 +6,7 @@
 #include "harness/supervisor/bench/groups.hpp"
 #include "harness/supervisor/cases/imports/imports.hpp"
 #include "harness/supervisor/commands/commands.hpp"
+#include "harness/supervisor/diagnosis/triage.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
 #include "reports/render/text.hpp"
 #include "reports/store/own_files.hpp"
@@ -92,8 +93,14 @@ class Benchmarker {
 
   void take(const BenchEntry& entry, const Measurement& measurement) {
     ++done_;
-    if (const Finding* finding = recorder_.record(entry.subject, entry.test, measurement.verdict)) {
-      session_.console().print("Finding " + finding_text(*finding));
+    recorder_.count(entry.subject, entry.test, measurement.verdict);
+    if (measurement.verdict.outcome == Outcome::fail) {
+      const Failure failure = {entry.test, measurement.verdict};
+      const Finding& finding = recorder_.blame(
+          entry.subject, failure, {.severity = rank_failure(session_, entry.subject, failure)});
+      if (finding.count == 1) {
+        session_.console().print("Finding " + finding_text(finding));
+      }
     }
     if (!measurement.sampling.samples.empty() || measurement.verdict.outcome == Outcome::fail) {
       benchmarks_.push_back(benchmark_of(entry, measurement));

@@ -15,6 +15,7 @@ int sweep_command(const Options& options, Console& console);
 int bench_command(const Options& options, Console& console);
 int gate_command(const Options& options, Console& console);
 int budgets_command(const Options& options, Console& console);
+int accept_command(const Options& options, Console& console);
 int merge_command(const Options& options, Console& console);
 int compare_command(const Options& options, Console& console);
 int report_command(const Options& options, Console& console);

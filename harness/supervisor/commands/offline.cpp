@@ -47,18 +47,24 @@ int merge_command(const Options& options, Console& console) {
   folder.set_aside(console);
   Report report = merge_shards(parts);
   report.run.command = shell_command(options.words);
+  report.run.fail_on = options.fail_on.value_or(report.run.fail_on);
   report = folder.publish(std::move(report), console);
   console.print(summary_text(report) + "\n");
   return conclude(report, folder, console);
 }
 
 int compare_command(const Options& options, Console& console) {
-  const Report report = read_results(options.arguments.at(1));
+  Report report = read_results(options.arguments.at(1));
+  report.run.fail_on = options.fail_on.value_or(report.run.fail_on);
+  const Report old = read_results(options.arguments.at(0));
   const Comparison comparison = compare_files(options, options.arguments.at(0), report);
   console.print(comparison_text(comparison));
   const auto fails = [&](const FindingChange& change) {
     const auto finding = std::ranges::find(report.findings, change.id, &Finding::id);
-    return change.fate == Fate::appeared && !finding->known;
+    const auto before = std::ranges::find(old.findings, change.id, &Finding::id);
+    const bool is_graver = finding != report.findings.end() && before != old.findings.end() &&
+                           finding->severity < before->severity;
+    return (change.fate == Fate::appeared || is_graver) && fails_the_run(*finding, report.run);
   };
   if (std::ranges::any_of(comparison.findings, fails) ||
       std::ranges::any_of(comparison.results, &ResultChange::grew)) {

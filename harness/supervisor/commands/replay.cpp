@@ -152,11 +152,12 @@ void blame(Session& session, Recorder& recorder, const TargetDtype& subject,
     return entry.cause && entry.scope.covers(subject.target->name, subject.dtype);
   };
   if (!session.options().diagnose && std::ranges::none_of(session.config().known, needs_cause)) {
-    recorder.blame(subject, failure.test, failure.verdict);
+    recorder.blame(subject, failure, {.severity = rank_failure(session, subject, failure)});
     return;
   }
-  Triage triage(session, recorder);
-  triage.diagnose_fully(subject, failure);
+  Triage triage(session, recorder, true);
+  triage.add(subject, failure.test, failure.verdict);
+  triage.drain();
   triage.finish();
 }
 

@@ -48,8 +48,8 @@ Cause expected_cause(const TargetInfo& target) {
 
 /// Diagnoses a failure in the same way as `run` does.
 Diagnosis diagnose(Session& session, const TargetDtype& subject, const Failure& failure) {
-  ExperimentRunner lab(session, subject, narrow_session_for(session));
-  Investigation investigation(lab, failure, [](const Failure&) { return true; });
+  ExperimentRunner lab(site_of(session), subject, failure, false);
+  Investigation investigation(lab, {failure.test}, [](const Experiment&) { return true; });
   while (!investigation.take_turn(no_deadline)) {
     if (was_interrupted()) {
       throw Unavailable("interrupted");

@@ -1,14 +1,27 @@
 #include "harness/supervisor/config/config.hpp"
 
 #include <algorithm>
+#include <climits>
 
+#include <fmt/format.h>
 #include <fnmatch.h>
+
+#include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
 namespace {
 
 bool names_case(const std::string& glob, const std::string& line) {
   return glob == line || fnmatch(glob.c_str(), line.c_str(), 0) == 0;
+}
+
+bool keeps_to(const ValueRange& values, const Case& test, Signature signature) {
+  for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
+    if (!is_integer(test.inputs[i].dtype)) {
+      signature.inputs[i].values = values;
+    }
+  }
+  return Contents(signature).hold_in(test);
 }
 
 }  // namespace
@@ -40,15 +53,28 @@ bool Config::drops(const std::string& target, Dtype dtype, const std::string& li
   });
 }
 
-const KnownEntry* Config::expecting(const std::string& target, Dtype dtype, const std::string& line,
-                                    const Verdict& failure, Cause cause) const {
+const KnownEntry* Config::expecting(const std::string& target, const Signature& signature,
+                                    const Case& test, const Verdict& failure,
+                                    const Ranking& ranking) const {
   const auto entry = std::ranges::find_if(known, [&](const KnownEntry& one) {
-    return one.scope.covers(target, dtype) &&
+    return one.scope.covers(target, test.dtype()) &&
            one.symptom.value_or(failure.symptom) == failure.symptom &&
-           one.cause.value_or(cause) == cause && names_case(one.case_glob, line) &&
-           failure.errors.ulp <= one.max_ulp;
+           one.cause.value_or(ranking.cause) == ranking.cause && one.severity <= ranking.severity &&
+           failure.errors.ulp <= one.max_ulp && ranking.bits.value_or(INT_MAX) >= one.min_bits &&
+           names_case(one.case_glob, to_line(test, signature)) &&
+           !(one.values && keeps_to(*one.values, test, signature));
   });
   return entry == known.end() ? nullptr : &*entry;
+}
+
+// A baseline stores this text, so a key at its default is left out if it is newer than the others.
+std::string failures_matched_by(const KnownEntry& entry) {
+  std::string text = fmt::format(
+      "symptom={} cause={} case={} max_ulp={}", entry.symptom ? name_of(*entry.symptom) : "*",
+      entry.cause ? name_of(*entry.cause) : "*", entry.case_glob, entry.max_ulp);
+  text += entry.severity == Severity::wrong ? "" : fmt::format(" severity={}", name_of(entry.severity));
+  text += entry.min_bits == 0 ? "" : fmt::format(" min_bits={}", entry.min_bits);
+  return text + (entry.values ? fmt::format(" values={}..{}", entry.values->least, entry.values->most) : "");
 }
 
 }  // namespace ulpfuzz

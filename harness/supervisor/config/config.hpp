@@ -37,6 +37,9 @@ struct KnownEntry {
   std::optional<Cause> cause;
   std::string case_glob = "*";
   double max_ulp = std::numeric_limits<double>::infinity();
+  Severity severity = Severity::wrong;  ///< The gravest that it covers.
+  std::int64_t min_bits = 0;
+  std::optional<ValueRange> values;  ///< It covers only cases with other values.
   std::string reason;
 };
 
@@ -71,6 +74,7 @@ struct Config {
   std::vector<KnownEntry> known;
   std::vector<DroppedEntry> dropped;
   GateSettings gate;
+  std::optional<std::vector<Severity>> fail_on;
 
   /// Returns `budget` with each entry that covers the target and the dtype applied, in order.
   [[nodiscard]] Budget budget_for(const std::string& target, Dtype dtype, Budget budget) const;
@@ -79,13 +83,19 @@ struct Config {
   [[nodiscard]] bool drops(const std::string& target, Dtype dtype, const std::string& line) const;
 
   /// Returns the first `[[known]]` entry that matches this failure, or null.
-  [[nodiscard]] const KnownEntry* expecting(const std::string& target, Dtype dtype,
-                                            const std::string& line, const Verdict& failure,
-                                            Cause cause) const;
+  [[nodiscard]] const KnownEntry* expecting(const std::string& target, const Signature& signature,
+                                            const Case& test, const Verdict& failure,
+                                            const Ranking& ranking) const;
 };
+
+/// What a `[[known]]` entry matches, so that rewording its reason does not make it another entry.
+std::string failures_matched_by(const KnownEntry& entry);
 
 /// Relative paths in the file start at the file's folder. Throws UsageError, naming the line and
 /// the fix.
 Config read_config(const std::filesystem::path& path);
+
+/// The same, as if the file held these bytes.
+Config parse_config(std::string_view bytes, const std::filesystem::path& path);
 
 }  // namespace ulpfuzz

@@ -10,6 +10,7 @@
 #include "core/util/input.hpp"
 #include "core/util/text.hpp"
 #include "harness/protocol/plugin_kind.hpp"
+#include "harness/supervisor/cli/options.hpp"
 #include "harness/supervisor/config/config.hpp"
 #include "harness/supervisor/config/config_text.hpp"
 #include "harness/supervisor/os/shell.hpp"
@@ -177,6 +178,33 @@ BudgetEntry read_budget(const Node& table) {
   return entry;
 }
 
+/// Reads `"finite"`, `"ordinary"`, `"positive"` or `[least, most]`.
+ValueRange values_of(const Node& node) {
+  const toml::array* const ends = node.as_array();
+  if (ends == nullptr) {
+    return parse_value_range(lower_case(name_in(node)));
+  }
+  if (ends->size() != 2 || !ends->front().is_number() || !ends->back().is_number()) {
+    throw UsageError("expected two numbers, such as [-1e4, 1e4]");
+  }
+  return parse_value_range(
+      fmt::format("{}..{}", ends->front().value_or(0.0), ends->back().value_or(0.0)));
+}
+
+std::int64_t count_of(const Node& node, std::int64_t least = 0,
+                      std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
+  // toml++ converts a float to an integer without checking that it fits.
+  const bool fits = node.is_integer() || std::abs(node.value_or(0x1p63)) < 0x1p63;
+  const std::optional<std::int64_t> count = fits ? node.value<std::int64_t>() : std::nullopt;
+  if (!count || *count < least) {
+    throw UsageError(fmt::format("expected a whole number of {} or more, without quotes", least));
+  }
+  if (*count > most) {
+    throw UsageError(fmt::format("{} is too many; the most is {}", *count, most));
+  }
+  return *count;
+}
+
 KnownEntry read_known(const Node& table) {
   KnownEntry entry;
   Readers readers = scope_readers(entry.scope, table);
@@ -186,10 +214,18 @@ KnownEntry read_known(const Node& table) {
       {"cause", [&](const Node& n) { entry.cause = parse_name<Cause>("cause", name_in(n)); }},
       {"case", [&](const Node& n) { entry.case_glob = case_glob_of(n); }},
       {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
+      {"severity", [&](const Node& n) { entry.severity = parse_name<Severity>("severity", name_in(n)); }},
+      {"min_bits", [&](const Node& n) { entry.min_bits = count_of(n); }},
+      {"values", [&](const Node& n) { entry.values = values_of(n); }},
       {"reason", [&](const Node& n) { entry.reason = text_of(n); }},
   });
-  const bool names_cause = table.as_table() != nullptr && table.as_table()->contains("cause");
-  read_table(table, readers, {"target", names_cause ? "cause" : "symptom", "reason"});
+  const auto has = [&](const char* key) { return table.is_table() && table.as_table()->contains(key); };
+  read_table(table, readers,
+             {"target", has("cause") ? "cause" : (has("severity") ? "severity" : "symptom"), "reason"});
+  if (has("min_bits") && entry.cause != Cause::reduced_precision &&
+      entry.cause != Cause::narrow_accumulator) {
+    refuse(table.source(), "min_bits needs the cause reduced_precision or narrow_accumulator");
+  }
   return entry;
 }
 
@@ -231,20 +267,6 @@ CompileFlags read_compile(const Node& table, const std::filesystem::path& folder
   return flags;
 }
 
-std::int64_t count_of(const Node& node, std::int64_t least = 0,
-                      std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
-  // toml++ converts a float to an integer without checking that it fits.
-  const bool fits = node.is_integer() || std::abs(node.value_or(0x1p63)) < 0x1p63;
-  const std::optional<std::int64_t> count = fits ? node.value<std::int64_t>() : std::nullopt;
-  if (!count || *count < least) {
-    throw UsageError(fmt::format("expected a whole number of {} or more, without quotes", least));
-  }
-  if (*count > most) {
-    throw UsageError(fmt::format("{} is too many; the most is {}", *count, most));
-  }
-  return *count;
-}
-
 GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
   GateSettings gate{.place = place_of(table.source())};
   read_table(
@@ -262,8 +284,8 @@ GateSettings read_gate(const Node& table, const std::filesystem::path& folder) {
   return gate;
 }
 
-toml::table parse_file(const std::filesystem::path& path) {
-  const std::string text = screened_toml(read_text(path, largest_file), path);
+toml::table parse_text(std::string_view plain, const std::filesystem::path& path) {
+  const std::string text = screened_toml(plain, path);
   // After a syntax error, toml++ may read the letters of a string as tokens, which is not safe for
   // non-ASCII letters (see config_text.hpp). So an ASCII copy is parsed first, to find such errors.
   std::string ascii = text;
@@ -279,6 +301,10 @@ toml::table parse_file(const std::filesystem::path& path) {
 }  // namespace
 
 Config read_config(const std::filesystem::path& path) {
+  return parse_config(read_text(path, largest_file), path);
+}
+
+Config parse_config(std::string_view bytes, const std::filesystem::path& path) {
   Config config{.path = path};
   const auto read_plugins = [&](const Node& node) {
     for (const std::string& name : texts_of(node)) {
@@ -286,8 +312,9 @@ Config read_config(const std::filesystem::path& path) {
     }
   };
   read_table(
-      parse_file(path),
+      parse_text(plain_text(bytes, path), path),
       {{"plugins", read_plugins},
+       {"fail_on", [&](const Node& n) { config.fail_on = parse_severities(texts_of(n)); }},
        {"compile", [&](const Node& n) { config.compile = read_compile(n, path.parent_path()); }},
        {"budget", [&](const Node& n) { config.budgets = read_entries(n, "budget", read_budget); }},
        {"known", [&](const Node& n) { config.known = read_entries(n, "known", read_known); }},

@@ -17,94 +17,96 @@ struct Conditions {
   std::uint64_t schedule = 0;
   int repeat = 0;               ///< Each is a run of its own.
   bool flushing = false;        ///< The budget lets subnormals be flushed,
-  bool unsigned_zeros = false;  ///< or a zero have either sign.
+  bool unsigned_zeros = false;  ///< or a zero have either sign,
+  Rounding rounding = {};       ///< or allows these roundings beside its own.
   bool narrow_waves = false;    ///< Of 32, where the run's are 64 wide.
+  bool describes_pass = false;  ///< A passing verdict has a worst element too.
+  bool of_reference = false;    ///< The op's own reference runs in place of the target.
   Cleared cleared = Cleared::nothing;
 };
 
-/// These are looked for only in a case whose values are right.
-inline bool breaks_calling_rules(Symptom symptom) {
-  return symptom == Symptom::aliased || symptom == Symptom::wrong_stream ||
-         symptom == Symptom::default_stream;
+struct Experiment {
+  Case test;
+  Conditions conditions = {};
+
+  [[nodiscard]] Experiment with(Case other) const { return {std::move(other), conditions}; }
+
+  template <class Value>
+  [[nodiscard]] Experiment with(Value Conditions::* condition, Value value) const {
+    Experiment changed = *this;
+    changed.conditions.*condition = value;
+    return changed;
+  }
+};
+
+/// Whether the target returned, and its values are what is wrong.
+inline bool is_of_values(const Verdict& verdict) {
+  return verdict.outcome == Outcome::fail && verdict.symptom <= Symptom::non_finite &&
+         verdict.worst;
 }
 
 /// The other symptoms show in the call itself, so their experiments need no oracle.
 inline bool needs_judging(Symptom symptom) {
   return symptom <= Symptom::unwritten || symptom == Symptom::nondeterministic ||
-         breaks_calling_rules(symptom);
+         symptom >= Symptom::aliased;
 }
+
+/// Where experiments run: in a session's workers, or in a unit test.
+struct TrialSite {
+  /// Returns nothing if the deadline or an interrupt came first.
+  std::function<std::optional<Verdict>(const TrialOptions& order, const std::string& line,
+                                       bool narrow_waves, Clock::time_point deadline)>
+      run;
+  bool on_cpu = true;
+  int wave_width = 32;
+  double timeout_seconds = 0;
+  double compile_timeout_seconds = 0;
+};
+
+/// For waves of 32, it starts a second session when they are first asked for.
+TrialSite site_of(Session& session);
 
 /// Thrown in place of an experiment once the turn is over.
 struct Paused {};
 
 class ExperimentRunner {
  public:
-  /// `narrow_session` gives the session for waves of 32, or null if there is none.
+  /// Experiments may use values like those of the failure, even if the op declares other contents.
   /// A `stepwise` runner never looks at the clock, so that its findings repeat.
-  ExperimentRunner(Session& session, const TargetDtype& subject,
-                   std::function<Session*()> narrow_session, bool stepwise = false)
-      : session_(session),
-        subject_(subject),
-        contents_(*subject.signature),
-        narrow_session_(std::move(narrow_session)),
-        stepwise_(stepwise) {}
+  ExperimentRunner(TrialSite site, const TargetDtype& subject, const Failure& failure,
+                   bool stepwise);
 
-  [[nodiscard]] bool is_stepwise() const { return stepwise_; }
-  /// What the experiments so far would take on a typical machine.
-  [[nodiscard]] double nominal_seconds() const { return nominal_seconds_; }
+  /// What the experiments so far took. A stepwise runner counts what a typical machine would take.
+  [[nodiscard]] double seconds() const { return seconds_; }
 
   [[nodiscard]] const TargetDtype& subject() const { return subject_; }
   [[nodiscard]] const Signature& signature() const { return *subject_.signature; }
   [[nodiscard]] const Domain& domain() const { return subject_.target->domain; }
-  [[nodiscard]] const Session& session() const { return session_; }
+  [[nodiscard]] const TrialSite& site() const { return site_; }
   [[nodiscard]] std::string line(const Case& test) const { return to_line(test, signature()); }
 
-  /// One new experiment is always allowed, and more for a few milliseconds.
+  /// One new experiment is always allowed, and more for a short while.
   void begin_turn(Clock::time_point deadline);
 
-  /// Needs no experiment for a verdict that is known already. Experiments may then use values like
-  /// those of this case, even if the op declares other contents.
-  void remember(const Failure& failure);
-
   /// A case that cannot run, or that breaks the op's declared contents, is a skip. Throws Paused.
-  const Verdict& run(const Case& test, const Conditions& conditions = {});
+  const Verdict& run(const Experiment& experiment);
 
   /// A pass in which every element was excused shows nothing, and does not count.
-  bool passes(const Case& test, const Conditions& conditions = {});
-  bool fails(const Case& test, const Conditions& conditions = {}) {
-    return run(test, conditions).outcome == Outcome::fail;
-  }
-
-  std::optional<Failure> failing_as(const Case& test, Symptom symptom) {
-    return fails(test) && run(test).symptom == symptom ? std::optional(Failure{test, run(test)})
-                                                       : std::nullopt;
-  }
-
-  /// The error beyond the output's rounding, over the scale. 1 for a fault that is no mere error.
-  [[nodiscard]] double loss(const Case& test, const Verdict& verdict) const;
-  double loss(const Case& test) { return loss(test, run(test)); }
-
-  /// Whether it fails by more than the rounding of any format explains.
-  bool fails_grossly(const Case& test) { return fails(test) && loss(test) >= gross_loss; }
-
-  static constexpr double gross_loss = 1.0 / 12;
+  bool passes(const Experiment& experiment);
+  bool fails(const Experiment& experiment) { return run(experiment).outcome == Outcome::fail; }
 
  private:
-  [[nodiscard]] std::string key_of(const Case& test, const Conditions& conditions) const;
+  [[nodiscard]] std::string key_of(const Experiment& experiment) const;
+  [[nodiscard]] double nominal_cost(const Experiment& experiment, const Verdict& verdict) const;
 
-  [[nodiscard]] double nominal_cost(const Case& test, const Conditions& conditions,
-                                    const Verdict& verdict) const;
-
-  Session& session_;
+  TrialSite site_;
   TargetDtype subject_;
   Contents contents_;
-  std::function<Session*()> narrow_session_;
   bool stepwise_;
-  double nominal_seconds_ = 0;
-  double nominal_turn_ends_ = 0;
+  double seconds_ = 0;
+  double turn_ends_ = 0;
   std::map<std::string, Verdict> results_;
-  Clock::time_point deadline_;
-  std::optional<Clock::time_point> turn_ends_;
+  Clock::time_point deadline_ = no_deadline;
 };
 
 }  // namespace ulpfuzz

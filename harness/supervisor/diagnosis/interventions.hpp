@@ -1,22 +1,48 @@
-// Telling whether a failure is of a fault that has been diagnosed: the change that made that fault
-// go away is made to this case too. What still fails after every cure is another fault.
+// One table of interventions names a cause, and matches later failures to it. An intervention
+// changes one thing in a failing case or in how it is judged. If the case then passes, the
+// intervention explains the failure. None sees a target's name.
 #pragma once
 
 #include <map>
-#include <variant>
 
-#include "harness/supervisor/diagnosis/experiment_runner.hpp"
+#include "harness/supervisor/diagnosis/rounding.hpp"
 
 namespace ulpfuzz {
 
 using Faults = std::map<Cause, Diagnosis>;
 
-/// The cause whose cure makes it pass, or what is left of the failure.
-std::variant<Cause, Failure> apply_interventions(ExperimentRunner& lab, const Failure& failure,
-                                                 const Faults& faults);
+/// The first cause in the table whose control holds and whose intervention explains the failure.
+Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing);
 
-/// A shape at which terms are lost gets NaN and the infinities wrong too. For such a failure, the
-/// same case with ordinary values.
-std::optional<Failure> as_a_mere_error(ExperimentRunner& lab, const Failure& failure);
+struct Match {
+  const Diagnosis* fault = nullptr;  ///< Null if the faults do not explain the failure.
+  Experiment failing;                ///< What the interventions before the last one left of it.
+  Experiment last;                   ///< What the last one made of that.
+  const Diagnosis* before = nullptr;  ///< The fault of the last of those that changed something.
+};
+
+/// Applies the interventions of the faults one on top of another, until the case passes. So a
+/// common fault does not hide a rare one.
+Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faults);
+
+// The rows of the table, in values.cpp and structure.cpp. A control checks that a cure would be no
+// coincidence, and measures what the intervention needs.
+using Control = std::optional<Diagnosis>(ExperimentRunner& lab, const Experiment& failing);
+using Intervention = Attempt(ExperimentRunner& lab, const Experiment& failing,
+                             const Diagnosis& fault);
+
+Control loses_subnormals, mishandles_special_values, leaves_the_range, loses_the_spread,
+    rounds_at_one;
+Intervention allow_flushing, replace_special_values, moderate_values, centre_values,
+    allow_rounding_at_one;
+
+Control depends_on_wave_width, depends_on_order, reads_stale_memory, errs_by_order,
+    depends_on_alignment, depends_on_layout, depends_on_remainder, is_wrong_on_few_values;
+Intervention narrow_the_waves, reorder_threads, clear_memory, compare_orders, align_pointers,
+    make_contiguous, complete_the_tiles, scale_below_the_limit, try_ordinary_values;
+
+/// The first of the changes that passes. Otherwise the first that fails, or else the failure.
+Attempt first_passing(ExperimentRunner& lab, const Experiment& failing,
+                      const std::vector<Experiment>& changes);
 
 }  // namespace ulpfuzz

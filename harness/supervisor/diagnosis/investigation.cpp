@@ -1,10 +1,11 @@
 #include "harness/supervisor/diagnosis/investigation.hpp"
 
-#include "core/case/work.hpp"
-#include "generators/mutate/reshape.hpp"
-#include "generators/mutate/variations.hpp"
+#include "generators/mutate/value_changes.hpp"
 #include "harness/supervisor/cases/pacing.hpp"
-#include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/harm.hpp"
+#include "harness/supervisor/diagnosis/interventions.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/severity.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 
 namespace ulpfuzz {
@@ -12,177 +13,207 @@ namespace {
 
 constexpr int most_shrinking_steps = 2000;
 constexpr double most_shrinking_seconds = 30;
-/// Or four timeouts, if that is longer.
-constexpr double most_explaining_seconds = 120;
+/// For each other stage; or four timeouts, if that is longer.
+constexpr double most_stage_seconds = 120;
+/// The efforts at which a costly case is tried first.
+constexpr std::array<std::int64_t, 4> smaller_efforts = {1 << 12, 1 << 17, 1 << 21, 1 << 26};
+/// Each experiment on a larger operand takes many seconds.
+constexpr std::int64_t most_explained_elements = 1 << 28;
 
-/// A result that was repeated for other values. No change to the case's own says anything of that.
-bool is_of_other_values(const Verdict& failure) {
-  return failure.symptom <= Symptom::non_finite && !failure.worst;
+std::optional<OutputPosition> wrong_element(const Signature& signature, const Verdict& verdict) {
+  for (std::size_t i = 0; verdict.worst && i < signature.outputs.size(); ++i) {
+    if (signature.outputs[i].name == verdict.worst->output) {
+      return OutputPosition{i, verdict.worst->position};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Investigation::Investigation(ExperimentRunner& lab, Failure failure, IsSameFault is_same_fault)
+Investigation::Investigation(ExperimentRunner& lab, Experiment failing, IsSameFault is_same_fault,
+                             std::optional<Diagnosis> diagnosis)
     : lab_(lab),
-      start_(std::move(failure)),
+      start_(std::move(failing)),
       simplest_(start_),
-      is_same_fault_(std::move(is_same_fault)) {
-  lab.remember(start_);
-}
+      shown_{start_.test, lab.run(start_)},
+      is_same_fault_(std::move(is_same_fault)),
+      is_diagnosed_(diagnosis.has_value()),
+      diagnosis_(std::move(diagnosis).value_or(Diagnosis{})),
+      met_{start_.test},
+      stage_began_(lab.seconds()) {}
 
 bool Investigation::take_turn(Clock::time_point deadline) {
-  const Session& session = lab_.session();
-  const double longest_call = lab_.subject().target->compiles
-                                  ? session.client().settings().compile_timeout_seconds
-                                  : session.timeout_seconds();
-  if (start_.verdict.symptom == Symptom::hang && deadline != no_deadline &&
+  const TrialSite& site = lab_.site();
+  const double longest_call =
+      lab_.subject().target->compiles ? site.compile_timeout_seconds : site.timeout_seconds;
+  if (shown_.verdict.symptom == Symptom::hang && deadline != no_deadline &&
       -seconds_since(deadline) < longest_call) {
     return true;
   }
-  const Clock::time_point start = Clock::now();
-  const double nominal_start = lab_.nominal_seconds();
+  // In the order of `Stage`.
+  constexpr std::array stages = {&Investigation::scale_down,  &Investigation::bisect,
+                                 &Investigation::shrink_once, &Investigation::escalate,
+                                 &Investigation::explain,     &Investigation::measure};
   const Stage stage = stage_;
   lab_.begin_turn(deadline);
   try {
-    if (stage == Stage::scaling) {
-      scale_down();
-    } else if (stage == Stage::bisecting) {
-      bisect();
-    } else if (stage == Stage::shrinking) {
-      shrink_once();
-    } else {
-      explain();
-    }
+    (this->*stages.at(static_cast<std::size_t>(stage)))();
   } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
   }
-  seconds_ += lab_.is_stepwise() ? lab_.nominal_seconds() - nominal_start : seconds_since(start);
-  if (stage_ == Stage::shrinking &&
-      (steps_ >= most_shrinking_steps || seconds_ >= most_shrinking_seconds)) {
-    stage_ = Stage::explaining;
-  } else if (seconds_ >= std::max(most_explaining_seconds, 4 * session.timeout_seconds())) {
+  const double seconds = lab_.seconds() - stage_began_;
+  if (stage_ == Stage::shrinking && stage == stage_ &&
+      (steps_ >= most_shrinking_steps || seconds >= most_shrinking_seconds)) {
+    stage_ = Stage::escalating;
+  } else if (stage == stage_ && seconds >= std::max(most_stage_seconds, 4 * site.timeout_seconds)) {
     stage_ = Stage::done;
   }
   if (stage_ != stage) {
-    seconds_ = 0;
+    stage_began_ = lab_.seconds();
     start_ = simplest_;
-    lab_.remember(start_);
   }
   return stage_ == Stage::done;
 }
 
+void Investigation::show(const Experiment& failing) {
+  const Experiment plain = {failing.test, {.judged = failing.conditions.judged}};
+  shown_ = {failing.test, lab_.run(lab_.fails(plain) ? plain : failing)};
+  simplest_ = failing;
+}
+
+/// Goes on from another failure, if that is of the same fault and no milder.
+bool Investigation::move_to(const Experiment& other) {
+  if (!lab_.fails(other) || !is_same_fault_(other)) {
+    return false;
+  }
+  const Severity severity = severity_of(lab_, other, diagnosis_);
+  if (severity > severity_) {
+    return false;
+  }
+  show(other);
+  severity_ = severity;
+  return true;
+}
+
 /// A costly case that fails at a small size too is shrunk from there. Otherwise it is bisected.
 void Investigation::scale_down() {
-  const Signature& signature = lab_.signature();
   const auto is_costly = [&](const Case& test) {
-    return is_big(test, signature) || needs_pacing(test, lab_.subject());
+    return is_big(test, lab_.signature()) || needs_pacing(test, lab_.subject());
   };
-  for (const std::int64_t size : {1 << 12, 1 << 17, 1 << 21, 1 << 26}) {
-    if (!is_costly(start_.test)) {
-      break;
-    }
-    const bool is_view = largest_span(start_.test) / 64 > largest_operand(start_.test);
-    const Case smaller = scaled_down(is_view ? made_contiguous(start_.test) : start_.test,
-                                     signature, *lab_.subject().target, size);
-    if (largest_span(smaller) < largest_span(start_.test) && lab_.fails(smaller) &&
-        is_same_fault_({smaller, lab_.run(smaller)})) {
-      simplest_ = {smaller, lab_.run(smaller)};
+  severity_ = severity_of(lab_, start_, diagnosis_);
+  for (const std::int64_t effort : smaller_efforts) {
+    const Case smaller = scaled_down_densely(lab_, start_.test, effort);
+    if (!is_costly(start_.test) ||
+        (largest_span(smaller) < largest_span(start_.test) && move_to(start_.with(smaller)))) {
       break;
     }
   }
-  // A gross error that rounding cannot explain must not shrink into one that it can.
-  stays_gross_ = simplest_.verdict.symptom == Symptom::inaccurate && !is_costly(simplest_.test) &&
-                 !is_of_rounding_size(lab_, simplest_) && !is_structural(lab_, simplest_.test);
   stage_ = is_costly(simplest_.test) ? Stage::bisecting : Stage::shrinking;
 }
 
 Diagnosis Investigation::by_size() {
-  const auto threshold =
-      find_threshold(lab_, start_, [&](const Failure& smaller) { simplest_ = smaller; });
+  // Among milder failures, the threshold is where the errors pass the plausible roundings.
+  const Experiment coarse =
+      start_.with(&Conditions::rounding, plausible_rounding(lab_, start_.test));
+  const bool is_coarse =
+      severity_ != Severity::imprecise && is_of_values(lab_.run(start_)) && lab_.fails(coarse) &&
+      lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2)));
+  const auto threshold = find_threshold(lab_, is_coarse ? coarse : start_,
+                                        [&](const Experiment& smaller) { show(smaller); });
   return threshold ? explain_threshold(lab_, *threshold) : Diagnosis{};
 }
 
 void Investigation::bisect() {
   const Diagnosis diagnosis = by_size();
-  const bool is_small = !is_big(simplest_.test, lab_.signature());
-  if (diagnosis.cause == Cause::unknown && is_small) {
+  const bool is_named = diagnosis.cause != Cause::unknown;
+  simplest_.conditions = start_.conditions;
+  if (!is_named && !is_big(simplest_.test, lab_.signature())) {
     stage_ = Stage::shrinking;
     return;
   }
-  diagnosis_ = diagnosis;
-  const bool is_over =
-      diagnosis.cause != Cause::unknown || largest_operand(simplest_.test) > 1 << 28;
+  diagnosis_ = is_diagnosed_ ? diagnosis_ : diagnosis;
+  const bool is_over = is_named || largest_operand(simplest_.test) > most_explained_elements;
   stage_ = is_over ? Stage::done : Stage::explaining;
 }
 
-std::optional<Shape> Investigation::wrong_position() const {
-  const std::optional<Element>& element = simplest_.verdict.worst;
-  const bool of_first_output = element && element->output == lab_.signature().outputs.front().name;
-  return of_first_output ? std::optional(element->position) : std::nullopt;
-}
-
 void Investigation::shrink_once() {
+  const Verdict& best = lab_.run(simplest_);
   if (!shrinker_) {
-    shrinker_.emplace(simplest_.test, lab_.signature(), *lab_.subject().target, wrong_position());
+    shrinker_.emplace(simplest_.test, lab_.signature(), *lab_.subject().target,
+                      wrong_element(lab_.signature(), best));
   }
   candidate_ = candidate_ ? candidate_ : shrinker_->next_candidate();
   if (!candidate_) {
-    stage_ = Stage::explaining;
+    stage_ = Stage::escalating;
     return;
   }
-  const Symptom symptom = start_.verdict.symptom;
-  const Failure tried{*candidate_, lab_.run(*candidate_, {.judged = needs_judging(symptom)})};
+  const Experiment tried =
+      simplest_.with(*candidate_).with(&Conditions::judged, needs_judging(best.symptom));
+  const Verdict& verdict = lab_.run(tried);
+  // A NaN and a wrong number are often one fault, and the number is the plainer.
   const bool looks_alike =
-      tried.verdict.outcome == Outcome::fail && tried.verdict.symptom == symptom &&
-      is_of_other_values(tried.verdict) == is_of_other_values(start_.verdict) &&
-      (!stays_gross_ || lab_.loss(tried.test, tried.verdict) >= ExperimentRunner::gross_loss);
-  if (looks_alike && is_same_fault_(tried)) {
-    simplest_ = tried;
-    shrinker_->accept(wrong_position());
+      is_of_values(verdict) == is_of_values(best) &&
+      (verdict.symptom == best.symptom || (is_of_values(best) && verdict.symptom < best.symptom));
+  if (looks_alike && move_to(tried)) {
+    shrinker_->accept(wrong_element(lab_.signature(), verdict));
   }
   candidate_.reset();
   ++steps_;
 }
 
+/// A fault of logic may first show as a slight error, or as a lost NaN. So before a cause is sought,
+/// ordinary values get their chance to show a graver failure.
+void Investigation::escalate() {
+  const Case& test = start_.test;
+  const bool is_plain = severity_ == Severity::wrong &&
+                        lab_.line(with_exponents_within(without_special_values(test), -8, 3)) ==
+                            lab_.line(test);
+  if (!is_plain && !is_diagnosed_ && met_.size() == 1 && is_of_values(lab_.run(start_))) {
+    for (const Experiment& probe : ordinary_probes(lab_, start_)) {
+      if (is_of_values(lab_.run(probe)) && severity_of(lab_, probe) == Severity::wrong &&
+          move_to(probe)) {
+        met_.push_back(probe.test);
+        shrinker_.reset();
+        candidate_.reset();
+        steps_ = 0;
+        stage_ = Stage::shrinking;
+        return;
+      }
+    }
+  }
+  stage_ = Stage::explaining;
+}
+
 void Investigation::explain() {
-  const auto conclude = [&](Diagnosis diagnosis) {
-    diagnosis_ = std::move(diagnosis);
-    stage_ = Stage::done;
-  };
-  Failure failure = start_;
-  if (failure.verdict.symptom == Symptom::hang || is_of_other_values(failure.verdict)) {
-    return conclude(diagnosis_);
-  }
-  if (breaks_calling_rules(failure.verdict.symptom)) {
-    return conclude(by_race(lab_, failure).value_or(diagnosis_));
-  }
-  // If it comes and goes, any change would seem to cure it.
-  for (int repeat = 1; repeat <= 3 && largest_operand(failure.test) < 1 << 22; ++repeat) {
-    if (lab_.passes(failure.test, {.repeat = repeat})) {
-      return conclude(
-          by_race(lab_, failure)
-              .value_or(Diagnosis{.sentence = "the same case passed when it was run again"}));
+  const Verdict& verdict = lab_.run(start_);
+  // Each experiment on a hang may cost a timeout. A result that was repeated for other values
+  // depends on no change to this case's own.
+  const bool is_opaque = verdict.symptom == Symptom::hang || verdict.symptom == Symptom::aliased ||
+                         (verdict.symptom <= Symptom::non_finite && !verdict.worst);
+  if (!is_diagnosed_ && !is_opaque) {
+    Diagnosis named = name_cause(lab_, start_.with(&Conditions::judged, true));
+    const bool is_open = named.cause == Cause::unknown || named.cause == Cause::logic;
+    if (is_open && severity_ == Severity::wrong && !is_big(start_.test, lab_.signature())) {
+      diagnosis_ = by_size();
     }
-  }
-  if (const auto finite = with_finite_values(lab_, failure); finite && is_same_fault_(*finite)) {
-    failure = simplest_ = *finite;
-  }
-  for (const auto by : {by_wave_width, by_race, by_alignment, by_layout, by_subnormals,
-                        by_special_values, by_range_of_accumulator, by_overflow, by_rounding}) {
-    if (Explanation explanation = by(lab_, failure)) {
-      return conclude(*explanation);
+    if (!is_open || diagnosis_.sentence.empty()) {
+      diagnosis_ = std::move(named);
+    } else if (diagnosis_.cause == Cause::unknown) {
+      diagnosis_.cause = named.cause;
+      diagnosis_.sentence = named.sentence + (named.sentence.empty() ? "" : "; ") + diagnosis_.sentence;
     }
+    simplest_.conditions = start_.conditions;
   }
-  if (!is_big(failure.test, lab_.signature()) && is_structural(lab_, failure.test)) {
-    diagnosis_ = by_size();
+  stage_ = Stage::measuring;
+}
+
+void Investigation::measure() {
+  if (diagnosis_.cause == Cause::reduced_precision) {
+    remedy_ = remedy_for_rounding(lab_, start_, diagnosis_);
   }
-  // A race that never passed at the first size may do so at the threshold.
-  for (const auto by : {by_race, by_tail, by_stale_memory, by_varying_error, by_attribute}) {
-    if (Explanation last =
-            diagnosis_.cause == Cause::unknown ? by(lab_, simplest_) : std::nullopt) {
-      return conclude(*last);
-    }
-  }
-  conclude(diagnosis_);
+  severity_ = severity_of(lab_, start_, diagnosis_);
+  harm_ = measure_harm(lab_, start_, met_, severity_, is_same_fault_);
+  stage_ = Stage::done;
 }
 
 }  // namespace ulpfuzz

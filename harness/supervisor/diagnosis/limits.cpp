@@ -14,6 +14,13 @@ namespace {
 
 constexpr std::int64_t one = 1;
 constexpr std::int64_t most_blocks = 65535;
+/// A relative error that shows an element to be lost or misplaced, and not rounded.
+constexpr double gross_error = 1.0 / 12;
+/// A sum of more terms may fail for want of precision instead.
+constexpr std::int64_t long_line = 1 << 20;
+/// A float holds every index up to 2^24. A quotient of floats can be off a little earlier or later.
+constexpr std::int64_t least_inexact_index = 1 << 23;
+constexpr std::int64_t most_inexact_index = 1 << 26;
 
 std::string spell_size(std::int64_t size) {
   return size >= 1 << 16 && std::has_single_bit<std::uint64_t>(size)
@@ -60,7 +67,8 @@ std::string index_limit(const Threshold& threshold) {
 }
 
 /// Whether an extent, the rows or the elements outgrow 65,535 blocks of some power of two.
-bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
+bool outgrows_a_grid(const Threshold& threshold, const Signature& signature,
+ std::int64_t first_wrong) {
   const auto counts = [&](const Case& test) {
     Shape sizes = extents_of(test, signature);
     sizes.push_back(element_count(test.inputs.front().shape) /
@@ -73,7 +81,6 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
   for (std::size_t i = 0; i < before.size(); ++i) {
     for (std::int64_t limit = most_blocks; limit <= most_blocks << 12; limit *= 2) {
       // A power of two that lies in the same step is the likelier limit.
-      const std::int64_t first_wrong = threshold.failing.verdict.first_wrong;
       const bool is_ambiguous = after[i] > limit + limit / most_blocks &&
                                 (first_wrong <= 0 || first_wrong % most_blocks != 0);
       if (before[i] <= limit && after[i] > limit && !is_ambiguous) {
@@ -88,7 +95,8 @@ bool outgrows_a_grid(const Threshold& threshold, const Signature& signature) {
 
 Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold) {
   const Signature& signature = lab.signature();
-  const auto& [test, verdict] = threshold.failing;
+  const Case& test = threshold.failing.test;
+  const Verdict& verdict = lab.run(threshold.failing);
   const auto spell = [&](const Case& one) {
     return threshold.of_stride ? "a span of " + spell_count(largest_span(one)) + " elements"
                                : shapes_of(one, signature);
@@ -97,9 +105,8 @@ Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold) {
       .sentence = fmt::format("passes at {}, fails at {}", spell(threshold.passing), spell(test)),
       .passing_case = lab.line(threshold.passing),
       .size = largest_span(test)};
-  const bool is_gross = lab.loss(test, verdict) >= ExperimentRunner::gross_loss;
-  // A sum of that many terms may fail for want of precision instead.
-  const bool has_short_lines = term_count(test, signature) < 1 << 20;
+  const bool is_gross = !is_of_values(verdict) || !(verdict.worst->errors.rel < gross_error);
+  const bool has_short_lines = term_count(test, signature) < long_line;
   const std::string limit = index_limit(threshold);
   if (verdict.fact == Fact::refused_launch) {
     diagnosis.cause = Cause::launch_limit;
@@ -107,7 +114,7 @@ Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold) {
   } else if (!limit.empty()) {
     diagnosis.cause = Cause::index_overflow;
     diagnosis.sentence += ", " + limit;
-  } else if (is_gross && outgrows_a_grid(threshold, signature)) {
+  } else if (is_gross && outgrows_a_grid(threshold, signature, verdict.first_wrong)) {
     diagnosis.cause = Cause::launch_limit;
     diagnosis.sentence += ", just past what 65,535 blocks cover";
   } else if (is_gross && has_short_lines && diagnosis.size > one << 30) {
@@ -116,8 +123,8 @@ Diagnosis explain_threshold(ExperimentRunner& lab, const Threshold& threshold) {
         diagnosis.size > one << 31
             ? ", past 2^31 elements"
             : ", past 2^30 elements, where a loop counter or a sum of two indices can wrap";
-  } else if (is_gross && has_short_lines && verdict.first_wrong >= 1 << 23 &&
-             diagnosis.size < 1 << 26) {
+  } else if (is_gross && has_short_lines && verdict.first_wrong >= least_inexact_index &&
+             diagnosis.size < most_inexact_index) {
     diagnosis.cause = Cause::index_overflow;
     diagnosis.sentence += ", past the indices that a float holds exactly";
   }

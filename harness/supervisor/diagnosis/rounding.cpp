@@ -1,71 +1,310 @@
-// Decides which cause of rounding, if any, a failure can have.
-#include "core/case/attributes.hpp"
+#include "harness/supervisor/diagnosis/rounding.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "generators/mutate/value_changes.hpp"
 #include "generators/mutate/variations.hpp"
-#include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
+#include "reports/render/spelling.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-/// A misplaced eps is a small error, and no rounding.
-bool depends_on_eps(ExperimentRunner& lab, const Case& failing) {
-  Case test =
-      with_plain_values(with_terms(failing, lab.signature(), lab.domain(), 16), lab.signature());
-  Attribute* const eps = find_attribute(test, lab.signature(), AttributeKind::epsilon);
-  if (eps == nullptr) {
-    return false;
-  }
-  eps->real = 0.5;
-  const bool fails_with_large = lab.fails_grossly(test);
-  eps->real = 0x1p-80;
-  return fails_with_large && lab.passes(test);
+/// "A few" roundings. A product of two truncated factors is off by four.
+constexpr double few = 4;
+/// The coarsest model is a few roundings to bf16, and the finest is one to f64.
+constexpr int fewest_bits = 6;
+constexpr int most_bits = 53;
+constexpr Rounding coarsest = {few, Narrow::bf16};
+/// A failure may exceed the worst error of the probes by these factors. A run has more elements
+/// and kinds of values than the probes have.
+constexpr std::array margins = {2.0, 8.0};
+/// The lengths of the probes. Up to `few_terms`, a running value errs no more than any other.
+constexpr std::int64_t few_terms = 16;
+constexpr std::array<std::int64_t, 8> lengths = {1, 2, 7, few_terms, 64, 256, 1024, 4096};
+/// The error of a running value grows at least as the root of the number of terms.
+constexpr std::int64_t many_terms = few_terms * 64;
+constexpr double least_growth = 4;
+/// Values that f16 holds with few bits or none, although they are far from the end of f32.
+const Values underflowing_halves = {Pattern::wide, {-24, -10, 0}};
+
+bool adds_its_terms(const Signature& signature) {
+  return signature.combination == Combination::sum ||
+         signature.combination == Combination::products ||
+         (signature.combination == Combination::moments && !signature.squares_terms);
 }
 
-/// The result is not finite because an input has too few bits to stay above 0.
-Explanation by_lost_input(ExperimentRunner& lab, const Failure& failure) {
-  if (failure.verdict.symptom != Symptom::non_finite ||
-      lab.line(with_subnormals_raised(failure.test)) == lab.line(failure.test)) {
+Experiment under(const Experiment& experiment, const Rounding& rounding) {
+  const Dtype output = experiment.test.outputs.front().dtype;
+  const bool is_wider = rounding.share(output) >= experiment.conditions.rounding.share(output);
+  return is_wider ? experiment.with(&Conditions::rounding, rounding) : experiment;
+}
+
+/// One rounding to so many bits, in steps of the format that the kernel plausibly uses.
+Rounding to_bits(const ExperimentRunner& lab, const Case& test, int bits) {
+  const Rounding unit = {1, plausible_rounding(lab, test).narrow};
+  return unit.times(std::ldexp(1, -bits) / unit.share(test.outputs.front().dtype));
+}
+
+/// The most bits, up to `most`, with which a failing probe passes. None if it needs too few.
+std::optional<int> fitted_bits(ExperimentRunner& lab, const Experiment& probe, int most) {
+  const auto passes_with = [&](int bits) {
+    return !lab.fails(under(probe, to_bits(lab, probe.test, bits)));
+  };
+  int passing = fewest_bits;
+  if (!lab.fails(probe) || (most < most_bits && passes_with(most))) {
+    return most;
+  }
+  if (!passes_with(passing)) {
     return std::nullopt;
   }
-  const Explanation answer = by_few_bits(lab, failure);
-  return answer && with_no_input_lost(lab, failure, static_cast<int>(answer->size)) ? answer
-                                                                                    : std::nullopt;
+  while (most - passing > 1) {
+    const int middle = (passing + most) / 2;
+    (passes_with(middle) ? passing : most) = middle;
+  }
+  return passing;
+}
+
+/// The first n at which `probe(n)` is inaccurate, where it needs n + 1 bits. Every format holds 3.
+std::optional<int> first_lost_bit(ExperimentRunner& lab, const auto& probe) {
+  constexpr int bits_of_f32 = 24;
+  for (int bits = 2; bits <= bits_of_f32; ++bits) {
+    if (const Verdict& verdict = lab.run(probe(bits)); verdict.outcome != Outcome::pass) {
+      const bool is_lost = is_of_values(verdict) && verdict.symptom == Symptom::inaccurate;
+      return is_lost && bits > 2 ? std::optional(bits) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Sends 2^n + 1 - 2^n through a sum. Only a running value of at most n bits loses the 1.
+std::optional<int> bits_of_running_sum(ExperimentRunner& lab, const Experiment& like) {
+  const std::int64_t terms = term_count(like.test, lab.signature());
+  for (const std::int64_t place : {std::int64_t{1}, terms / 2}) {
+    const auto probe = [&](int n) {
+      const double big = std::ldexp(1, n);
+      return with_values(lab, like,
+                         {Pattern::constant, {0}, {{0, 0, big}, {place, place, 1}, {-1, -1, -big}}},
+                         {Pattern::constant, {1}});
+    };
+    if (const auto bits = adds_its_terms(lab.signature()) ? first_lost_bit(lab, probe) : std::nullopt) {
+      return bits;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Sends 1 + 2^-n through the op, times 1.
+std::optional<int> bits_of_a_term(ExperimentRunner& lab, const Experiment& like) {
+  return first_lost_bit(lab, [&](int n) {
+    return with_values(lab, with_terms(lab, like, 1), {Pattern::constant, {1 + std::ldexp(1, -n)}},
+                       {Pattern::constant, {1}});
+  });
+}
+
+/// For a running value, the model grows with the line, as its worst case does.
+Rounding model_for(const ExperimentRunner& lab, const Case& test, const Diagnosis& fault) {
+  const auto terms = static_cast<double>(term_count(test, lab.signature()));
+  return fault.rounding.times(fault.cause == Cause::narrow_accumulator
+                                  ? std::max(terms / static_cast<double>(fault.size), 1.0)
+                                  : 1);
+}
+
+/// Measures the shortest lines that fail with plain values, and how their error grows.
+std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) {
+  const auto line_of = [&](std::int64_t terms) {
+    return with_values(lab, with_terms(lab, like, terms), plain_values, plain_values);
+  };
+  std::vector<Experiment> probes;
+  for (const std::int64_t terms : lengths) {
+    probes.push_back(line_of(terms));
+    if (terms <= few_terms) {
+      probes.push_back(with_usual_values(lab, probes.back()));
+    }
+  }
+  // A kernel may round only on the path that this shape or layout takes.
+  probes.push_back(with_values(lab, like, plain_values, plain_values));
+  probes.push_back(with_usual_values(lab, like));
+  std::optional<int> bits = most_bits;
+  std::optional<Experiment> worst;
+  for (const Experiment& probe : probes) {
+    const bool is_long = term_count(probe.test, lab.signature()) > few_terms;
+    if (bits && !(is_long && worst) && !is_big(probe.test, lab.signature())) {
+      const int before = *bits;
+      bits = fitted_bits(lab, probe, before);
+      worst = bits != before ? probe : worst;
+    }
+  }
+  if (!bits || !worst || is_systematic(lab, *worst)) {
+    return std::nullopt;
+  }
+  const std::int64_t terms = std::max(term_count(worst->test, lab.signature()), few_terms);
+  const Rounding rounding = to_bits(lab, like.test, *bits);
+  const Experiment longer = line_of(std::max(many_terms, terms * few_terms));
+  const auto times = static_cast<double>(term_count(longer.test, lab.signature())) / terms;
+  const bool grows = times > 1 && !is_big(longer.test, lab.signature()) &&
+                     lab.fails(under(longer, rounding.times(least_growth / 2)));
+  const std::optional<int> of_sum = bits_of_running_sum(lab, with_terms(lab, like, terms));
+  if (!of_sum && !grows) {
+    const int kept = bits_of_a_term(lab, like).value_or(*bits);
+    return Diagnosis{Cause::reduced_precision,
+                     fmt::format("ordinary values come out as if they were rounded to {} bits", kept),
+                     "", kept, {}, terms, rounding};
+  }
+  const int longer_bits = fitted_bits(lab, longer, most_bits).value_or(fewest_bits);
+  const double growth = std::round(10 * (*bits - longer_bits) / std::log2(times)) / 10;
+  const int kept = of_sum.value_or(*bits + (terms > few_terms ? 0 : 1));
+  return Diagnosis{Cause::narrow_accumulator,
+                   fmt::format("sums of {} terms come out as with a running value of about {} bits",
+                               spell_count(terms), kept),
+                   "", kept, grows ? std::optional(growth) : std::nullopt, terms, rounding};
+}
+
+/// Whether the result is the exact one for inputs that are off by `share`. The budget leaves out
+/// how much an op magnifies the rounding of its argument, as sin(1e5) does.
+bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing, double share) {
+  const std::optional<Experiment> alone = worst_alone(lab, failing);
+  if (!alone || lab.run(*alone).counts.elements != 1) {
+    return false;
+  }
+  const Element& element = *lab.run(*alone).worst;
+  double change = 0;
+  bool recurs = false;
+  for (const double part : {-1.0, -0.5, -0.25, 0.25, 0.5, 1.0}) {
+    const Case moved = with_mapped_values(alone->test, [&](double value, const FloatFormat&) {
+      return value * (1 + part * share);
+    });
+    const Verdict& near = lab.run(alone->with(moved).with(&Conditions::describes_pass, true));
+    if (near.worst && near.worst->exact.hex != element.exact.hex) {
+      change = std::max(change, std::abs(value_of(near.worst->exact) - value_of(element.exact)));
+      recurs = recurs || near.worst->errors.abs > 0;
+    }
+  }
+  // A result that is wrong only at a jump is right beside it too, but exactly.
+  return recurs && std::isfinite(element.errors.abs) && element.errors.abs <= 2 * change;
+}
+
+/// An exact case allows no error under any budget, so its bound is worked out here.
+bool is_within_rounded_terms(const ExperimentRunner& lab, const Experiment& failing,
+                             const Element& worst, double share) {
+  const double largest = magnitudes_of(failing.test).most;
+  const double term = lab.signature().combination == Combination::products ? largest * largest : largest;
+  return adds_its_terms(lab.signature()) && worst.errors.abs <= share * term * worst.terms;
+}
+
+/// A narrow format also rounds the least subnormals to 0, and the largest values to infinity.
+Case within_narrow_range(const Case& test) {
+  return with_mapped_values(test, [](double value, const FloatFormat& format) {
+    const double size = std::clamp(std::abs(value), format.smallest_normal() / 2, format.largest / 2);
+    return value == 0 || !std::isfinite(value) ? value : std::copysign(size, value);
+  });
 }
 
 }  // namespace
 
-Explanation by_range_of_accumulator(ExperimentRunner& lab, const Failure& failure) {
-  if (!leaves_range_of_half(lab, failure)) {
-    return std::nullopt;
+Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test) {
+  const Budget& budget = lab.subject().budget;
+  const Dtype output = test.outputs.front().dtype;
+  Narrow narrow = budget.steps > 0 && budget.narrow != Narrow::output ? budget.narrow : Narrow::tf32;
+  for (const Dtype dtype : typing_of(test)) {
+    if (dtype == Dtype::f16 && narrow == Narrow::tf32) {
+      narrow = Narrow::f16;
+    } else if (!is_integer(dtype) && dtype != Dtype::f16 && bytes_of(dtype) < 4) {
+      narrow = Narrow::bf16;
+    }
   }
-  // The probes of moments are not exact, so other faults can make them drift.
-  if (takes_moments(lab.signature()) &&
-      (is_structural(lab, failure.test) || depends_on_eps(lab, failure.test) ||
-       by_cancelling_mean(lab, failure))) {
-    return std::nullopt;
-  }
-  return by_drift(lab, failure);
+  const Rounding rounding = {few, narrow};
+  return rounding.share(output) > coarsest.share(output) ? coarsest : rounding;
 }
 
-Explanation by_rounding(ExperimentRunner& lab, const Failure& failure) {
-  if (failure.verdict.symptom > Symptom::non_finite || is_integer(failure.test.outputs[0].dtype) ||
-      is_structural(lab, failure.test)) {
+bool is_gross(ExperimentRunner& lab, const Experiment& failing) {
+  return !is_of_values(lab.run(failing)) || lab.fails(under(failing, coarsest));
+}
+
+bool is_systematic(ExperimentRunner& lab, const Experiment& experiment) {
+  const Experiment strict =
+      under(experiment, plausible_rounding(lab, experiment.test).times(1 / few));
+  return lab.fails(experiment) && is_of_values(lab.run(strict)) &&
+         texture_of(lab, strict) == Texture::steady;
+}
+
+std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& failing) {
+  if (!is_of_values(lab.run(failing)) || is_integer(failing.test.dtype())) {
     return std::nullopt;
   }
-  if (depends_on_eps(lab, failure.test)) {
-    return Diagnosis{.sentence = "the error grows with eps, and vanishes with it"};
+  std::optional<Diagnosis> fault = measure(lab, failing);
+  // Plain values may pass, and yet the budget's own roundings or an intrinsic's be magnified.
+  const bool is_measured = fault.has_value();
+  if (!fault) {
+    fault = {Cause::reduced_precision,
+             "the result is right for inputs that are a few roundings from these"};
   }
-  // Ordinary values have a mean too, so where moments cancel they tell nothing of other rounding.
-  if (const Explanation of_mean = by_cancelling_mean(lab, failure)) {
-    return could_cancel(lab, failure) ? of_mean : std::nullopt;
+  for (const Experiment& probe : ordinary_probes(lab, failing)) {
+    const Rounding model = model_for(lab, probe.test, *fault).times(margins.back());
+    if (!is_big(probe.test, lab.signature()) && lab.fails(probe) &&
+        is_systematic(lab, under(probe, model)) &&
+        // The stall of a running value is steady too, and so is an overflow.
+        lab.run(under(probe, model)).symptom == Symptom::inaccurate) {
+      return std::nullopt;
+    }
   }
-  Explanation answer;
-  if (is_of_rounding_size(lab, failure)) {
-    answer = by_drift(lab, failure);
-    answer = answer ? answer : by_few_bits(lab, failure);
-  } else {
-    answer = by_lost_input(lab, failure);
+  const Experiment small = with_values(lab, with_terms(lab, failing, few_terms), underflowing_halves,
+                                       plain_values);
+  const Rounding widest = model_for(lab, small.test, *fault).times(margins.back());
+  if (is_measured && widest.narrow == Narrow::tf32 && lab.fails(under(small, widest)) &&
+      lab.passes(under(small, {widest.steps, Narrow::f16}))) {
+    fault->rounding.narrow = Narrow::f16;
   }
-  return answer || !could_cancel(lab, failure) ? answer : by_cancelling_result(lab, failure);
+  return fault;
+}
+
+Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault) {
+  const Verdict& verdict = lab.run(failing);
+  if (!is_of_values(verdict)) {
+    return {failing};
+  }
+  const Dtype output = failing.test.outputs.front().dtype;
+  const Budget& budget = lab.subject().budget;
+  const double own = Rounding{budget.steps, budget.narrow}.share(output);
+  const Rounding model = model_for(lab, failing.test, fault);
+  const Experiment widest = under(failing, model.times(margins.back()));
+  const double share = model.share(output) + own;
+  const auto explained = [&](const Experiment& by) -> Attempt {
+    const Experiment exact = under(with_exact_values(lab, failing), fault.rounding.times(margins.back()));
+    const bool repeats = std::ranges::any_of(failing.test.inputs, [](const Operand& input) {
+      return std::ranges::count(input.layout.step, 0) > 0;  // Then every term may be live.
+    });
+    const bool is_dense = repeats && fault.cause == Cause::narrow_accumulator;
+    return !is_dense && lab.fails(exact) ? Attempt{exact} : Attempt{by, true};
+  };
+  for (const double margin : margins) {
+    if (const Experiment wider = under(failing, model.times(margin)); !lab.fails(wider)) {
+      return explained(wider);
+    }
+  }
+  const Verdict& left = lab.run(widest);
+  const bool is_exact_case =
+      is_of_values(left) && model.steps > 0 && left.worst->allowed == verdict.worst->allowed;
+  const double compute = format_of(output == Dtype::f64 ? output : Dtype::f32).roundoff();
+  if ((is_exact_case && is_within_rounded_terms(lab, failing, *left.worst, share * few)) ||
+      (share > 0 && lab.passes(widest.with(within_narrow_range(failing.test)))) ||
+      is_right_for_nearby_inputs(lab, widest, few * std::max(share, few * compute))) {
+    return explained(widest);
+  }
+  return {widest};
+}
+
+Remedy remedy_for_rounding(ExperimentRunner& lab, const Experiment& like, const Diagnosis& fault) {
+  const Rounding rounding = fault.rounding.times(margins.front());
+  const Values all = {Pattern::bits, {}};
+  const Experiment any = with_values(lab, with_terms(lab, like, 2), all, all);
+  const Attempt attempt = lab.fails(any) ? allow_rounding(lab, any, fault) : Attempt{any};
+  return {.rounding = rounding,
+          .is_partial = attempt.explains && lab.fails(under(any, rounding))};
 }
 
 }  // namespace ulpfuzz

@@ -1,62 +1,110 @@
-// Causes that lie in how a kernel lays out its work.
+// The rows of the table of interventions that change how the work is laid out, and the last row.
 #include <bit>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
 #include "core/case/work.hpp"
 #include "core/util/text.hpp"
 #include "generators/mutate/reshape.hpp"
 #include "generators/mutate/variations.hpp"
-#include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/interventions.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/severity.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
 
 namespace ulpfuzz {
 namespace {
 
-Diagnosis cured_by(ExperimentRunner& lab, Cause cause, const Case& passing, std::string sentence) {
-  return {cause, std::move(sentence), lab.line(passing)};
+/// A race that is won once in ten runs shows in this many, 98 times in 100.
+constexpr std::uint64_t most_orders = 40;
+/// Kernels cut lines into vectors and tiles of a power of two up to this.
+constexpr std::int64_t largest_tile = 4096;
+/// The widest vector load has 16 elements.
+constexpr std::int64_t widest_vector = 16;
+/// Completing the tiles may make a case four times as costly, or as costly as this.
+constexpr std::int64_t cheap_effort = 1 << 18;
+/// A fault of size is gone at a quarter of its threshold, and at this effort.
+constexpr std::int64_t moderate_effort = 1 << 21;
+
+constexpr std::array<std::pair<Cleared, const char*>, 3> memories = {
+    {{Cleared::outputs, "its outputs, or what it allocates, start"},
+     {Cleared::workspace, "its workspace starts"},
+     {Cleared::shared, "its shared memory starts"}}};
+
+bool is_race_by_itself(const Verdict& verdict) {
+  return verdict.fact == Fact::barrier_mismatch || verdict.symptom == Symptom::nondeterministic ||
+         verdict.symptom == Symptom::wrong_stream || verdict.symptom == Symptom::default_stream;
 }
 
-/// The keys of the line that the contiguous case lacks.
-std::string layout_words(ExperimentRunner& lab, const Case& test) {
-  const std::string plain = lab.line(made_contiguous(test)) + " ";
-  const std::string line = lab.line(test);
-  std::vector<std::string_view> words = split(line, " ");
-  std::erase_if(words, [&](std::string_view word) {
-    return plain.find(std::string(word) + " ") != std::string::npos;
+/// Rounding varies with the order too, unless the op only picks one of its terms.
+bool is_beyond_rounding(ExperimentRunner& lab, const Experiment& failing) {
+  const Signature& signature = lab.signature();
+  const bool picks = signature.combination == Combination::maximum && !signature.has_other_steps;
+  const Verdict& verdict = lab.run(failing);
+  return verdict.symptom <= Symptom::unwritten && !verdict.unfenced &&
+         (picks || is_gross(lab, failing));
+}
+
+/// Another shape or layout may hold other values, which would seem to cure a fault of rare ones.
+bool fails_with_any_values(ExperimentRunner& lab, const Experiment& failing) {
+  return std::ranges::any_of(with_ordinary_kinds(lab, failing),
+                             [&](const Experiment& probe) { return lab.fails(probe); });
+}
+
+/// Rounds the extents to multiples of `tile`, one after another: up, if that is cheap. The last
+/// axes and the op's own are the likeliest. A kernel may choose a larger tile for a longer extent.
+std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Experiment& failing,
+                                         std::int64_t tile) {
+  const Signature& signature = lab.signature();
+  const std::int64_t most = std::max(4 * effort_of(failing.test, signature), cheap_effort);
+  Shape places = tiled_places(failing.test, signature);
+  std::ranges::sort(places, std::greater(), [&](std::int64_t at) {
+    return std::pair(std::ranges::count(failing.test.axes, at), at);
   });
-  return fmt::format("{}", fmt::join(words, " "));
+  std::vector<Experiment> changes;
+  Case rounded = failing.test;
+  for (const std::int64_t place : places) {
+    const std::int64_t extent = extents_of(rounded, signature)[place];
+    const auto up = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(extent, tile)));
+    const Case before = rounded;
+    for (const std::int64_t whole : {divide_up(extent, tile) * tile, up, extent / tile * tile}) {
+      const Case next = with_extent(before, signature, static_cast<int>(place), whole);
+      if (whole > 0 && effort_of(next, signature) <= most &&
+          is_runnable(next, signature, *lab.subject().target)) {
+        changes.push_back(failing.with(rounded = next));
+        if (whole >= up) {
+          break;
+        }
+      }
+    }
+  }
+  return changes;
 }
 
-/// Whole tiles pass and the same remainder after them fails, twice over.
-Explanation by_tail_at(ExperimentRunner& lab, const Case& test, int place) {
+/// Whole tiles pass and the same remainder after them fails, at two more sizes.
+std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& failing, int place) {
   const auto at = [&](std::int64_t extent) {
-    return with_extent(test, lab.signature(), place, extent);
+    return failing.with(with_extent(failing.test, lab.signature(), place, extent));
   };
-  const std::int64_t extent = extents_of(test, lab.signature())[place];
-  const std::int64_t others = effort_of(test, lab.signature()) / extent;
-  for (std::int64_t tile = 2; tile <= 4096 && tile / 16 <= extent + 16; tile *= 2) {
+  const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
+  for (std::int64_t tile = 2; tile <= largest_tile; tile *= 2) {
     const std::int64_t whole = divide_up(extent, tile) * tile;
-    if (whole == extent || !lab.passes(at(whole))) {
+    if (whole == extent || is_big(at(2 * whole).test, lab.signature()) || !lab.passes(at(whole))) {
       continue;
     }
-    // A kernel may choose its tile by the extent.
-    for (const std::int64_t block : {2 * tile, 16 * tile, std::int64_t{512}, std::int64_t{4096}}) {
-      const std::int64_t more = divide_up(whole + 1, block) * block;
-      const std::int64_t again = more + extent % tile;
-      // Three times is no power of two, by which a division would be exact.
-      if (block >= tile && more * others < 1 << 22 && lab.passes(at(more)) &&
-          lab.fails(at(again)) && lab.passes(at(2 * more)) &&
-          !(takes_moments(lab.signature()) && lab.fails(at(3 * more)))) {
-        Diagnosis diagnosis =
-            cured_by(lab, Cause::tail, at(whole),
-                     fmt::format("an extent of {} or {} fails, and one of {}, {} or {} passes: it "
-                                 "leaves {} over a multiple of {}",
-                                 extent, again, whole, more, 2 * more, extent % tile, tile));
-        diagnosis.size = tile;
-        return diagnosis;
+    const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
+    for (const std::int64_t start : {more, 2 * more, widest_vector * more, largest_tile}) {
+      const std::int64_t again = start + extent % tile;
+      if (start >= whole && !is_big(at(2 * start).test, lab.signature()) && lab.passes(at(start)) &&
+          lab.fails(at(again)) && lab.passes(at(2 * start)) && lab.passes(at(4 * start))) {
+        return Diagnosis{
+            .cause = Cause::tail,
+            .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "
+                                    "leaves {} over a multiple of {}",
+                                    extent, again, whole, 2 * start, extent % tile, tile),
+            .size = tile};
       }
     }
   }
@@ -65,78 +113,56 @@ Explanation by_tail_at(ExperimentRunner& lab, const Case& test, int place) {
 
 }  // namespace
 
-Explanation by_wave_width(ExperimentRunner& lab, const Failure& failure) {
-  if (lab.session().wave_width() == 32) {
+/// Other faults move with the width too, but show at some size or in some order in narrow waves.
+std::optional<Diagnosis> depends_on_wave_width(ExperimentRunner& lab, const Experiment& failing) {
+  const Experiment narrow = failing.with(&Conditions::narrow_waves, true);
+  const auto fails_at = [&](std::int64_t terms) {
+    return lab.fails(with_values(lab, with_terms(lab, narrow, terms), plain_values, plain_values)) ||
+           lab.fails(narrow.with(&Conditions::schedule, static_cast<std::uint64_t>(terms)));
+  };
+  if (lab.site().wave_width == 32 || std::ranges::any_of(std::array{1, 7, 33, 100, 1000}, fails_at)) {
     return std::nullopt;
-  }
-  // Other faults move with the width too, but show at some size in narrow waves.
-  for (const std::int64_t terms : {1, 7, 33, 100, 1000}) {
-    const Case other = with_terms(failure.test, lab.signature(), lab.domain(), terms);
-    if (lab.fails(with_plain_values(other, lab.signature()), {.narrow_waves = true})) {
-      return std::nullopt;
-    }
-  }
-  for (const std::uint64_t schedule : {0, 1, 2, 3}) {
-    if (!lab.passes(failure.test, {.schedule = schedule, .narrow_waves = true})) {
-      return std::nullopt;
-    }
   }
   return Diagnosis{Cause::wave_width, "the same case passes in waves of 32"};
 }
 
-Explanation by_race(ExperimentRunner& lab, const Failure& failure) {
-  const auto& [test, verdict] = failure;
+Attempt narrow_the_waves(ExperimentRunner& lab, const Experiment& failing,
+                         const Diagnosis& /*fault*/) {
+  return first_passing(lab, failing, {failing.with(&Conditions::narrow_waves, true)});
+}
+
+std::optional<Diagnosis> depends_on_order(ExperimentRunner& lab, const Experiment& failing) {
+  const Verdict& verdict = lab.run(failing);
   if (verdict.fact == Fact::barrier_mismatch) {
     return Diagnosis{Cause::race, "the threads of a block do not all reach the same barrier"};
   }
-  if (verdict.symptom == Symptom::nondeterministic) {
-    return Diagnosis{Cause::race, "its bits depend on the order in which threads run"};
-  }
   if (verdict.symptom == Symptom::wrong_stream || verdict.symptom == Symptom::default_stream) {
-    return Diagnosis{Cause::race,
-                     "it passes if its inputs are ready and every stream is waited for"};
+    return Diagnosis{Cause::race, "it passes if its inputs are ready and every stream is waited for"};
   }
-  const bool on_cpu = lab.session().capabilities().device.kind() == "cpu";
-  const bool is_gross = lab.loss(test, verdict) >= ExperimentRunner::gross_loss;
-  // Rounding that varies with the order, and stale memory, are no races.
-  const bool is_costly = verdict.symptom > Symptom::unwritten;
-  if (!(is_gross || only_picks(lab.signature())) || verdict.unfenced || is_costly) {
-    return std::nullopt;
-  }
-  constexpr int runs = 40;
-  int passed = 0;
-  int failed = 1;
-  for (std::uint64_t schedule = 1; schedule < runs && passed == 0; ++schedule) {
-    passed += lab.passes(test, {.schedule = schedule}) ? 1 : 0;
-    failed += lab.fails(test, {.schedule = schedule}) ? 1 : 0;
-  }
-  if (passed == 0) {
-    return std::nullopt;
-  }
-  return Diagnosis{Cause::race,
-                   fmt::format("the same case failed in {} of {} {}", failed, failed + passed,
-                               on_cpu ? "orders of its threads" : "runs")};
+  return Diagnosis{Cause::race, verdict.symptom == Symptom::nondeterministic
+                                    ? "its bits depend on the order in which threads run"
+                                    : (lab.site().on_cpu
+                                           ? "the same case passes with another order of threads"
+                                           : "the same case passes in another run")};
 }
 
-bool varies_with_the_order(ExperimentRunner& lab, const Failure& failure) {
-  const auto& [test, verdict] = failure;
-  if (verdict.symptom > Symptom::non_finite || verdict.unfenced ||
-      !(only_picks(lab.signature()) || lab.fails_grossly(test))) {
-    return false;
+Attempt reorder_threads(ExperimentRunner& lab, const Experiment& failing,
+                        const Diagnosis& /*fault*/) {
+  // On the cpu device, only emulated threads have an order to change.
+  const bool has_threads = !lab.site().on_cpu || lab.subject().target->wave_width > 0;
+  const std::uint64_t orders = has_threads && !is_big(failing.test, lab.signature()) ? most_orders : 4;
+  bool explains = is_race_by_itself(lab.run(failing));
+  for (std::uint64_t order = 1; order < orders && !explains && is_beyond_rounding(lab, failing);
+       ++order) {
+    explains = lab.passes(failing.with(&Conditions::schedule, order));
   }
-  return std::ranges::any_of(std::array{1U, 2U, 3U}, [&](std::uint64_t schedule) {
-    const Verdict& other = lab.run(failure.test, {.schedule = schedule});
-    const double ratio = other.errors.abs / failure.verdict.errors.abs;
-    return other.outcome == Outcome::fail &&
-           (other.counts.wrong != failure.verdict.counts.wrong || std::abs(ratio - 1) > 0.01);
-  });
+  return {failing, explains};
 }
 
-Explanation by_varying_error(ExperimentRunner& lab, const Failure& failure) {
+std::optional<Diagnosis> errs_by_order(ExperimentRunner& lab, const Experiment& failing) {
   // Only emulated threads change their order and nothing else.
-  if (lab.session().capabilities().device.kind() != "cpu" ||
-      lab.subject().target->wave_width == 0 || !is_structural(lab, failure.test) ||
-      !varies_with_the_order(lab, failure)) {
+  if (!lab.site().on_cpu || lab.subject().target->wave_width == 0 ||
+      !fails_with_any_values(lab, failing)) {
     return std::nullopt;
   }
   return Diagnosis{
@@ -144,102 +170,158 @@ Explanation by_varying_error(ExperimentRunner& lab, const Failure& failure) {
       "the same case is grossly wrong in another way when its threads run in another order"};
 }
 
-Explanation by_alignment(ExperimentRunner& lab, const Failure& failure) {
-  const auto& [test, verdict] = failure;
-  if (const Case aligned = made_aligned(test);
-      lab.line(aligned) != lab.line(test) && lab.passes(aligned)) {
-    return cured_by(lab, Cause::alignment, aligned, "it passes once its pointers are aligned");
-  }
-  if (verdict.fact != Fact::misaligned_access) {
-    return std::nullopt;
-  }
-  for (const std::int64_t multiple : {2, 4, 8, 16}) {
-    const Case rounded = rounded_up(made_aligned(made_contiguous(test)), lab.signature(), multiple);
-    if (lab.passes(rounded)) {
-      return cured_by(
-          lab, Cause::alignment, rounded,
-          fmt::format("an access is misaligned, and it passes with dense rows of a multiple of {}",
-                      multiple));
-    }
-  }
-  return Diagnosis{Cause::alignment, "an access is misaligned"};
+/// With enough threads a race is lost in every order, but by another amount in each.
+Attempt compare_orders(ExperimentRunner& lab, const Experiment& failing,
+                       const Diagnosis& /*fault*/) {
+  constexpr double same_error_within = 0.01;
+  const Verdict& first = lab.run(failing);
+  const auto differs = [&](std::uint64_t order) {
+    const Verdict& other = lab.run(failing.with(&Conditions::schedule, order));
+    return other.outcome == Outcome::fail &&
+           (other.counts.wrong != first.counts.wrong ||
+            std::abs(other.errors.abs / first.errors.abs - 1) > same_error_within);
+  };
+  return {failing, is_of_values(first) && is_beyond_rounding(lab, failing) &&
+                       std::ranges::any_of(std::array{1U, 2U, 3U}, differs)};
 }
 
-Explanation by_layout(ExperimentRunner& lab, const Failure& failure) {
-  const Case& test = failure.test;
-  const Case contiguous = made_contiguous(test);
-  // A step of 0 changes the values too, and libraries choose their method by the layout.
-  if (lab.line(contiguous) == lab.line(test) || !lab.passes(contiguous) ||
-      !is_structural(lab, test)) {
-    return std::nullopt;
-  }
-  return cured_by(lab, Cause::layout, contiguous,
-                  "the same case passes without " + layout_words(lab, test));
-}
-
-Explanation by_stale_memory(ExperimentRunner& lab, const Failure& failure) {
-  if (failure.verdict.symptom > Symptom::non_finite) {
-    return std::nullopt;
-  }
-  constexpr std::array<std::pair<Cleared, const char*>, 3> places = {
-      {{Cleared::outputs, "its outputs, or what it allocates, start"},
-       {Cleared::workspace, "its workspace starts"},
-       {Cleared::shared, "its shared memory starts"}}};
-  for (const auto& [cleared, words] : places) {
-    if (lab.passes(failure.test, {.cleared = cleared})) {
-      return Diagnosis{.sentence = fmt::format("it relies on memory that it has not written: the "
-                                               "same case passes if {} as zeros",
-                                               words)};
+std::optional<Diagnosis> reads_stale_memory(ExperimentRunner& lab, const Experiment& failing) {
+  for (const auto& [cleared, words] : memories) {
+    // Zeros are also right by chance for an element that is never written.
+    const Experiment clear = failing.with(&Conditions::cleared, cleared);
+    if (lab.run(failing).symptom <= Symptom::unwritten && lab.passes(clear) &&
+        !lab.fails(with_values(lab, clear, plain_values, plain_values))) {
+      return Diagnosis{Cause::uninitialised, fmt::format("the same case passes if {} as zeros", words)};
     }
   }
   return std::nullopt;
 }
 
-Explanation by_attribute(ExperimentRunner& lab, const Failure& failure) {
-  const Signature& signature = lab.signature();
-  for (std::size_t i = 0; i < signature.attributes.size(); ++i) {
-    Case usual = failure.test;
-    usual.attributes[i] = default_attribute(signature.attributes[i], usual.inputs.front().shape);
-    try {
-      derive_shapes(usual, signature);
-    } catch (const UsageError&) {
-      continue;  // The window no longer fits, or the groups do not divide.
-    }
-    if (lab.passes(usual)) {
-      return cured_by(lab, Cause::unknown, usual,
-                      fmt::format("the same case passes with {}={}", usual.attributes[i].name,
-                                  spell_attribute(usual.attributes[i])));
-    }
+Attempt clear_memory(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& /*fault*/) {
+  std::vector<Experiment> changes;
+  for (const auto& [cleared, words] : memories) {
+    changes.push_back(failing.with(&Conditions::cleared, cleared));
   }
-  return std::nullopt;
+  const Attempt attempt = first_passing(lab, failing, changes);
+  return attempt.explains ? attempt : Attempt{failing};
 }
 
-Explanation by_tail(ExperimentRunner& lab, const Failure& failure) {
-  if (!is_structural(lab, failure.test)) {
+std::optional<Diagnosis> depends_on_alignment(ExperimentRunner& lab, const Experiment& failing) {
+  return Diagnosis{Cause::alignment, lab.run(failing).fact == Fact::misaligned_access
+                                         ? "an access is misaligned"
+                                         : "it passes once its pointers are aligned"};
+}
+
+Attempt align_pointers(ExperimentRunner& lab, const Experiment& failing,
+                       const Diagnosis& /*fault*/) {
+  std::vector changes = {failing.with(made_aligned(failing.test))};
+  if (lab.run(failing).fact != Fact::misaligned_access) {
+    return first_passing(lab, failing, changes);
+  }
+  const Experiment dense = failing.with(made_contiguous(changes.front().test));
+  std::ranges::move(with_whole_tiles(lab, dense, widest_vector), std::back_inserter(changes));
+  return {first_passing(lab, failing, changes).experiment, true};
+}
+
+std::optional<Diagnosis> depends_on_layout(ExperimentRunner& lab, const Experiment& failing) {
+  const std::string plain = lab.line(made_contiguous(failing.test)) + " ";
+  const std::string line = lab.line(failing.test);
+  std::vector<std::string_view> words = split(line, " ");
+  std::erase_if(words, [&](std::string_view word) {
+    return plain.find(std::string(word) + " ") != std::string::npos;
+  });
+  if (words.empty() || !fails_with_any_values(lab, failing)) {
     return std::nullopt;
   }
-  // Whole numbers, since rounding can make a pattern of its own.
-  const Values ones = {Pattern::integers, {1, 2}};
+  return Diagnosis{Cause::layout, fmt::format("the same case passes without {}", fmt::join(words, " "))};
+}
+
+Attempt make_contiguous(ExperimentRunner& lab, const Experiment& failing,
+                        const Diagnosis& /*fault*/) {
+  return first_passing(lab, failing, {failing.with(made_contiguous(failing.test))});
+}
+
+std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Experiment& failing) {
   // A scalar has no extent to vary, and a line of one is the same to a kernel.
-  const Case lined = extents_of(failure.test, lab.signature()).empty() &&
-                             lab.domain().max_rank > 0 &&
-                             lab.signature().outputs[0].shape != ShapeRule::permuted
-                         ? with_extent(with_terms(failure.test, lab.signature(), lab.domain(), 1),
-                                       lab.signature(), 0, 1)
-                         : failure.test;
-  const Case whole = with_values(lined, lab.signature(), ones, ones);
-  if (!lab.fails(whole) && is_of_rounding_size(lab, failure) && !only_picks(lab.signature())) {
-    return std::nullopt;
-  }
-  const Case& test = lab.fails(whole) ? whole : lined;
-  Shape places = tiled_places(test, lab.signature());
+  const Experiment lined =
+      extents_of(failing.test, lab.signature()).empty()
+          ? failing.with(with_extent(with_terms(lab, failing, 1).test, lab.signature(), 0, 1))
+          : failing;
+  std::vector<Experiment> probes = with_ordinary_kinds(lab, lined);
+  std::erase_if(probes, [&](const Experiment& probe) { return !lab.fails(probe); });
+  probes.resize(std::min<std::size_t>(probes.size(), 2), lined);
+  probes.insert(probes.end(), probes.empty() ? 1 : 0, lined);
+  Shape places = tiled_places(lined.test, lab.signature());
   std::ranges::reverse(places);
   for (const std::int64_t place : places) {
-    if (Explanation tail = by_tail_at(lab, test, static_cast<int>(place))) {
-      return tail;
+    for (const Experiment& probe : probes) {
+      std::optional<Diagnosis> tail = remainder_at(lab, probe, static_cast<int>(place));
+      if (tail && !fails_with_any_values(lab, with_whole_tiles(lab, lined, tail->size).empty()
+                                                  ? lined
+                                                  : with_whole_tiles(lab, lined, tail->size).back())) {
+        return tail;
+      }
     }
   }
   return std::nullopt;
+}
+
+Attempt complete_the_tiles(ExperimentRunner& lab, const Experiment& failing,
+                           const Diagnosis& fault) {
+  const auto attempt_on = [&](const Experiment& one) {
+    const Experiment lined =
+        extents_of(one.test, lab.signature()).empty()
+            ? one.with(with_extent(with_terms(lab, one, 1).test, lab.signature(), 0, 1))
+            : one;
+    const std::vector<Experiment> changes = with_whole_tiles(lab, lined, fault.size);
+    const Attempt attempt = first_passing(lab, one, changes);
+    const bool is_left = !attempt.explains && !changes.empty() && lab.fails(changes.back());
+    return is_left ? Attempt{changes.back()} : attempt;
+  };
+  const Attempt attempt = attempt_on(failing);
+  if (!attempt.explains || fails_with_any_values(lab, failing)) {
+    return attempt;
+  }
+  // Another shape draws other values, but listed ones repeat.
+  const std::optional<Experiment> alone = worst_alone(lab, failing);
+  return alone ? attempt_on(*alone) : attempt;
+}
+
+Attempt scale_below_the_limit(ExperimentRunner& lab, const Experiment& failing,
+                              const Diagnosis& fault) {
+  if (largest_span(failing.test) < fault.size / 2) {
+    return {failing};
+  }
+  return first_passing(
+      lab, failing,
+      {failing.with(scaled_down_densely(lab, failing.test, std::min(fault.size / 4, moderate_effort)))});
+}
+
+std::optional<Diagnosis> is_wrong_on_few_values(ExperimentRunner& lab, const Experiment& failing) {
+  if (!is_of_values(lab.run(failing)) || is_big(failing.test, lab.signature())) {
+    return std::nullopt;
+  }
+  const auto shows_it = [&](const Experiment& probe) { return is_systematic(lab, probe); };
+  const bool is_wrong = severity_of(lab, failing) == Severity::wrong;
+  const std::vector<Experiment> probes = with_ordinary_kinds(lab, failing);
+  if ((is_wrong && (texture_of(lab, failing) != Texture::noisy ||
+                    lab.fails(with_exact_values(lab, failing).with(
+                        &Conditions::rounding, plausible_rounding(lab, failing.test).times(8))))) ||
+      std::ranges::any_of(probes, shows_it)) {
+    return Diagnosis{Cause::logic, "it is wrong on ordinary values, and no rounding explains that"};
+  }
+  return std::nullopt;
+}
+
+/// Nothing cures a fault of logic, but it shows with other values at the same shape.
+Attempt try_ordinary_values(ExperimentRunner& lab, const Experiment& failing,
+                            const Diagnosis& /*fault*/) {
+  const auto shows_it = [&](const Experiment& probe) {
+    return is_of_values(lab.run(probe)) &&
+           (is_gross(lab, probe) || texture_of(lab, probe) == Texture::steady);
+  };
+  return {failing, is_of_values(lab.run(failing)) &&
+                       std::ranges::any_of(with_ordinary_kinds(lab, failing), shows_it)};
 }
 
 }  // namespace ulpfuzz

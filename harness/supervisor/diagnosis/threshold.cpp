@@ -6,10 +6,18 @@
 #include "core/case/dimensions.hpp"
 #include "core/case/work.hpp"
 #include "generators/mutate/reshape.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/cases/pacing.hpp"
 
 namespace ulpfuzz {
 namespace {
+
+/// Past either of these, each experiment takes tens of milliseconds.
+constexpr std::int64_t big_effort = 1 << 22;
+constexpr std::int64_t big_span = 1 << 26;
+
+/// Whether the case is a small view of a huge buffer: one that spans 64 times its elements.
+bool is_view(const Case& test) { return largest_span(test) / 64 > largest_operand(test); }
 
 /// Cases that differ in one number, from 1 up to that of the failing case.
 struct Series {
@@ -95,8 +103,8 @@ std::int64_t roundest_between(std::int64_t low, std::int64_t high) {
 /// Narrows a range whose low end passes, or is 0, and whose high end fails.
 class Bisection {
  public:
-  Bisection(ExperimentRunner& lab, const Series& series, Failure failure,
-            std::function<void(const Failure&)> on_smaller)
+  Bisection(ExperimentRunner& lab, const Series& series, Experiment failure,
+            std::function<void(const Experiment&)> on_smaller)
       : lab_(lab),
         series_(series),
         high_(series.top),
@@ -118,7 +126,11 @@ class Bisection {
   }
 
  private:
-  bool shows_unjudged(const Case& test) { return lab_.fails(test, {.judged = false}); }
+  [[nodiscard]] Experiment member(const Case& test, bool judged) const {
+    return failing_.with(test).with(&Conditions::judged, judged);
+  }
+
+  bool shows_unjudged(const Case& test) { return lab_.fails(member(test, false)); }
 
   /// A count that wraps past 2^32 only leaves elements out, where one past 2^31 faults.
   bool faults_below_the_top() {
@@ -128,12 +140,12 @@ class Bisection {
 
   /// `fallback` is the low end if the member fails.
   bool try_member(std::int64_t n, bool judged, std::int64_t fallback) {
-    const Case test = series_.at(n);
-    const bool fails = lab_.fails(test, {.judged = judged});
+    const Experiment tried = member(series_.at(n), judged);
+    const bool fails = lab_.fails(tried);
     (fails ? high_ : low_) = n;
     if (fails) {
       low_ = fallback;
-      failing_ = {test, lab_.run(test, {.judged = judged})};
+      failing_ = tried;
       on_smaller_(failing_);
     }
     return fails;
@@ -155,14 +167,14 @@ class Bisection {
     }
     if (!judged || std::has_single_bit<std::uint64_t>(n)) {
       try_member(n + 1, judged, low_);
-    } else if (!needs_judging(failing_.verdict.symptom) && shows_unjudged(series_.at(n + 1))) {
+    } else if (!needs_judging(lab_.run(failing_).symptom) && shows_unjudged(series_.at(n + 1))) {
       try_member(n + 1, false, low_);
     }
   }
 
   /// Thresholds mostly lie at an edge or near one, so the search widens from there.
   void narrow(bool judged) {
-    const std::vector<std::int64_t> edges = edges_of(series_, failing_.verdict);
+    const std::vector<std::int64_t> edges = edges_of(series_, lab_.run(failing_));
     if (!is_big(failing_.test, lab_.signature()) && !needs_pacing(failing_.test, lab_.subject())) {
       try_if_within(high_ - 1, judged);  // Shrinking has mostly left it at the threshold.
     }
@@ -188,7 +200,7 @@ class Bisection {
   }
 
   std::optional<Threshold> result() {
-    if (low_ == 0 || !lab_.passes(series_.at(low_))) {
+    if (low_ == 0 || !lab_.passes(member(series_.at(low_), true))) {
       return std::nullopt;
     }
     return Threshold{series_.at(low_), failing_, series_.of_stride};
@@ -198,8 +210,8 @@ class Bisection {
   const Series& series_;
   std::int64_t low_ = 0;
   std::int64_t high_;
-  Failure failing_;
-  std::function<void(const Failure&)> on_smaller_;
+  Experiment failing_;
+  std::function<void(const Experiment&)> on_smaller_;
 };
 
 }  // namespace
@@ -216,16 +228,20 @@ std::int64_t largest_span(const Case& test) {
 }
 
 bool is_big(const Case& test, const Signature& signature) {
-  return effort_of(test, signature) > 1 << 22 || largest_span(test) > 1 << 26;
+  return effort_of(test, signature) > big_effort || largest_span(test) > big_span;
 }
 
-std::optional<Threshold> find_threshold(ExperimentRunner& lab, const Failure& failure,
-                                        const std::function<void(const Failure&)>& on_smaller) {
-  const Case& test = failure.test;
-  const bool is_view = largest_span(test) / 64 > largest_operand(test);
-  const Series series = is_view ? along_stride(test, lab.signature())
+Case scaled_down_densely(const ExperimentRunner& lab, const Case& test, std::int64_t effort) {
+  return scaled_down(is_view(test) ? made_contiguous(test) : test, lab.signature(),
+                     *lab.subject().target, effort);
+}
+
+std::optional<Threshold> find_threshold(ExperimentRunner& lab, const Experiment& failing,
+                                        const std::function<void(const Experiment&)>& on_smaller) {
+  const Case& test = failing.test;
+  const Series series = is_view(test) ? along_stride(test, lab.signature())
                                 : along_extent(test, lab.signature(), lab.domain());
-  return series.top < 2 ? std::nullopt : Bisection(lab, series, failure, on_smaller).run();
+  return series.top < 2 ? std::nullopt : Bisection(lab, series, failing, on_smaller).run();
 }
 
 }  // namespace ulpfuzz

@@ -1,14 +1,14 @@
 #include "harness/supervisor/diagnosis/triage.hpp"
 
 #include <bit>
+#include <climits>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "core/case/dimensions.hpp"
-#include "core/util/errors.hpp"
+#include "generators/mutate/value_changes.hpp"
 #include "generators/mutate/variations.hpp"
-#include "harness/supervisor/diagnosis/causes.hpp"
+#include "harness/supervisor/diagnosis/severity.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
 #include "reports/render/text.hpp"
@@ -21,81 +21,80 @@ constexpr std::chrono::seconds grace(2);
 /// An ordinary case can be big, and a large case's pilot small, so either queue can fill unasked.
 constexpr std::size_t most_waiting = 64;
 
+/// Matching takes a few experiments. A rare fault among the look-alikes of a common one still gets
+/// one try in eight.
+bool is_due_for_matching(std::int64_t seen, bool is_costly) {
+  constexpr std::int64_t period = 8;
+  return is_costly ? std::has_single_bit<std::uint64_t>(seen) : seen <= period || seen % period == 0;
+}
+
+/// An investigation takes hundreds, so it is for the 1st, 4th, 16th and so on; or the 1st and 32nd.
+bool is_due_for_investigation(std::int64_t seen, bool is_costly) {
+  const auto count = static_cast<std::uint64_t>(seen);
+  return std::has_single_bit(count) && std::countr_zero(count) % (is_costly ? 5 : 2) == 0;
+}
+
 /// What can be told of a failure without an experiment.
-std::string kind_of(ExperimentRunner& lab, const Failure& failure) {
-  const auto& [test, verdict] = failure;
+std::string kind_of(const ExperimentRunner& lab, const Case& test, const Verdict& verdict) {
   const std::string line = lab.line(test);
-  return fmt::format("{} {} {} {} {} {} {} {} {}", name_of(verdict.symptom),
-                     lab.loss(test, verdict) >= ExperimentRunner::gross_loss,
-                     has_special_values(test), could_cancel(lab, failure),
-                     largest_magnitude(test) > 80, line != lab.line(made_contiguous(test)),
-                     line != lab.line(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
+  const auto differs = [&](const Case& other) { return lab.line(other) != line; };
+  return fmt::format("{} {:d}{:d}{:d}{:d}{:d}{:d}{:d} {}", name_of(verdict.symptom), is_small(verdict),
+                     differs(without_special_values(test)),
+                     differs(with_exponents_within(test, INT_MIN, 5)),
+                     differs(with_exponents_within(test, -20, INT_MAX)), differs(made_contiguous(test)),
+                     differs(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
                      std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
 }
 
-/// True too if the run is interrupted first.
-bool is_cured(ExperimentRunner& lab, const Failure& failure, const Faults& faults) {
-  lab.remember(failure);
-  while (!was_interrupted()) {
-    lab.begin_turn(no_deadline);
-    try {
-      return std::holds_alternative<Cause>(apply_interventions(lab, failure, faults));
-    } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
-    }
+/// A fault that is found again with other figures has to explain both failures.
+Diagnosis widest_of(Diagnosis fault, const Diagnosis& other) {
+  if (fault.cause == Cause::reduced_precision || fault.cause == Cause::narrow_accumulator) {
+    return other.rounding.steps > fault.rounding.steps ? other : fault;
   }
-  return true;
+  fault.size = fault.cause == Cause::index_overflow || fault.cause == Cause::launch_limit
+                   ? std::min(fault.size, other.size)
+                   : std::max(fault.size, other.size);
+  return fault;
+}
+
+/// What `accept` may write for a failure that an intervention has explained.
+std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const Match& found) {
+  const Cause cause = found.fault->cause;
+  if (cause != Cause::reduced_precision && cause != Cause::flush_to_zero) {
+    return std::nullopt;
+  }
+  return Remedy{.rounding = cause == Cause::reduced_precision ? found.last.conditions.rounding : Rounding{},
+                .is_partial = lab.fails(found.last.with(test))};
 }
 
 }  // namespace
 
-std::function<Session*()> narrow_session_for(const Session& session) {
-  return [&session, made = std::make_shared<std::optional<std::unique_ptr<Session>>>()] {
-    if (!*made) {
-      Options options = session.options();
-      options.wave_width = 32;
-      options.device = "cpu";
-      try {
-        *made = std::make_unique<Session>(options, session.console());
-      } catch (const UsageError&) {
-        *made = nullptr;
-      }
-      // A library that was built for wide waves alone cannot run in narrow ones.
-      const auto runs = [](const TargetInfo& target) {
-        return runs_on(target, "cpu", 32) || target.device != "cpu";
-      };
-      if (**made && !std::ranges::all_of((**made)->capabilities().targets, runs)) {
-        *made = nullptr;
-      }
+Severity rank_failure(Session& session, const TargetDtype& subject, const Failure& failure) {
+  ExperimentRunner lab(site_of(session), subject, failure, true);
+  while (!was_interrupted()) {
+    lab.begin_turn(no_deadline);
+    try {
+      return severity_of(lab, {failure.test});
+    } catch (const Paused&) {  // NOLINT(bugprone-empty-catch): the next turn goes on from here
     }
-    return (*made)->get();
-  };
+  }
+  return Severity::wrong;
+}
+
+Triage::File& Triage::file_of(const TargetDtype& subject) {
+  return files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
 }
 
 void Triage::add(const TargetDtype& subject, const Case& test, const Verdict& verdict, Owner owner,
                  bool is_of_corpus) {
-  File& file =
-      files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
+  File& file = file_of(subject);
   Job& job = file.queues.at(is_big(test, *subject.signature) ? 1 : 0)
-                 .jobs.emplace_back(Job{{test, verdict}, owner});
-  job.is_of_corpus = is_of_corpus;
-  if (file.symptoms.emplace(verdict.symptom, Cause::unknown).second) {
-    report_at_once(file, job);
-  }
-}
-
-void Triage::diagnose_fully(const TargetDtype& subject, const Failure& failure) {
-  for (std::size_t faults = 0; !was_interrupted(); ++faults) {
-    add(subject, failure.test, failure.verdict);
-    drain();
-    const File& file = files_.at({subject.target->name, subject.dtype});
-    Job job{failure, Owner::this_run, "",
-            std::make_unique<ExperimentRunner>(session_, subject, narrow_session_, stepwise_)};
-    const auto is_excused = [&](const auto& fault) {
-      return is_excused_as(file, job, fault.first);
-    };
-    if (file.faults.size() == faults || !std::ranges::all_of(file.faults, is_excused) ||
-        is_cured(*job.lab, failure, file.faults)) {
-      return;
+                 .jobs.emplace_back(Job{{test, verdict}, owner, "", is_of_corpus});
+  if (++file.precedents[std::string(name_of(verdict.symptom))].seen == 1) {
+    const Finding& finding = recorder_.blame(subject, job.failure, {}, owner);
+    job.counted_in = finding.id;
+    if (finding.count == 1) {
+      session_.console().print("Finding " + finding_text(finding, false));
     }
   }
 }
@@ -167,147 +166,159 @@ bool Triage::advance(File& file, Job& job, Clock::time_point deadline) {
     const bool is_over = job.investigation->take_turn(deadline);
     const Failure& simplest = job.investigation->simplest();
     if (const std::string line = job.lab->line(simplest.test);
-        line != before && !job.counted_in.empty() && !file.explained.contains(job.counted_in)) {
+        line != before && !job.counted_in.empty() && !file.shown.contains(job.counted_in)) {
       recorder_.show(job.counted_in, line, simplest.verdict);
     }
-    if (is_over) {
-      close(file, job);
-    }
-    return is_over;
+    return is_over && close(file, job);
   }
   if (!job.lab) {
-    job.lab =
-        std::make_unique<ExperimentRunner>(session_, file.subject, narrow_session_, stepwise_);
-    job.lab->remember(job.failure);
+    job.lab = std::make_unique<ExperimentRunner>(site_, file.subject, job.failure, stepwise_);
+    const std::string kind = kind_of(*job.lab, job.failure.test, job.failure.verdict);
+    if (follows_precedent(file, job, kind, is_due_for_matching, Severity::wrong)) {
+      return true;
+    }
   }
   job.lab->begin_turn(deadline);
   try {
-    // Each experiment on a hang may cost a timeout.
-    const bool hangs = job.failure.verdict.symptom == Symptom::hang &&
-                       !is_big(job.failure.test, *file.subject.signature);
-    const std::variant<Cause, Failure> outcome =
-        apply_interventions(*job.lab, job.failure, hangs ? Faults() : file.faults);
-    if (const Cause* const cause = std::get_if<Cause>(&outcome)) {
-      settle(file, job, *cause);
-      return true;
-    }
-    const auto& uncured = std::get<Failure>(outcome);
-    const Failure left = as_a_mere_error(*job.lab, uncured).value_or(uncured);
-    restate(file, job, left.verdict.symptom);
-    open(file, job, left);
-    return !job.investigation;
+    return sort(file, job);
   } catch (const Paused&) {
     return false;
   }
 }
 
-bool Triage::is_excused_as(const File& file, const Job& job, Cause cause) const {
-  const auto is_known = [&](Cause as) {
-    return session_.config().expecting(file.subject.target->name, file.subject.dtype,
-                                       job.lab->line(job.failure.test), job.failure.verdict,
-                                       as) != nullptr;
-  };
-  return is_known(cause) && !is_known(Cause::unknown);
+// No failure is excused, or ranked lower, by an experiment on another.
+bool Triage::follows_precedent(File& file, Job& job, const std::string& kind,
+                               bool is_due(std::int64_t, bool), Severity severity) {
+  Precedent& precedent = file.precedents[kind];
+  const bool is_costly = job.failure.verdict.symptom > Symptom::unwritten ||
+                         is_big(job.failure.test, *file.subject.signature);
+  const Ranking ranking = {precedent.cause, severity};
+  if (is_due(++precedent.seen, is_costly) || (job.is_of_corpus && !is_costly) ||
+      (severity == Severity::wrong && !precedent.is_wrong) ||
+      entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {.severity = severity})) {
+    job.kinds.push_back(kind);
+    return false;
+  }
+  count(file, job, ranking);
+  return true;
 }
 
-void Triage::open(File& file, Job& job, const Failure& left) {
-  job.kind = kind_of(*job.lab, left);
-  Precedent& precedent = file.precedents[job.kind];
-  const bool is_costly =
-      left.verdict.symptom > Symptom::unwritten || is_big(left.test, *file.subject.signature);
-  const auto seen = static_cast<std::uint64_t>(++precedent.seen);
-  const bool is_due =
-      (job.is_of_corpus && !is_costly) ||
-      (std::has_single_bit(seen) && std::countr_zero(seen) % (is_costly ? 5 : 2) == 0);
-  // No failure is excused for a cause that no experiment on it has shown.
-  if (!is_due && !is_excused_as(file, job, precedent.cause)) {
-    settle(file, job, precedent.cause);
-    return;
-  }
-  if (seen == 1 && file.faults.empty()) {
-    report_at_once(file, job);
-  }
-  const auto known_by = [this, &file, &job](const Failure& one) {
-    return session_.config().expecting(file.subject.target->name, file.subject.dtype,
-                                       job.lab->line(one.test), one.verdict, Cause::unknown);
-  };
-  // The faults are copied, so that a turn which starts again goes the same way.
-  job.investigation = std::make_unique<Investigation>(
-      *job.lab, left,
-      [known_by, entry = known_by(left), faults = file.faults, &job](const Failure& one) {
-        return known_by(one) == entry &&
-               std::holds_alternative<Failure>(apply_interventions(*job.lab, one, faults));
-      });
-}
-
-void Triage::report_at_once(File& file, Job& job) {
-  if (job.counted_in.empty()) {
-    job.counted_in = settle(file, job, Cause::unknown).id;
-  }
-}
-
-void Triage::restate(File& file, Job& job, Symptom symptom) {
-  if (std::exchange(job.failure.verdict.symptom, symptom) != symptom && !job.counted_in.empty()) {
-    job.counted_in = count_in(file, job, Cause::unknown).id;
-  }
-}
-
-const Finding& Triage::settle(File& file, Job& job, Cause cause) {
-  if (cause != Cause::unknown) {
-    file.symptoms[job.failure.verdict.symptom] = cause;
-  }
-  if (!job.counted_in.empty() && cause == Cause::unknown) {
-    return recorder_.finding(job.counted_in);
-  }
-  return count_in(file, job, cause);
-}
-
-const Finding& Triage::count_in(File& file, Job& job, Cause cause) {
-  const Finding& finding =
-      recorder_.blame(file.subject, job.failure.test, job.failure.verdict, cause, job.owner);
-  const bool is_new = finding.count == 1;
-  if (!job.counted_in.empty()) {
-    const bool ends_it = recorder_.finding(job.counted_in).count == 1;
-    recorder_.withdraw(job.counted_in, job.owner);
-    // Whoever has only the log must not take the id that it printed for lost.
-    if ((ends_it || is_new) && (!job.investigation || file.explained.contains(finding.id))) {
-      session_.console().print(job.counted_in + " is " + finding_text(finding));
+bool Triage::sort(File& file, Job& job) {
+  ExperimentRunner& lab = *job.lab;
+  const Experiment whole = {job.failure.test};
+  // Each experiment on a hang may cost a timeout.
+  const bool hangs = job.failure.verdict.symptom == Symptom::hang &&
+                     !is_big(job.failure.test, *file.subject.signature);
+  const Faults none;
+  Match found = match(lab, whole, hangs ? none : file.faults);
+  if (found.fault == nullptr) {
+    const Severity severity = severity_of(lab, found.failing);
+    const std::string kind = fmt::format("{} unexplained {}", name_of(severity),
+                                         kind_of(lab, found.failing.test, lab.run(found.failing)));
+    if (follows_precedent(file, job, kind, is_due_for_investigation, severity)) {
+      return true;
     }
-  } else if (is_new && !job.investigation) {
-    session_.console().print("Finding " + finding_text(finding));
+    investigate(file, job, found.failing, nullptr);
+    return false;
+  }
+  Severity severity = severity_of(lab, found.failing, *found.fault);
+  // Of two faults in one case, the earlier in the table may be the graver.
+  if (found.before != nullptr && severity != Severity::wrong && found.before->cause != Cause::reduced_precision &&
+      severity_of(lab, whole) < severity) {
+    severity = severity_of(lab, whole);
+    found = {found.before, whole, whole};
+  }
+  const std::optional<Remedy> remedy = remedy_for(lab, whole.test, found);
+  const Finding& finding = count(file, job, {found.fault->cause, severity, found.fault->bits});
+  recorder_.widen_remedy(finding.id, remedy);
+  if (const auto shown = file.shown.find(finding.id);
+      shown != file.shown.end() && shown->second <= severity) {
+    return true;
+  }
+  job.is_settled = true;
+  investigate(file, job, found.failing, found.fault);
+  return false;
+}
+
+void Triage::investigate(File& file, Job& job, const Experiment& failing, const Diagnosis* fault) {
+  const auto entry_of = [this, &file, &job](const Experiment& one) {
+    return entry_for(file, {one.test, job.lab->run(one)}, {});
+  };
+  // The faults are copied, so that a turn which starts again goes the same way. A new failure may
+  // well turn out to be of a fault of logic, since nothing cures that.
+  Faults faults = file.faults;
+  const bool is_new = fault == nullptr;
+  const Cause cause = is_new ? Cause::logic : fault->cause;
+  faults.erase(Cause::logic);
+  const auto is_same_fault = [=, entry = entry_of(failing), &job](const Experiment& one) {
+    if (entry_of(one) != entry) {
+      return false;
+    }
+    const Diagnosis* const other = match(*job.lab, one, faults).fault;
+    return (other == nullptr ? Cause::logic : other->cause) == cause;
+  };
+  job.investigation = std::make_unique<Investigation>(
+      *job.lab, failing, is_same_fault, is_new ? std::nullopt : std::optional(*fault));
+}
+
+const KnownEntry* Triage::entry_for(const File& file, const Failure& failure,
+                                    const Ranking& ranking) const {
+  return session_.config().expecting(file.subject.target->name, *file.subject.signature,
+                                     failure.test, failure.verdict, ranking);
+}
+
+const Finding& Triage::count(File& file, Job& job, const Ranking& ranking) {
+  for (const std::string& kind : std::exchange(job.kinds, {})) {
+    file.precedents[kind].cause = ranking.cause;
+    file.precedents[kind].is_wrong = ranking.severity == Severity::wrong;
+  }
+  const Finding& finding = recorder_.blame(file.subject, job.failure, ranking, job.owner);
+  const std::string old = std::exchange(job.counted_in, finding.id);
+  const bool ends_old = !old.empty() && recorder_.finding(old).count == 1;
+  if (!old.empty()) {
+    recorder_.withdraw(old, job.owner);
+  }
+  // Whoever has only the log must not take the id that it printed for lost.
+  if (ends_old && old != finding.id) {
+    session_.console().print(fmt::format("{} is {}\n", old, finding.id));
   }
   return finding;
 }
 
-void Triage::close(File& file, Job& job) {
-  const Diagnosis& diagnosis = job.investigation->diagnosis();
-  const Failure& simplest = job.investigation->simplest();
-  file.precedents[job.kind].cause = diagnosis.cause;
-  if (diagnosis.cause != Cause::unknown) {
-    // From now on its cure takes such failures, so one that gets past that is something new.
-    if (!file.faults.contains(diagnosis.cause)) {
-      file.precedents[job.kind].seen = 0;
+bool Triage::close(File& file, Job& job) {
+  const std::unique_ptr<Investigation> done = std::move(job.investigation);
+  Diagnosis diagnosis = done->diagnosis();
+  if (!job.is_settled) {
+    Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
+    const bool is_named = diagnosis.cause != Cause::unknown;
+    const auto [fault, is_new] =
+        is_named ? file.faults.try_emplace(diagnosis.cause, diagnosis) : std::pair(file.faults.end(), false);
+    if (is_named && !is_new) {
+      fault->second = widest_of(fault->second, diagnosis);
     }
-    Diagnosis& fault = file.faults.try_emplace(diagnosis.cause, diagnosis).first->second;
-    fault.size = diagnosis.cause == Cause::tail ? std::max(fault.size, diagnosis.size)
-                                                : std::min(fault.size, diagnosis.size);
+    // The shrunk case has this cause, but the failure itself may have a second fault.
+    if (is_new && entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {})) {
+      return false;
+    }
+    // A slight trace of a fault of logic shows no cause of its own.
+    if (!is_named && is_of_values(job.failure.verdict) && file.faults.contains(Cause::logic) &&
+        entry_for(file, job.failure, {Cause::logic}) == nullptr) {
+      ranking = {Cause::logic};
+    }
+    count(file, job, ranking);
+    if (ranking.cause != diagnosis.cause) {
+      return true;
+    }
   }
-  const Finding& finding = settle(file, job, diagnosis.cause);
-  if (file.explained.insert(finding.id).second) {
-    // Drift that ends in an overflow is clearer before it gets there.
-    const bool has_clearer =
-        diagnosis.exhibit && simplest.verdict.symptom != Symptom::inaccurate && !finding.known &&
-        session_.config().expecting(finding.target, finding.dtype,
-                                    job.lab->line(diagnosis.exhibit->test),
-                                    diagnosis.exhibit->verdict, diagnosis.cause) == nullptr;
-    const Failure& shown = has_clearer ? *diagnosis.exhibit : simplest;
-    recorder_.show(finding.id, job.lab->line(shown.test), shown.verdict, diagnosis);
-    const bool is_renamed = !job.counted_in.empty() && job.counted_in != finding.id;
-    session_.console().print((job.counted_in.empty()
-                                  ? "Finding "
-                                  : (is_renamed ? job.counted_in + " is " : "Shrunk  ")) +
-                             finding_text(finding));
+  const auto [shown, is_first] = file.shown.try_emplace(job.counted_in, done->severity());
+  if (is_first || done->severity() < shown->second) {
+    shown->second = done->severity();
+    recorder_.widen_remedy(job.counted_in, done->remedy());
+    recorder_.show(job.counted_in, job.lab->line(done->simplest().test), done->simplest().verdict,
+                   diagnosis, done->harm());
+    session_.console().print("Finding " + finding_text(recorder_.finding(job.counted_in)));
   }
+  return true;
 }
 
 void Triage::finish() {
@@ -316,19 +327,13 @@ void Triage::finish() {
     for (Queue& queue : file.queues) {
       for (Job& job : queue.jobs) {
         bool is_over = false;
-        const bool may_join =
-            !file.faults.empty() || job.failure.verdict.symptom == Symptom::non_finite;
-        const bool is_quick = may_join && &queue == &file.queues.front();
-        while (is_quick && !is_over && !job.investigation && Clock::now() < end &&
-               !was_interrupted()) {
+        while (!is_over && !job.investigation && Clock::now() < end && !was_interrupted()) {
           is_over = advance(file, job, end);
         }
-        if (!is_over) {
-          // With no time to try it, it follows the last failure that had its symptom, unless the
-          // cures have failed it already.
-          const bool is_new = job.investigation || !job.counted_in.empty();
-          job.investigation.reset();
-          settle(file, job, is_new ? Cause::unknown : file.symptoms[job.failure.verdict.symptom]);
+        if (!is_over && !job.is_settled) {
+          count(file, job,
+                job.investigation ? Ranking{.severity = job.investigation->severity()}
+                                  : recorder_.ranking_by_error(file.subject, job.failure.verdict));
         }
       }
       queue.jobs.clear();

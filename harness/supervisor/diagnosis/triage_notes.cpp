@@ -1,6 +1,4 @@
 // A triage's state to and from a checkpoint.
-#include <algorithm>
-
 #include "harness/supervisor/diagnosis/threshold.hpp"
 #include "harness/supervisor/diagnosis/triage.hpp"
 
@@ -12,12 +10,9 @@ TriageNotes Triage::save(const TargetDtype& subject) const {
     return {};
   }
   const File& file = found->second;
-  TriageNotes notes{.explained = {file.explained.begin(), file.explained.end()}};
+  TriageNotes notes{.shown = file.shown};
   for (const auto& [cause, fault] : file.faults) {
-    notes.faults.push_back({cause, fault.size});
-  }
-  for (const auto& [symptom, cause] : file.symptoms) {
-    notes.symptoms.push_back({symptom, cause});
+    notes.faults.push_back(fault);
   }
   std::map<std::string, Precedent> precedents = file.precedents;
   for (const Queue& queue : file.queues) {
@@ -25,34 +20,27 @@ TriageNotes Triage::save(const TargetDtype& subject) const {
       notes.waiting.push_back(
           {to_line(job.failure.test, *subject.signature), job.failure.verdict, job.counted_in});
       notes.waiting.back().verdict.profile = {};
-      // It will be opened again, and has to be due for an investigation then too.
-      if (job.investigation) {
-        --precedents[job.kind].seen;
+      // It will be examined again, and has to be due for that then too.
+      for (const std::string& kind : job.kinds) {
+        --precedents[kind].seen;
       }
     }
   }
   for (const auto& [kind, precedent] : precedents) {
-    notes.precedents.push_back({kind, precedent.cause, precedent.seen});
+    notes.precedents.emplace_back(precedent).kind = kind;
   }
   return notes;
 }
 
 void Triage::restore(const TargetDtype& subject, const TriageNotes& notes) {
-  if (notes.symptoms.empty()) {
-    return;  // It has not failed.
+  File& file = file_of(subject);
+  for (const Diagnosis& fault : notes.faults) {
+    file.faults[fault.cause] = fault;
   }
-  File& file =
-      files_.try_emplace({subject.target->name, subject.dtype}, File{subject}).first->second;
-  for (const auto& [cause, size] : notes.faults) {
-    file.faults[cause] = {.cause = cause, .size = size};
+  for (const Precedent& precedent : notes.precedents) {
+    file.precedents[precedent.kind] = precedent;
   }
-  for (const auto& [symptom, cause] : notes.symptoms) {
-    file.symptoms[symptom] = cause;
-  }
-  for (const auto& [kind, cause, seen] : notes.precedents) {
-    file.precedents[kind] = {cause, seen};
-  }
-  file.explained = {notes.explained.begin(), notes.explained.end()};
+  file.shown = notes.shown;
   for (const auto& [line, verdict, counted_in] : notes.waiting) {
     const Case test = parse_case(line, session_.capabilities().signatures);
     // Failures wait only in a timed run, which does not follow other shards.

@@ -10,6 +10,9 @@
 
 namespace ulpfuzz {
 
+/// An error of this share of a typical result leaves it about one decimal digit.
+inline constexpr double harmful_share = 0x1p-4;
+
 struct Failure {
   Case test;
   Verdict verdict;
@@ -17,14 +20,14 @@ struct Failure {
 
 struct Diagnosis {
   Cause cause = Cause::unknown;
-  std::string sentence;      ///< The evidence. It may also stand beside an unknown cause.
-  std::string passing_case;  ///< The neighbour that passes.
-  std::optional<int> bits;
-  std::optional<double> growth;
-  /// A fault of size shows from this many elements or this span on; a tail is of this tile; and a
-  /// reduced precision keeps this many bits.
+  std::string sentence = {};      ///< The evidence. It may also stand beside an unknown cause.
+  std::string passing_case = {};  ///< The neighbour that passes.
+  std::optional<int> bits = {};
+  std::optional<double> growth = {};
+  /// What the cause's intervention needs to know: the span from which a fault of size shows, the
+  /// tile of a tail, or the terms of a line on which `rounding` was measured.
   std::int64_t size = 0;
-  std::optional<Failure> exhibit;  ///< For a fault of rounding, a case that shows it plainly.
+  Rounding rounding = {};
 };
 
 }  // namespace ulpfuzz

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 
 #include "core/util/errors.hpp"
+#include "harness/supervisor/os/shell.hpp"
 #include "reports/render/html.hpp"
 #include "reports/render/junit.hpp"
 #include "reports/render/markdown.hpp"
@@ -126,6 +127,14 @@ void OutFolder::render(const Report& report) const {
 }
 
 Report OutFolder::publish(Report report, Console& console) const {
+  sort_by_severity(report.findings);
+  for (Finding& finding : report.findings) {
+    Words words = {shell_words(report.run.command + " ulpfuzz").front(), "accept", json().parent_path(), finding.id};
+    if (!report.run.config.empty() && report.run.config != "ulpfuzz.toml") {
+      words.insert(words.end(), {"--config", report.run.config});
+    }
+    finding.accept = finding.known || finding.severity == Severity::wrong ? "" : shell_command(words);
+  }
   try {
     write(report);
   } catch (const std::runtime_error& error) {

@@ -9,7 +9,6 @@
 #include "generators/cases/combinations.hpp"
 #include "harness/protocol/plugin_kind.hpp"
 #include "harness/supervisor/os/interrupt.hpp"
-#include "harness/supervisor/results/origin.hpp"
 #include "harness/supervisor/results/run_record.hpp"
 #include "reports/analysis/coverage.hpp"
 #include "reports/store/json.hpp"
@@ -29,25 +28,6 @@ constexpr double longest_unflushed_seconds = 60;
 
 bool is_campaign(const Session& session) {
   return session.options().command == Command::run || session.options().command == Command::gate;
-}
-
-/// One cause can show as several symptoms, so the id uses the symptom only if the cause is unknown.
-/// A failure that a `[[known]]` entry covers gets a different id from one that it does not cover,
-/// so that the first cannot hide the second.
-std::string fault_id(const TargetDtype& subject, Symptom symptom, Cause cause,
-                     const KnownEntry* known) {
-  const std::uint64_t hash =
-      hash_text(fmt::format("{} {} {} {}", subject.target->name, name_of(subject.dtype),
-                            cause == Cause::unknown ? name_of(symptom) : name_of(cause),
-                            known == nullptr ? "" : known->reason));
-  return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
-}
-
-/// What an entry matches, so that rewording its reason does not make it another entry.
-std::string failures_matched_by(const KnownEntry& entry) {
-  return fmt::format("symptom={} cause={} case={} max_ulp={}",
-                     entry.symptom ? name_of(*entry.symptom) : "*",
-                     entry.cause ? name_of(*entry.cause) : "*", entry.case_glob, entry.max_ulp);
 }
 
 }  // namespace
@@ -182,12 +162,6 @@ bool Recorder::has_judged(const std::string& target, const std::string& line) co
   return watched_.at(hash_text(target + line));
 }
 
-bool Recorder::has_fired(const KnownEntry& entry) const {
-  return std::ranges::any_of(entries_, [&](const auto& one) {
-    return one.second == &entry && findings_.contains(one.first);
-  });
-}
-
 void Recorder::record_probe(const TargetDtype& subject) {
   Result& result = result_of(subject);
   ++result.probes;
@@ -220,94 +194,6 @@ void Recorder::count(const TargetDtype& subject, const Case& test, const Verdict
                                            shortest_unflushed_seconds, longest_unflushed_seconds)) {
     flush();
   }
-}
-
-const Finding& Recorder::blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
-                               Cause cause, Owner owner) {
-  const std::string line = to_line(test, *subject.signature);
-  const std::string& target = subject.target->name;
-  const KnownEntry* const known =
-      session_.config().expecting(target, subject.dtype, line, failure, cause);
-  const std::string id = fault_id(subject, failure.symptom, cause, known);
-  Finding& finding = findings_[id];
-  const bool is_new = finding.count++ == 0;
-  of_other_shards_[id] += owner == Owner::another_shard ? 1 : 0;
-  if (is_new) {
-    finding = {.id = id,
-               .target = target,
-               .dtype = subject.dtype,
-               .cause = cause,
-               .first_case = line,
-               .count = 1};
-    finding.known = known == nullptr ? std::nullopt : std::optional(known->reason);
-    entries_[id] = known;
-  }
-  if (is_new || failure.errors.budget_used > finding.worst_errors.budget_used) {
-    finding.worst_case = line;
-    finding.worst_errors = failure.worst ? failure.worst->errors : Errors{};
-  }
-  if (failure.counts.wrong > 0 && failure.error_map.elements > finding.error_map.elements) {
-    finding.error_map = failure.error_map;
-    finding.error_map_case = line;
-  }
-  // A carried finding recurs if it began with this case. In a shard, it also recurs if it began
-  // with the other shard's case that opened this finding.
-  note_recurrence(finding, line);
-  if (owner == Owner::this_run) {
-    note_recurrence(finding, finding.first_case);
-  }
-  if (is_new) {
-    show(id, line, failure);
-  }
-  changed_findings_.insert(&finding);
-  return finding;
-}
-
-const Finding* Recorder::record(const TargetDtype& subject, const Case& test,
-                                const Verdict& verdict) {
-  count(subject, test, verdict);
-  const Finding* const finding =
-      verdict.outcome == Outcome::fail ? &blame(subject, test, verdict) : nullptr;
-  return finding != nullptr && finding->count == 1 ? finding : nullptr;
-}
-
-void Recorder::withdraw(const std::string& id, Owner owner) {
-  Finding& finding = findings_.at(id);
-  --finding.count;
-  of_other_shards_[id] -= owner == Owner::another_shard ? 1 : 0;
-  write(id);
-  if (finding.count == 0) {
-    changed_findings_.erase(&finding);
-    findings_.erase(id);
-  }
-}
-
-void Recorder::show(const std::string& id, const std::string& line, const Verdict& failure,
-                    const Diagnosis& diagnosis) {
-  Finding& finding = findings_.at(id);
-  finding.symptom = failure.symptom;
-  finding.shrunk_case = line;
-  finding.evidence = diagnosis.sentence + (diagnosis.sentence.empty() ? "" : "\n") + failure.detail;
-  finding.element = failure.worst;
-  finding.replay = session_.replay_command(finding.target, line);
-  if (session_.options().command != Command::bench) {
-    finding.replay += " --origin " + origin_of(run_);
-  }
-  finding.passing_case = diagnosis.passing_case;
-  finding.precision_bits = diagnosis.bits;
-  finding.error_growth = diagnosis.growth;
-  write(id);
-}
-
-void Recorder::write(const std::string& id) {
-  const auto carried = std::ranges::find(carried_, id, &Finding::id);
-  if (carried != carried_.end() && !has_own(id)) {
-    journal_.append(*carried);
-    return;
-  }
-  Finding finding = findings_.at(id);
-  finding.count -= of_other_shards_[id];
-  journal_.append(finding);
 }
 
 void Recorder::adopt(Notice notice) {

@@ -53,12 +53,19 @@ class Recorder {
   /// Counts a case in its result.
   void count(const TargetDtype& subject, const Case& test, const Verdict& verdict);
 
-  /// Counts a failure in the finding of its fault, which is new if its count is then 1.
-  const Finding& blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
-                       Cause cause = Cause::unknown, Owner owner = Owner::this_run);
+  /// Counts a failure in the finding of its fault, which is new if its count is then 1. If the
+  /// failure is the finding's gravest, the finding takes its severity and shows it.
+  const Finding& blame(const TargetDtype& subject, const Failure& failed, const Ranking& ranking,
+                       Owner owner = Owner::this_run);
 
-  /// Calls `count`, and `blame` with no cause for a failure. Returns the finding if it is new.
-  const Finding* record(const TargetDtype& subject, const Case& test, const Verdict& verdict);
+  /// For a failure that there is no time to run again. It follows a new `wrong` finding with its
+  /// symptom, or else a rounding that has explained larger errors.
+  [[nodiscard]] Ranking ranking_by_error(const TargetDtype& subject, const Verdict& failure) const;
+
+  /// Whether the subject has a finding than which none is graver, and that is not known.
+  [[nodiscard]] bool has_wrong_finding(const TargetDtype& subject) const;
+
+  void widen_remedy(const std::string& id, const std::optional<Remedy>& remedy);
 
   /// Takes one failure out of a finding. A finding with no failures left is no longer reported.
   void withdraw(const std::string& id, Owner owner);
@@ -96,7 +103,7 @@ class Recorder {
 
   /// Sets the case that a finding shows, usually a shrunk one, and what is known of the cause.
   void show(const std::string& id, const std::string& line, const Verdict& failure,
-            const Diagnosis& diagnosis = {});
+            const Diagnosis& diagnosis = {}, const Harm& harm = {});
 
   [[nodiscard]] std::int64_t cases() const { return cases_; }
   [[nodiscard]] std::int64_t findings() const { return std::ssize(findings_); }

@@ -29,7 +29,8 @@ RunRecord describe_run(const Session& session, std::uint64_t seed) {
                 .peak_bytes_per_second = device.peak_bytes_per_second,
                 .jobs = device.jobs,
                 .builds = session.builds(),
-                .shard = session.options().shard};
+                .shard = session.options().shard,
+ .fail_on = session.options().fail_on.value_or(session.config().fail_on.value_or(all_severities))};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
   return run;
 }

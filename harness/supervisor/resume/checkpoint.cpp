@@ -56,20 +56,20 @@ void fields(auto field, Position& position) {
   field("followed_index", position.followed.index);
 }
 
-void fields(auto field, TriageNotes::Fault& fault) {
+void fields(auto field, Diagnosis& fault) {
   field("cause", fault.cause);
   field("size", fault.size);
+  field("sentence", fault.sentence);
+  field("bits", fault.bits);
+  field("growth", fault.growth);
+  fields(field, fault.rounding);
 }
 
-void fields(auto field, TriageNotes::Seen& seen) {
-  field("symptom", seen.symptom);
-  field("cause", seen.cause);
-}
-
-void fields(auto field, TriageNotes::Precedent& precedent) {
+void fields(auto field, Precedent& precedent) {
   field("kind", precedent.kind);
   field("cause", precedent.cause);
   field("seen", precedent.seen);
+  field("is_wrong", precedent.is_wrong);
 }
 
 void fields(auto field, TriageNotes::Waiting& waiting) {
@@ -80,9 +80,8 @@ void fields(auto field, TriageNotes::Waiting& waiting) {
 
 void fields(auto field, TriageNotes& notes) {
   field("faults", notes.faults);
-  field("symptoms", notes.symptoms);
   field("precedents", notes.precedents);
-  field("explained", notes.explained);
+  field("shown", notes.shown);
   field("waiting", notes.waiting);
 }
 
@@ -101,7 +100,7 @@ bool is_sound(const Checkpoint& checkpoint) {
   constexpr double longest_run_seconds = 1e9;
   const Position& position = checkpoint.position;
   const auto is_index = [](std::int64_t index) { return index >= 0 && index < unlimited; };
-  const auto has_tile = [](const TriageNotes::Fault& fault) {
+  const auto has_tile = [](const Diagnosis& fault) {
     return fault.cause != Cause::tail || fault.size > 0;
   };
   const auto has_finding = [&](const TriageNotes::Waiting& waiting) {

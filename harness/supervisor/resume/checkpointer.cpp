@@ -55,7 +55,6 @@ void Checkpointer::restore_track(Track& track, const Checkpoint& checkpoint) con
   for (std::size_t i = 0; i < std::min(share.seconds.size(), checkpoint.shares.size()); ++i) {
     share.seconds.at(i) = std::max(share.seconds.at(i), checkpoint.shares[i]);
   }
-  share.has_failed = share.has_failed || checkpoint.tally.result.failed_cases > 0;
 }
 
 // An interrupt or the deadline may have cut the last step short. An unbroken run would never be in

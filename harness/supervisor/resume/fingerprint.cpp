@@ -17,8 +17,7 @@ std::string digest_of(const std::vector<KnownEntry>& entries) {
   std::string text;
   for (const KnownEntry& entry : entries) {
     text += dump_json(Json::array({entry.scope.glob, encode_json(entry.scope.dtypes),
-                                   encode_json(entry.symptom), encode_json(entry.cause),
-                                   entry.case_glob, encode_json(entry.max_ulp), entry.reason}));
+                                   failures_matched_by(entry), entry.reason}));
   }
   return entries.empty() ? none : digest_of_text(text);
 }

@@ -47,6 +47,10 @@ WorkerPool::WorkerPool(WorkerSettings settings) : settings_(std::move(settings))
   StartingWorker first(settings_);
   activate(first);
   capabilities_ = first.capabilities();
+  std::erase_if(capabilities_.targets, [&](const TargetInfo& target) {
+    return target.name.ends_with(reference_run_suffix) &&
+           !capabilities_.reference_runs.emplace_back(target.name).empty();
+  });
   // Later workers have to use the same device and memory limit as the first.
   settings_.setup.device = capabilities_.device.id;
   settings_.setup.max_memory = capabilities_.device.memory;

@@ -1,5 +1,6 @@
 // The views of findings and of single elements.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -27,11 +28,34 @@ constexpr std::array<std::string_view, names_of(Cause{}).size()> cause_meanings 
     "a launch exceeds the device's limits",
     "the result depends on the order in which threads run",
     "it assumes one width of a wave",
+    "the formula or the indexing is wrong",
+    "it reads memory before writing it",
 };
 
 /// In the order of `Tier`.
 constexpr std::array<std::string_view, names_of(Tier{}).size()> tier_meanings = {
     "multiprecision", "compensated sums, within their error bound", "integer arithmetic"};
+
+std::string error_of(const Showing& showing) {
+  if (!std::isfinite(showing.errors.abs)) {
+    return "gets a NaN or an infinity wrong";
+  }
+  return fmt::format("is off by up to {}, which is {} of the largest result{}",
+                     spell_error(showing.errors.abs), spell_error(showing.relative_diff),
+                     showing.outcome == Outcome::pass ? " and within the budget" : "");
+}
+
+std::vector<std::string> harm_of(const Harm& harm) {
+  std::vector<std::string> sentences;
+  if (harm.realistic) {
+    sentences.push_back(
+        fmt::format("on a realistic case it {}: {}", error_of(*harm.realistic), harm.realistic->line));
+  }
+  if (harm.reference) {
+    sentences.push_back("there PyTorch's own run of the reference " + error_of(*harm.reference));
+  }
+  return sentences;
+}
 
 std::vector<Detail> finding_details(const Finding& finding) {
   const bool has_worse = finding.worst_case != finding.first_case && finding.worst_errors.ulp > 0;
@@ -82,11 +106,14 @@ FindingView view_of(const Finding& finding) {
           .target = finding.target,
           .dtype = std::string(name_of(finding.dtype)),
           .subject = subject_of(finding.target, finding.dtype),
+          .severity = std::string(name_of(finding.severity)),
           .fault = std::string(name_of(finding.symptom)) + cause,
           .count = spell_counted(finding.count, "case"),
           .known = finding.known,
           .evidence = finding.evidence,
+          .harm = harm_of(finding.harm),
           .replay = finding.replay,
+          .accept = finding.accept,
           .details = finding_details(finding),
           .element = finding.element ? std::optional(view_of(*finding.element)) : std::nullopt};
 }
@@ -96,12 +123,14 @@ std::vector<FindingView> finding_views(const Report& report) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) {
     const Finding& finding = report.findings[index];
-    return std::tuple(finding.known.has_value(), finding.cause == Cause::unknown,
+    return std::tuple(finding.known.has_value(), finding.severity, finding.cause == Cause::unknown,
                       std::string_view(finding.target), finding.dtype, -finding.count, index);
   });
   std::vector<FindingView> views;
   for (const std::size_t index : order) {
-    views.emplace_back(view_of(report.findings[index])).index = index;
+    FindingView& view = views.emplace_back(view_of(report.findings[index]));
+    view.index = index;
+    view.fails_the_run = fails_the_run(report.findings[index], report.run);
   }
   return views;
 }

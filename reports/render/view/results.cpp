@@ -155,7 +155,7 @@ std::vector<ResultView> target_views(const Report& report) {
   }
   std::vector<ResultView> views;
   for (const Standing standing :
-       {Standing::fail, Standing::known, Standing::skipped, Standing::pass}) {
+       {Standing::fail, Standing::allowed, Standing::known, Standing::skipped, Standing::pass}) {
     for (const auto& [name, target] : targets) {
       const Tally& tally = target.tally;
       if (standing == (tally.cases > 0 ? target.standing : Standing::skipped)) {

@@ -1,0 +1,165 @@
+#include "harness/supervisor/diagnosis/probes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/case/dimensions.hpp"
+#include "generators/mutate/value_changes.hpp"
+#include "generators/mutate/variations.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A longer list costs more to print and parse than its case takes to run.
+constexpr std::int64_t most_listed_values = 2048;
+/// Few terms, but no power of two, by which a division would be exact.
+constexpr std::int64_t short_line = 7;
+/// So few live terms that one that is lost is a gross error.
+constexpr double live_terms = 3;
+/// Beside the live terms, a whole line of exponents this much lower adds up to next to nothing.
+constexpr double dead_exponent = -12;
+/// Random signs add up to about the root of their number, and bf16 counts exactly up to 2^8.
+constexpr double most_live_signs = 1 << 10;
+/// Small values have a variance near the usual `eps`, and large ones saturate an exponential.
+constexpr double small_deviation = 0x1p-8;
+constexpr double large_deviation = 4;
+
+/// How the inputs move: by steps of two roundings of bf16, and out of step with any binary format.
+constexpr std::array nudges = {-3 / 131.0, -2 / 131.0, -1 / 131.0, 1 / 131.0, 2 / 131.0, 3 / 131.0};
+/// An error counts as the same within this share. A smooth one changes by a few times the nudge.
+constexpr double same_error_within = 0.25;
+
+/// Larger values move further, so that the ratios change too, and equal values stay equal.
+Case nudged(const Case& test, double nudge) {
+  const Case listed = spelled_out(test, most_listed_values);
+  double reach = 0;
+  with_mapped_values(listed, [&](double value, const FloatFormat& /*format*/) {
+    reach = std::isfinite(value) ? std::max(reach, std::abs(value)) : reach;
+    return value;
+  });
+  return with_mapped_values(listed, [&](double value, const FloatFormat& format) {
+    const double moved = value * (1 + nudge * (2 + value / reach) / 2);
+    return std::abs(moved) <= format.largest ? moved : value;
+  });
+}
+
+bool is_same_error(const Element& a, const Element& b) {
+  const double got = value_of(a.got);
+  if (!std::isfinite(got) || !std::isfinite(value_of(a.exact))) {
+    return !std::isfinite(b.errors.abs);
+  }
+  // Either result may also be off by the rounding of the output.
+  const double ulp = a.errors.ulp > 0 ? a.errors.abs / a.errors.ulp : 0;
+  const double error = got - value_of(a.exact);
+  const double other = value_of(b.got) - value_of(b.exact);
+  const auto is_near = [&](double one) {
+    return std::abs(one - error) <= same_error_within * std::abs(error) + ulp;
+  };
+  return is_near(other * value_of(a.exact) / value_of(b.exact)) ||
+         (a.index == b.index && is_near(other));
+}
+
+}  // namespace
+
+double value_of(const Numeral& numeral) { return std::strtod(numeral.decimal.c_str(), nullptr); }
+
+Experiment with_values(const ExperimentRunner& lab, const Experiment& like, const Values& terms,
+                       const Values& others) {
+  return like.with(with_values(like.test, lab.signature(), terms, others));
+}
+
+Experiment with_terms(const ExperimentRunner& lab, const Experiment& like, std::int64_t terms) {
+  return like.with(with_terms(like.test, lab.signature(), lab.domain(), terms));
+}
+
+Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like) {
+  Case test = like.test;
+  for (std::size_t i = 0; i < test.inputs.size(); ++i) {
+    const OperandSignature& rule = lab.signature().inputs[i];
+    Values& values = test.inputs[i].values = default_values(rule, test.inputs[i].dtype);
+    if (rule.fan_in.factor > 0 && values.pattern == Pattern::normal) {
+      const double terms = std::max(size_in(test, lab.signature(), rule.fan_in), 1.0);
+      values.arguments[1] = std::ldexp(1, -std::ilogb(terms) / 2);
+    }
+  }
+  return like.with(within_contents(std::move(test), lab.signature()));
+}
+
+Experiment with_exact_values(const ExperimentRunner& lab, const Experiment& like) {
+  const Signature& signature = lab.signature();
+  const auto terms = static_cast<double>(term_count(like.test, signature));
+  const bool adds = signature.combination == Combination::sum ||
+                    signature.combination == Combination::products;
+  const bool is_exact = (adds && !signature.has_other_steps) || is_integer(like.test.dtype());
+  const bool has_powers = signature.combination == Combination::exponentials;
+  Values few = {Pattern::sparse,
+                {std::max(terms / (is_exact ? most_live_signs : live_terms), 1.0),
+                 is_exact ? -1.0 : 1.0, is_exact ? 1.0 : 3.0,
+                 has_powers ? std::floor(dead_exponent - std::log(terms + 1)) : 0}};
+  if (line_length(like.test, like.test.inputs[signature.combined_input]) > 1) {
+    few.along = {{0, 0, 1}, {-1, -1, 2}};
+  }
+  return with_values(lab, like, few,
+                     is_exact ? Values{Pattern::integers, {1, 2}}
+                              : Values{Pattern::choice, {0.25, 0.5, 0.75, 1}});
+}
+
+std::vector<Experiment> with_ordinary_kinds(const ExperimentRunner& lab, const Experiment& like) {
+  const auto normal = [&](double deviation) {
+    const Values values = {Pattern::normal, {0, deviation}};
+    return with_values(lab, like, values, values);
+  };
+  if (is_integer(like.test.dtype())) {
+    return {with_exact_values(lab, like), with_usual_values(lab, like)};
+  }
+  return {with_exact_values(lab, like), with_usual_values(lab, like),
+          with_values(lab, like, plain_values, plain_values), normal(large_deviation),
+          normal(small_deviation)};
+}
+
+std::vector<Experiment> ordinary_probes(const ExperimentRunner& lab, const Experiment& like) {
+  std::vector<Experiment> probes = with_ordinary_kinds(lab, like);
+  std::ranges::move(with_ordinary_kinds(lab, with_terms(lab, like, short_line)),
+                    std::back_inserter(probes));
+  return probes;
+}
+
+std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& failing) {
+  const Verdict& verdict = lab.run(failing);
+  const std::vector<OperandSignature>& outputs = lab.signature().outputs;
+  const auto output = std::ranges::find(outputs, is_of_values(verdict) ? verdict.worst->output : "",
+                                        &OperandSignature::name);
+  if (output == outputs.end()) {
+    return std::nullopt;
+  }
+  for (const Case& slice : slices_through(failing.test, lab.signature(), output - outputs.begin(),
+                                          verdict.worst->position, most_listed_values)) {
+    // A slice that cuts through the element's terms may fail too, but with another exact value.
+    const Verdict& own = lab.run(failing.with(slice));
+    if (is_of_values(own) && own.worst->exact.hex == verdict.worst->exact.hex) {
+      return failing.with(slice);
+    }
+  }
+  return std::nullopt;
+}
+
+Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
+  const Experiment start = worst_alone(lab, failing).value_or(failing);
+  const Verdict& first = lab.run(start);
+  std::size_t same = 0;
+  std::size_t gone = 0;
+  for (const double nudge : nudges) {
+    const Experiment moved = start.with(within_contents(nudged(start.test, nudge), lab.signature()));
+    const Verdict& verdict = lab.run(moved.with(&Conditions::describes_pass, true));
+    same += first.worst && verdict.worst && is_same_error(*first.worst, *verdict.worst) ? 1 : 0;
+    gone += verdict.outcome == Outcome::fail ? 0 : 1;
+  }
+  // A fault may start at a threshold that shrinking has stopped at, so one side is enough.
+  if (same + 1 >= nudges.size() || (2 * same >= nudges.size() && same + gone == nudges.size() &&
+                                    first.errors.budget_used > 1 / same_error_within)) {
+    return Texture::steady;
+  }
+  return gone == nudges.size() ? Texture::isolated : Texture::noisy;
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,36 @@
+// Fitted models of rounding: the same output is judged again, as if the kernel rounded to p bits.
+//
+// A small error alone proves no rounding, since one lost term in a long sum is small too. So a model
+// is fitted to probes with plain values, and not to the failure. Then it has to hold for other
+// ordinary values and lengths, where a fault of logic shows as an error that is too large or steady.
+#pragma once
+
+#include "harness/supervisor/diagnosis/experiment_runner.hpp"
+
+namespace ulpfuzz {
+
+/// What a sound kernel that is merely coarse may do: a few roundings to the narrowest of its
+/// operands' formats and TF32. That covers the fast intrinsics too.
+Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test);
+
+/// Whether the failure is beyond a few roundings to bf16, and so beyond any model of a few terms.
+bool is_gross(ExperimentRunner& lab, const Experiment& failing);
+
+/// Whether a failure has a steady error, which not even one rounded constant explains.
+bool is_systematic(ExperimentRunner& lab, const Experiment& experiment);
+
+/// A `reduced_precision` or a `narrow_accumulator` that the target has, in cases like this one.
+std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& failing);
+
+/// What an intervention made of a failure.
+struct Attempt {
+  Experiment experiment;  ///< The one that passes, or else what is left of the failure.
+  bool explains = false;
+};
+
+Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault);
+
+/// The budget that would accept the fault, as far as probes at the ends of the range show.
+Remedy remedy_for_rounding(ExperimentRunner& lab, const Experiment& like, const Diagnosis& fault);
+
+}  // namespace ulpfuzz

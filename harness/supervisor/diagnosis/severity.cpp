@@ -1,0 +1,90 @@
+#include "harness/supervisor/diagnosis/severity.hpp"
+
+#include "generators/mutate/value_changes.hpp"
+#include "generators/mutate/variations.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/rounding.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A result can be near 0 by chance. So it is enough that the kernel shows its rounding on usual
+/// values too, with as many terms, and that the error is small there.
+bool is_small_for_its_length(ExperimentRunner& lab, const Experiment& failing) {
+  if (is_small(lab.run(failing))) {
+    return true;
+  }
+  const Experiment usual = with_usual_values(
+      lab, with_terms(lab, {failing.test}, term_count(failing.test, lab.signature())));
+  return lab.fails(usual) && is_small(lab.run(usual));
+}
+
+bool is_imprecise(ExperimentRunner& lab, const Experiment& failing) {
+  const Verdict& verdict = lab.run(failing);
+  if (!is_of_values(verdict) || verdict.symptom != Symptom::inaccurate) {
+    return false;
+  }
+  const Experiment coarse =
+      failing.with(&Conditions::rounding, plausible_rounding(lab, failing.test));
+  return is_small_for_its_length(lab, failing) && !lab.fails(coarse) &&
+         !lab.fails(with_exact_values(lab, coarse));
+}
+
+/// Subnormal results are at the edge too, unless they are all that a long line of ordinary values
+/// gives.
+bool needs_a_subnormal(ExperimentRunner& lab, const Experiment& failing) {
+  constexpr std::int64_t long_line = 256;
+  if (!is_of_values(lab.run(failing))) {
+    return false;
+  }
+  const Experiment flushing = failing.with(&Conditions::flushing, true);
+  return (term_count(failing.test, lab.signature()) <= long_line ||
+          lab.run(failing).relative_diff < harmful_share) &&
+         (!lab.fails(flushing) || is_imprecise(lab, flushing));
+}
+
+}  // namespace
+
+bool is_small(const Verdict& verdict) {
+  return verdict.symptom == Symptom::inaccurate && verdict.relative_diff < harmful_share;
+}
+
+Severity severity_of(ExperimentRunner& lab, const Experiment& failing) {
+  const Verdict& verdict = lab.run(failing);
+  if (!is_of_values(verdict) && verdict.symptom != Symptom::error) {
+    return Severity::wrong;
+  }
+  if (is_imprecise(lab, failing)) {
+    return Severity::imprecise;
+  }
+  const auto is_mild = [&](const Experiment& one) {
+    return lab.run(one).outcome == Outcome::pass || is_imprecise(lab, one) ||
+           needs_a_subnormal(lab, one) ||
+           (lab.subject().budget.signed_zeros &&
+            lab.passes(one.with(&Conditions::unsigned_zeros, true)));
+  };
+  const auto is_at_the_edge = [&](const Experiment& one) {
+    return is_mild(one.with(
+        within_contents(with_ordinary_values(one.test, lab.signature()), lab.signature())));
+  };
+  // Other exponents are other values, which would also avoid a fault of a few ordinary ones.
+  const bool is_edge =
+      is_at_the_edge(failing) &&
+      (!draws_exponents(failing.test) || is_at_the_edge(worst_alone(lab, failing).value_or(failing)));
+  return is_edge ? Severity::edge : Severity::wrong;
+}
+
+Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault) {
+  const Dtype output = failing.test.outputs.front().dtype;
+  const bool is_plausible =
+      fault.rounding.share(output) <= plausible_rounding(lab, failing.test).share(output);
+  const bool is_rounding_at_one = fault.cause == Cause::cancellation && fault.size == 0;
+  if (is_rounding_at_one || (fault.cause == Cause::reduced_precision && is_plausible &&
+                             (is_small_for_its_length(lab, failing) ||
+                              (fault.size == 0 && lab.subject().budget.steps > 0)))) {
+    return Severity::imprecise;
+  }
+  return fault.cause == Cause::logic ? Severity::wrong : severity_of(lab, failing);
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,227 @@
+// The rows of the table of interventions that change values, or what the budget allows of them.
+#include <climits>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "generators/mutate/value_changes.hpp"
+#include "generators/mutate/variations.hpp"
+#include "harness/supervisor/diagnosis/interventions.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/severity.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// Between these sizes, not even the square or the exponential of a value leaves the range of f16.
+constexpr double least_moderate = 0x1p-7;
+constexpr double most_moderate = 8;
+/// A sum of this many moderate terms may overflow f16.
+constexpr std::int64_t overflowing_terms = 1 << 10;
+/// Terms that are smaller by 2^8 take such a sum well back into the range.
+constexpr int smaller_terms = 8;
+/// The absolute error of a few roundings at 1, in roundings.
+constexpr double roundings_at_one = 16;
+
+/// Other exponents are other values, which would also avoid a fault of a few rare ones. So the
+/// change must cure the worst element's own values too.
+Attempt change_values(ExperimentRunner& lab, const Experiment& failing, const auto& changes_of) {
+  const auto attempt_on = [&](const Experiment& one) {
+    std::vector<Experiment> changes;
+    for (const Case& changed : changes_of(one)) {
+      changes.push_back(one.with(changed));
+    }
+    return first_passing(lab, one, changes);
+  };
+  Attempt attempt = attempt_on(failing);
+  const std::optional<Experiment> alone =
+      attempt.explains && draws_exponents(failing.test) ? worst_alone(lab, failing) : std::nullopt;
+  return alone && !attempt_on(*alone).explains ? attempt_on(*alone) : attempt;
+}
+
+/// What an overflow or an underflow leaves of a result.
+bool has_left_range(const Verdict& verdict) {
+  return is_of_values(verdict) &&
+         (verdict.symptom == Symptom::non_finite || value_of(verdict.worst->got) == 0);
+}
+
+Case with_smaller_terms(Case test, const Signature& signature) {
+  const Magnitudes sizes = magnitudes_of(test);
+  Values& terms = test.inputs[signature.combined_input].values;
+  if (signature.combination == Combination::exponentials) {
+    terms.along = {{0, 0, sizes.most + smaller_terms * std::log(2)}};  // The new maximum.
+  } else {
+    terms = with_mapped_values(test, [](double value, const FloatFormat& /*format*/) {
+              return std::ldexp(value, -smaller_terms);
+            }).inputs[signature.combined_input].values;
+  }
+  return test;
+}
+
+bool is_rounding_at_one(ExperimentRunner& lab, const Experiment& failing) {
+  const Verdict& verdict = lab.run(failing);
+  if (!is_of_values(verdict) || is_integer(failing.test.dtype())) {
+    return false;
+  }
+  const double factor = magnitudes_of(worst_alone(lab, failing).value_or(failing).test).most;
+  const Dtype compute = failing.test.dtype() == Dtype::f64 ? Dtype::f64 : Dtype::f32;
+  const double error = verdict.worst->errors.abs;
+  return error <= roundings_at_one * format_of(compute).roundoff() * factor && error < least_moderate;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experiment& failing) {
+  if (!is_of_values(lab.run(failing)) || severity_of(lab, failing) == Severity::wrong) {
+    return std::nullopt;
+  }
+  // A reciprocal overflows for tiny subnormals only, and cancellation loses normal values too.
+  const Case largest = with_mapped_values(failing.test, [](double value, const FloatFormat& format) {
+    const double top = format.smallest_normal() * (1 - format.epsilon());
+    return value != 0 && std::abs(value) < top ? std::copysign(top, value) : value;
+  });
+  if ((lab.run(failing).symptom == Symptom::non_finite && lab.passes(failing.with(largest))) ||
+      rounds_at_one(lab, failing)) {
+    return std::nullopt;
+  }
+  return Diagnosis{Cause::flush_to_zero,
+                   "the result is right if subnormal numbers are taken as zero"};
+}
+
+/// The budget lets a kernel flush all its inputs or none, so one that flushes some gets none.
+Attempt allow_flushing(ExperimentRunner& lab, const Experiment& failing,
+                       const Diagnosis& /*fault*/) {
+  const Experiment flushing = failing.with(&Conditions::flushing, true);
+  if (!is_of_values(lab.run(failing)) || !lab.fails(flushing)) {
+    return {is_of_values(lab.run(failing)) ? flushing : failing, is_of_values(lab.run(failing))};
+  }
+  const Attempt raised = change_values(lab, flushing, [](const Experiment& one) {
+    return std::array{with_exponents_within(one.test, INT_MIN, INT_MAX)};
+  });
+  return raised.explains ? raised : Attempt{flushing};
+}
+
+std::optional<Diagnosis> mishandles_special_values(ExperimentRunner& lab,
+                                                   const Experiment& failing) {
+  const bool is_of_signs = lab.subject().budget.signed_zeros &&
+                           lab.passes(failing.with(&Conditions::unsigned_zeros, true));
+  return Diagnosis{Cause::special_values,
+                   is_of_signs ? "only the sign of a zero is wrong"
+                               : "it passes with ordinary numbers for NaN and the infinities"};
+}
+
+Attempt replace_special_values(ExperimentRunner& lab, const Experiment& failing,
+                               const Diagnosis& /*fault*/) {
+  const Experiment any_sign =
+      failing.with(&Conditions::unsigned_zeros, lab.subject().budget.signed_zeros);
+  if (lab.passes(any_sign)) {
+    return {any_sign, true};
+  }
+  return change_values(lab, any_sign, [](const Experiment& one) {
+    return std::array{without_special_values(one.test)};
+  });
+}
+
+std::optional<Diagnosis> leaves_the_range(ExperimentRunner& /*lab*/, const Experiment& failing) {
+  const Magnitudes sizes = magnitudes_of(failing.test);
+  const bool is_moderate = sizes.least >= least_moderate && sizes.most < most_moderate;
+  return Diagnosis{
+      Cause::value_overflow,
+      is_moderate ? "an intermediate value leaves its range: it fails with a line this long, and "
+                    "passes with smaller terms"
+                  : fmt::format("an intermediate value leaves its range: it fails with inputs of "
+                                "{:.4g} in size, and passes with those scaled towards 1",
+                                sizes.most * sizes.least >= 1 ? sizes.most : sizes.least)};
+}
+
+/// Scaling would also cure a wrong formula for large values. So the result must be what an overflow
+/// leaves, here or a little further out, unless only values beyond the ordinary ones fail.
+Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
+                        const Diagnosis& /*fault*/) {
+  const Magnitudes sizes = magnitudes_of(failing.test);
+  const bool is_long = term_count(failing.test, lab.signature()) >= overflowing_terms;
+  if (!is_of_values(lab.run(failing)) ||
+      (sizes.least >= least_moderate && sizes.most < most_moderate && !is_long)) {
+    return {failing};
+  }
+  const auto is_lost_at = [&](double power) {
+    return has_left_range(lab.run(
+        failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
+          const double further = std::copysign(std::pow(std::abs(value), power), value);
+          return std::abs(further) <= format.largest ? further : value;
+        }))));
+  };
+  const bool is_lost = has_left_range(lab.run(failing)) || is_lost_at(1.25) || is_lost_at(2);
+  return change_values(lab, failing, [&](const Experiment& one) {
+    std::vector changes = {with_exponents_within(one.test, -20, 19)};
+    if (is_lost) {
+      changes.push_back(with_exponents_within(one.test, -2, 0));
+      changes.insert(changes.end(), is_long ? 1 : 0,
+                     with_smaller_terms(changes.back(), lab.signature()));
+    }
+    return changes;
+  });
+}
+
+std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experiment& failing) {
+  const std::int64_t terms = term_count(failing.test, lab.signature());
+  if (!is_of_values(lab.run(failing)) || lab.signature().combination == Combination::none) {
+    return std::nullopt;
+  }
+  // Three digits of the mean are spent before the spread begins, if the dtype has as many.
+  const double spread = std::ldexp(1, -std::min(format_of(failing.test.dtype()).fraction_bits - 2, 12));
+  const auto around = [&](double mean) {
+    return with_values(lab, with_terms(lab, failing, std::max<std::int64_t>(terms, 7)),
+                       {Pattern::normal, {mean * most_moderate, spread * most_moderate}}, plain_values);
+  };
+  const Experiment& shown = lab.fails(around(1)) ? around(1) : failing;
+  if (!lab.passes(around(0)) || texture_of(lab, shown) == Texture::steady ||
+      !(lab.fails(around(1)) || texture_of(lab, shown) == Texture::noisy)) {
+    return std::nullopt;
+  }
+  return Diagnosis{.cause = Cause::cancellation,
+                   .sentence = "values that pass around 0 fail around a mean far above their spread",
+                   .size = std::llround(1 / spread)};
+}
+
+/// Some lines of any random input lie close together, so the worst line is centred by itself.
+Attempt centre_values(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault) {
+  if (fault.size == 0 || !is_of_values(lab.run(failing))) {
+    return {failing};
+  }
+  const Experiment line = worst_alone(lab, failing).value_or(failing);
+  const bool is_cured = lab.run(line.with(centred(line.test))).outcome == Outcome::pass;
+  return {is_cured ? line.with(centred(line.test)) : failing, is_cured};
+}
+
+/// A difference loses its digits one by one as it shrinks, so somewhere its error is noisy. A result
+/// that is cut off or flushed is right until it is lost.
+std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& failing) {
+  if (!is_rounding_at_one(lab, failing)) {
+    return std::nullopt;
+  }
+  std::vector probes = {failing};
+  for (const double size : {0x1p-7, 0x1p-14, -0x1p-7, -0x1p-14, -4.0, -8.0, 4.0, 8.0}) {
+    const Values values = {Pattern::uniform, {std::min(size, 2 * size), std::max(size, 2 * size)}};
+    probes.push_back(with_values(lab, with_terms(lab, failing, 1), values, plain_values));
+  }
+  const bool is_noisy = std::ranges::any_of(probes, [&](const Experiment& probe) {
+    const Verdict& verdict = lab.run(probe);
+    return is_rounding_at_one(lab, probe) && verdict.errors.budget_used > roundings_at_one / 4 &&
+           texture_of(lab, probe) == Texture::noisy;
+  });
+  const Element& worst = *lab.run(failing).worst;
+  return is_noisy ? std::optional(Diagnosis{
+                        Cause::cancellation,
+                        fmt::format("a result of {:.3g} is off by {:.3g}, as if it were the "
+                                    "difference of two values near 1",
+                                    value_of(worst.exact), worst.errors.abs)})
+                  : std::nullopt;
+}
+
+Attempt allow_rounding_at_one(ExperimentRunner& lab, const Experiment& failing,
+                              const Diagnosis& fault) {
+  return {failing, fault.size == 0 && is_rounding_at_one(lab, failing)};
+}
+
+}  // namespace ulpfuzz

@@ -1,0 +1,83 @@
+#include "reports/analysis/acceptance.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "reports/store/json.hpp"
+
+namespace ulpfuzz {
+namespace {
+
+/// A gate runs more cases than a first run, and so meets somewhat larger errors.
+constexpr double ulp_margin = 8;
+
+/// A JSON string is a TOML string too.
+std::string in_quotes(std::string_view text) { return dump_json(Json(std::string(text))); }
+
+std::string scope_of(std::string_view table, const Finding& finding) {
+  return fmt::format("[[{}]]\ntarget = {}\ndtype = \"{}\"\n", table, in_quotes(finding.target),
+                     name_of(finding.dtype));
+}
+
+std::string ceiling_of(const Finding& finding) {
+  const bool is_of_rounding =
+      finding.cause == Cause::reduced_precision || finding.cause == Cause::narrow_accumulator;
+  if (is_of_rounding && finding.precision_bits) {
+    // The figure may differ by one with another first failure.
+    return fmt::format("min_bits = {}\n", *finding.precision_bits - 1);
+  }
+  if (finding.severity == Severity::edge && finding.cause == Cause::special_values &&
+      finding.symptom == Symptom::non_finite) {
+    return "values = \"finite\"\n";
+  }
+  if (finding.severity == Severity::edge && finding.cause == Cause::value_overflow) {
+    return "values = \"ordinary\"\n";
+  }
+  const double ulp = finding.worst_errors.ulp * ulp_margin;
+  const bool has_no_model = finding.cause == Cause::unknown || finding.cause == Cause::logic;
+  return has_no_model && finding.severity != Severity::edge && std::isfinite(ulp) && ulp > 0
+             ? fmt::format("max_ulp = {:.2e}\n", ulp)
+             : "";
+}
+
+}  // namespace
+
+std::vector<std::string> entries_accepting(const Finding& finding, const Budget& measured,
+                                           const Budget& now, const std::string& reason) {
+  const std::string why = !reason.empty() ? reason
+                                          : fmt::format("accepted: {}, {}", name_of(finding.severity),
+                                                        finding.cause == Cause::unknown
+                                                            ? name_of(finding.symptom)
+                                                            : name_of(finding.cause));
+  const std::string comment = "# " + in_quotes(why).substr(1, in_quotes(why).size() - 2) + "\n";
+  const Remedy remedy = finding.remedy.value_or(Remedy{.is_partial = true});
+  const Budget wider = with_roundings(measured, remedy.rounding, finding.dtype);
+  // A fixed limit overrides `steps`, and is not for this command to lift.
+  const bool is_capped = std::isfinite(std::min({now.max_ulp, now.max_rel, now.max_abs}));
+  std::vector<std::string> entries;
+  if (finding.cause == Cause::flush_to_zero && !now.flush_subnormals) {
+    entries.push_back(comment + scope_of("budget", finding) + "subnormals = \"flush\"\n");
+  } else if (remedy.rounding.steps > 0 && !is_capped &&
+             Rounding{now.steps, now.narrow}.share(finding.dtype) <
+                 Rounding{wider.steps, wider.narrow}.share(finding.dtype)) {
+    entries.push_back(comment + scope_of("budget", finding) +
+                      fmt::format("steps = {}\nnarrow = \"{}\"\n", wider.steps, name_of(wider.narrow)));
+  }
+  const bool needs_no_entry =
+      finding.cause == Cause::flush_to_zero
+          ? !finding.remedy || (!remedy.is_partial)
+          : !remedy.is_partial && !is_capped && remedy.rounding.steps > 0;
+  if (!needs_no_entry) {
+    const std::string symptom = finding.cause == Cause::unknown
+                                    ? fmt::format("symptom = \"{}\"\n", name_of(finding.symptom))
+                                    : "";
+    entries.push_back(scope_of("known", finding) +
+                      fmt::format("severity = \"{}\"\n{}cause = \"{}\"\n{}reason = {}\n",
+                                  name_of(finding.severity), symptom, name_of(finding.cause),
+                                  ceiling_of(finding), in_quotes(why)));
+  }
+  return entries;
+}
+
+}  // namespace ulpfuzz
