@@ -1,5 +1,6 @@
 """The ops of a worker. It hands new ones over, and gives references and gradients their targets."""
 
+import contextlib
 import dataclasses
 import importlib
 import importlib.util
@@ -8,6 +9,7 @@ from typing import Any
 from ulpfuzz import _bridge, _declare
 from ulpfuzz._caller import Op
 from ulpfuzz._declare import Declaration
+from ulpfuzz._reference_run import reference_runs_for
 from ulpfuzz._trace import FormulaError
 
 
@@ -41,6 +43,14 @@ class Catalogue:
         self._define(definitions)
 
     def targets_of(self, declaration: Declaration) -> list[Declaration]:
+        """Each target that a declaration stands for. Raises ValueError."""
+        targets = self._adapted(declaration)
+        with contextlib.suppress(ValueError):  # Findings then go without the reference's run.
+            for twin in reference_runs_for(declaration):
+                targets += self._adapted(twin)
+        return targets
+
+    def _adapted(self, declaration: Declaration) -> list[Declaration]:
         """The target as a caller takes it, and then that of its gradients. Raises ValueError."""
         name = _declare.one_of("op", declaration.op, self.ops)
         forward = self._forwards.get(name)
