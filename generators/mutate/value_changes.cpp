@@ -154,9 +154,9 @@ Case without_special_values(Case test) {
   });
 }
 
-Case with_finite_extremes(Case test) {
-  return with_mapped_values(std::move(test), [](double value, const FloatFormat& format) {
-    return std::isinf(value) ? std::copysign(format.largest, value) : value;
+Case with_finite_extremes(Case test, double power) {
+  return with_mapped_values(std::move(test), [power](double value, const FloatFormat& format) {
+    return std::isinf(value) ? std::copysign(std::pow(format.largest, power), value) : value;
   });
 }
 

@@ -22,8 +22,8 @@ Case with_exponents_within(Case test, int least, int most);
 /// Replaces NaN and the infinities with small numbers.
 Case without_special_values(Case test);
 
-/// Replaces the infinities with the largest finite values. NaN stays.
-Case with_finite_extremes(Case test);
+/// Replaces the infinities with the largest finite value to this power. NaN stays.
+Case with_finite_extremes(Case test, double power);
 
 /// Replaces each value that is not ordinary with the nearest one that is. A value is ordinary if it
 /// is 0, or a normal number from 2^-20 to 2^20 in size, or -inf in a part of a line that the op

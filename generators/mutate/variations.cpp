@@ -13,6 +13,11 @@
 namespace ulpfuzz {
 namespace {
 
+/// The largest of about a thousand rounding errors is close to their bound.
+constexpr std::int64_t effort_for_statistics = 1 << 10;
+/// So that no single extent takes all of that effort.
+constexpr std::int64_t most_growth = 256;
+
 /// The place of the extent that counts an element's terms, or -1.
 int term_place(const Case& test, const Signature& signature) {
   if (signature.combination == Combination::none) {
@@ -105,20 +110,8 @@ std::int64_t term_count(const Case& test, const Signature& signature) {
   return terms;
 }
 
-Case with_term_count(Case test, const Signature& signature, const Domain& domain,
-                     std::int64_t terms) {
-  const int place = term_place(test, signature);
-  if (place < 0) {
-    return test;
-  }
-  const std::int64_t others =
-      term_count(test, signature) / std::max<std::int64_t>(extents_of(test, signature)[place], 1);
-  const std::int64_t extent = std::max<std::int64_t>(terms / std::max<std::int64_t>(others, 1), 1);
-  return with_extent(std::move(test), signature, place,
-                     divide_up(extent, domain.multiple_of) * domain.multiple_of);
-}
-
-Case with_terms(Case test, const Signature& signature, const Domain& domain, std::int64_t terms) {
+Case with_terms(Case test, const Signature& signature, const TargetInfo& target, std::int64_t terms) {
+  const Domain& domain = target.domain;
   const int along = term_place(test, signature);
   test = made_aligned(made_contiguous(std::move(test)));
   const std::int64_t rank = rank_of(extents_of(test, signature));
@@ -132,6 +125,10 @@ Case with_terms(Case test, const Signature& signature, const Domain& domain, std
   }
   if (along >= 0) {
     set(along, terms);
+    test = within_dims(std::move(test), signature, target);
+    // The other extents give way, if the case has become too costly or too large for the target.
+    const std::int64_t most = std::max(terms, effort_for_statistics);
+    test = scaled_down(std::move(test), signature, target, most, {along});
   }
   // A case without an axis to spare gets one in front.
   const bool is_bare = rank == (along < 0 ? 0 : 1) && !has_named_axes(signature);
@@ -148,10 +145,13 @@ Case with_terms(Case test, const Signature& signature, const Domain& domain, std
   for (const std::int64_t place : tiled_places(test, signature)) {
     const std::int64_t effort = std::max<std::int64_t>(effort_of(test, signature), 1);
     const bool is_free = place != moved && std::ranges::count(test.axes, place) == 0;
-    if (is_free && effort < 1 << 12) {
+    if (is_free && effort < effort_for_statistics) {
       const std::int64_t extent = extents_of(test, signature)[place];
+      const Case before = test;
       set(place,
-          std::bit_ceil<std::uint64_t>(extent * std::min<std::int64_t>((1 << 12) / effort, 512)));
+          std::bit_ceil<std::uint64_t>(extent * std::min(effort_for_statistics / effort, most_growth)));
+      test = within_dims(std::move(test), signature, target);
+      test = is_runnable(test, signature, target) ? test : before;
     }
   }
   return test;

@@ -22,12 +22,8 @@ Case with_values(Case test, const Signature& signature, const Values& terms, con
 /// How many terms each output element has; 1 for an elementwise op.
 std::int64_t term_count(const Case& test, const Signature& signature);
 
-/// Changes only the number of terms, as far as the op and the domain allow.
-Case with_term_count(Case test, const Signature& signature, const Domain& domain,
-                     std::int64_t terms);
-
 /// Returns a contiguous case with the same op and attributes, about `terms` terms for each element,
 /// and enough elements for statistics. If the op cannot have that many terms, their number stays.
-Case with_terms(Case test, const Signature& signature, const Domain& domain, std::int64_t terms);
+Case with_terms(Case test, const Signature& signature, const TargetInfo& target, std::int64_t terms);
 
 }  // namespace ulpfuzz

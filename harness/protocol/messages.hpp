@@ -73,6 +73,12 @@ enum class Cleared {
   shared,  ///< On the cpu device.
 };
 
+/// An output element, by its row-major index.
+struct Watched {
+  std::string output;
+  std::int64_t index = 0;
+};
+
 /// What to do with each case of a batch.
 struct TrialOptions {
   std::string target;
@@ -86,6 +92,8 @@ struct TrialOptions {
   std::uint64_t schedule = 0;  ///< Each value gives the emulated threads another order.
   bool profile = false;  ///< Whether to collect the data for plots; see core/case/profile.hpp.
   Cleared cleared = Cleared::nothing;
+  /// If set, the target is called once, nothing is judged, and this element is the verdict's worst.
+  std::optional<Watched> watched = {};
 };
 
 struct BenchTarget {

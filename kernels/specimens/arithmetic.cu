@@ -87,7 +87,7 @@ struct RmsNorm : WideSums<LineKind::normalisation>, AxisLines<3> {
 };
 
 Target rms_norm(const std::string& name, bool eps_outside) {
-  return in_f32("rms_norm/" + name, eps_outside ? anywhere : sound,
+  return in_f32("rms_norm/" + name, eps_outside ? due_to("logic") : sound,
                 [eps_outside](const Call& call) {
                   const RmsNorm norm(call, eps_outside);
                   run_fold(call, norm, plan_fold(norm));
@@ -108,7 +108,7 @@ const Target targets[] = {
     in_f32("var/one_pass", due_to("cancellation"), fold_axis<OnePassVariance>),
     rms_norm("eps_inside", false),
     rms_norm("eps_outside", true),
-    in_f32("argmax/positive_identity", anywhere, fold_axis<ArgMaxFromFltMin>),
+    in_f32("argmax/positive_identity", due_to("logic"), fold_axis<ArgMaxFromFltMin>),
 };
 
 }  // namespace

@@ -123,7 +123,7 @@ const Target targets[] = {
     slipping("missing_barrier", Slip::no_barrier_before_read, due_to("race", by_thread_order)),
     slipping("shared_reuse", Slip::no_barrier_before_reuse, due_to("race", by_thread_order)),
     slipping("divergent_barrier", Slip::barrier_in_branch, due_to("race", by_thread_order)),
-    slipping("stale_shared", Slip::reads_idle_slots, by_thread_order),
+    slipping("stale_shared", Slip::reads_idle_slots, due_to("uninitialised", by_thread_order)),
     slipping("wave_of_32", Slip::shuffles_from_16, due_to("wave_width", in_wide_waves)),
     slipping("mask_of_32", Slip::mask_of_32, due_to("wave_width", in_wide_waves)),
     slipping("half_partials", Slip::half_partials, due_to("narrow_accumulator")),

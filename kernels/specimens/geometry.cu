@@ -53,14 +53,14 @@ Target attention(const std::string& name, void (*run)(const Call&)) {
   declaration.dtypes = {Dtype::f32};
   declaration.domain = {};
   declaration.budget = {};
-  declaration.tags = anywhere;
+  declaration.tags = due_to("logic");
   return {std::move(declaration), run};
 }
 
 const Target targets[] = {
-    in_f32("conv2d/swapped_dilation", anywhere, swapped_dilation),
-    in_f32("max_pool2d/square_padding", anywhere, square_padding),
-    in_f32("avg_pool2d/edge_divisor", anywhere, edge_divisor),
+    in_f32("conv2d/swapped_dilation", due_to("logic"), swapped_dilation),
+    in_f32("max_pool2d/square_padding", due_to("logic"), square_padding),
+    in_f32("avg_pool2d/edge_divisor", due_to("logic"), edge_divisor),
     in_f32("avg_pool2d_grad/channels_last", due_to("layout"), channels_last, {.strides = true}),
     attention("mask_off_by_one", mask_off_by_one),
     attention("interleaved_groups", interleaved_groups),

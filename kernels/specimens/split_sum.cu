@@ -58,7 +58,7 @@ Target slipping(const std::string& name, Slip slip, const std::string& tags) {
 
 const Target targets[] = {
     slipping("split", Slip::none, sound),
-    slipping("stale_workspace", Slip::no_clearing, anywhere),
+    slipping("stale_workspace", Slip::no_clearing, due_to("uninitialised")),
     slipping("wrong_stream", Slip::default_stream, due_to("race", on_a_gpu)),
 };
 

@@ -97,7 +97,9 @@ def faults_of(graph: Graph, dtype: str) -> Iterator[Fault]:
                 yield Fault("narrow a step", i, f"sum in {narrow}", "narrow_accumulator")
         yield from (Fault("shift an index", i, by, "logic") for by in (1, -1))
         yield from (Fault("narrow a step", i, narrow, "reduced_precision") for narrow in formats)
-        yield Fault("flush", i, dtype, "flush_to_zero")
+        # Steps between the operands are computed in f32, and so flush at the end of its range.
+        is_operand = one.kind == "input" or one is graph.steps[-1]
+        yield Fault("flush", i, dtype if is_operand else "f32", "flush_to_zero")
         for form, (_, cause) in enumerate(UNGUARDED.get(one.kind, [])):
             yield Fault("skip a guard", i, form, cause)
 

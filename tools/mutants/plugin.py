@@ -13,7 +13,7 @@ from kernels import Fault, evaluate, run_kernel
 import ulpfuzz
 
 # Small cases keep a thousand mutants to minutes. None of the faults needs a large one.
-MOST_ELEMENTS = 4096
+MOST_ELEMENTS = 2048
 
 
 def function_of(graph: Graph, call: Callable[[list[Any]], Any]) -> Callable[..., Any]:

@@ -129,7 +129,7 @@ def score(runner: Runner, mutants: list[Mutant]) -> None:
     print(f"Sound kernels with a finding: {[name for name, one in sound.items() if one]}")
     found = runner.run(mutants, "mutants")
     silent = [one for one in mutants if not found[one.target]]
-    later = runner.run(silent, "silent", 10 * CASES, later=1)
+    later = runner.run(silent, "silent", 5 * CASES, later=1)
     table: dict[str, Counter[str]] = defaultdict(Counter)
     for mutant in mutants:
         (fault,) = mutant.faults
@@ -194,6 +194,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, help="score so many pairs of faults instead")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--develop", action="store_true", help="use the ops for development")
+    parser.add_argument("--only", help="names of mutants to run, such as m3,m17")
     parser.add_argument("--out", type=Path, default=Path("mutants-out"))
     options = parser.parse_args()
     graphs = DEVELOPMENT if options.develop else HELD_OUT
@@ -201,7 +202,9 @@ def main() -> None:
     if options.pairs:
         score_pairs(runner, graphs, options.pairs)
     else:
-        score(runner, draw_mutants(graphs, options.count, options.seed))
+        mutants = draw_mutants(graphs, options.count, options.seed)
+        names = options.only.split(",") if options.only else [one.name for one in mutants]
+        score(runner, [one for one in mutants if one.name in names])
 
 
 if __name__ == "__main__":

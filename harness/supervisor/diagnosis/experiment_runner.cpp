@@ -94,7 +94,7 @@ std::string ExperimentRunner::key_of(const Experiment& experiment) const {
   const Conditions& c = experiment.conditions;
   return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", line(experiment.test), c.judged,
                      c.schedule, c.repeat, c.flushing, c.unsigned_zeros, c.rounding.steps,
-                     name_of(c.rounding.narrow), c.narrow_waves, c.describes_pass, c.of_reference,
+                     name_of(c.rounding.narrow), c.narrow_waves, c.watched ? fmt::format("{}[{}]", c.watched->output, c.watched->index) : "", c.of_reference,
                      static_cast<int>(c.cleared));
 }
 
@@ -114,10 +114,11 @@ const Verdict& ExperimentRunner::run(const Experiment& experiment) {
   TrialOptions order{
       .target = subject_.target->name + std::string(conditions.of_reference ? reference_run_suffix : ""),
       .budget = with_roundings(subject_.budget, conditions.rounding, test.outputs.front().dtype),
-      .records = conditions.describes_pass ? std::nullopt : std::optional(unbeatable_records()),
+      .records = unbeatable_records(),
       .judge = conditions.judged,
       .schedule = conditions.schedule,
-      .cleared = conditions.cleared};
+      .cleared = conditions.cleared,
+ .watched = conditions.watched};
   order.budget.flush_subnormals = order.budget.flush_subnormals || conditions.flushing;
   order.budget.signed_zeros = order.budget.signed_zeros && !conditions.unsigned_zeros;
   const Clock::time_point start = Clock::now();

@@ -20,9 +20,9 @@ struct Conditions {
   bool unsigned_zeros = false;  ///< or a zero have either sign,
   Rounding rounding = {};       ///< or allows these roundings beside its own.
   bool narrow_waves = false;    ///< Of 32, where the run's are 64 wide.
-  bool describes_pass = false;  ///< A passing verdict has a worst element too.
   bool of_reference = false;    ///< The op's own reference runs in place of the target.
   Cleared cleared = Cleared::nothing;
+  std::optional<Watched> watched = {};
 };
 
 struct Experiment {

@@ -1,7 +1,13 @@
 #include "harness/supervisor/diagnosis/harm.hpp"
 
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+
 #include "core/case/dimensions.hpp"
 #include "core/case/work.hpp"
+#include "core/util/text.hpp"
 #include "generators/mutate/reshape.hpp"
 #include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
@@ -39,6 +45,24 @@ Case enlarged(const ExperimentRunner& lab, Case test) {
   return test;
 }
 
+/// Draws values with the mean and the deviation of those that an input lists.
+Case with_like_values(Case test) {
+  for (Operand& input : test.inputs) {
+    const std::vector<double> listed = input.values.arguments;
+    const auto count = static_cast<double>(listed.size());
+    const double mean = std::accumulate(listed.begin(), listed.end(), 0.0) / count;
+    double variance = 0;
+    for (const double value : listed) {
+      variance += (value - mean) * (value - mean) / count;
+    }
+    if (input.values.pattern == Pattern::list && !is_integer(input.dtype) && std::isnormal(variance)) {
+      const auto rounded = [](double value) { return parse_number(fmt::format("{:.2g}", value)); };
+      input.values = {Pattern::normal, {rounded(mean), rounded(std::sqrt(variance))}};
+    }
+  }
+  return test;
+}
+
 Showing showing_of(ExperimentRunner& lab, const Experiment& experiment) {
   const Verdict& verdict = lab.run(experiment);
   return {lab.line(experiment.test), verdict.outcome, verdict.errors, verdict.relative_diff,
@@ -61,6 +85,7 @@ Harm measure_harm(ExperimentRunner& lab, const Experiment& simplest, const std::
       test.inputs[i].values = failure.inputs[i].values;
     }
   }
+  candidates.push_back({with_like_values(large.test)});
   candidates.push_back(large);
   candidates.push_back({met.back()});
   const auto hurts = std::ranges::find_if(candidates, [&](const Experiment& one) {

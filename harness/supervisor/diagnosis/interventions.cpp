@@ -6,6 +6,7 @@
 #include "core/case/dimensions.hpp"
 #include "core/util/errors.hpp"
 #include "generators/mutate/value_changes.hpp"
+#include "harness/supervisor/diagnosis/probes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 
 namespace ulpfuzz {
@@ -18,7 +19,10 @@ struct Row {
 };
 
 /// The mildest changes come first, so the last one that a failure needs is its gravest fault.
-constexpr std::array<Row, 17> table = {{
+/// Cancellation passes for coarse rounding, so it is tried both before and beside that.
+constexpr std::array<Row, 19> table = {{
+    {Cause::cancellation, rounds_at_one, allow_rounding_at_one},
+    {Cause::cancellation, loses_the_spread, centre_values},
     {Cause::reduced_precision, fit_rounding, allow_rounding},
     {Cause::narrow_accumulator, nullptr, allow_rounding},
     {Cause::race, depends_on_order, reorder_threads},
@@ -47,10 +51,14 @@ bool is_intermittent(ExperimentRunner& lab, const Experiment& failing) {
 
 /// Infinities often stand for any large value. If so, the causes of large values should be tried.
 Experiment with_finite_extremes_if_it_fails(ExperimentRunner& lab, const Experiment& failing) {
-  const Experiment finite = failing.with(with_finite_extremes(failing.test));
-  const bool is_alike = is_of_values(lab.run(failing)) && !draws_exponents(failing.test) &&
-                        is_of_values(lab.run(finite));
-  return is_alike ? finite : failing;
+  // Near the largest value, a sound kernel may overflow too.
+  for (const double power : {0.45, 1.0}) {
+    const Experiment finite = failing.with(with_finite_extremes(failing.test, power));
+    if (is_of_values(lab.run(failing)) && is_of_values(lab.run(finite))) {
+      return finite;
+    }
+  }
+  return failing;
 }
 
 /// A running value in f16 lacks range as well as bits, and that is one fault.
@@ -59,7 +67,7 @@ Attempt apply(const Row& row, ExperimentRunner& lab, const Experiment& failing,
   constexpr int bits_of_f16 = 11;
   const Attempt attempt = row.intervention(lab, failing, fault);
   if (attempt.explains || fault.cause != Cause::narrow_accumulator ||
-      std::abs(fault.bits.value_or(0) - bits_of_f16) > 1) {
+      fault.bits.value_or(0) < bits_of_f16 - 1) {
     return attempt;
   }
   const Experiment finite = with_finite_extremes_if_it_fails(lab, attempt.experiment);
@@ -95,7 +103,7 @@ Attempt first_passing(ExperimentRunner& lab, const Experiment& failing,
   std::optional<Experiment> left;
   for (const Experiment& change : changes) {
     const Experiment kept = change.with(within_contents(change.test, lab.signature()));
-    if (lab.passes(kept)) {
+    if (lab.run(kept).outcome == Outcome::pass) {
       return {kept, true};
     }
     left = !left && lab.fails(kept) ? kept : left;
@@ -122,11 +130,18 @@ Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing) {
       return {.sentence = "the same case passed when it was run again"};
     }
     // The other interventions have to work beside the target's roundings.
-    left = row.intervention == allow_rounding ? attempt.experiment : left;
+    left = row.intervention == allow_rounding && lab.fails(attempt.experiment) ? attempt.experiment : left;
   }
   Diagnosis unknown;
   note_attribute(lab, left, unknown);
   return unknown;
+}
+
+bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults) {
+  faults.erase(Cause::logic);
+  return std::ranges::any_of(ordinary_probes(lab, failing), [&](const Experiment& probe) {
+    return is_systematic(lab, probe) && match(lab, probe, faults).fault == nullptr;
+  });
 }
 
 Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faults) {

@@ -25,6 +25,10 @@ struct Match {
 /// common fault does not hide a rare one.
 Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faults);
 
+/// Whether ordinary values show an error of logic at this shape or on short lines, which none of the
+/// faults with a cure explains.
+bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults);
+
 // The rows of the table, in values.cpp and structure.cpp. A control checks that a cure would be no
 // coincidence, and measures what the intervention needs.
 using Control = std::optional<Diagnosis>(ExperimentRunner& lab, const Experiment& failing);

@@ -165,10 +165,10 @@ void Investigation::shrink_once() {
 /// ordinary values get their chance to show a graver failure.
 void Investigation::escalate() {
   const Case& test = start_.test;
-  const bool is_plain = severity_ == Severity::wrong &&
+  const bool is_plain = severity_ == Severity::wrong && is_of_values(lab_.run(start_)) &&
                         lab_.line(with_exponents_within(without_special_values(test), -8, 3)) ==
                             lab_.line(test);
-  if (!is_plain && !is_diagnosed_ && met_.size() == 1 && is_of_values(lab_.run(start_))) {
+  if (!is_plain && !is_diagnosed_ && met_.size() == 1 && lab_.run(start_).symptom <= Symptom::non_finite) {
     for (const Experiment& probe : ordinary_probes(lab_, start_)) {
       if (is_of_values(lab_.run(probe)) && severity_of(lab_, probe) == Severity::wrong &&
           move_to(probe)) {
@@ -210,6 +210,12 @@ void Investigation::explain() {
 void Investigation::measure() {
   if (diagnosis_.cause == Cause::reduced_precision) {
     remedy_ = remedy_for_rounding(lab_, start_, diagnosis_);
+  }
+  if ((diagnosis_.cause == Cause::unknown || diagnosis_.cause == Cause::logic) &&
+      lab_.run(start_).symptom <= Symptom::non_finite && !is_big(start_.test, lab_.signature())) {
+    stands_alone_ = std::ranges::any_of(with_ordinary_kinds(lab_, start_), [&](const Experiment& probe) {
+      return is_systematic(lab_, probe) && is_same_fault_(probe);
+    });
   }
   severity_ = severity_of(lab_, start_, diagnosis_);
   harm_ = measure_harm(lab_, start_, met_, severity_, is_same_fault_);

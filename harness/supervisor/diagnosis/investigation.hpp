@@ -23,6 +23,8 @@ class Investigation {
   [[nodiscard]] const Failure& simplest() const { return shown_; }
   [[nodiscard]] const Diagnosis& diagnosis() const { return diagnosis_; }
   [[nodiscard]] Severity severity() const { return severity_; }
+  /// Whether an intervention named the cause, or ordinary values of other kinds show the fault too.
+  [[nodiscard]] bool stands_alone() const { return stands_alone_; }
   [[nodiscard]] const Harm& harm() const { return harm_; }
   [[nodiscard]] const std::optional<Remedy>& remedy() const { return remedy_; }
 
@@ -53,6 +55,7 @@ class Investigation {
   Severity severity_ = Severity::wrong;
   Harm harm_;
   std::optional<Remedy> remedy_;
+  bool stands_alone_ = true;
   int steps_ = 0;
   double stage_began_;
 };

@@ -22,10 +22,13 @@ constexpr double dead_exponent = -12;
 constexpr double most_live_signs = 1 << 10;
 /// Small values have a variance near the usual `eps`, and large ones saturate an exponential.
 constexpr double small_deviation = 0x1p-8;
+constexpr double tiny_deviation = 0x1p-12;
 constexpr double large_deviation = 4;
 
-/// How the inputs move: by steps of two roundings of bf16, and out of step with any binary format.
-constexpr std::array nudges = {-3 / 131.0, -2 / 131.0, -1 / 131.0, 1 / 131.0, 2 / 131.0, 3 / 131.0};
+/// The inputs move by up to three such steps each way. One is two roundings of bf16, and is out of
+/// step with any binary format.
+constexpr double nudge_step = 1 / 131.0;
+constexpr int nudges = 3;
 /// An error counts as the same within this share. A smooth one changes by a few times the nudge.
 constexpr double same_error_within = 0.25;
 
@@ -43,22 +46,6 @@ Case nudged(const Case& test, double nudge) {
   });
 }
 
-bool is_same_error(const Element& a, const Element& b) {
-  const double got = value_of(a.got);
-  if (!std::isfinite(got) || !std::isfinite(value_of(a.exact))) {
-    return !std::isfinite(b.errors.abs);
-  }
-  // Either result may also be off by the rounding of the output.
-  const double ulp = a.errors.ulp > 0 ? a.errors.abs / a.errors.ulp : 0;
-  const double error = got - value_of(a.exact);
-  const double other = value_of(b.got) - value_of(b.exact);
-  const auto is_near = [&](double one) {
-    return std::abs(one - error) <= same_error_within * std::abs(error) + ulp;
-  };
-  return is_near(other * value_of(a.exact) / value_of(b.exact)) ||
-         (a.index == b.index && is_near(other));
-}
-
 }  // namespace
 
 double value_of(const Numeral& numeral) { return std::strtod(numeral.decimal.c_str(), nullptr); }
@@ -69,7 +56,7 @@ Experiment with_values(const ExperimentRunner& lab, const Experiment& like, cons
 }
 
 Experiment with_terms(const ExperimentRunner& lab, const Experiment& like, std::int64_t terms) {
-  return like.with(with_terms(like.test, lab.signature(), lab.domain(), terms));
+  return like.with(with_terms(like.test, lab.signature(), *lab.subject().target, terms));
 }
 
 Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like) {
@@ -114,7 +101,7 @@ std::vector<Experiment> with_ordinary_kinds(const ExperimentRunner& lab, const E
   }
   return {with_exact_values(lab, like), with_usual_values(lab, like),
           with_values(lab, like, plain_values, plain_values), normal(large_deviation),
-          normal(small_deviation)};
+          normal(small_deviation), normal(tiny_deviation)};
 }
 
 std::vector<Experiment> ordinary_probes(const ExperimentRunner& lab, const Experiment& like) {
@@ -143,23 +130,40 @@ std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& f
   return std::nullopt;
 }
 
+std::optional<Reading> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
+                                       const Case& other) {
+  const Element& worst = *lab.run(failing).worst;
+  const Experiment moved = failing.with(within_contents(other, lab.signature()));
+  const std::optional<Element>& element =
+      lab.run(moved.with(&Conditions::watched, std::optional(Watched{worst.output, worst.index}))).worst;
+  return element ? std::optional(Reading{value_of(element->got), value_of(element->exact)})
+                 : std::nullopt;
+}
+
 Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
   const Experiment start = worst_alone(lab, failing).value_or(failing);
-  const Verdict& first = lab.run(start);
-  std::size_t same = 0;
-  std::size_t gone = 0;
-  for (const double nudge : nudges) {
-    const Experiment moved = start.with(within_contents(nudged(start.test, nudge), lab.signature()));
-    const Verdict& verdict = lab.run(moved.with(&Conditions::describes_pass, true));
-    same += first.worst && verdict.worst && is_same_error(*first.worst, *verdict.worst) ? 1 : 0;
-    gone += verdict.outcome == Outcome::fail ? 0 : 1;
+  const Element& worst = *lab.run(start).worst;
+  const double error = value_of(worst.got) - value_of(worst.exact);
+  // Either result may also be off by the rounding of the output.
+  const double ulp = std::isfinite(error) && worst.errors.ulp > 0 ? std::abs(error) / worst.errors.ulp : 0;
+  std::array<int, 2> same = {};
+  int gone = 0;
+  for (int step = -nudges; step <= nudges; ++step) {
+    const std::optional<Reading> near =
+        step == 0 ? std::nullopt : read_worst_with(lab, start, nudged(start.test, step * nudge_step));
+    const double other = near ? near->got - near->exact : 0;
+    const bool is_same = std::isfinite(error)
+                             ? std::abs(other - error) <= same_error_within * std::abs(error) + ulp
+                             : !std::isfinite(other);
+    same.at(step > 0 ? 1 : 0) += near && is_same ? 1 : 0;
+    gone += std::abs(other) <= std::max(worst.allowed, ulp) ? 1 : 0;
   }
-  // A fault may start at a threshold that shrinking has stopped at, so one side is enough.
-  if (same + 1 >= nudges.size() || (2 * same >= nudges.size() && same + gone == nudges.size() &&
-                                    first.errors.budget_used > 1 / same_error_within)) {
+  // A fault may start at a threshold that shrinking has stopped at. It is then gone on one side.
+  if (same[0] + same[1] >= 2 * nudges - 1 ||
+      (std::max(same[0], same[1]) == nudges && gone == nudges + 1)) {
     return Texture::steady;
   }
-  return gone == nudges.size() ? Texture::isolated : Texture::noisy;
+  return gone > 2 * nudges ? Texture::isolated : Texture::noisy;
 }
 
 }  // namespace ulpfuzz

@@ -7,6 +7,7 @@
 
 #include "generators/mutate/value_changes.hpp"
 #include "generators/mutate/variations.hpp"
+#include "generators/values/program.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 #include "reports/render/spelling.hpp"
@@ -114,6 +115,27 @@ Rounding model_for(const ExperimentRunner& lab, const Case& test, const Diagnosi
                                   : 1);
 }
 
+bool is_noisy(ExperimentRunner& lab, const Experiment& probe) {
+  return is_of_values(lab.run(probe)) && texture_of(lab, probe) == Texture::noisy;
+}
+
+/// A rounded constant gives a steady error, and a narrow output hides the noise of a small one. So
+/// where no probe is noisy, none may be off by more than one rounding besides the output's.
+bool is_one_rounding_at_most(ExperimentRunner& lab, const Experiment& like) {
+  const Dtype output = like.test.outputs.front().dtype;
+  const double most = plausible_rounding(lab, like.test).share(output) / few +
+                      (is_integer(output) ? 0 : format_of(output).roundoff());
+  std::vector<Experiment> probes = ordinary_probes(lab, like);
+  std::ranges::move(with_ordinary_kinds(lab, with_terms(lab, like, 1)), std::back_inserter(probes));
+  std::erase_if(probes, [&](const Experiment& probe) {
+    const Verdict& verdict = lab.run(probe);
+    return !is_of_values(verdict) || verdict.worst->errors.rel <= most;
+  });
+  return probes.empty() || std::ranges::any_of(probes, [&](const Experiment& probe) {
+           return !is_gross(lab, probe) && is_noisy(lab, probe);
+         });
+}
+
 /// Measures the shortest lines that fail with plain values, and how their error grows.
 std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) {
   const auto line_of = [&](std::int64_t terms) {
@@ -139,7 +161,7 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
       worst = bits != before ? probe : worst;
     }
   }
-  if (!bits || !worst || is_systematic(lab, *worst)) {
+  if (!bits || !worst || !(is_noisy(lab, *worst) || is_one_rounding_at_most(lab, like))) {
     return std::nullopt;
   }
   const std::int64_t terms = std::max(term_count(worst->test, lab.signature()), few_terms);
@@ -165,27 +187,29 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
 }
 
 /// Whether the result is the exact one for inputs that are off by `share`. The budget leaves out
-/// how much an op magnifies the rounding of its argument, as sin(1e5) does.
+/// how much an op magnifies the rounding of its inputs, as sin(1e5) does.
 bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing, double share) {
-  const std::optional<Experiment> alone = worst_alone(lab, failing);
-  if (!alone || lab.run(*alone).counts.elements != 1) {
-    return false;
-  }
-  const Element& element = *lab.run(*alone).worst;
+  constexpr std::uint64_t tries = 6;
+  constexpr std::int64_t most_values = 2048;
+  const Experiment alone = worst_alone(lab, failing).value_or(failing);
+  const Element& worst = *lab.run(alone).worst;
   double change = 0;
-  bool recurs = false;
-  for (const double part : {-1.0, -0.5, -0.25, 0.25, 0.5, 1.0}) {
-    const Case moved = with_mapped_values(alone->test, [&](double value, const FloatFormat&) {
-      return value * (1 + part * share);
-    });
-    const Verdict& near = lab.run(alone->with(moved).with(&Conditions::describes_pass, true));
-    if (near.worst && near.worst->exact.hex != element.exact.hex) {
-      change = std::max(change, std::abs(value_of(near.worst->exact) - value_of(element.exact)));
-      recurs = recurs || near.worst->errors.abs > 0;
+  double error = 0;
+  for (std::uint64_t key = 1; key <= tries && std::isfinite(worst.errors.abs); ++key) {
+    std::uint64_t count = 0;
+    const Case moved = with_mapped_values(
+        spelled_out(alone.test, most_values), [&](double value, const FloatFormat& format) {
+          const double part = 2 * draws::unit(random_word(key << 32, ++count)) - 1;
+          return std::clamp(value * (1 + part * share), -std::max(format.largest, -value),
+                            std::max(format.largest, value));
+        });
+    if (const std::optional<Reading> near = read_worst_with(lab, alone, moved)) {
+      change = std::max(change, std::abs(near->exact - value_of(worst.exact)));
+      error = near->exact == value_of(worst.exact) ? error : std::max(error, std::abs(near->got - near->exact));
     }
   }
-  // A result that is wrong only at a jump is right beside it too, but exactly.
-  return recurs && std::isfinite(element.errors.abs) && element.errors.abs <= 2 * change;
+  // A result that is wrong only at a jump is as near to the exact ones, but has no errors beside it.
+  return worst.errors.abs <= 2 * change && error >= worst.errors.abs / (few * few);
 }
 
 /// An exact case allows no error under any budget, so its bound is worked out here.
@@ -238,24 +262,14 @@ std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& f
   }
   std::optional<Diagnosis> fault = measure(lab, failing);
   // Plain values may pass, and yet the budget's own roundings or an intrinsic's be magnified.
-  const bool is_measured = fault.has_value();
   if (!fault) {
-    fault = {Cause::reduced_precision,
+    return Diagnosis{Cause::reduced_precision,
              "the result is right for inputs that are a few roundings from these"};
-  }
-  for (const Experiment& probe : ordinary_probes(lab, failing)) {
-    const Rounding model = model_for(lab, probe.test, *fault).times(margins.back());
-    if (!is_big(probe.test, lab.signature()) && lab.fails(probe) &&
-        is_systematic(lab, under(probe, model)) &&
-        // The stall of a running value is steady too, and so is an overflow.
-        lab.run(under(probe, model)).symptom == Symptom::inaccurate) {
-      return std::nullopt;
-    }
   }
   const Experiment small = with_values(lab, with_terms(lab, failing, few_terms), underflowing_halves,
                                        plain_values);
   const Rounding widest = model_for(lab, small.test, *fault).times(margins.back());
-  if (is_measured && widest.narrow == Narrow::tf32 && lab.fails(under(small, widest)) &&
+  if (widest.narrow == Narrow::tf32 && lab.fails(under(small, widest)) &&
       lab.passes(under(small, {widest.steps, Narrow::f16}))) {
     fault->rounding.narrow = Narrow::f16;
   }

@@ -69,12 +69,12 @@ std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Expe
     const std::int64_t extent = extents_of(rounded, signature)[place];
     const auto up = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(extent, tile)));
     const Case before = rounded;
-    for (const std::int64_t whole : {divide_up(extent, tile) * tile, up, extent / tile * tile}) {
+    for (const std::int64_t whole : {divide_up(extent, tile) * tile, up, up / 2 >= tile ? up / 2 : 0}) {
       const Case next = with_extent(before, signature, static_cast<int>(place), whole);
       if (whole > 0 && effort_of(next, signature) <= most &&
           is_runnable(next, signature, *lab.subject().target)) {
         changes.push_back(failing.with(rounded = next));
-        if (whole >= up) {
+        if (whole == up) {
           break;
         }
       }
@@ -83,22 +83,36 @@ std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Expe
   return changes;
 }
 
-/// Whole tiles pass and the same remainder after them fails, at two more sizes.
+/// A scalar has no extent to vary, and a line of one is the same to a kernel.
+Experiment with_an_extent(const ExperimentRunner& lab, const Experiment& failing) {
+  return extents_of(failing.test, lab.signature()).empty()
+             ? failing.with(with_extent(with_terms(lab, failing, 1).test, lab.signature(), 0, 1))
+             : failing;
+}
+
+/// Whole tiles pass with any values, and the same remainder fails after more of them.
 std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& failing, int place) {
   const auto at = [&](std::int64_t extent) {
     return failing.with(with_extent(failing.test, lab.signature(), place, extent));
   };
+  const auto fails_at = [&](std::int64_t extent) {
+    return lab.fails(at(extent)) || fails_with_any_values(lab, at(extent));
+  };
+  const auto passes_at = [&](std::int64_t extent) {
+    return !is_big(at(extent).test, lab.signature()) &&
+           lab.run(at(extent)).outcome == Outcome::pass && !fails_at(extent);
+  };
   const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
   for (std::int64_t tile = 2; tile <= largest_tile; tile *= 2) {
     const std::int64_t whole = divide_up(extent, tile) * tile;
-    if (whole == extent || is_big(at(2 * whole).test, lab.signature()) || !lab.passes(at(whole))) {
+    if (whole == extent || !passes_at(whole)) {
       continue;
     }
+    // A kernel may choose a larger tile for a longer extent.
     const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
-    for (const std::int64_t start : {more, 2 * more, widest_vector * more, largest_tile}) {
+    for (const std::int64_t start : {more, 2 * more, widest_vector * more}) {
       const std::int64_t again = start + extent % tile;
-      if (start >= whole && !is_big(at(2 * start).test, lab.signature()) && lab.passes(at(start)) &&
-          lab.fails(at(again)) && lab.passes(at(2 * start)) && lab.passes(at(4 * start))) {
+      if (passes_at(start) && fails_at(again) && passes_at(2 * start)) {
         return Diagnosis{
             .cause = Cause::tail,
             .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "
@@ -107,6 +121,7 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
             .size = tile};
       }
     }
+    break;
   }
   return std::nullopt;
 }
@@ -189,8 +204,9 @@ std::optional<Diagnosis> reads_stale_memory(ExperimentRunner& lab, const Experim
   for (const auto& [cleared, words] : memories) {
     // Zeros are also right by chance for an element that is never written.
     const Experiment clear = failing.with(&Conditions::cleared, cleared);
-    if (lab.run(failing).symptom <= Symptom::unwritten && lab.passes(clear) &&
-        !lab.fails(with_values(lab, clear, plain_values, plain_values))) {
+    const Experiment plain = with_values(lab, clear, plain_values, plain_values);
+    if (lab.run(failing).symptom <= Symptom::unwritten && lab.passes(clear) && lab.passes(plain) &&
+        (lab.run(plain).sharp_outputs != 0 || cleared != Cleared::outputs)) {
       return Diagnosis{Cause::uninitialised, fmt::format("the same case passes if {} as zeros", words)};
     }
   }
@@ -242,26 +258,14 @@ Attempt make_contiguous(ExperimentRunner& lab, const Experiment& failing,
 }
 
 std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Experiment& failing) {
-  // A scalar has no extent to vary, and a line of one is the same to a kernel.
-  const Experiment lined =
-      extents_of(failing.test, lab.signature()).empty()
-          ? failing.with(with_extent(with_terms(lab, failing, 1).test, lab.signature(), 0, 1))
-          : failing;
-  std::vector<Experiment> probes = with_ordinary_kinds(lab, lined);
-  std::erase_if(probes, [&](const Experiment& probe) { return !lab.fails(probe); });
-  probes.resize(std::min<std::size_t>(probes.size(), 2), lined);
-  probes.insert(probes.end(), probes.empty() ? 1 : 0, lined);
+  const Experiment lined = with_an_extent(lab, failing);
   Shape places = tiled_places(lined.test, lab.signature());
-  std::ranges::reverse(places);
-  for (const std::int64_t place : places) {
-    for (const Experiment& probe : probes) {
-      std::optional<Diagnosis> tail = remainder_at(lab, probe, static_cast<int>(place));
-      if (tail && !fails_with_any_values(lab, with_whole_tiles(lab, lined, tail->size).empty()
-                                                  ? lined
-                                                  : with_whole_tiles(lab, lined, tail->size).back())) {
-        return tail;
-      }
+  // Errors near the budget pass and fail by chance.
+  while (!places.empty() && severity_of(lab, failing) != Severity::imprecise) {
+    if (std::optional<Diagnosis> tail = remainder_at(lab, lined, static_cast<int>(places.back()))) {
+      return tail;
     }
+    places.pop_back();
   }
   return std::nullopt;
 }
@@ -269,11 +273,7 @@ std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Exper
 Attempt complete_the_tiles(ExperimentRunner& lab, const Experiment& failing,
                            const Diagnosis& fault) {
   const auto attempt_on = [&](const Experiment& one) {
-    const Experiment lined =
-        extents_of(one.test, lab.signature()).empty()
-            ? one.with(with_extent(with_terms(lab, one, 1).test, lab.signature(), 0, 1))
-            : one;
-    const std::vector<Experiment> changes = with_whole_tiles(lab, lined, fault.size);
+    const std::vector<Experiment> changes = with_whole_tiles(lab, with_an_extent(lab, one), fault.size);
     const Attempt attempt = first_passing(lab, one, changes);
     const bool is_left = !attempt.explains && !changes.empty() && lab.fails(changes.back());
     return is_left ? Attempt{changes.back()} : attempt;

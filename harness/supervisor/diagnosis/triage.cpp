@@ -211,6 +211,13 @@ bool Triage::sort(File& file, Job& job) {
                      !is_big(job.failure.test, *file.subject.signature);
   const Faults none;
   Match found = match(lab, whole, hangs ? none : file.faults);
+  // A fault of logic also misplaces NaN, and leaves traces too slight to have a cause of their own.
+  if (found.fault == nullptr && file.faults.contains(Cause::logic) &&
+      job.failure.verdict.symptom <= Symptom::non_finite &&
+      entry_for(file, job.failure, {Cause::logic}) == nullptr &&
+      shows_logic_nearby(lab, found.failing, file.faults)) {
+    found.fault = &file.faults.at(Cause::logic);
+  }
   if (found.fault == nullptr) {
     const Severity severity = severity_of(lab, found.failing);
     const std::string kind = fmt::format("{} unexplained {}", name_of(severity),
@@ -289,26 +296,25 @@ bool Triage::close(File& file, Job& job) {
   const std::unique_ptr<Investigation> done = std::move(job.investigation);
   Diagnosis diagnosis = done->diagnosis();
   if (!job.is_settled) {
-    Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
-    const bool is_named = diagnosis.cause != Cause::unknown;
-    const auto [fault, is_new] =
-        is_named ? file.faults.try_emplace(diagnosis.cause, diagnosis) : std::pair(file.faults.end(), false);
-    if (is_named && !is_new) {
+    const Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
+    // An intervention can miss. What is then left needs more than a lack of causes to be new.
+    const bool is_leftover = job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();
+    for (const auto& [cause, fault] : is_leftover ? file.faults : Faults()) {
+      if (const Ranking old = {cause, ranking.severity, fault.bits};
+          recorder_.has_new_finding(file.subject, old) && entry_for(file, job.failure, old) == nullptr) {
+        count(file, job, old);
+        return true;
+      }
+    }
+    if (diagnosis.cause != Cause::unknown) {
+      const auto [fault, is_new] = file.faults.try_emplace(diagnosis.cause, diagnosis);
       fault->second = widest_of(fault->second, diagnosis);
-    }
-    // The shrunk case has this cause, but the failure itself may have a second fault.
-    if (is_new && entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {})) {
-      return false;
-    }
-    // A slight trace of a fault of logic shows no cause of its own.
-    if (!is_named && is_of_values(job.failure.verdict) && file.faults.contains(Cause::logic) &&
-        entry_for(file, job.failure, {Cause::logic}) == nullptr) {
-      ranking = {Cause::logic};
+      // The shrunk case has this cause, but the failure itself may have a second fault.
+      if (is_new && entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {.severity = ranking.severity})) {
+        return false;
+      }
     }
     count(file, job, ranking);
-    if (ranking.cause != diagnosis.cause) {
-      return true;
-    }
   }
   const auto [shown, is_first] = file.shown.try_emplace(job.counted_in, done->severity());
   if (is_first || done->severity() < shown->second) {

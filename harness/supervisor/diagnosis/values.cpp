@@ -16,10 +16,12 @@ namespace {
 /// Between these sizes, not even the square or the exponential of a value leaves the range of f16.
 constexpr double least_moderate = 0x1p-7;
 constexpr double most_moderate = 8;
-/// A sum of this many moderate terms may overflow f16.
-constexpr std::int64_t overflowing_terms = 1 << 10;
+/// A sum of this many moderate terms may overflow an exponential.
+constexpr std::int64_t overflowing_terms = 8;
 /// Terms that are smaller by 2^8 take such a sum well back into the range.
 constexpr int smaller_terms = 8;
+/// With this many terms, no line of random values lies close together by chance.
+constexpr std::int64_t spread_terms = 24;
 /// The absolute error of a few roundings at 1, in roundings.
 constexpr double roundings_at_one = 16;
 
@@ -58,15 +60,18 @@ Case with_smaller_terms(Case test, const Signature& signature) {
   return test;
 }
 
+double rounding_at_one(const Case& test) {
+  return format_of(test.dtype() == Dtype::f64 ? Dtype::f64 : Dtype::f32).roundoff();
+}
+
 bool is_rounding_at_one(ExperimentRunner& lab, const Experiment& failing) {
   const Verdict& verdict = lab.run(failing);
   if (!is_of_values(verdict) || is_integer(failing.test.dtype())) {
     return false;
   }
   const double factor = magnitudes_of(worst_alone(lab, failing).value_or(failing).test).most;
-  const Dtype compute = failing.test.dtype() == Dtype::f64 ? Dtype::f64 : Dtype::f32;
   const double error = verdict.worst->errors.abs;
-  return error <= roundings_at_one * format_of(compute).roundoff() * factor && error < least_moderate;
+  return error <= roundings_at_one * rounding_at_one(failing.test) * factor && error < least_moderate;
 }
 
 }  // namespace
@@ -75,13 +80,12 @@ std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experimen
   if (!is_of_values(lab.run(failing)) || severity_of(lab, failing) == Severity::wrong) {
     return std::nullopt;
   }
-  // A reciprocal overflows for tiny subnormals only, and cancellation loses normal values too.
+  // A reciprocal overflows for tiny subnormals only.
   const Case largest = with_mapped_values(failing.test, [](double value, const FloatFormat& format) {
     const double top = format.smallest_normal() * (1 - format.epsilon());
     return value != 0 && std::abs(value) < top ? std::copysign(top, value) : value;
   });
-  if ((lab.run(failing).symptom == Symptom::non_finite && lab.passes(failing.with(largest))) ||
-      rounds_at_one(lab, failing)) {
+  if ((lab.run(failing).symptom == Symptom::non_finite && lab.passes(failing.with(largest)))) {
     return std::nullopt;
   }
   return Diagnosis{Cause::flush_to_zero,
@@ -164,59 +168,63 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
 }
 
 std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experiment& failing) {
-  const std::int64_t terms = term_count(failing.test, lab.signature());
-  if (!is_of_values(lab.run(failing)) || lab.signature().combination == Combination::none) {
+  constexpr int most_spent_bits = 12;
+  if (!is_of_values(lab.run(failing)) || term_count(failing.test, lab.signature()) < 2) {
     return std::nullopt;
   }
-  // Three digits of the mean are spent before the spread begins, if the dtype has as many.
-  const double spread = std::ldexp(1, -std::min(format_of(failing.test.dtype()).fraction_bits - 2, 12));
-  const auto around = [&](double mean) {
-    return with_values(lab, with_terms(lab, failing, std::max<std::int64_t>(terms, 7)),
-                       {Pattern::normal, {mean * most_moderate, spread * most_moderate}}, plain_values);
-  };
-  const Experiment& shown = lab.fails(around(1)) ? around(1) : failing;
-  if (!lab.passes(around(0)) || texture_of(lab, shown) == Texture::steady ||
-      !(lab.fails(around(1)) || texture_of(lab, shown) == Texture::noisy)) {
+  // The mean takes up as many bits as the dtype can spare, before the spread begins.
+  const int spent = std::min(format_of(failing.test.dtype()).fraction_bits - 2, most_spent_bits);
+  const Experiment line = with_terms(lab, failing, spread_terms);
+  const Experiment around = with_values(
+      lab, line, {Pattern::normal, {most_moderate, std::ldexp(most_moderate, -spent)}}, plain_values);
+  const Experiment& shown = is_of_values(lab.run(around)) ? around : failing;
+  if (!lab.passes(with_usual_values(lab, line)) || lab.fails(around.with(centred(around.test))) ||
+      texture_of(lab, shown) == Texture::steady) {
     return std::nullopt;
   }
   return Diagnosis{.cause = Cause::cancellation,
                    .sentence = "values that pass around 0 fail around a mean far above their spread",
-                   .size = std::llround(1 / spread)};
+                   .size = std::int64_t{1} << spent};
 }
 
-/// Some lines of any random input lie close together, so the worst line is centred by itself.
+/// Some lines of any random input lie close together, so the worst line is centred by itself. That
+/// also makes its values smaller, so values of the same size must pass around 0.
 Attempt centre_values(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault) {
   if (fault.size == 0 || !is_of_values(lab.run(failing))) {
     return {failing};
   }
   const Experiment line = worst_alone(lab, failing).value_or(failing);
-  const bool is_cured = lab.run(line.with(centred(line.test))).outcome == Outcome::pass;
-  return {is_cured ? line.with(centred(line.test)) : failing, is_cured};
+  const Experiment moved = line.with(within_contents(centred(line.test), lab.signature()));
+  const Values spread = {Pattern::normal, {0, magnitudes_of(line.test).most / 4}};
+  const bool is_cured = lab.run(moved).outcome == Outcome::pass &&
+                        !lab.fails(with_values(lab, with_terms(lab, line, spread_terms), spread, plain_values)) &&
+                        !lab.fails(with_exact_values(lab, with_terms(lab, line, spread_terms)));
+  return {is_cured ? moved : failing, is_cured};
 }
 
 /// A difference loses its digits one by one as it shrinks, so somewhere its error is noisy. A result
-/// that is cut off or flushed is right until it is lost.
+/// that is cut off or flushed is right until it is lost, and one that is rounded is off near 1 too.
 std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& failing) {
-  if (!is_rounding_at_one(lab, failing)) {
+  const Values near_one = {Pattern::uniform, {1, 2}};
+  const Experiment many = with_terms(lab, failing, term_count(failing.test, lab.signature()));
+  if (!is_rounding_at_one(lab, failing) || lab.fails(with_values(lab, many, near_one, near_one))) {
     return std::nullopt;
   }
-  std::vector probes = {failing};
-  for (const double size : {0x1p-7, 0x1p-14, -0x1p-7, -0x1p-14, -4.0, -8.0, 4.0, 8.0}) {
+  // Small arguments lead to a root at 0, and large ones along a tail.
+  const auto is_noisy_at = [&](double size) {
     const Values values = {Pattern::uniform, {std::min(size, 2 * size), std::max(size, 2 * size)}};
-    probes.push_back(with_values(lab, with_terms(lab, failing, 1), values, plain_values));
-  }
-  const bool is_noisy = std::ranges::any_of(probes, [&](const Experiment& probe) {
-    const Verdict& verdict = lab.run(probe);
-    return is_rounding_at_one(lab, probe) && verdict.errors.budget_used > roundings_at_one / 4 &&
-           texture_of(lab, probe) == Texture::noisy;
-  });
+    const Experiment probe = with_values(lab, many, values, plain_values);
+    return is_rounding_at_one(lab, probe) && texture_of(lab, probe) == Texture::noisy &&
+           lab.run(probe).worst->errors.abs >= rounding_at_one(failing.test) / roundings_at_one;
+  };
   const Element& worst = *lab.run(failing).worst;
-  return is_noisy ? std::optional(Diagnosis{
-                        Cause::cancellation,
-                        fmt::format("a result of {:.3g} is off by {:.3g}, as if it were the "
-                                    "difference of two values near 1",
-                                    value_of(worst.exact), worst.errors.abs)})
-                  : std::nullopt;
+  if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0}, is_noisy_at)) {
+    return std::nullopt;
+  }
+  return Diagnosis{Cause::cancellation,
+                   fmt::format("a result of {:.3g} is off by {:.3g}, as if it were the difference "
+                               "of two values near 1",
+                               value_of(worst.exact), worst.errors.abs)};
 }
 
 Attempt allow_rounding_at_one(ExperimentRunner& lab, const Experiment& failing,

@@ -62,8 +62,13 @@ class Recorder {
   /// symptom, or else a rounding that has explained larger errors.
   [[nodiscard]] Ranking ranking_by_error(const TargetDtype& subject, const Verdict& failure) const;
 
-  /// Whether the subject has a finding than which none is graver, and that is not known.
-  [[nodiscard]] bool has_wrong_finding(const TargetDtype& subject) const;
+  /// Whether the subject has a finding that is not known, and at least this grave. If the ranking
+  /// names a cause, the finding must have that too.
+  [[nodiscard]] bool has_new_finding(const TargetDtype& subject, const Ranking& ranking) const;
+
+  [[nodiscard]] bool has_wrong_finding(const TargetDtype& subject) const {
+    return has_new_finding(subject, {.severity = Severity::wrong});
+  }
 
   void widen_remedy(const std::string& id, const std::optional<Remedy>& remedy);
 

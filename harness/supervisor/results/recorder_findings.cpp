@@ -116,10 +116,11 @@ bool Recorder::has_fired(const KnownEntry& entry) const {
   });
 }
 
-bool Recorder::has_wrong_finding(const TargetDtype& subject) const {
+bool Recorder::has_new_finding(const TargetDtype& subject, const Ranking& ranking) const {
   return std::ranges::any_of(findings_, [&](const auto& entry) {
     const Finding& finding = entry.second;
-    return finding.severity == Severity::wrong && !finding.known && finding.dtype == subject.dtype &&
+    return finding.severity <= ranking.severity && !finding.known &&
+ (ranking.cause == Cause::unknown || finding.cause == ranking.cause) && finding.dtype == subject.dtype &&
            finding.target == subject.target->name;
   });
 }

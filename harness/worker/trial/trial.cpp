@@ -8,6 +8,7 @@
 #include "harness/worker/trial/dump.hpp"
 #include "harness/worker/trial/invocation.hpp"
 #include "harness/worker/trial/stream_check.hpp"
+#include "harness/worker/trial/watch.hpp"
 #include "oracles/judge.hpp"
 #include "oracles/op.hpp"
 
@@ -69,6 +70,10 @@ class Trial {
     }
     if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
       return *trouble;
+    }
+    if (order_.watched) {
+      DeviceOutputs outputs(outputs_, context_.device, copies_);
+      return {.worst = watch(problem_, outputs, *order_.watched)};
     }
     Verdict verdict = judged(false);
     if (verdict.outcome == Outcome::pass || may_be_unwritten(verdict)) {
