@@ -189,7 +189,7 @@ bool Result::add_closing_skips(bool ran_all_imports) {
 }
 
 void Remedy::widen_to(const Remedy& other) {
-  rounding = other.rounding.steps > rounding.steps ? other.rounding : rounding;
+  rounding = widest_of(rounding, other.rounding);
   is_partial = is_partial || other.is_partial;
 }
 

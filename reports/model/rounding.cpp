@@ -17,6 +17,10 @@ double Rounding::share(Dtype output) const {
   return std::max(steps, 0.0) * format_of(dtypes.at(static_cast<std::size_t>(narrow))).roundoff();
 }
 
+Rounding widest_of(const Rounding& a, const Rounding& b) {
+  return {std::max(a.steps, b.steps), std::max(a.narrow, b.narrow)};
+}
+
 Budget with_roundings(Budget budget, const Rounding& rounding, Dtype output) {
   if (rounding.steps > 0) {
     const double own = Rounding{budget.steps, budget.narrow}.share(output);

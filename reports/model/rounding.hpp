@@ -17,6 +17,9 @@ struct Rounding {
   [[nodiscard]] Rounding times(double factor) const { return {steps * factor, narrow}; }
 };
 
+/// Of two fits to one target, which differ in their format at most as TF32 and f16 do.
+Rounding widest_of(const Rounding& a, const Rounding& b);
+
 /// Adds the roundings to those of the budget. If there are any, it also lifts the fixed limits,
 /// which would override them.
 Budget with_roundings(Budget budget, const Rounding& rounding, Dtype output);

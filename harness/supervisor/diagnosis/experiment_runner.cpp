@@ -126,6 +126,7 @@ const Verdict& ExperimentRunner::run(const Experiment& experiment) {
   if (!verdict) {
     throw Paused();
   }
+  if (getenv("SEV_TRACE")) fmt::print(stderr, "{:.150} |{}| {} {:.90} {}\n", line(test).substr(test.op.size()), key.substr(line(test).size()), name_of(verdict->outcome), verdict->detail, conditions.watched && verdict->worst ? verdict->worst->got.decimal + " " + verdict->worst->exact.decimal : "");
   seconds_ += stepwise_ ? nominal_cost(experiment, *verdict) : seconds_since(start);
   return results_[key] = *verdict;
 }

@@ -30,7 +30,7 @@ constexpr double large_deviation = 4;
 constexpr double nudge_step = 1 / 131.0;
 constexpr int nudges = 3;
 /// An error counts as the same within this share. A smooth one changes by a few times the nudge.
-constexpr double same_error_within = 0.25;
+constexpr double same_error_within = 1 / 3.0;
 
 /// Larger values move further, so that the ratios change too, and equal values stay equal.
 Case nudged(const Case& test, double nudge) {
@@ -143,6 +143,9 @@ std::optional<Reading> read_worst_with(ExperimentRunner& lab, const Experiment& 
 Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
   const Experiment start = worst_alone(lab, failing).value_or(failing);
   const Element& worst = *lab.run(start).worst;
+  if (worst.tier == Tier::integer) {
+    return Texture::steady;
+  }
   const double error = value_of(worst.got) - value_of(worst.exact);
   // Either result may also be off by the rounding of the output.
   const double ulp = std::isfinite(error) && worst.errors.ulp > 0 ? std::abs(error) / worst.errors.ulp : 0;
@@ -152,9 +155,13 @@ Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
     const std::optional<Reading> near =
         step == 0 ? std::nullopt : read_worst_with(lab, start, nudged(start.test, step * nudge_step));
     const double other = near ? near->got - near->exact : 0;
-    const bool is_same = std::isfinite(error)
-                             ? std::abs(other - error) <= same_error_within * std::abs(error) + ulp
-                             : !std::isfinite(other);
+    const auto is_near = [&](double one) {
+      return std::abs(one - error) <= same_error_within * std::abs(error) + ulp;
+    };
+    const bool is_same =
+        std::isfinite(error)
+            ? is_near(other) || (near && is_near(other * value_of(worst.exact) / near->exact))
+            : !std::isfinite(other);
     same.at(step > 0 ? 1 : 0) += near && is_same ? 1 : 0;
     gone += std::abs(other) <= std::max(worst.allowed, ulp) ? 1 : 0;
   }

@@ -27,11 +27,10 @@ constexpr std::array margins = {2.0, 8.0};
 /// The lengths of the probes. Up to `few_terms`, a running value errs no more than any other.
 constexpr std::int64_t few_terms = 16;
 constexpr std::array<std::int64_t, 8> lengths = {1, 2, 7, few_terms, 64, 256, 1024, 4096};
-/// The error of a running value grows at least as the root of the number of terms.
-constexpr std::int64_t many_terms = few_terms * 64;
+/// The error of a running value grows with the length, by at least this over all those lengths.
 constexpr double least_growth = 4;
 /// Values that f16 holds with few bits or none, although they are far from the end of f32.
-const Values underflowing_halves = {Pattern::wide, {-24, -10, 0}};
+const Values underflowing_halves = {Pattern::wide, {-22, -18, 0}};
 
 bool adds_its_terms(const Signature& signature) {
   return signature.combination == Combination::sum ||
@@ -166,11 +165,17 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
   }
   const std::int64_t terms = std::max(term_count(worst->test, lab.signature()), few_terms);
   const Rounding rounding = to_bits(lab, like.test, *bits);
-  const Experiment longer = line_of(std::max(many_terms, terms * few_terms));
+  std::int64_t many = std::max(lengths.back(), terms * few_terms);
+  while (many > terms && lab.run(line_of(many)).outcome == Outcome::skipped) {
+    many /= 2;
+  }
+  const Experiment longer = line_of(many);
   const auto times = static_cast<double>(term_count(longer.test, lab.signature())) / terms;
   const bool grows = times > 1 && !is_big(longer.test, lab.signature()) &&
                      lab.fails(under(longer, rounding.times(least_growth / 2)));
-  const std::optional<int> of_sum = bits_of_running_sum(lab, with_terms(lab, like, terms));
+  // Only a long line has partial sums of waves and blocks.
+  std::optional<int> of_sum = bits_of_running_sum(lab, with_terms(lab, like, terms));
+  of_sum = of_sum ? of_sum : bits_of_running_sum(lab, longer);
   if (!of_sum && !grows) {
     const int kept = bits_of_a_term(lab, like).value_or(*bits);
     return Diagnosis{Cause::reduced_precision,
@@ -195,7 +200,7 @@ bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing
   const Element& worst = *lab.run(alone).worst;
   double change = 0;
   double error = 0;
-  for (std::uint64_t key = 1; key <= tries && std::isfinite(worst.errors.abs); ++key) {
+  for (std::uint64_t key = 1; key <= tries && std::isnormal(worst.errors.abs); ++key) {
     std::uint64_t count = 0;
     const Case moved = with_mapped_values(
         spelled_out(alone.test, most_values), [&](double value, const FloatFormat& format) {
@@ -209,7 +214,7 @@ bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing
     }
   }
   // A result that is wrong only at a jump is as near to the exact ones, but has no errors beside it.
-  return worst.errors.abs <= 2 * change && error >= worst.errors.abs / (few * few);
+  return change > 0 && worst.errors.abs <= 2 * change && error >= worst.errors.abs / (few * few);
 }
 
 /// An exact case allows no error under any budget, so its bound is worked out here.
@@ -266,11 +271,15 @@ std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& f
     return Diagnosis{Cause::reduced_precision,
              "the result is right for inputs that are a few roundings from these"};
   }
-  const Experiment small = with_values(lab, with_terms(lab, failing, few_terms), underflowing_halves,
-                                       plain_values);
-  const Rounding widest = model_for(lab, small.test, *fault).times(margins.back());
-  if (widest.narrow == Narrow::tf32 && lab.fails(under(small, widest)) &&
-      lab.passes(under(small, {widest.steps, Narrow::f16}))) {
+  // TF32 and f16 have the same bits, but f16 loses them far above the subnormals of f32.
+  const auto underflows = [&](const Experiment& probe) {
+    const Rounding widest = model_for(lab, probe.test, *fault).times(margins.back());
+    return lab.fails(under(probe, widest).with(&Conditions::flushing, true)) &&
+           lab.passes(under(probe, {widest.steps, Narrow::f16}));
+  };
+  if (fault->rounding.narrow == Narrow::tf32 &&
+      (underflows(failing) ||
+       underflows(with_values(lab, with_terms(lab, failing, 2), underflowing_halves, plain_values)))) {
     fault->rounding.narrow = Narrow::f16;
   }
   return fault;

@@ -95,12 +95,13 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
   const auto at = [&](std::int64_t extent) {
     return failing.with(with_extent(failing.test, lab.signature(), place, extent));
   };
-  const auto fails_at = [&](std::int64_t extent) {
-    return lab.fails(at(extent)) || fails_with_any_values(lab, at(extent));
+  const auto fails_at = [&](std::int64_t extent, const Rounding& allowed) {
+    const Experiment one = at(extent).with(&Conditions::rounding, allowed);
+    return lab.fails(one) || fails_with_any_values(lab, one);
   };
   const auto passes_at = [&](std::int64_t extent) {
     return !is_big(at(extent).test, lab.signature()) &&
-           lab.run(at(extent)).outcome == Outcome::pass && !fails_at(extent);
+           lab.run(at(extent)).outcome == Outcome::pass && !fails_at(extent, failing.conditions.rounding);
   };
   const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
   for (std::int64_t tile = 2; tile <= largest_tile; tile *= 2) {
@@ -112,7 +113,7 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
     const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
     for (const std::int64_t start : {more, 2 * more, widest_vector * more}) {
       const std::int64_t again = start + extent % tile;
-      if (passes_at(start) && fails_at(again) && passes_at(2 * start)) {
+      if (passes_at(start) && fails_at(again, plausible_rounding(lab, failing.test)) && passes_at(2 * start)) {
         return Diagnosis{
             .cause = Cause::tail,
             .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "

@@ -49,7 +49,10 @@ std::string kind_of(const ExperimentRunner& lab, const Case& test, const Verdict
 /// A fault that is found again with other figures has to explain both failures.
 Diagnosis widest_of(Diagnosis fault, const Diagnosis& other) {
   if (fault.cause == Cause::reduced_precision || fault.cause == Cause::narrow_accumulator) {
-    return other.rounding.steps > fault.rounding.steps ? other : fault;
+    const Rounding rounding = widest_of(fault.rounding, other.rounding);
+    fault = other.rounding.steps > fault.rounding.steps ? other : fault;
+    fault.rounding = rounding;
+    return fault;
   }
   fault.size = fault.cause == Cause::index_overflow || fault.cause == Cause::launch_limit
                    ? std::min(fault.size, other.size)

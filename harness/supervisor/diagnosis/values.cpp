@@ -214,8 +214,13 @@ std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& 
   const auto is_noisy_at = [&](double size) {
     const Values values = {Pattern::uniform, {std::min(size, 2 * size), std::max(size, 2 * size)}};
     const Experiment probe = with_values(lab, many, values, plain_values);
-    return is_rounding_at_one(lab, probe) && texture_of(lab, probe) == Texture::noisy &&
-           lab.run(probe).worst->errors.abs >= rounding_at_one(failing.test) / roundings_at_one;
+    if (!is_rounding_at_one(lab, probe)) {
+      return false;
+    }
+    // The rounding of a narrow output hides noise of its own size.
+    const Errors& errors = lab.run(probe).worst->errors;
+    return errors.abs >= rounding_at_one(failing.test) / roundings_at_one &&
+           (errors.ulp < 2 || texture_of(lab, probe) == Texture::noisy);
   };
   const Element& worst = *lab.run(failing).worst;
   if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0}, is_noisy_at)) {
