@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/case/definition.hpp"
+#include "oracles/problem.hpp"
 
 namespace ulpfuzz {
 
@@ -17,5 +18,8 @@ void define_op(const Definition& definition);
 /// Gives a case the shapes and dtypes that its op works out for itself. Call it before the case is
 /// run or judged. Returns the reason if the op has no value for the case.
 std::optional<std::string> settle_operands(Case& test);
+
+/// Sets `Operand::unused` in a settled case. `inputs` has the case's values.
+void find_unused(Case& test, const Inputs& inputs, Executor& executor);
 
 }  // namespace ulpfuzz

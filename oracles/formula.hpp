@@ -19,7 +19,8 @@ inline constexpr int excused_always = -2;
 /// In `Expected::excused`: the scale is so large that it says nothing, and `permitted` says more.
 inline constexpr int excused_without_scale = -3;
 
-/// What a tile of an output should be. Integer formulas give `exact` modulo 2^64, and no scale.
+/// What a tile of an output should be. Integer formulas give `exact` modulo 2^64. Their
+/// `scale`, if any, is not 0 where `with_ties` would let a 0 pass.
 template <class Real>
 struct Expected {
   Tile<Real> exact;
@@ -41,6 +42,12 @@ struct Expected {
 
   /// For the authority: only `exact` is given, and all else is as the screen had it.
   bool has_the_screens_scale = false;
+  /// For the authority: the screen has broken the ties of an output that must be rounded.
+  bool is_rounded = false;
+
+  /// `exact` is one draw from the right distribution, and any value that is `permitted` may be
+  /// drawn. For integers, `with_ties` says which those are.
+  bool is_random = false;
 };
 
 /// Takes the tiles that one task makes.

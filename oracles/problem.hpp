@@ -50,6 +50,8 @@ struct Problem {
   bool flush_inputs = false;  ///< Read subnormal inputs as zero.
   bool may_sample = true;     ///< Leave out elements, if their oracle costs far more than they do.
   Budget budget = {};         ///< It sets the roundings of the steps of a graph.
+  /// Null if no target has run. A graph follows the choices that it finds there.
+  Outputs* outputs = nullptr;
 };
 
 }  // namespace ulpfuzz

@@ -2,6 +2,7 @@
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
+#include "core/case/products.hpp"
 #include "core/util/text.hpp"
 
 namespace ulpfuzz {
@@ -32,7 +33,10 @@ Dtype default_dtype(const OperandSignature& operand, const Case& test) {
   }
   const auto named =
       std::ranges::find(all_dtypes, operand.dtype_of, [](Dtype dtype) { return name_of(dtype); });
-  return named == all_dtypes.end() ? test.dtype() : *named;
+  if (named != all_dtypes.end()) {
+    return *named;
+  }
+  return coding_named(operand.dtype_of) == Coding::none ? test.dtype() : Dtype::u8;
 }
 
 Values default_values(const OperandSignature& operand, Dtype dtype) {
@@ -44,6 +48,9 @@ Values default_values(const OperandSignature& operand, Dtype dtype) {
   }
   if (operand.content == Content::integer && dtype == Dtype::i64) {
     return {Pattern::integers, {-0x1p31, 0x1p31}};  // The oracle holds them in doubles.
+  }
+  if (operand.coding == Coding::f8e8m0) {
+    return {Pattern::integers, {e8m0_bias - 4, e8m0_bias + 2}};
   }
   if (operand.content == Content::mask) {
     return {Pattern::integers, {0, 1}};
@@ -83,6 +90,13 @@ Case default_case(const Signature& signature, Dtype dtype, const Shape& shape) {
 Shape smallest_shape(const Signature& signature) {
   const OperandSignature& leading = leading_rule(signature);
   return uniform_shape(leading, std::max(named_rank(leading), 1), 2);
+}
+
+Case smallest_case(const Signature& signature, Dtype dtype) {
+  Case test = default_case(signature, dtype, smallest_shape(signature));
+  fit_products(test, signature, '*');
+  derive_shapes(test, signature);
+  return test;
 }
 
 bool is_variant_name(std::string_view name) {

@@ -23,6 +23,9 @@ struct Operand {
   Values values = {};            ///< Unused for outputs.
   std::int64_t classes = 0;      ///< Of indices with a bound of their own. See `classes_of`.
   std::int64_t least_index = 0;  ///< 1 for lengths, which go up to `classes`.
+  /// The first index and the end of each run of elements that hold NaN under
+  /// `Case::poisons_unused`. Only the worker can find them, so they are no part of a line.
+  std::vector<double> unused = {};
 };
 
 struct Attribute {
@@ -54,6 +57,9 @@ Case default_case(const Signature& signature, Dtype dtype, const Shape& shape);
 
 /// Dimensions of 2, with as few axes as the op takes.
 Shape smallest_shape(const Signature& signature);
+
+/// A case of about that shape, whose products of dimensions fit.
+Case smallest_case(const Signature& signature, Dtype dtype);
 
 /// Needs the case's first input, and any that the operand's `dtype_of` names.
 Dtype default_dtype(const OperandSignature& operand, const Case& test);

@@ -96,6 +96,8 @@ class CaseReader {
       test_.variant = value;
     } else if (key == "values") {
       read_shared_values(value);
+    } else if (key == "unused" && value == "nan") {
+      test_.poisons_unused = true;
     } else if (std::ranges::count(test_.inputs, key, &Operand::name) > 0) {
       read_setting(fmt::format("{}.values=constant({})", key, value));
     } else {
@@ -194,6 +196,9 @@ class CaseReader {
     } else {
       std::vector<std::string> keys = {"axis",  "seed", "inplace", "variant", "dtype", "values",
                                        "along", "at",   "order",   "step",    "pad",   "offset"};
+      if (key == "unused") {
+        throw UsageError("write unused=nan, or leave it out");
+      }
       for (const AttributeSignature& attribute : signature_.attributes) {
         keys.push_back(attribute.name);
       }

@@ -102,6 +102,7 @@ std::string to_line(const Case& test, const Signature& signature) {
       append_layout(line, output.name + ".", output.layout);
     }
   }
+  append(line, "", "unused", test.poisons_unused ? "nan" : "");
   append(line, "", "inplace", test.in_place);
   append(line, "", "variant", test.variant);
   append(line, "", "seed", std::to_string(test.seed));

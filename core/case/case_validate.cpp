@@ -9,6 +9,7 @@
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
+#include "core/case/products.hpp"
 #include "core/util/text.hpp"
 
 namespace ulpfuzz {
@@ -226,7 +227,9 @@ void validate_axes(const Case& test, const Signature& signature) {
           "{} has no value over an axis of length 0", test.op);
 }
 
-void validate_dtype(const Case& test, const Operand& operand, Content content) {
+void validate_dtype(const Case& test, const Operand& operand, const OperandSignature& rule,
+                    const Signature& signature) {
+  const Content content = rule.content;
   if (content == Content::index) {
     const bool fits = classes_of(test, operand) <= 1LL << 31;
     require(operand.dtype == Dtype::i64 || (operand.dtype == Dtype::i32 && fits),
@@ -239,7 +242,11 @@ void validate_dtype(const Case& test, const Operand& operand, Content content) {
             "{} is a mask and cannot be {}; use u8 or i8", operand.name, name_of(operand.dtype));
     return;
   }
-  require(is_integer(operand.dtype) == (content == Content::integer || is_integer(test.dtype())),
+  require(rule.coding == Coding::none || operand.dtype == Dtype::u8,
+          "{} holds the bytes of {}, and cannot be {}; use u8", operand.name, name_of(rule.coding),
+          name_of(operand.dtype));
+  const bool follows_the_case = signature.takes_integers && is_integer(test.dtype());
+  require(is_integer(operand.dtype) == (content == Content::integer || follows_the_case),
           "{} is {} in a case of {}; integers and floats do not mix", operand.name,
           name_of(operand.dtype), name_of(test.dtype()));
 }
@@ -259,22 +266,29 @@ void validate_in_place(const Case& test, const Signature& signature) {
 }  // namespace
 
 void validate(const Case& test, const Signature& signature) {
-  require(signature.takes_integers || !is_integer(test.dtype()),
-          "{} is not defined for {}; use a floating-point dtype", test.op, name_of(test.dtype()));
+  if (const OperandSignature& first = signature.inputs.front(); !first.dtype_of.empty()) {
+    const Dtype own = default_dtype(first, test);
+    require(own == test.dtype(), "{} is {} in {}, so a case cannot be {}; use {}", first.name,
+            first.dtype_of, test.op, name_of(test.dtype()), name_of(own));
+  } else {
+    require(signature.takes_integers || !is_integer(test.dtype()),
+            "{} is not defined for {}; use a floating-point dtype", test.op, name_of(test.dtype()));
+  }
   validate_axes(test, signature);
   validate_dimensions(test, signature);
+  validate_products(test, signature);
   require(!test.inputs.front().shape.empty() ||
               find_attribute(test, signature, AttributeKind::permutation) == nullptr,
           "{} moves axes, which a scalar lacks; use the shape 1", test.op);
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     validate_storage(test.inputs[i], false);
-    validate_dtype(test, test.inputs[i], signature.inputs[i].content);
+    validate_dtype(test, test.inputs[i], signature.inputs[i], signature);
     validate_values(test, test.inputs[i], signature.inputs[i]);
   }
   for (std::size_t i = 0; i < test.outputs.size(); ++i) {
     validate_storage(test.outputs[i], true);
     if (!signature.converts) {
-      validate_dtype(test, test.outputs[i], signature.outputs[i].content);
+      validate_dtype(test, test.outputs[i], signature.outputs[i], signature);
     }
   }
   if (!test.in_place.empty()) {

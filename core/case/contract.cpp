@@ -11,6 +11,9 @@
 namespace ulpfuzz {
 namespace {
 
+/// Keeps NaN out of the elements that lie past a length, or outside a page table.
+constexpr std::string_view finite_unused = "unused=finite";
+
 /// Reads words such as `ordinary` for every input, and `x=-1..1` for one.
 std::vector<ValueRange> read_values(const std::vector<std::string>& words,
                                     const Signature& signature) {
@@ -18,13 +21,17 @@ std::vector<ValueRange> read_values(const std::vector<std::string>& words,
   std::ranges::transform(signature.inputs, inputs.begin(), &OperandSignature::name);
   std::vector<ValueRange> ranges;
   for (const std::string& word : words) {
+    if (word == finite_unused) {
+      continue;
+    }
     const std::vector<std::string_view> parts = split(word, "=");
     if (parts.size() > 1 && std::ranges::count(inputs, parts.front()) == 0) {
       throw UsageError("values: " + unknown_name("input", parts.front(), inputs));
     }
     ranges.resize(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_discrete(signature.inputs[i].content) &&
+      const OperandSignature& rule = signature.inputs[i];
+      if ((!is_discrete(rule.content) || rule.coding == Coding::f8e8m0) &&
           (parts.size() == 1 || inputs[i] == parts.front())) {
         ranges[i] = parse_value_range(parts.back());
       }
@@ -38,8 +45,9 @@ std::vector<ValueRange> read_values(const std::vector<std::string>& words,
 void read_contract(const std::vector<std::string>& values, const std::vector<std::string>& dims,
                    const Signature& signature, TargetInfo& info) {
   info.values = read_values(values, signature);
+  info.needs_finite_unused = std::ranges::count(values, finite_unused) > 0;
   std::vector<std::string> parts;
-  if (!info.values.empty()) {
+  if (!values.empty()) {
     parts.push_back(fmt::format("the values {}", fmt::join(values, ", ")));
   }
   for (const std::string& word : dims) {

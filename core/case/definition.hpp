@@ -12,14 +12,13 @@ namespace ulpfuzz {
 /// The steps of a reference for one case.
 struct Trace {
   std::string text;
-  std::string refusal;          ///< Instead of a text: why the reference does not take the case.
-  bool reads_integers = false;  ///< The steps depend on the values of integer inputs.
+  std::string refusal;        ///< Instead of a text: why the reference does not take the case.
+  bool reads_values = false;  ///< The steps depend on the values of the inputs.
 };
 
 struct Definition {
   std::string text;
-  /// Set for a reference, whose text has only its operands. It may look only at the shapes, dtypes,
-  /// attributes and integer inputs of a case. Throws UsageError.
+  /// Set for a reference, whose text has only its operands. Throws UsageError.
   std::function<Trace(const Case&)> trace = {};
 };
 

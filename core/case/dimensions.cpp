@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "core/case/attributes.hpp"
+#include "core/case/products.hpp"
 #include "core/util/errors.hpp"
 
 namespace ulpfuzz {
@@ -24,21 +25,6 @@ void for_each_named(AnyCase& test, const Signature& signature, Visit visit) {
       visit(operand, rule.dimensions.end()[-back], operand.shape.end()[-back],
             factor_of(rule, back));
     }
-  });
-}
-
-/// Of the first operand that has the letter.
-std::int64_t extent_named(const Case& test, const Signature& signature, char wanted) {
-  std::int64_t found = wanted == constant_letter ? 1 : -1;
-  for_each_named(test, signature, [&](const Operand&, char letter, auto extent, auto factor) {
-    found = found < 0 && letter == wanted ? extent / factor : found;
-  });
-  return found;
-}
-
-void set_named(Case& test, const Signature& signature, char wanted, std::int64_t value) {
-  for_each_named(test, signature, [&](const Operand&, char letter, auto& extent, auto factor) {
-    extent = letter == wanted ? checked_product(value, factor) : extent;
   });
 }
 
@@ -146,6 +132,20 @@ void validate_window(const Case& test, const Signature& signature) {
 }
 
 }  // namespace
+
+std::int64_t extent_named(const Case& test, const Signature& signature, char wanted) {
+  std::int64_t found = wanted == constant_letter ? 1 : -1;
+  for_each_named(test, signature, [&](const Operand&, char letter, auto extent, auto factor) {
+    found = found < 0 && letter == wanted ? extent / factor : found;
+  });
+  return found;
+}
+
+void set_named(Case& test, const Signature& signature, char wanted, std::int64_t value) {
+  for_each_named(test, signature, [&](const Operand&, char letter, auto& extent, auto factor) {
+    extent = letter == wanted ? checked_product(value, factor) : extent;
+  });
+}
 
 const OperandSignature& leading_rule(const Signature& signature) {
   const OperandSignature& output = signature.outputs.front();
@@ -338,6 +338,8 @@ void set_extent(Case& test, const Signature& signature, int place, std::int64_t 
     set_named(test, signature, letters.end()[-back], extent);
     regroup(test, signature, letters.end()[-back]);
   }
+  const std::int64_t named = place + std::ssize(letters) - std::ssize(extents);
+  fit_products(test, signature, named < 0 ? '*' : letters[named]);
   if (Attribute* const scale = find_attribute(test, signature, AttributeKind::scale)) {
     const AttributeSignature rule{scale->name, AttributeKind::scale};
     if (*scale == default_attribute(rule, first)) {

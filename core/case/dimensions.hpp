@@ -52,6 +52,11 @@ std::string letters_of(const Signature& signature);
 /// Whether it has a named dimension, or an axis of a fixed length.
 bool has_named_axes(const Signature& signature);
 
+/// The length of a dimension, in the first free operand that has it.
+std::int64_t extent_named(const Case& test, const Signature& signature, char wanted);
+/// Sets it in the free operands, and changes nothing else.
+void set_named(Case& test, const Signature& signature, char wanted, std::int64_t value);
+
 /// In floating point, since it may pass any integer.
 double size_in(const Case& test, const Signature& signature, const StepSize& size);
 

@@ -61,13 +61,19 @@ ExtentSet parse_extent_set(std::string_view word, const Signature& signature) {
   }
   const std::size_t equals = std::min(word.find('='), word.size() - 1);
   ExtentSet set{std::string(word.substr(0, equals)), std::string(word), {}};
-  const auto found = std::ranges::find(names, set.name);
+  const bool is_in_pairs = std::ranges::count(names, set.name + std::string(pairs_suffix)) > 0;
+  const auto found =
+      std::ranges::find(names, set.name + std::string(is_in_pairs ? pairs_suffix : ""));
   if (found == names.end()) {
     throw UsageError(unknown_name("dimension", set.name, names));
   }
   set.dimension = letters.empty() ? -1 : static_cast<int>(found - names.begin());
   for (const std::string_view range : split(word.substr(equals + 1), ",")) {
-    set.ranges.push_back(parse_extent_range(range));
+    ExtentRange& own = set.ranges.emplace_back(parse_extent_range(range));
+    if (is_in_pairs && (own.least % 2 != 0 || (own.most > own.least && own.step % 2 != 0))) {
+      throw UsageError(fmt::format("two f4e2m1 lie in a byte, so give {} even extents", set.name));
+    }
+    own = is_in_pairs ? ExtentRange{own.least / 2, own.most / 2, std::max(own.step / 2, 1L)} : own;
   }
   if (set.ranges.empty()) {
     throw UsageError(fmt::format("give {} at least one extent", set.name));

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/case/coding.hpp"
 #include "core/case/value_range.hpp"
 
 namespace ulpfuzz {
@@ -138,6 +139,14 @@ struct DimensionRange {
   std::int64_t most = 1;
 };
 
+/// A dimension that is declared as a product, such as `groups*c`.
+struct DimensionProduct {
+  char letter = 'a';
+  std::string letters = {};                  ///< The factors that are dimensions,
+  std::vector<std::string> attributes = {};  ///< and those that are attributes.
+  bool has_free_factor = false;              ///< One more factor is no operand's axis.
+};
+
 struct OperandSignature {
   std::string name;
   ShapeRule shape = ShapeRule::free;
@@ -159,6 +168,7 @@ struct OperandSignature {
   Indexing indexing = Indexing::index;
   std::optional<std::int64_t> sentinel = {};  ///< Of indices: a further value, such as -100.
   StepSize fan_in = {};  ///< Of weights: the length of the sums that they are factors in.
+  Coding coding = Coding::none;
 };
 
 struct Signature {
@@ -189,6 +199,10 @@ struct Signature {
   double depth = 1;            ///< How many times its largest step all its steps cost.
   std::string remark = {};     ///< What every report should say of how the op is defined.
   bool squares_terms = false;  ///< Its moments include the second, as those of a mean do not.
+  std::vector<DimensionProduct> products = {};
+  bool has_ties =
+      false;  ///< It must round somewhere, so values halfway between two results matter.
+  bool poisons_unused = false;  ///< Generated cases may set `Case::poisons_unused`.
 };
 
 /// Throws UsageError, naming the nearest op, if there is none called `name`.

@@ -89,6 +89,7 @@ Signature within_contract(Signature signature, const TargetInfo& target) {
   for (std::size_t i = 0; i < target.values.size(); ++i) {
     signature.inputs[i].values.narrow_to(target.values[i]);
   }
+  signature.poisons_unused = signature.poisons_unused && !target.needs_finite_unused;
   return signature;
 }
 

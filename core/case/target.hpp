@@ -40,7 +40,8 @@ struct TargetInfo {
   std::map<std::string, std::string> unavailable;
   std::vector<ValueRange> values;  ///< What it takes in each input. Empty if it takes anything.
   std::vector<ExtentSet> dims;
-  std::string contract;  ///< Its `values` and `dims`, as it declared them.
+  std::string contract;              ///< Its `values` and `dims`, as it declared them.
+  bool needs_finite_unused = false;  ///< It may read the elements that its op does not use.
 };
 
 /// The op's signature, with its inputs' values narrowed to those that the target takes.

@@ -140,6 +140,8 @@ struct Verdict {
   std::uint64_t blind_outputs = 0;
   Fact fact = Fact::none;  ///< Of a failure.
 
+  std::vector<std::vector<double>> unused;  ///< Of a failure: each input's `Operand::unused`.
+
   static Verdict failure(Symptom symptom, std::string evidence);
   static Verdict skip(std::string reason, std::string detail);
   static Verdict too_large(std::int64_t bytes, std::int64_t limit);

@@ -24,7 +24,11 @@ def paged_decode(q: Tensor, k: Tensor, v: Tensor, table: Tensor, lengths: Tensor
 
 
 declare = ulpfuzz.target(
-    paged_decode, framework="torch", dtypes=["bf16", "f32"], dims={"d": [16, 64], "b": range(1, 9)}
+    paged_decode,
+    framework="torch",
+    dtypes=["bf16", "f32"],
+    values="ordinary",
+    dims={"d": [16, 64], "b": range(1, 9)},
 )
 
 

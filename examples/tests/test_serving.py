@@ -10,6 +10,8 @@ from conftest import ROOT
         ("paged_decode", {"paged_decode"}),
         ("ignored_labels", {"token_loss", "token_loss_grad"}),
         ("embedding", {"embed_grad"}),
+        ("router", {"route"}),
+        ("mxfp4", {"mxfp4"}),
         ("w4a16", {"w4a16"}),
         ("adamw", {"adamw"}),
     ],

@@ -57,7 +57,13 @@ Values draw_indices(Draw& draw, const Case& test, const Operand& input,
 }
 
 Values draw_integers(Draw& draw, const Operand& input, const OperandSignature& rule) {
-  return input.dtype == Dtype::i64 || draw.percent(60)
+  if (rule.coding == Coding::f8e8m0 && draw.percent(40)) {
+    const auto middle = static_cast<double>(draw.between(2, e8m0_nan - 3));
+    return draw.one_of<Values>({{Pattern::integers, {middle - 2, middle + 2}},
+                                {Pattern::integers, {0, e8m0_nan - 1}},
+                                {Pattern::choice, {0, 1, e8m0_bias, e8m0_nan - 1, e8m0_nan}}});
+  }
+  return rule.coding == Coding::f8e8m0 || input.dtype == Dtype::i64 || draw.percent(60)
              ? default_values(rule, input.dtype)
              : any_magnitudes(draw, input.dtype, Content::real);
 }

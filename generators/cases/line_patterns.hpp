@@ -40,6 +40,10 @@ class LinePatterns {
     if (combination == Combination::exponentials) {
       return draw_.percent(25) ? same_sign() : masked();
     }
+    // Many nearly equal values overfill the buffer in which a top-k keeps its candidates.
+    if (combination == Combination::maximum && !is_integer(dtype_) && draw_.percent(40)) {
+      return far_from_zero();
+    }
     Values values = plain_magnitudes(draw_, dtype_, Content::real);
     if (!is_integer(dtype_)) {  // All below zero, where 0 is the wrong identity.
       values = draw_.one_of<Values>({{Pattern::uniform, {-8, -1}}, {Pattern::constant, {-inf}}});

@@ -86,6 +86,9 @@ void draw_joint_values(Draw& draw, Case& test, const Signature& signature, bool 
     return;
   }
   if (signature.combination == Combination::products) {
+    if (is_integer(test.inputs[0].dtype) || is_integer(test.inputs[1].dtype)) {
+      return;
+    }
     if (sharp || draw.percent(25)) {
       draw_exact_products(draw, test, signature);
     } else if (draw.percent(15)) {
@@ -171,21 +174,24 @@ bool draw_model_values(Draw& draw, Case& test, const Signature& signature, bool 
   return true;
 }
 
-/// Lengths and page tables leave parts of an input unused. A NaN there shows a kernel that reads
-/// it.
-void draw_scattered_nans(Draw& draw, Case& test, const Signature& signature) {
-  const auto is_ragged = [](const OperandSignature& one) {
-    return one.indexing != Indexing::index;
-  };
-  if (std::ranges::none_of(signature.inputs, is_ragged) || draw.percent(70)) {
-    return;
+/// Values halfway between two whole numbers, and between two neighbours in each narrow format. A
+/// scale that is a power of two keeps the latter on their ties.
+Values rounding_ties(Draw& draw) {
+  constexpr int each = 3;
+  const auto size =
+      static_cast<int>(draw.weighted<std::int64_t>({{2, 0}, {1, draw.between(-8, 8)}}));
+  Values values{Pattern::choice, {}};
+  for (int i = 0; i < each; ++i) {
+    const double sign = draw.one_of({1.0, 1.0, -1.0});
+    values.arguments.push_back(sign * (static_cast<double>(draw.between(0, 5)) + 0.5));
+    for (const int fraction_bits : {1, 2, 3, 7, 10}) {
+      const std::int64_t odd =
+          2 * draw.between(one << fraction_bits, (2 * one << fraction_bits) - 1) + 1;
+      const auto exponent = static_cast<int>(draw.between(0, 2)) + size - fraction_bits - 1;
+      values.arguments.push_back(sign * std::ldexp(static_cast<double>(odd), exponent));
+    }
   }
-  std::vector<Operand*> floats;
-  for (Operand& input : test.inputs) {
-    floats.insert(floats.end(), is_integer(input.dtype) ? 0 : 1, &input);
-  }
-  const double every = draw.one_of({1.0078125, 1.125});
-  draw.one_of(floats)->values = {Pattern::sparse, {every, -2, 2, std::nan("")}};
+  return values;
 }
 
 }  // namespace
@@ -217,7 +223,10 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
   if (!draw_model_values(draw, test, signature, sharp)) {
     draw_joint_values(draw, test, signature, sharp);
   }
-  draw_scattered_nans(draw, test, signature);
+  if (signature.has_ties && !is_integer(test.dtype()) && !sharp && draw.percent(12)) {
+    test.inputs.front().values = rounding_ties(draw);
+  }
+  test.poisons_unused = signature.poisons_unused && draw.percent(50);
   test = within_contents(std::move(test), signature);
 }
 

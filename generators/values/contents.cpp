@@ -94,7 +94,14 @@ ValueRange as_stored(const ValueRange& range, Dtype dtype) {
           range.least_size < format.smallest_normal() ? 0 : range.least_size};
 }
 
-ValueRange stored_range(const Operand& input) {
+ValueRange stored_range(const Operand& input, Coding coding) {
+  if (coding == Coding::f8e8m0 && input.values.pattern != Pattern::bits) {
+    const ValueRange bytes = stored_range({.dtype = Dtype::f64, .values = input.values}, {});
+    const auto power = [](double byte) {
+      return std::exp2(std::clamp<double>(byte, 0, e8m0_nan - 1) - e8m0_bias);
+    };
+    return {power(bytes.least), power(bytes.most), bytes.most >= e8m0_nan, power(bytes.least)};
+  }
   if (is_integer(input.dtype)) {
     return {};
   }
@@ -105,6 +112,16 @@ ValueRange stored_range(const Operand& input) {
     }
   }
   return as_stored(range, input.dtype);
+}
+
+/// The bytes of f8e8m0 within a range, or the one nearest to it.
+Values powers_within(const ValueRange& range) {
+  const auto byte = [](double power) {
+    return std::clamp<double>(power + e8m0_bias, 0, e8m0_nan - 1);
+  };
+  const double least = byte(std::ceil(std::log2(std::max({range.least, range.least_size, 0.0}))));
+  const double most = byte(std::floor(std::log2(std::max(range.most, 0.0))));
+  return {Pattern::integers, {least, std::max(least, most)}};
 }
 
 /// Moves one input's values into a range.
@@ -243,26 +260,39 @@ class Confinement {
 
 }  // namespace
 
-Contents::Contents(const Signature& signature) {
+Contents::Contents(const Signature& signature) : may_poison_(signature.poisons_unused) {
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     ranges_.push_back(declared_range(signature, i));
+    codings_.push_back(signature.inputs[i].coding);
   }
 }
 
 bool Contents::hold_in(const Case& test) const {
-  return std::ranges::equal(ranges_, test.inputs, &ValueRange::contains, {}, stored_range);
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    if (!ranges_[i].contains(stored_range(test.inputs[i], codings_[i]))) {
+      return false;
+    }
+  }
+  return may_poison_ || !test.poisons_unused;
 }
 
 void Contents::admit(const Case& test) {
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
-    ranges_[i].widen_to(stored_range(test.inputs[i]));
+    ranges_[i].widen_to(stored_range(test.inputs[i], codings_[i]));
   }
+  may_poison_ = may_poison_ || test.poisons_unused;
 }
 
 Case within_contents(Case test, const Signature& signature) {
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     const ValueRange range = declared_range(signature, i);
-    if (!is_integer(test.inputs[i].dtype) && !range.contains(stored_range(test.inputs[i]))) {
+    const Coding coding = signature.inputs[i].coding;
+    if (range.contains(stored_range(test.inputs[i], coding))) {
+      continue;
+    }
+    if (coding == Coding::f8e8m0) {
+      test.inputs[i].values = powers_within(range);
+    } else if (!is_integer(test.inputs[i].dtype)) {
       Confinement(test.inputs[i], range).apply();
     }
   }

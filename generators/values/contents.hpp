@@ -28,6 +28,8 @@ class Contents {
 
  private:
   std::vector<ValueRange> ranges_;
+  std::vector<Coding> codings_;
+  bool may_poison_;
 };
 
 /// Gives each input that could break its declaration the most similar pattern that cannot.

@@ -39,7 +39,7 @@ bool ValueSource::read_plain(const Box& box, double* values) const {
   const std::int64_t last = box.first + (box.runs - 1) * box.pitch + box.length - 1;
   const auto is_near = [&](const Patch& one) { return one.first <= last && one.last >= box.first; };
   if (box.length < shortest_run || is_integer(program_.dtype) || program_.repeated_count > 0 ||
-      program_.along_count > 0 ||
+      program_.along_count > 0 || program_.unused_size > 0 ||
       std::any_of(program_.at, program_.at + program_.at_count, is_near)) {
     return false;
   }

@@ -12,6 +12,7 @@
 #include <ulpfuzz/shape.hpp>
 
 #include "core/case/values.hpp"
+#include "core/util/random_word.hpp"
 
 namespace ulpfuzz {
 
@@ -40,7 +41,22 @@ struct ValueProgram {
   Patch along[max_patches];
   int at_count = 0;
   Patch at[max_patches];
+  const double* unused = nullptr;  ///< As in `Operand`, and in the same memory as `list`.
+  std::int64_t unused_size = 0;
 };
+
+ULPFUZZ_HOST_DEVICE bool is_unused(const ValueProgram& program, std::int64_t index) {
+  std::int64_t passed = 0;
+  for (std::int64_t end = program.unused_size; passed < end;) {
+    const std::int64_t middle = (passed + end) / 2;
+    if (program.unused[middle] <= static_cast<double>(index)) {
+      passed = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return passed % 2 != 0;
+}
 
 /// Where an element lies in its line.
 struct LinePlace {
@@ -68,21 +84,6 @@ ULPFUZZ_HOST_DEVICE std::int64_t coordinate(const AxisOfIndex& axis, std::int64_
 ULPFUZZ_HOST_DEVICE LinePlace refine(const LinePlace& place, const AxisOfIndex& axis) {
   const std::int64_t step = coordinate(axis, place.start);
   return {place.start - step * axis.inner, place.position * axis.extent + step};
-}
-
-inline constexpr std::uint64_t golden_step = 0x9e3779b97f4a7c15ULL;
-
-ULPFUZZ_HOST_DEVICE std::uint64_t scrambled(std::uint64_t word) {
-  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9ULL;
-  word = (word ^ (word >> 27)) * 0x94d049bb133111ebULL;
-  return word ^ (word >> 31);
-}
-
-/// Word number `counter` of the stream `key`: Steele, Lea and Flood's SplitMix64. Its period is
-/// 2^64, so an index that wraps at 32 bits reads another value.
-ULPFUZZ_HOST_DEVICE std::uint64_t random_word(std::uint64_t key, std::uint64_t counter) {
-  // Adding first keeps each product in place, and Intel's vpmullq waits on any other destination.
-  return scrambled((key + counter) * golden_step);
 }
 
 /// The bits of an element of `bits(first)`. Those above the dtype's width mean nothing.
@@ -276,6 +277,7 @@ ULPFUZZ_HOST_DEVICE std::uint64_t bits_at(const ValueProgram& program, std::int6
   if (is_integer(program.dtype)) {
     return static_cast<std::uint64_t>(to_integer(program, value, index)) & mask;
   }
+  value = is_unused(program, index) ? from_bits(f64_nan) : value;
   return encode(program.format, round_to(program.format, value));
 }
 

@@ -28,6 +28,9 @@ class Batch {
     with_pattern(program.pattern, [this]<Pattern pattern>() { draw_all<pattern>(); });
     apply({program.along, static_cast<std::size_t>(program.along_count)}, position_.data());
     apply({program.at, static_cast<std::size_t>(program.at_count)}, index_);
+    for (int i = 0; i < count_ && program.unused_size > 0; ++i) {
+      value_[i] = is_unused(program, index_[i]) ? from_bits(f64_nan) : value_[i];
+    }
   }
 
   /// Of `bits(first)`. They do not pass through a double, so that NaNs keep their payloads.
@@ -280,6 +283,8 @@ ValueSource::ValueSource(const Case& test, const Operand& input) {
       program_.line[program_.line_count++] = {inner[axis], input.shape[axis]};
     }
   }
+  program_.unused = input.unused.data();
+  program_.unused_size = std::ssize(input.unused);
   program_.along_count = copy_patches(values.along, line_length(test, input), program_.along);
   program_.at_count = copy_patches(values.at, element_count(input.shape), program_.at);
 }

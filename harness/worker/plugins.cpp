@@ -95,9 +95,8 @@ Enum in_range(std::int32_t number, std::string_view kind) {
 
 /// Writes the typing as a case line and parses it, to reuse the parser's checks and messages.
 Typing read_typing(const ulpfuzz_typing& typing, const Signature& signature) {
-  std::string line =
-      fmt::format("{} {} {}", signature.name, name_of(in_range<Dtype>(typing.dtype, "dtype")),
-                  to_string(smallest_shape(signature)));
+  const Dtype dtype = in_range<Dtype>(typing.dtype, "dtype");
+  std::string line = to_line(smallest_case(signature, dtype), signature);
   for (int i = 0; i < typing.exception_count; ++i) {
     line += fmt::format(" {}.dtype={}", typing.exception_names[i],
                         name_of(in_range<Dtype>(typing.exception_dtypes[i], "dtype")));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <numeric>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -20,6 +19,7 @@
 #include "harness/worker/loaded_files.hpp"
 #include "harness/worker/memory/memory_meter.hpp"
 #include "harness/worker/thread_pool.hpp"
+#include "harness/worker/trial/operands.hpp"
 #include "harness/worker/trial/trial.hpp"
 #include "oracles/catalogue.hpp"
 #include "reports/model/records.hpp"
@@ -178,7 +178,14 @@ class Worker {
       if (const std::optional<std::string> refusal = settle_operands(test)) {
         return Reply{Verdict::skip(std::string(outside_the_domain), *refusal)};
       }
+      if (test.poisons_unused) {
+        find_unused(test, CaseInputs(test), pool_);
+      }
       Reply reply = run_trial(context(), target, test, order);
+      if (test.poisons_unused && reply.verdict && reply.verdict->outcome == Outcome::fail) {
+        std::ranges::transform(test.inputs, std::back_inserter(reply.verdict->unused),
+                               &Operand::unused);
+      }
       reply.short_of_memory = is_short_of_memory(reply, test, target.info);
       return reply;
     });
@@ -273,11 +280,15 @@ class Worker {
 
 }  // namespace
 
-std::vector<std::int64_t> integers_of(const Case& test, int input) {
-  std::vector<std::int64_t> indices(element_count(test.inputs.at(input).shape));
-  std::iota(indices.begin(), indices.end(), 0);
-  std::vector<std::int64_t> values(indices.size());
-  ValueSource(test, test.inputs[input]).read(indices, values.data());
+std::vector<double> values_of_input(const Case& test, int input) {
+  const ValueSource source(test, test.inputs.at(input));
+  std::vector<double> values(element_count(test.inputs[input].shape));
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    const Dtype dtype = test.inputs[input].dtype;
+    const std::uint64_t bits = bits_at(source.program(), i);
+    values[i] = is_integer(dtype) ? static_cast<double>(wrap_integer(dtype, bits))
+                                  : decode(format_of(dtype), bits);
+  }
   return values;
 }
 

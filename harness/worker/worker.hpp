@@ -35,8 +35,8 @@ using PythonLoader = std::function<const ulpfuzz_plugin&(const PythonRequest&)>;
 
 #pragma GCC visibility push(default)
 
-/// The values of an integer input, in row-major order.
-std::vector<std::int64_t> integers_of(const Case& test, int input);
+/// The values of an input, in row-major order.
+std::vector<double> values_of_input(const Case& test, int input);
 
 /// Enters ops in the catalogue, and returns all its ops. Throws UsageError.
 std::vector<Signature> define_ops(const std::vector<Definition>& definitions);

@@ -145,7 +145,13 @@ inline void output(std::string_view name, const Term& x) {
 
 ULPFUZZ_UNARY(operator-, "negative")
 ULPFUZZ_UNARY(operator!, "logical_not")
-ULPFUZZ_UNARY(operator~, "logical_not")
+ULPFUZZ_UNARY(operator~, "invert")
+ULPFUZZ_UNARY(floor, "floor")
+ULPFUZZ_UNARY(ceil, "ceil")
+ULPFUZZ_UNARY(rint, "rint")
+ULPFUZZ_UNARY(round, "rint")
+ULPFUZZ_UNARY(trunc, "trunc")
+ULPFUZZ_UNARY(uniform_like, "uniform_like")
 ULPFUZZ_UNARY(abs, "abs")
 ULPFUZZ_UNARY(square, "square")
 ULPFUZZ_UNARY(reciprocal, "reciprocal")
@@ -180,8 +186,11 @@ ULPFUZZ_BINARY(operator>, "greater")
 ULPFUZZ_BINARY(operator>=, "greater_equal")
 ULPFUZZ_BINARY(operator==, "equal")
 ULPFUZZ_BINARY(operator!=, "not_equal")
-ULPFUZZ_BINARY(operator&, "logical_and")
-ULPFUZZ_BINARY(operator|, "logical_or")
+ULPFUZZ_BINARY(operator&, "and")
+ULPFUZZ_BINARY(operator|, "or")
+ULPFUZZ_BINARY(operator^, "bitwise_xor")
+ULPFUZZ_BINARY(operator<<, "left_shift")
+ULPFUZZ_BINARY(operator>>, "right_shift")
 ULPFUZZ_BINARY(pow, "power")
 ULPFUZZ_BINARY(maximum, "maximum")
 ULPFUZZ_BINARY(minimum, "minimum")
@@ -196,6 +205,8 @@ ULPFUZZ_REDUCTION(max, "max")
 ULPFUZZ_REDUCTION(min, "min")
 ULPFUZZ_REDUCTION(amax, "max")
 ULPFUZZ_REDUCTION(amin, "min")
+ULPFUZZ_REDUCTION(argmax, "argmax")
+ULPFUZZ_REDUCTION(argmin, "argmin")
 ULPFUZZ_REDUCTION(var, "var")
 ULPFUZZ_REDUCTION(std, "std")
 ULPFUZZ_REDUCTION(logsumexp, "logsumexp")
@@ -262,9 +273,43 @@ inline std::vector<Array> split(const Term& x, int count, const Axes& along) {
   return parts;
 }
 
-/// `x[index]` along an axis, which is dropped.
+/// `x[index]` along an axis. The axes of the index, if it is an array, take its place.
 inline Array take(const Term& x, const Axes& along, const Term& index) {
   return {x.place, {"take", x.name, along.text, index.name}};
+}
+
+inline Array take_along_axis(const Term& x, const Term& indices, const Axes& along) {
+  return {x.place, {"gather", x.name, indices.name, along.text}};
+}
+
+/// For each of `length` positions along an axis, the sum of x where `indices` names it.
+inline Array scatter_add(const Term& x, const Term& indices, const Term& length,
+                         const Axes& along) {
+  return {x.place, {"scatter", x.name, indices.name, along.text, length.name}};
+}
+
+enum Ties { any_order, stable };
+
+/// In rising order.
+inline Array sort(const Term& x, const Axes& along) {
+  return {x.place, {"sort", x.name, along.text, extent(x, along).name(), "rising", "sorted"}};
+}
+
+inline Array argsort(const Term& x, const Axes& along, Ties ties = any_order) {
+  return {x.place,
+          {"argsort", x.name, along.text, extent(x, along).name(), "rising",
+           ties == stable ? "stable" : "sorted"}};
+}
+
+struct TopK {
+  Array values;
+  Array indices;
+};
+
+/// The k largest, largest first. Ties may come in any order.
+inline TopK topk(const Term& x, const Term& k, const Axes& along) {
+  return {{x.place, {"sort", x.name, along.text, k.name, "falling", "sorted"}},
+          {x.place, {"argsort", x.name, along.text, k.name, "falling", "sorted"}}};
 }
 
 /// Makes two axes of the last, of which the second has `size` elements.

@@ -1,6 +1,7 @@
 // A formula's view of a case: its inputs as tiles, and the precision it is computed in.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -19,6 +20,16 @@ inline FloatFormat compute_format(Dtype output) {
 
 /// A partial result just short of the largest number may be rounded across it.
 inline double overflow_limit(const FloatFormat& compute) { return compute.largest * (1 - 0x1p-10); }
+
+/// The budget lets a result lie half a step from its exact value, so at a tie both neighbours would
+/// pass. An op that must round an exact value gives this instead. For formats of up to 32 bits.
+inline double even_at_a_tie(const FloatFormat& format, double value) {
+  const double nearest = narrow::round_to(format, value);
+  const double mirrored = 2 * value - nearest;
+  return narrow::round_to(format, mirrored) == mirrored && std::abs(value) <= format.largest
+             ? nearest
+             : value;
+}
 
 using Indices = Tile<std::int64_t>;
 
@@ -47,6 +58,7 @@ class Reader {
   explicit Reader(const Problem& problem);
 
   [[nodiscard]] const Case& test() const { return problem_.test; }
+  [[nodiscard]] const Budget& budget() const { return problem_.budget; }
   [[nodiscard]] const FloatFormat& compute() const { return compute_; }
 
   /// In an integer tier, floats come as keys that are ordered as they are, with NaN on top.

@@ -1,6 +1,7 @@
 #include "oracles/graph/builder.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -24,15 +25,43 @@ bool rounds_itself(const Node& node) {
 /// The type of a node whose operands are all of type `whole`, which is not real.
 Type type_from(const Node& node, Type whole) {
   if (node.kind == Kind::maximum || node.kind == Kind::where || is_move(node.kind) ||
+      node.kind == Kind::gather || node.kind == Kind::sort ||
       (is_fold(node.kind) && node.fold == Fold::maximum)) {
     return whole;
   }
-  const bool stays_whole = node.kind == Kind::add || node.kind == Kind::product ||
-                           (node.kind == Kind::function && is_exact(node.function));
+  const bool stays_whole =
+      node.kind == Kind::add || node.kind == Kind::product ||
+      ((is_fold(node.kind) || node.kind == Kind::scatter) && node.fold == Fold::sum) ||
+      (node.kind == Kind::function && is_exact(node.function));
   return stays_whole ? Type::integer : Type::real;
 }
 
+/// Whether a node holds whole numbers if its operands do.
+bool keeps_whole(const Node& node) {
+  return type_from(node, Type::integer) == Type::integer || node.kind == Kind::narrow ||
+         node.kind == Kind::round;
+}
+
 }  // namespace
+
+bool Graph::keeps_order(const Node& node) const {
+  int last_axis = -1;
+  for (int source = 0; node.only_arranges && source < nodes[node.operands[0]].rank(); ++source) {
+    const auto stride = std::ranges::find(node.strides, source, &Stride::source);
+    if (stride != node.strides.end() && !node.extents[stride->axis].is_one() &&
+        std::exchange(last_axis, stride->axis) > stride->axis) {
+      return false;
+    }
+  }
+  return node.only_arranges || node.kind == Kind::reshape;
+}
+
+int Graph::behind_reshapes(int node) const {
+  while (keeps_order(nodes[node])) {
+    node = nodes[node].operands[0];
+  }
+  return node;
+}
 
 std::string Graph::spell(const Extent& extent) const {
   if (extent.is_ellipsis()) {
@@ -87,8 +116,9 @@ int Builder::append(Node node) {
           graph_.spell(node.extents)));
     }
   }
-  // The condition of a `where` says nothing of its type.
-  const auto values = std::span(node.operands).subspan(node.kind == Kind::where ? 1 : 0);
+  // The condition of a `where` says nothing of its type, and nor do the indices of a gather.
+  const bool selects = node.kind == Kind::where || node.kind == Kind::gather;
+  const auto values = std::span(node.operands).subspan(selects ? 1 : 0);
   Type least = Type::boolean;
   for (const int operand : values) {
     least = std::min(least, (*this)[operand].type);
@@ -96,6 +126,10 @@ int Builder::append(Node node) {
   if (!values.empty() && node.type == Type::real && least != Type::real) {
     node.type = type_from(node, least);
   }
+  node.is_whole =
+      node.type != Type::real || (node.kind == Kind::function && gives_whole(node.function)) ||
+      (!values.empty() && keeps_whole(node) &&
+       std::ranges::all_of(values, [&](int operand) { return (*this)[operand].is_whole; }));
   node.rounds = (node.type == Type::real && rounds_itself(node)) ||
                 std::ranges::any_of(values, [&](int operand) { return (*this)[operand].rounds; });
   graph_.nodes.push_back(std::move(node));
@@ -167,6 +201,9 @@ int Builder::where(int condition, int a, int b) {
 int Builder::function(Unary function, int x) {
   if (const auto known = (*this)[x].size; known && function == Unary::negative) {
     return size(known->times(-1));
+  }
+  if ((*this)[x].is_whole && gives_whole(function) && function != Unary::logb) {
+    return x;
   }
   return pointwise({.kind = Kind::function, .operands = {x}, .function = function});
 }
@@ -266,49 +303,6 @@ int Builder::scan(Fold fold, int x, int axis) {
                  .index = axis,
                  .axes = 1U << axis,
                  .fold = fold});
-}
-
-int Builder::before_rounding(int x, const std::string& dtype_of) {
-  Node node = (*this)[x];
-  if ((node.kind == Kind::round || node.kind == Kind::narrow) && node.dtype_of == dtype_of) {
-    return node.operands[0];
-  }
-  if (!is_move(node.kind)) {
-    return x;
-  }
-  for (int& operand : node.operands) {
-    operand = before_rounding(operand, dtype_of);
-  }
-  return node.operands == (*this)[x].operands ? x : append(std::move(node));
-}
-
-void Builder::finish() {
-  std::vector<Node>& nodes = graph_.nodes;
-  const auto behind_moves = [&](int number) -> Node& {
-    while (nodes[number].only_arranges || nodes[number].kind == Kind::reshape) {
-      number = nodes[number].operands[0];
-    }
-    return nodes[number];
-  };
-  const auto sums = [](const Node& node) { return is_fold(node.kind) && is_sum(node.fold); };
-  for (Node& node : nodes) {
-    for (const int operand : node.operands) {
-      Node& used = behind_moves(operand);
-      const bool adds = node.kind == Kind::add || (sums(node) && node.kind != Kind::contract);
-      used.may_regroup = used.may_regroup || (adds && used.kind == Kind::add);
-      used.may_be_exact = used.may_be_exact || (node.kind == Kind::round && !is_fold(used.kind));
-      node.extends_sum = node.extends_sum || (node.kind == Kind::add && sums(used));
-    }
-  }
-  // A sum that is scaled afterwards is never exact: a kernel may scale each term instead.
-  for (const Declared& output : graph_.outputs) {
-    Node& result = behind_moves(output.node);
-    if (is_fold(result.kind) && result.fold == Fold::sum) {
-      result.may_be_exact = true;
-      Node& terms = behind_moves(result.operands[0]);
-      terms.may_be_exact = terms.may_be_exact || terms.kind == Kind::product;
-    }
-  }
 }
 
 }  // namespace ulpfuzz::traced

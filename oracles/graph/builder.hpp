@@ -35,6 +35,19 @@ class Builder {
   int contract(int a, int b, unsigned axes);
   int scan(Fold fold, int x, int axis);
 
+  /// Rounds or casts to a dtype or a coding, as a kernel must.
+  int convert(int x, const std::string& dtype_of);
+
+  // Lookups. In a gather and a scatter, the operands have one rank and broadcast in other axes.
+  int gather(int x, int indices, int axis);
+  int scatter(int x, int indices, int axis, const Extent& length);
+  /// `node` is a sort or an argsort that lacks only its operand and its extents.
+  int sort(Node node, int x, const Extent& count);
+
+  /// The values in the bytes of a coding, and the reverse.
+  int unpack(int bytes, Coding coding);
+  int pack(int x, Coding coding);
+
   /// For each new axis, `sources` has the operand's, or -1 for a new one of extent 1.
   int arrange(int x, const std::vector<int>& sources);
   int with_new_axis(int x, int axis);
@@ -59,6 +72,10 @@ class Builder {
   [[nodiscard]] std::vector<int> factors_of(int x) const;
   [[nodiscard]] bool is_reduced_sum(int x) const;
   int sum_of_sums(Fold fold, int x, unsigned axes);
+  int lookup(Node node, const Extent& length);
+  /// A view of the start of a sort becomes a shorter sort.
+  int append_view(Node view);
+  void mark_exact_steps();
 
   Graph& graph_;
 };

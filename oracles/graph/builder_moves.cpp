@@ -39,6 +39,25 @@ std::vector<int> axes_up_to(int rank) {
   return axes;
 }
 
+int Builder::append_view(Node view) {
+  Node sorted = (*this)[view.operands[0]];
+  if ((sorted.kind != Kind::sort && sorted.kind != Kind::argsort) || sorted.order == Order::any ||
+      sorted.rank() != view.rank()) {
+    return append(std::move(view));
+  }
+  sorted.extents[sorted.index] = view.extents[sorted.index];
+  const auto is_plain = [](const Stride& one) { return one.axis == one.source && one.step == 1; };
+  const auto moves = [&](int axis) {
+    return view.extents[axis].is_one() ||
+           std::ranges::count(view.strides, axis, &Stride::axis) == 1;
+  };
+  const bool is_a_start = sorted.extents == view.extents &&
+                          view.starts == std::vector<Extent>(view.rank()) &&
+                          std::ranges::all_of(view.strides, is_plain) &&
+                          std::ranges::all_of(axes_up_to(view.rank()), moves);
+  return append(std::move(is_a_start ? sorted : view));
+}
+
 int Builder::arrange(int x, const std::vector<int>& sources) {
   const Node& operand = (*this)[x];
   if (sources == axes_up_to(operand.rank())) {
@@ -79,7 +98,7 @@ int Builder::slice(int x, int axis, const Extent& start, const Extent& count, st
   node.extents[axis] = count;
   node.starts[axis] = start;
   node.strides[axis].step = step;
-  return append(std::move(node));
+  return append_view(std::move(node));
 }
 
 int Builder::view(int x, std::vector<Extent> extents, std::vector<Extent> starts,
@@ -107,12 +126,12 @@ int Builder::view(int x, std::vector<Extent> extents, std::vector<Extent> starts
   };
   const bool only_arranges =
       std::ranges::all_of(strides, keeps_its_axis) && element_count(shape) == element_count(whole);
-  return append({.kind = Kind::view,
-                 .operands = {x},
-                 .extents = std::move(extents),
-                 .starts = std::move(starts),
-                 .strides = std::move(strides),
-                 .only_arranges = only_arranges});
+  return append_view({.kind = Kind::view,
+                      .operands = {x},
+                      .extents = std::move(extents),
+                      .starts = std::move(starts),
+                      .strides = std::move(strides),
+                      .only_arranges = only_arranges});
 }
 
 int Builder::reshape(int x, std::vector<Extent> extents) {

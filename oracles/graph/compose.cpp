@@ -18,8 +18,11 @@ int pair_of(Builder& builder, Kind kind, int a, int b) {
 
 /// `if_true` where x is not 0, and else the other of 0 and 1.
 int truth_of(Builder& builder, int x, double if_true = 1) {
-  const int yes = builder.constant(if_true);
-  return builder.where(x, yes, builder.constant(1 - if_true));
+  if (builder[x].type == Type::boolean && if_true == 1) {
+    return x;
+  }
+  const int yes = builder.append({.type = Type::boolean, .number = if_true});
+  return builder.where(x, yes, builder.append({.type = Type::boolean, .number = 1 - if_true}));
 }
 
 int negated(Builder& builder, int x) { return builder.function(Unary::negative, x); }
@@ -37,6 +40,9 @@ int tanh_gate(Builder& builder, int x) {
 
 /// Kernels take the usual powers without `pow`.
 int power_of(Builder& builder, int x, int exponent) {
+  if (builder[x].kind == Kind::constant && builder[x].number == 2) {
+    return builder.function(Unary::exp2, exponent);
+  }
   const Node& node = builder[exponent];
   const double number = node.kind == Kind::constant ? node.number : 0;
   if (std::abs(number) == 0.5) {
@@ -121,9 +127,15 @@ std::optional<int> unary_step(Builder& builder, std::string_view verb, int x) {
   if (verb == "gelu_tanh") {
     return builder.multiply(x, tanh_gate(builder, x));
   }
-  if (verb == "exp2" || verb == "log2") {
-    return verb == "exp2" ? builder.function(Unary::exp, scaled(builder, std::numbers::ln2, x))
-                          : scaled(builder, std::numbers::log2e, builder.function(Unary::log, x));
+  if (verb == "ceil") {
+    return negated(builder, builder.function(Unary::floor, negated(builder, x)));
+  }
+  if (verb == "uniform_like") {
+    return builder.append({.kind = Kind::random, .extents = builder[x].extents});
+  }
+  if (verb == "invert") {
+    return builder[x].type == Type::integer ? builder.add(builder.constant(-1), x, -1)
+                                            : truth_of(builder, x, 0);
   }
   if (verb != "relu" && verb != "softplus") {
     return std::nullopt;
@@ -145,6 +157,16 @@ std::optional<int> binary_step(Builder& builder, std::string_view verb, int a, i
   }
   if (verb == "power" || verb == "floor_divide") {
     return verb == "power" ? power_of(builder, a, b) : floor_quotient(builder, a, b);
+  }
+  if (verb == "left_shift") {
+    const int places = builder.add(builder.constant(24), b, -1);
+    return builder.multiply(
+        a, binary_step(builder, "right_shift", builder.constant(0x1p24), places).value());
+  }
+  // NumPy's & and | are logical on truth values, and a formula's on real numbers too.
+  if (verb == "and" || verb == "or") {
+    const bool on_bits = builder[a].type == Type::integer && builder[b].type == Type::integer;
+    return binary_step(builder, fmt::format("{}_{}", on_bits ? "bitwise" : "logical", verb), a, b);
   }
   const auto names = names_of(BitOperation{});
   if (const auto* const found = std::ranges::find(names, verb); found != names.end()) {
@@ -172,8 +194,10 @@ std::optional<int> binary_step(Builder& builder, std::string_view verb, int a, i
   }
   if (verb == "logical_and" || verb == "logical_or") {
     const int second = truth_of(builder, b);
-    return verb == "logical_and" ? builder.where(a, second, builder.constant(0))
-                                 : builder.where(a, builder.constant(1), second);
+    const int settled =
+        builder.append({.type = Type::boolean, .number = verb == "logical_or" ? 1.0 : 0.0});
+    return verb == "logical_and" ? builder.where(a, second, settled)
+                                 : builder.where(a, settled, second);
   }
   return verb == "matmul" ? std::optional(matmul(builder, a, b)) : std::nullopt;
 }
@@ -182,8 +206,8 @@ int reduction_step(Builder& builder, std::string_view verb, int x, const Axes& a
   if (verb == "sum" || verb == "max") {
     return folded(builder, verb == "sum" ? Fold::sum : Fold::maximum, x, axes);
   }
-  if (verb == "argmax") {
-    return folded(builder, Fold::argmax, x, axes);
+  if (verb == "argmax" || verb == "argmin") {
+    return folded(builder, Fold::argmax, verb == "argmax" ? x : negated(builder, x), axes);
   }
   if (verb == "min") {
     return negated(builder, folded(builder, Fold::maximum, negated(builder, x), axes));
@@ -219,6 +243,20 @@ int line_step(Builder& builder, std::string_view verb, int x, int axis) {
   const int size = builder.function(Unary::abs, parts.top);
   return builder.where(pair_of(builder, Kind::equal, size, builder.constant(endless)),
                        scaled(builder, 0, parts.top), usual);
+}
+
+int selected(Builder& builder, int x, int indices, int axis) {
+  const int rank = builder[x].rank();
+  const int own = builder[indices].rank();
+  std::vector<int> of_indices = axes_up_to(own);
+  of_indices.insert(of_indices.begin(), axis, -1);
+  of_indices.resize(rank + std::max(own - 1, 0), -1);
+  std::vector<int> of_x = axes_up_to(rank);
+  of_x.insert(of_x.begin() + axis, std::max(own - 1, 0), -1);
+  const int spread = builder.arrange(x, of_x);
+  const int result =
+      builder.gather(spread, builder.arrange(indices, of_indices), axis + std::max(own - 1, 0));
+  return own == 0 ? builder.without_axis(result, axis) : result;
 }
 
 int sliced(Builder& builder, int x, int axis, std::optional<Extent> start,

@@ -7,8 +7,23 @@
 #include <fmt/format.h>
 
 #include "core/util/text.hpp"
+#include "oracles/graph/choices.hpp"
 
 namespace ulpfuzz::traced {
+namespace {
+
+constexpr std::array<std::string_view, 4> integer_names = {"i8", "u8", "i32", "i64"};
+
+/// Whether a node holds what an argmax or an argsort gave, perhaps sorted or gathered.
+bool gives_positions(const Graph& graph, int number) {
+  const Node& node = graph.nodes[number];
+  if (is_move(node.kind) || node.kind == Kind::sort || node.kind == Kind::gather) {
+    return gives_positions(graph, node.operands.back());
+  }
+  return node.kind == Kind::argsort || (node.kind == Kind::reduce && node.fold == Fold::argmax);
+}
+
+}  // namespace
 
 std::string checked_name(std::string_view kind, std::string_view word) {
   if (word.empty() || word.size() > 64 || std::isdigit(static_cast<unsigned char>(word[0])) != 0 ||
@@ -25,6 +40,22 @@ std::int64_t fixed_length(std::string_view word, std::int64_t least) {
     throw UsageError(fmt::format("a fixed length must be from {} to 2^48, not {}", least, number));
   }
   return number;
+}
+
+void Declarations::find_pairs(std::string_view text) {
+  constexpr std::string_view coding = name_of(Coding::f4e2m1);
+  for (std::size_t at = text.find(coding); at != text.npos; at = text.find(coding, at + 1)) {
+    const std::size_t start = text.rfind('\n', at) + 1;
+    const std::vector<std::string_view> parts = split(text.substr(start, at - start), ":");
+    if (parts.size() == 2 && trimmed(parts.front()).starts_with("input ")) {
+      const std::vector<std::string_view> axis =
+          split(split(trimmed(parts.front()), " ").back(), "*");
+      if (axis.size() == 1 ||
+          (!axis.empty() && axis.front().find_last_of("02468") != axis.front().size() - 1)) {
+        in_pairs_.push_back(axis.empty() ? "" : lower_case(axis.back()));
+      }
+    }
+  }
 }
 
 Declared Declarations::operand(Words& words, const std::string& place) {
@@ -53,7 +84,17 @@ Declared Declarations::operand(Words& words, const std::string& place) {
       throw UsageError("`or` adds one number to an index or a length, as in index(n) or -100");
     }
   }
-  node.type = is_discrete(operand.content) ? Type::integer : Type::real;
+  node.type = operand.content == Content::mask
+                  ? Type::boolean
+                  : (is_discrete(operand.content) ? Type::integer : Type::real);
+  if (operand.coding == Coding::f4e2m1) {
+    const std::optional<Extent> bytes =
+        node.rank() == 0 ? std::nullopt : node.extents.back().over(2);
+    if (!bytes || bytes->times(2) != node.extents.back()) {
+      throw UsageError("two f4e2m1 lie in a byte, so the last axis needs a name or an even length");
+    }
+    node.extents.back() = *bytes;
+  }
   operand.node = builder_.append(std::move(node));
   return operand;
 }
@@ -71,20 +112,31 @@ void Declarations::read_kind(std::string_view kind, Declared& operand) {
   } else if (std::ranges::count(names_of(Indexing{}), name) > 0) {
     operand.indexing = parse_name<Indexing>("kind of indices", name);
     operand.content = Content::index;
-    operand.classes = within.empty() ? std::nullopt : std::optional(extent_named(within, true));
+    for (const std::string_view factor : split(within, "*")) {
+      operand.classes.push_back(extent_named(factor, true));
+    }
   } else if (name == "positive" || name == "probability" || name == "mask" || name == "bool") {
     operand.content = name == "bool" ? Content::mask : parse_name<Content>("content", name);
-  } else if (name == "i8" || name == "u8" || name == "i32" || name == "i64") {
-    operand.content = is_discrete(operand.content) ? operand.content : Content::integer;
+  } else if (coding_named(name) != Coding::none) {
+    operand.content = Content::integer;
+    operand.coding = coding_named(name);
     operand.dtype_of = name;
   } else {
     operand.dtype_of = dtype(kind);
+    if (std::ranges::count(integer_names, operand.dtype_of) > 0 && !is_discrete(operand.content)) {
+      operand.content = Content::integer;
+    }
   }
 }
 
 int Declarations::input(Words& words, const std::string& place) {
   Declared input = operand(words, place);
-  if (graph_.inputs.empty() && (is_discrete(input.content) || !input.dtype_of.empty())) {
+  const auto has_own_dtype = [](const Declared& one) {
+    return is_discrete(one.content) || !one.dtype_of.empty();
+  };
+  const Declared& first = graph_.inputs.empty() ? input : graph_.inputs.front();
+  if (first.content == Content::index || first.content == Content::mask ||
+      first.dtype_of == "compute" || (has_own_dtype(first) && !has_own_dtype(input))) {
     throw UsageError(
         "the first input has the case's dtype; put a mask or an input with a dtype of its own "
         "after it");
@@ -92,10 +144,11 @@ int Declarations::input(Words& words, const std::string& place) {
   if (input.content == Content::index && !input.dtype_of.empty() && input.dtype_of.size() < 3) {
     throw UsageError("indices are i64 or i32; leave the dtype out for i64");
   }
-  if (input.content == Content::index && !input.classes) {
+  if (input.content == Content::index && input.classes.empty()) {
     throw UsageError("say what the indices are below, as in index(n)");
   }
-  return graph_.inputs.emplace_back(std::move(input)).node;
+  graph_.inputs.push_back(input);
+  return builder_.unpack(input.node, input.coding);
 }
 
 char Declarations::letter_named(std::string_view text) {
@@ -119,8 +172,8 @@ Extent Declarations::computed_extent(std::string_view text, int axis,
 }
 
 bool Declarations::read_outline(std::string_view verb, Words& words, const std::string& place) {
-  constexpr std::array<std::string_view, 6> verbs = {"result",   "range", "step",
-                                                     "combines", "depth", "remark"};
+  constexpr std::array<std::string_view, 7> verbs = {"result", "range",  "step", "combines",
+                                                     "depth",  "remark", "ties"};
   if (std::ranges::count(verbs, verb) == 0) {
     return false;
   }
@@ -139,6 +192,8 @@ bool Declarations::read_outline(std::string_view verb, Words& words, const std::
     outline.combination = parse_name<Combination>("combination", words.next());
     outline.summed =
         words.has_more() ? std::optional(extent_named(words.next(), true)) : std::nullopt;
+  } else if (verb == "ties") {
+    outline.has_ties = true;
   } else if (verb == "remark") {
     outline.remark = trimmed(std::exchange(words.rest, ""));
   } else {
@@ -163,14 +218,23 @@ Extent Declarations::extent_named(std::string_view text, bool is_first) {
   if (text.find_first_not_of("0123456789") == std::string_view::npos) {
     return Extent::constant(fixed_length(text));
   }
-  const std::size_t star = text.find('*');
-  const bool is_multiple = star != std::string_view::npos;
-  if (is_multiple && std::isalpha(static_cast<unsigned char>(text.front())) != 0) {
-    throw UsageError(fmt::format("only a number can multiply a dimension; make two axes of '{}'",
-                                 shortened(text)));
+  // A product of names is one dimension, which the signature keeps in step with its factors.
+  std::int64_t multiple = 1;
+  std::string name;
+  for (const std::string_view factor : split(text, "*")) {
+    if (!factor.empty() && factor.find_first_not_of("0123456789") == std::string_view::npos) {
+      multiple = checked_product(multiple, fixed_length(factor));
+    } else {
+      name += (name.empty() ? "" : "*") + checked_name("a dimension", lower_case(factor));
+    }
   }
-  const std::string name =
-      checked_name("a dimension", lower_case(is_multiple ? text.substr(star + 1) : text));
+  if (name.empty()) {
+    return Extent::constant(multiple);
+  }
+  if (std::ranges::count(in_pairs_, name) > 0) {
+    name += pairs_suffix;
+    multiple = checked_product(multiple, 2);
+  }
   std::vector<std::string>& known = graph_.dimensions;
   const std::int64_t number = std::ranges::find(known, name) - known.begin();
   if (number == most_dimensions) {
@@ -179,8 +243,7 @@ Extent Declarations::extent_named(std::string_view text, bool is_first) {
   if (number == std::ssize(known)) {
     known.push_back(name);
   }
-  return Extent::of(first_named_symbol + static_cast<int>(number),
-                    is_multiple ? fixed_length(text.substr(0, star)) : 1);
+  return Extent::of(first_named_symbol + static_cast<int>(number), multiple);
 }
 
 int Declarations::attribute(Words& words) {
@@ -207,12 +270,46 @@ void Declarations::output(std::string_view name, int node, Words& words, const s
   while (is_move(builder_[last].kind)) {
     last = builder_[last].operands[0];
   }
-  output.dtype_of = builder_[last].kind == Kind::round ? builder_[last].dtype_of : "";
-  while (words.has_more()) {
-    read_kind(words.next(), output);
+  const Node& result = builder_[last];
+  if (words.has_more()) {
+    while (words.has_more()) {
+      read_kind(words.next(), output);
+    }
+  } else if (result.kind == Kind::wrap ||
+             (result.kind == Kind::round && coding_named(result.dtype_of) != Coding::none)) {
+    read_kind(result.dtype_of, output);
+  } else if (result.kind == Kind::round) {
+    output.dtype_of = result.dtype_of;
+  } else if (gives_positions(graph_, last)) {
+    output.content = Content::index;
+  } else if (result.kind == Kind::bits) {
+    throw UsageError("say which integers this output holds, as in .astype(\"u8\")");
   }
-  output.node = builder_.before_rounding(node, output.dtype_of);
+  output.node = node;
+  output.is_rounded = result.kind == Kind::round && result.dtype_of == output.dtype_of;
+  if (output.coding == Coding::f4e2m1) {
+    builder_.pack(node, output.coding);  // It checks the last axis.
+  }
   graph_.outputs.push_back(std::move(output));
+}
+
+void Declarations::finish_outputs() {
+  for (int number = 0; number < std::ssize(graph_.outputs); ++number) {
+    Declared& output = graph_.outputs[number];
+    if (output.coding == Coding::none) {
+      const bool is_same = output.following == output.node;
+      output.node = builder_.before_rounding(output.node, output.dtype_of);
+      output.following =
+          is_same ? output.node : builder_.before_rounding(output.following, output.dtype_of);
+      continue;
+    }
+    // Each value is judged alone, whatever shares its byte.
+    const int stored = stored_values(builder_, number, output.following);
+    const int accepted =
+        builder_.pointwise({.kind = Kind::accept, .operands = {output.following, stored}});
+    output.following = builder_.pack(accepted, output.coding);
+    output.node = builder_.pack(output.node, output.coding);
+  }
 }
 
 std::string Declarations::own_name(std::string_view word) {
@@ -235,10 +332,8 @@ std::string Declarations::dtype(std::string_view name) const {
       model != graph_.inputs.end() && !is_discrete(model->content)) {
     return model == graph_.inputs.begin() ? "" : model->name;
   }
-  if (name != "compute" && is_integer(parse_dtype(name))) {
-    throw UsageError(fmt::format(
-        "{} holds integers; a formula rounds only to floats, so write the op as a reference",
-        name));
+  if (coding_named(name) != Coding::none) {
+    return std::string(name);
   }
   return std::string(name == "compute" ? name : name_of(parse_dtype(name)));
 }

@@ -31,6 +31,9 @@ class Declarations {
  public:
   Declarations(Graph& graph, Builder& builder) : graph_(graph), builder_(builder) {}
 
+  /// Call it first, with the whole text. It finds the dimensions that have to be even.
+  void find_pairs(std::string_view text);
+
   /// Its name and axes, and after a colon any of: what it holds, and its dtype. Gives the node.
   int input(Words& words, const std::string& place);
   int attribute(Words& words);
@@ -38,6 +41,10 @@ class Declarations {
   int choice(Words& words);
   /// `words` may give the output's dtype.
   void output(std::string_view name, int node, Words& words, const std::string& place);
+
+  /// Takes each output's own rounding off, since the budget's `ulps` cover that, or packs the
+  /// output.
+  void finish_outputs();
 
   /// Reads a line in which a reference describes its outputs or its steps. Returns false if the
   /// verb is of another kind.
@@ -61,6 +68,7 @@ class Declarations {
   Graph& graph_;
   Builder& builder_;
   std::vector<std::string> names_;
+  std::vector<std::string> in_pairs_;
   std::optional<Outline> outline_;
 };
 

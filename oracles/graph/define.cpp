@@ -10,6 +10,7 @@
 #include "oracles/catalogue.hpp"
 #include "oracles/graph/declarations.hpp"
 #include "oracles/graph/run/oracle.hpp"
+#include "oracles/graph/run/unused.hpp"
 
 namespace ulpfuzz::traced {
 namespace {
@@ -40,7 +41,7 @@ class Traces {
       entry.graph = std::make_shared<Graph>(read_graph(trace.text));
     }
     nodes_ += entry.graph ? entry.graph->nodes.size() : 1;
-    reads_integers_ = reads_integers_ || trace.reads_integers;
+    reads_values_ = reads_values_ || trace.reads_values;
     return entries_[key_of(test)] = std::move(entry);
   }
 
@@ -77,7 +78,7 @@ class Traces {
     const auto end = std::back_inserter(key);
     for (const Operand& input : std::span(test.inputs).first(given_)) {
       fmt::format_to(end, " {}{}", name_of(input.dtype), input.shape);
-      if (reads_integers_ && is_integer(input.dtype)) {
+      if (reads_values_) {
         const Values& values = input.values;
         fmt::format_to(end, "{}{}{}{}", test.seed, name_of(values.pattern), values.arguments,
                        input.layout.step);
@@ -114,13 +115,37 @@ class Traces {
   std::size_t given_;
   std::map<std::string, Entry> entries_;
   std::size_t nodes_ = 0;
-  bool reads_integers_ = false;  ///< Some trace has done so.
+  bool reads_values_ = false;  ///< Some trace has done so.
 };
+
+std::optional<std::string> why_unsortable(const std::shared_ptr<const Graph>& graph,
+                                          const Case& test) {
+  const auto sorts = [](const Node& node) {
+    return node.kind == Kind::sort || node.kind == Kind::argsort;
+  };
+  if (std::ranges::none_of(graph->nodes, sorts)) {
+    return std::nullopt;
+  }
+  const Schedule schedule(graph, test);
+  for (int number = 0; number < std::ssize(graph->nodes); ++number) {
+    if (const Node& node = schedule.node(number); sorts(node)) {
+      const std::int64_t count = schedule[number].extents[node.index];
+      const std::int64_t most =
+          std::min(schedule[node.operands[0]].extents[node.index], longest_sort);
+      if (count > most) {
+        return fmt::format("it sorts out {} elements of a line, and can take {} at most", count,
+                           most);
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 struct Defined {
   std::string essence;
   std::string place;
   std::shared_ptr<Traces> traces;  ///< Null for a formula.
+  GraphOf graph_of = {};
 };
 
 std::map<std::string, Defined, std::less<>>& defined_ops() {
@@ -198,6 +223,7 @@ void enter(Signature signature, const GraphOf& graph_of, Defined defined) {
         earlier == defined_ops().end() ? "is built in"
                                        : "has another formula at " + earlier->second.place));
   }
+  defined.graph_of = graph_of;
   defined_ops()[name] = std::move(defined);
 }
 
@@ -242,10 +268,24 @@ void define_op(const Definition& definition) {
 
 std::optional<std::string> settle_operands(Case& test) {
   const auto found = traced::defined_ops().find(test.op);
-  if (found == traced::defined_ops().end() || !found->second.traces) {
+  if (found == traced::defined_ops().end()) {
     return std::nullopt;
   }
-  return found->second.traces->settle(test, find_op(test.op).signature);
+  const traced::Defined& defined = found->second;
+  const auto refusal =
+      defined.traces ? defined.traces->settle(test, find_op(test.op).signature) : std::nullopt;
+  return refusal ? refusal : traced::why_unsortable(defined.graph_of(test), test);
+}
+
+void find_unused(Case& test, const Inputs& inputs, Executor& executor) {
+  const auto found = traced::defined_ops().find(test.op);
+  if (found != traced::defined_ops().end()) {
+    const traced::Schedule schedule(found->second.graph_of(test), test);
+    auto runs = traced::unused_runs(schedule, {test, inputs, executor});
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      test.inputs[i].unused = std::move(runs[i]);
+    }
+  }
 }
 
 }  // namespace ulpfuzz

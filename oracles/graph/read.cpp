@@ -1,8 +1,11 @@
 // Reads the text that a tracer writes: one step a line. docs/formulas.md lists them.
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "core/util/input.hpp"
 #include "core/util/text.hpp"
+#include "oracles/graph/choices.hpp"
 #include "oracles/graph/compose.hpp"
 #include "oracles/graph/declarations.hpp"
 
@@ -12,6 +15,7 @@ namespace {
 class GraphReader {
  public:
   Graph read(std::string_view text, std::optional<Outline>* outline) {
+    declarations_.find_pairs(text);
     for (const std::string_view line : split(text, "\n")) {
       words_ = {line};
       try {
@@ -23,7 +27,11 @@ class GraphReader {
     if (graph_.name.empty() || graph_.inputs.empty() || graph_.outputs.empty()) {
       throw UsageError(fmt::format("{}: an op needs a name, an input and an output", place_));
     }
-    builder_.finish();
+    if (!declarations_.outline()) {
+      follow_choices(graph_, builder_);
+      declarations_.finish_outputs();
+      builder_.finish();
+    }
     if (outline != nullptr) {
       *outline = declarations_.outline();
     }
@@ -70,7 +78,10 @@ class GraphReader {
       return builder_.constant(parse_number(words_.next()));
     }
     if (verb == "integer") {
-      return builder_.append({.type = Type::integer, .number = parse_number(words_.next())});
+      const double number = parse_number(words_.next());
+      const bool is_size = number == std::floor(number) && number >= 0 && number <= max_size;
+      return is_size ? builder_.size(Extent::constant(std::llround(number)))
+                     : builder_.append({.type = Type::integer, .number = number});
     }
     if (verb == "arange") {
       return builder_.positions(size());
@@ -92,9 +103,18 @@ class GraphReader {
     if (const std::optional<int> moved = read_movement(verb, x)) {
       return *moved;
     }
-    if (verb == "astype" || verb == "narrow") {
-      return builder_.pointwise({.kind = verb == "astype" ? Kind::round : Kind::narrow,
+    if (const std::optional<int> found = read_lookup(verb, x)) {
+      return *found;
+    }
+    if (verb == "astype") {
+      return builder_.convert(x, declarations_.dtype(words_.next()));
+    }
+    if (verb == "narrow" || verb == "encode" || verb == "decode") {
+      const Kind kind =
+          verb == "narrow" ? Kind::narrow : (verb == "encode" ? Kind::encode : Kind::decode);
+      return builder_.pointwise({.kind = kind,
                                  .operands = {x},
+                                 .type = kind == Kind::encode ? Type::integer : Type::real,
                                  .dtype_of = declarations_.dtype(words_.next())});
     }
     if (verb == "where") {
@@ -112,6 +132,27 @@ class GraphReader {
           fmt::format("{} cannot be traced; docs/formulas.md lists what can", shortened(verb)));
     }
     return *step;
+  }
+
+  std::optional<int> read_lookup(std::string_view verb, int x) {
+    if (verb == "sort" || verb == "argsort") {
+      Node node{.kind = verb == "sort" ? Kind::sort : Kind::argsort, .index = axis_of(x)};
+      const Extent count = size();
+      const std::string_view way = words_.next();
+      if (way != "falling" && way != "rising") {
+        throw UsageError("a sort is falling or rising");
+      }
+      node.number = way == "falling" ? 1 : -1;
+      node.order = parse_name<Order>("order", words_.next());
+      return builder_.sort(std::move(node), x, count);
+    }
+    if (verb != "gather" && verb != "scatter") {
+      return std::nullopt;
+    }
+    const int indices = operand();
+    const int axis = axis_of(x);
+    return verb == "gather" ? builder_.gather(x, indices, axis)
+                            : builder_.scatter(x, indices, axis, size());
   }
 
   std::optional<int> read_movement(std::string_view verb, int x) {
@@ -138,7 +179,12 @@ class GraphReader {
     }
     if (verb == "take") {
       const int axis = axis_of(x);
-      const Extent at = size();
+      const int index = operand();
+      const std::optional<Extent> known = builder_[index].size;
+      if (!known) {
+        return selected(builder_, x, index, axis);
+      }
+      const Extent at = *known;
       const Extent next = at.plus(Extent::constant(1));
       const auto stop = next == Extent() ? std::nullopt : std::optional(next);
       return builder_.without_axis(sliced(builder_, x, axis, at, stop, 1), axis);

@@ -9,7 +9,10 @@
 #include <fmt/ranges.h>
 
 #include "core/case/dimensions.hpp"
+#include "core/case/products.hpp"
 #include "core/util/errors.hpp"
+#include "core/util/input.hpp"
+#include "core/util/text.hpp"
 #include "oracles/graph/graph.hpp"
 
 namespace ulpfuzz::traced {
@@ -41,7 +44,7 @@ AxisRule axis_rule(const Graph& graph) {
   if (has_any_axis) {
     line.push_back(first[2]);
   }
-  bool fits = first == line;
+  bool fits = first == line && graph.dimensions.front().find('*') == std::string::npos;
   for (const auto* operands : {&graph.inputs, &graph.outputs}) {
     for (const Declared& operand : *operands) {
       const Extents& own = graph.nodes[operand.node].extents;
@@ -89,7 +92,8 @@ class Operands {
     OperandSignature rule{operand.name, leads ? ShapeRule::free : ShapeRule::broadcast,
                           operand.content, "", operand.dtype_of};
     rule.computed = operand.computed;
-    rule.classes = operand.classes ? size_of({*operand.classes}) : StepSize{};
+    rule.classes = operand.classes.empty() ? StepSize{} : size_of(operand.classes);
+    rule.coding = operand.coding;
     rule.indexing = operand.indexing;
     rule.sentinel = operand.sentinel;
     rule.fan_in = operand.fan_in.empty() ? StepSize{} : size_of(operand.fan_in);
@@ -176,6 +180,44 @@ Combination combination_of(const Graph& graph, const Node& fold) {
   return squares ? Combination::moments : Combination::sum;
 }
 
+/// A line has to be as long as what is taken from it, and a whole one short enough to sort.
+void add_range_of_sort(const Graph& graph, const Node& sort, Outline& outline) {
+  const Extent& line = graph.nodes[sort.operands[0]].extents[sort.index];
+  const std::optional<std::int64_t> count = sort.extents[sort.index].number();
+  if (const int symbol = line.symbol().value_or(unit_symbol); symbol >= first_named_symbol) {
+    const std::int64_t multiple = line.multiples.at(symbol);
+    outline.ranges.push_back({letter_of(symbol), divide_up(count.value_or(1), multiple),
+                              count ? max_size : std::max(longest_sort / multiple, 1L)});
+  }
+  if (outline.combination == Combination::none) {
+    outline.combination = Combination::maximum;
+    outline.summed = line;
+  }
+}
+
+/// The dimensions whose names have several factors.
+std::vector<DimensionProduct> products_of(const Graph& graph, const Signature& signature) {
+  std::vector<DimensionProduct> products;
+  const std::string letters = letters_of(signature);
+  for (const char letter : letters) {
+    const std::vector<std::string_view> factors = split(graph.dimensions.at(letter - 'a'), "*");
+    DimensionProduct product{letter};
+    for (const std::string_view factor : factors) {
+      const auto own = static_cast<char>(
+          'a' + (std::ranges::find(graph.dimensions, factor) - graph.dimensions.begin()));
+      if (std::ranges::count(graph.attributes, factor, &AttributeSignature::name) > 0) {
+        product.attributes.emplace_back(factor);
+      } else if (letters.find(own) != std::string::npos) {
+        product.letters += own;
+      } else {
+        product.has_free_factor = true;
+      }
+    }
+    products.insert(products.end(), factors.size() > 1 ? 1 : 0, product);
+  }
+  return products;
+}
+
 /// The fold that asks most of the values decides which make a case sharp.
 Outline outline_of(const Graph& graph) {
   constexpr std::array rising = {Combination::none,         Combination::maximum,
@@ -188,6 +230,11 @@ Outline outline_of(const Graph& graph) {
     const Extents extents = is_fold(node.kind) ? graph.terms_of(node) : node.extents;
     const StepSize size = size_of(extents);
     largest[size.letters] = std::max(largest[size.letters], size.factor);
+    outline.has_ties = outline.has_ties || node.kind == Kind::round ||
+                       (node.kind == Kind::function && node.function == Unary::rint);
+    if (node.kind == Kind::sort || node.kind == Kind::argsort) {
+      add_range_of_sort(graph, node, outline);
+    }
     if (is_fold(node.kind) && node.axes != 0 &&
         rank(combination_of(graph, node)) > rank(outline.combination)) {
       outline.combination = combination_of(graph, node);
@@ -201,13 +248,22 @@ Outline outline_of(const Graph& graph) {
 }
 
 /// About a million elements in the first input, with every dimension alike.
-std::string typical_shape(const OperandSignature& leading) {
+std::string typical_shapes(const Signature& signature) {
+  const OperandSignature& leading = signature.inputs.front();
   const int rank = named_rank(leading) + (broadcasts(leading) ? 1 : 0);
   std::int64_t extent = 1;
   while (element_count(uniform_shape(leading, rank, 2 * extent)) <= 1 << 20 && extent < 1024) {
     extent *= 2;
   }
-  return to_string(uniform_shape(leading, rank, extent));
+  if (signature.products.empty()) {
+    return to_string(uniform_shape(leading, rank, extent));
+  }
+  Case test = default_case(signature, Dtype::f32, uniform_shape(leading, rank, extent));
+  for (const DimensionProduct& product : signature.products) {
+    fit_products(test, signature, product.letter);
+  }
+  derive_shapes(test, signature);
+  return std::string(split(to_line(test, signature), " ").at(2));
 }
 
 /// The input that a node only slices, rearranges or casts; empty if the node computes anything.
@@ -237,7 +293,8 @@ Signature signature_of(const Graph& graph, const std::optional<Outline>& given) 
                       .ranges = outline.ranges,
                       .depth = outline.depth,
                       .remark = outline.remark,
-                      .squares_terms = outline.combination == Combination::moments};
+                      .squares_terms = outline.combination == Combination::moments,
+                      .has_ties = outline.has_ties};
   if (const int symbol = outline.summed.value_or(Extent()).symbol().value_or(unit_symbol);
       symbol >= first_named_symbol && signature.axis == AxisRule::none) {
     signature.summed = letter_of(symbol);
@@ -257,8 +314,12 @@ Signature signature_of(const Graph& graph, const std::optional<Outline>& given) 
     signature.outputs.push_back(operands.rule(output));
     signature.outputs.back().view_of = given ? output.view_of : viewed_input(graph, output.node);
   }
+  signature.products = products_of(graph, signature);
+  signature.poisons_unused = std::ranges::any_of(graph.inputs, [](const Declared& input) {
+    return input.indexing == Indexing::length || input.indexing == Indexing::distinct;
+  });
   if (named_rank(signature.inputs.front()) > 0) {
-    signature.typical = typical_shape(signature.inputs.front());
+    signature.typical = typical_shapes(signature);
   }
   return signature;
 }

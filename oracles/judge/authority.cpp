@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "oracles/evaluate/reader.hpp"
 #include "oracles/judge/describe.hpp"
 #include "oracles/judge/excuse.hpp"
 #include "oracles/judge/screen.hpp"
@@ -43,6 +44,11 @@ Assessment ruling_on(const Rule& rule, const Suspect& suspect, const Expected<Mu
     truth.narrow_scale = suspect.truth.narrow_scale;
     truth.terms = suspect.truth.terms;
   }
+  if (answer.is_rounded && rule.output().width < 64 &&
+      even_at_a_tie(rule.output(), static_cast<double>(truth.exact)) == suspect.truth.exact) {
+    truth.exact = truth.alternative = suspect.truth.exact;
+    truth.residue = 0;
+  }
   if (suspect.excused && is_excused_at(answer, 0, rule.budget())) {
     truth = with_usable_scale(truth, answer, 0, rule.compute());
     if (is_permitted(rule, got, truth, answer, 0)) {
@@ -76,7 +82,8 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
       }
       const double got = decode(rule.output(), suspect.bits);
       ruling.assessment = ruling_on(rule, got, suspect.truth, Reading::lenient);
-      if (oracle.any_formula().cost(problem.test, suspect.index) <= most_authority_terms) {
+      if (!suspect.is_random &&
+          oracle.any_formula().cost(problem.test, suspect.index) <= most_authority_terms) {
         asked[suspect.index] = &suspect;
       }
     }

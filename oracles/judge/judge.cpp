@@ -78,6 +78,20 @@ Verdict oracle_fault(std::string_view what, const Suspect& suspect) {
       fmt::format("{} at element {}; please report this case to ulpfuzz", what, suspect.index));
 }
 
+/// A random output can be wrong as a whole, with no wrong element.
+Verdict with_biases(Verdict verdict, const Tally& tally, const Case& test) {
+  for (const auto& [output, bias] : tally.biases) {
+    if (const std::optional<Bias::Excess> excess = bias.excess()) {
+      verdict.outcome = Outcome::fail;
+      verdict.worst.reset();
+      verdict.errors.budget_used = excess->times;
+      verdict.detail = fmt::format("{} {}: {:.3g} times what chance explains",
+                                   test.outputs[output].name, excess->fault, excess->times);
+    }
+  }
+  return verdict;
+}
+
 Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs) {
   const Op& op = find_op(problem.test.op);
   const Tally tally = screen(op, problem, standard, outputs);
@@ -134,7 +148,7 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
   } else if (worst != suspects.end()) {
     verdict.worst = authority.element(*worst);
   }
-  return verdict;
+  return charge ? verdict : with_biases(std::move(verdict), tally, problem.test);
 }
 
 }  // namespace
@@ -142,6 +156,7 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
 Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs) {
   Problem posed = problem;
   posed.budget = standard.budget;
+  posed.outputs = &outputs;
   Verdict verdict = judge_once(posed, standard, outputs);
   if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
     posed.flush_inputs = true;

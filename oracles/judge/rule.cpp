@@ -34,6 +34,8 @@ Rule::Rule(const Budget& budget, Dtype output)
       output_(format_of(output)),
       compute_(compute_format(output)),
       top_binade_(power_of_two(output_.max_exponent)) {
+  // Just short of 1, so that a value that the output holds has to stay as it is.
+  budget_.ulps = std::max(budget.ulps, budget.stochastic ? 1 - 0x1p-30 : 0);
   const FloatFormat narrow = narrow_format(budget.narrow, output);
   step_error_ = budget.steps * narrow.roundoff();
   narrow_tiny_ = budget.narrow == Narrow::tf32 ? 0 : narrow.smallest_normal();

@@ -4,66 +4,12 @@
 #include <mutex>
 
 #include "oracles/judge/excuse.hpp"
+#include "oracles/judge/integer_screen.hpp"
 #include "oracles/judge/sieve.hpp"
 #include "oracles/judge/survey.hpp"
-#include "oracles/judge/window.hpp"
 
 namespace ulpfuzz {
 namespace {
-
-/// `bits(first)` has every NaN, the poison among them, and a sound kernel may pass a NaN on.
-bool has_nan_payloads(const Operand& input) {
-  return input.values.pattern == Pattern::bits && !input.values.arguments.empty();
-}
-
-/// Fetches windows and keeps the tally, for the sinks of both kinds of dtype.
-template <class Real>
-class ScreenBase : public Sink<Real> {
- public:
-  ScreenBase(const Case& test, const Standard& standard, Outputs& outputs, int output, int thread)
-      : outputs_(outputs),
-        thread_(thread),
-        output_(output),
-        elements_(element_count(test.outputs[output].shape)),
-        dtype_(test.outputs[output].dtype),
-        rule_(standard.budget, dtype_),
-        poison_(outputs.poison(output)),
-        poison_may_be_an_input_(!standard.follows_poison &&
-                                std::ranges::any_of(test.inputs, has_nan_payloads)) {}
-
-  void open(const Box& box) final {
-    window_ = Window(box, outputs_.fetch(thread_, output_, box), dtype_);
-  }
-
-  [[nodiscard]] const Tally& tally() const { return tally_; }
-
- protected:
-  void add_wrong(const Suspect& suspect, bool wrong_class, bool holds_poison) {
-    tally_.add_wrong(suspect, wrong_class, holds_poison);
-    place_wrong(suspect.index, 1, suspect.errors.budget_used);
-  }
-
-  void place_wrong(std::int64_t index, std::int64_t count, double budget_used) {
-    if (output_ == 0) {
-      if (tally_.wrong_places.elements == 0) {
-        tally_.wrong_places = ErrorMap::of(elements_);
-      }
-      tally_.wrong_places.add(index, count, budget_used);
-    }
-  }
-
-  Outputs& outputs_;
-  int thread_;
-  int output_;
-  std::int64_t elements_;
-  Dtype dtype_;
-  Rule rule_;
-  std::optional<std::uint64_t> poison_;
-  /// An element that should be NaN is then unwritten only if it changes with the poison.
-  bool poison_may_be_an_input_;
-  Window window_;
-  Tally tally_;
-};
 
 template <class Real>
 class Screen final : public ScreenBase<Real> {
@@ -72,6 +18,13 @@ class Screen final : public ScreenBase<Real> {
 
   void take(const Box& box, const Expected<Real>& expected) override {
     const Tile<double> got = this->window_.values(box);
+    if (expected.is_random) {
+      take_draws(box, got, expected);
+      return;
+    }
+    for (int i = 0; i < got.size() && rule().budget().stochastic; ++i) {
+      add_rounding(got[i], expected, i);
+    }
     // Poison is a NaN, so the bits are not needed until the sieve stops at something.
     Tile<std::uint64_t> bits;
     bool examine_all = !expected.excused.empty();
@@ -146,6 +99,33 @@ class Screen final : public ScreenBase<Real> {
 
  private:
   static constexpr int longest_stretch = 512;
+
+  void add_rounding(double got, const Expected<Real>& expected, int i) {
+    if (!is_excused_at(expected, i, rule().budget()) && rule().output().width < 64) {
+      const Truth<Real> t = truth_at<Real>(expected, i, rule().compute());
+      const Real noise =
+          rule().template noise<Real>(t.scale, t.narrow_scale, t.carried, rule().units(t.terms));
+      this->tally_.biases[this->output_].add_rounding(rule(), got, double(t.exact), double(noise));
+    }
+  }
+
+  void take_draws(const Box& box, const Tile<double>& got, const Expected<Real>& expected) {
+    const Tile<std::uint64_t> bits = this->window_.bits(box);
+    Tile<double> right(got.size());
+    for (int i = 0; i < got.size(); ++i) {
+      right[i] = round_to(rule().output(), static_cast<double>(expected.exact[i]));
+      const Truth<Real> truth{.exact = right[i], .alternative = right[i]};
+      if (got[i] != right[i] &&
+          !(is_finite(got[i]) && is_permitted(rule(), got[i], truth, expected, i))) {
+        const Assessment assessment = rule().assess(got[i], truth, Reading::literal);
+        Suspect wrong = suspect(box, i, bits[i], truth, assessment.errors);
+        wrong.is_random = true;
+        this->add_wrong(wrong, assessment.wrong_class, bits[i] == this->poison_);
+      }
+    }
+    this->tally_.counts.checked += got.size();
+    this->tally_.biases[this->output_].add_draws(got.span(), right.span());
+  }
 
   /// Looks for an element at which 0 would be wrong. The first one mostly is.
   void note_sharpness(const Expected<Real>& expected) {
@@ -264,60 +244,6 @@ class Screen final : public ScreenBase<Real> {
   }
 };
 
-template <>
-class Screen<std::int64_t> final : public ScreenBase<std::int64_t> {
- public:
-  using ScreenBase::ScreenBase;
-
-  void take(const Box& box, const Expected<std::int64_t>& expected) override {
-    const Tile<std::uint64_t> bits = window_.bits(box);
-    const std::uint64_t mask = ~0ULL >> (64 - 8 * bytes_of(dtype_));
-    const auto differing = [mask](std::uint64_t got, std::uint64_t exact) {
-      return (got ^ exact) & mask;
-    };
-    Tile<std::uint64_t> difference = elementwise(differing, bits, expected.exact);
-    const auto differs = [&] { return any_of(difference, [](std::uint64_t w) { return w != 0; }); };
-    if (expected.with_ties && !rule_.budget().first_of_ties && differs()) {
-      difference = elementwise(differing, bits, expected.with_ties(bits));
-    }
-    for (int i = 0; i < expected.excused.size(); ++i) {
-      if (is_excused_at(expected, i, rule_.budget()) &&
-          is_failed_conversion(dtype_, bits[i], expected.alternative[i])) {
-        difference[i] = 0;
-        ++tally_.counts.excused;
-        --tally_.counts.checked;
-      }
-    }
-    const auto suspect = [&](int i) {
-      const std::int64_t exact =
-          wrap_integer(dtype_, difference[i] == 0 ? bits[i] : expected.exact[i]);
-      return Suspect{output_,
-                     box.index(i),
-                     bits[i],
-                     {.exact = static_cast<long double>(exact)},
-                     assess_integer(wrap_integer(dtype_, bits[i]), exact).errors};
-    };
-    tally_.counts.checked += bits.size();
-    if (box.first == 0) {
-      tally_.first = suspect(0);
-    }
-    if (output_ == 0) {
-      for_each_surveyed(box, elements_, [&](int i) { tally_.surveyed.push_back(suspect(i)); });
-    }
-    if (!differs()) {
-      return;
-    }
-    for (int i = 0; i < bits.size(); ++i) {
-      const Suspect element = suspect(i);
-      tally_.largest_exact = std::max(tally_.largest_exact, std::abs(double(element.truth.exact)));
-      if (difference[i] != 0) {
-        tally_.records.offer(element);
-        add_wrong(element, false, bits[i] == poison_);
-      }
-    }
-  }
-};
-
 }  // namespace
 
 Tally screen(const Op& op, const Problem& problem, const Standard& standard, Outputs& outputs) {
@@ -325,13 +251,14 @@ Tally screen(const Op& op, const Problem& problem, const Standard& standard, Out
   std::mutex mutex;
   const std::vector<Operand>& all = problem.test.outputs;
   const auto companion = [&]<class Real>(Real, int number) {
-    return Companion<Real>{&op.oracle(all[number]).formula<Real>(),
-                           [&, number](int thread, const auto& work) {
-                             Screen<Real> sink(problem.test, standard, outputs, number, thread);
-                             work(sink);
-                             const std::scoped_lock lock(mutex);
-                             total.merge(sink.tally());
-                           }};
+    return Companion<Real>{
+        &op.oracle(all[number]).formula<Real>(), [&, number](int thread, const auto& work) {
+          std::conditional_t<std::is_integral_v<Real>, IntegerScreen, Screen<Real>> sink(
+              problem.test, standard, outputs, number, thread);
+          work(sink);
+          const std::scoped_lock lock(mutex);
+          total.merge(sink.tally());
+        }};
   };
   // Gives how many outputs it has done: this one, and any that follow and share its work.
   const auto screen_from = [&]<class Real>(Real zero, int first) {

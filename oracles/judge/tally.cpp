@@ -93,6 +93,9 @@ void Tally::merge(const Tally& other) {
     keep_worst(worst_inaccurate, *other.worst_inaccurate, &Errors::budget_used);
   }
   surveyed.insert(surveyed.end(), other.surveyed.begin(), other.surveyed.end());
+  for (const auto& [output, bias] : other.biases) {
+    biases[output].merge(bias);
+  }
   wrong_places.merge(other.wrong_places);
   for (const Suspect& suspect : other.marginal) {
     add_marginal(suspect);

@@ -4,10 +4,12 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "core/case/verdict.hpp"
+#include "oracles/judge/bias.hpp"
 #include "oracles/judge/rule.hpp"
 
 namespace ulpfuzz {
@@ -19,7 +21,8 @@ struct Suspect {
   std::uint64_t bits = 0;
   Truth<long double> truth;  ///< The screen's. It holds any 64-bit integer too.
   Errors errors;
-  bool excused = false;  ///< It is wrong in a way that no overflow explains.
+  bool excused = false;    ///< It is wrong in a way that no overflow explains.
+  bool is_random = false;  ///< It has no one exact value to ask for.
 };
 
 /// The element with the largest error by each measure.
@@ -52,6 +55,8 @@ struct Tally {
   std::vector<Suspect> marginal;
 
   std::optional<Suspect> bad_scale;  ///< A finite exact value came with a scale that is not.
+
+  std::map<int, Bias> biases;  ///< Of the outputs that are random.
 
   // Of the first output.
   std::vector<Suspect> surveyed;

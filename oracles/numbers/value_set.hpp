@@ -55,6 +55,11 @@ class ValueSet {
   [[nodiscard]] bool has_infinity() const { return has_positive_infinity || has_negative_infinity; }
   [[nodiscard]] bool empty() const { return count_ == 0 && !has_nan && !has_infinity(); }
 
+  /// Of a finite value.
+  [[nodiscard]] bool has(Bound value) const {
+    return count_ > 0 && interval_nearest_to(value).nearest_to(value) == value;
+  }
+
   /// From the least finite value to the largest. The set needs an interval.
   [[nodiscard]] Interval<Bound> hull() const {
     return {intervals().front().low, intervals().back().high};

@@ -30,6 +30,13 @@ class ExactLines : public LineState<T> {
   Tile<T> state_;
 };
 
+struct WrappingSum {
+  static std::int64_t identity() { return 0; }
+  std::int64_t operator()(std::uint64_t a, std::uint64_t b) const {
+    return static_cast<std::int64_t>(a + b);
+  }
+};
+
 template <class T>
 struct Largest {
   static T identity() {

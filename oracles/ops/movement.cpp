@@ -71,9 +71,16 @@ Op cast() {
        .formula = "x in the dtype of out: to the nearest float, or towards 0 to an integer",
        .inputs = {{"x"}},
        .outputs = {{.name = "out", .shape = ShapeRule::broadcast, .view_of = "x"}},
-       .converts = true},
+       .converts = true,
+       .has_ties = true},
       []<class Real>(const Reader<Real>& reader, const Range& range) {
-        return Expected<Real>{reader.broadcast(0, range)};
+        const FloatFormat format = format_of(reader.test().outputs.front().dtype);
+        const bool breaks_ties = format.width < 64 && !reader.budget().stochastic;
+        const auto exact = [=](Real x) {
+          const auto near = static_cast<double>(x);
+          return breaks_ties && Real(near) == x ? Real(even_at_a_tie(format, near)) : x;
+        };
+        return Expected<Real>{elementwise(exact, reader.broadcast(0, range))};
       },
       pointwise_formula<std::int64_t>(cast_to_integer));
 }

@@ -1,4 +1,5 @@
 // Sums of products: of matrices, and in a convolution.
+#include "oracles/ops/exact_lines.hpp"
 #include "oracles/ops/sums.hpp"
 #include "oracles/ops/taps.hpp"
 
@@ -90,6 +91,25 @@ class Products final : public Sums<Real> {
   Indices doubts_;
 };
 
+/// Modulo 2^64, which the judge cuts to the output's width.
+class IntegerProducts final : public ExactLines<std::int64_t, WrappingSum> {
+ public:
+  IntegerProducts(const Reader<std::int64_t>& reader, const Range& lines)
+      : ExactLines(reader, lines), reader_(reader) {}
+
+  void absorb(const Indices& /*x*/, const TilePlace& shape) override {
+    const Taps taps = matmul_taps(reader_.test(), shape);
+    const auto product = [](std::uint64_t a, std::uint64_t b) {
+      return static_cast<std::int64_t>(a * b);
+    };
+    ExactLines::absorb(
+        elementwise(product, reader_.values(0, taps.first), reader_.values(1, taps.second)), shape);
+  }
+
+ private:
+  const Reader<std::int64_t>& reader_;
+};
+
 template <class Real>
 using MatrixProducts = Products<Real, matmul_taps>;
 template <class Real>
@@ -102,8 +122,11 @@ const Registration products_ops = {
                    {"b", ShapeRule::free, Content::real, "*kn"}},
         .outputs = {{"out", ShapeRule::broadcast, Content::real, "*mn"}},
         .combination = Combination::products,
+        .takes_integers = true,
         .typical = "1024x1024,1024x1024"},
-       line_oracle<MatrixProducts>(LineKind::reduction, matmul_lines))
+       line_oracle<MatrixProducts>(
+           LineKind::reduction, matmul_lines,
+           line_formula_of<IntegerProducts, std::int64_t>(LineKind::reduction, matmul_lines)))
         .with_sources(tap_sources(matmul_taps, matmul_lines, 0, 1)),
     Op({.name = "conv2d",
         .formula = "sum(x * weight) over a window and a group's channels, with zeros for padding",

@@ -6,13 +6,6 @@
 namespace ulpfuzz {
 namespace {
 
-struct WrappingSum {
-  static std::int64_t identity() { return 0; }
-  std::int64_t operator()(std::uint64_t a, std::uint64_t b) const {
-    return static_cast<std::int64_t>(a + b);
-  }
-};
-
 template <class Real>
 class Mean final : public Sums<Real> {
  public:

@@ -42,22 +42,27 @@ nb::dict described(const std::vector<Signature>& signatures) {
       }
     }
     nb::dict discrete;
+    nb::dict codings;
     for (const auto* rules : {&op.inputs, &op.outputs}) {
       for (const OperandSignature& rule : *rules) {
         if (is_discrete(rule.content)) {
           discrete[rule.name.c_str()] = std::string(name_of(rule.content));
         }
+        if (rule.coding != Coding::none) {
+          codings[rule.name.c_str()] = std::string(name_of(rule.coding));
+        }
       }
     }
-    ops[op.name.c_str()] =
-        nb::make_tuple(names(op.inputs), names(op.outputs), attributes, sequences, flags,
-                       op.axis == AxisRule::several, op.converts,
-                       op.outputs.front().shape == ShapeRule::free, discrete);
+    ops[op.name.c_str()] = nb::make_tuple(
+        names(op.inputs), names(op.outputs), attributes, sequences, flags,
+        op.axis == AxisRule::several, op.converts, op.outputs.front().shape == ShapeRule::free,
+        discrete, codings,
+        op.inputs.front().coding == Coding::none ? op.inputs.front().dtype_of : "u8");
   }
   return ops;
 }
 
-/// `trace` takes each input's shape and dtype, the attributes, and a function that reads an integer
+/// `trace` takes each input's shape and dtype, the attributes, and a function that reads an
 /// input. It returns an `Answer` of tracing.py.
 Trace traced_by(nb::handle trace, const Case& test) {
   const nb::gil_scoped_acquire lock;
@@ -74,8 +79,8 @@ Trace traced_by(nb::handle trace, const Case& test) {
     attributes[one.name.c_str()] =
         one.integers.empty() ? nb::cast(one.real) : nb::cast(one.integers);
   }
-  const nb::object answer =
-      trace(inputs, attributes, nb::cpp_function([&test](int i) { return integers_of(test, i); }));
+  const nb::object answer = trace(
+      inputs, attributes, nb::cpp_function([&test](int i) { return values_of_input(test, i); }));
   if (const auto error = nb::cast<std::string>(answer[2]); !error.empty()) {
     throw UsageError(error);
   }

@@ -29,6 +29,8 @@ class Op(NamedTuple):
     converts: bool  # The inputs do not tell the output's dtype,
     has_free_shape: bool  # or its shape.
     discrete: dict[str, str]  # The operands that hold no floats: "index", "mask" or "integer".
+    codings: dict[str, str]  # Those whose bytes hold "f4e2m1" or "f8e8m0".
+    own_dtype: str  # Of the first input, if cases cannot choose it.
 
 
 Attributes = Mapping[str, Any]  # Each a float, or a list of ints.
@@ -175,9 +177,9 @@ class Caller:
 
     def _call(self, operands: list[Operand], keywords: dict[str, object]) -> list[Exported]:
         framework, count = self._framework, len(self._op.inputs)
-        inputs = [framework.wrap(operand) for operand in operands[:count]]
+        inputs = list(map(self._tensor_of, self._op.inputs, operands))
         if not self.own_outputs:
-            outputs = [framework.wrap(operand) for operand in operands[count:]]
+            outputs = list(map(self._tensor_of, self._outputs, operands[count:]))
             keywords.update(zip(self._outputs, outputs, strict=True))
         elif self._op.converts:
             keywords["dtype"] = framework.dtype(operands[count].dtype)
@@ -188,7 +190,18 @@ class Caller:
             is_other = framework.is_tensor(result) and result is not outputs[0]
             self.remark = "it takes an `out`, so what it returned was ignored" if is_other else ""
             return []
-        return [framework.export(tensor) for tensor in self._tensors_in(result)]
+        return list(map(self._exported, self._outputs, self._tensors_in(result)))
+
+    def _tensor_of(self, name: str, operand: Operand) -> Any:
+        tensor = self._framework.wrap(operand)
+        is_typed = name in self._declaration.scales and self._declaration.framework != "dlpack"
+        return tensor.view(self._framework.dtype("f8e8m0")) if is_typed else tensor
+
+    def _exported(self, name: str, tensor: Any) -> Exported:
+        if name in self._op.codings and "float" in str(getattr(tensor, "dtype", "")):
+            is_packed = tensor.dtype.itemsize == 1
+            tensor = tensor.view(self._framework.dtype("u8")) if is_packed else tensor
+        return self._framework.export(tensor)
 
     def _tensors_in(self, result: object) -> Sequence[object]:
         several = len(self._outputs) > 1

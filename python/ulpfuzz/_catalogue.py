@@ -43,6 +43,12 @@ class Catalogue:
     def targets_of(self, declaration: Declaration) -> list[Declaration]:
         """The target as a caller takes it, and then that of its gradients. Raises ValueError."""
         name = _declare.one_of("op", declaration.op, self.ops)
+        op = self.ops[name]
+        declaration = dataclasses.replace(
+            declaration,
+            typings=declaration.typings or [(op.own_dtype or "f32", {})],
+            scales=[key for key, coding in op.codings.items() if coding == "f8e8m0"],
+        )
         forward = self._forwards.get(name)
         own = _references().adapt(declaration, forward, name) if forward else declaration
         if not declaration.backward:

@@ -49,7 +49,7 @@ class Declaration:
     op: str
     name: str  # "op/implementation"
     framework: str
-    typings: list[Typing]
+    typings: list[Typing]  # Empty for the op's default.
     domain: dict[str, int]
     accepts: Callable[..., object] | None
     budget: dict[str, object]
@@ -69,6 +69,7 @@ class Declaration:
     dims: str  # As the C ABI has them.
     values: dict[str, str]  # By input, or under "" for all: what it takes.
     is_own: bool = False  # ulpfuzz declared it, for `check` or `--problem`.
+    scales: Sequence[str] = ()  # The operands in f8e8m0, which the function gets in that dtype.
     plan: dict[str, Any] | None = None  # Of `adapting.py`, if `function` only adapts the user's.
 
 
@@ -252,12 +253,14 @@ def target(
             function gets its inputs in order, and its attributes by keyword. It returns the result,
             or fills its parameter `out`.
         framework: Whose tensors it takes: torch, cupy, jax, numpy, or dlpack for any other.
-        dtypes: Of the first input; the other operands follow it. By default f32.
+        dtypes: Of the first input; the other operands follow it. By default f32, or the one that
+            the op gives that input.
         name: By default the function's.
         backward: Adds the target `op_grad/name`, which runs the function and its backward pass
             through the autograd of PyTorch or JAX. A list names the inputs that get gradients.
         values: The values that it takes: "finite", "ordinary", "positive" or `(least, most)`; or a
-            dict with one of those for some inputs.
+            dict with one of those for some inputs. `{"unused": "finite"}` keeps NaN out of what
+            lies past a length.
         dims: The extents that it takes: `{"n": range(8, 8193, 8), "d": [64, 128]}`.
         mixes: Other typings, such as `[("bf16", {"out": "f32"})]`.
         accepts: A predicate with the function's parameters. Its operands have a `shape`,
@@ -305,8 +308,10 @@ def target(
         (dtype_name(dtype), {operand: dtype_name(own) for operand, own in operands.items()})
         for dtype, operands in mixes
     ]
-    if dtypes is not None or not typings:
-        typings[:0] = [(dtype, {}) for dtype in dtype_names("f32" if dtypes is None else dtypes)]
+    if dtypes is not None:
+        typings[:0] = [(dtype, {}) for dtype in dtype_names(dtypes)]
+        if not typings:
+            raise ValueError("dtypes is empty; name at least one")
     frame = sys._getframe(1)
     origin = f"{frame.f_code.co_filename}:{frame.f_lineno}"
 

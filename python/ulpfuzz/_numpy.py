@@ -7,14 +7,14 @@ from ulpfuzz._trace import Array, apply, axis_word, call_checked, reducer, refus
 
 _SAME_NAME = """negative abs square sqrt reciprocal exp exp2 expm1 log log2 log1p sin cos tanh erf
 add subtract multiply divide floor_divide power maximum minimum matmul less less_equal greater
-greater_equal equal not_equal logical_and logical_or logical_not"""
+greater_equal equal not_equal logical_and logical_or logical_not floor ceil rint trunc invert
+bitwise_xor left_shift right_shift"""
 _VERBS = {name: name for name in _SAME_NAME.split()} | {
     "absolute": "abs",
     "fabs": "abs",
     "true_divide": "divide",
-    "invert": "logical_not",
-    "bitwise_and": "logical_and",
-    "bitwise_or": "logical_or",
+    "bitwise_and": "and",
+    "bitwise_or": "or",
     "expit": "sigmoid",
 }
 _FOLDS = {"add": "sum", "maximum": "max", "minimum": "min"}
@@ -39,6 +39,16 @@ def call_ufunc(name: str, method: str, inputs: Sequence[object], options: dict[s
 def _joiner(verb: str) -> Callable[..., Array]:
     def function(arrays: Iterable[object], axis: object = 0) -> Array:
         return step(verb, axis_word(axis), *map(term, arrays))
+
+    return function
+
+
+def _sorter(verb: str) -> Callable[..., Array]:
+    def function(
+        a: Array, axis: object = -1, kind: object = None, *, stable: bool = False
+    ) -> Array:
+        order = "stable" if stable or kind in ("stable", "mergesort") else "sorted"
+        return step(verb, term(a), axis_word(axis), term(a.shape[axis]), "rising", order)
 
     return function
 
@@ -68,7 +78,10 @@ def _filled(x: Array, value: object) -> Array:
 
 
 _FUNCTIONS: dict[str, Callable[..., object]] = {
-    **{name: reducer(name) for name in ("sum", "mean", "max", "min", "var", "std")},
+    **{
+        name: reducer(name)
+        for name in ("sum", "mean", "max", "min", "var", "std", "argmax", "argmin")
+    },
     "amax": reducer("max"),
     "amin": reducer("min"),
     "cumsum": lambda a, axis=None: a.cumsum(axis),
@@ -84,6 +97,14 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "zeros_like": lambda a: _filled(a, 0),
     "ones_like": lambda a: _filled(a, 1),
     "full_like": _filled,
+    "round": lambda a: apply("rint", a),
+    "around": lambda a: apply("rint", a),
+    "sort": _sorter("sort"),
+    "argsort": _sorter("argsort"),
+    "take": lambda a, indices, axis: step("take", term(a), axis_word(axis), term(indices)),
+    "take_along_axis": lambda arr, indices, axis=-1: step(
+        "gather", term(arr), term(indices), axis_word(axis)
+    ),
     "astype": lambda x, dtype: x.astype(dtype),
 }
 

@@ -152,8 +152,11 @@ class Array:
     __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
     __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
     __pow__, __rpow__ = _operator("power"), _reflected("power")
-    __and__, __rand__ = _operator("logical_and"), _reflected("logical_and")
-    __or__, __ror__ = _operator("logical_or"), _reflected("logical_or")
+    __and__, __rand__ = _operator("and"), _reflected("and")
+    __or__, __ror__ = _operator("or"), _reflected("or")
+    __xor__, __rxor__ = _operator("bitwise_xor"), _reflected("bitwise_xor")
+    __lshift__, __rlshift__ = _operator("left_shift"), _reflected("left_shift")
+    __rshift__, __rrshift__ = _operator("right_shift"), _reflected("right_shift")
     __floordiv__, __matmul__ = _operator("floor_divide"), _operator("matmul")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
@@ -162,6 +165,7 @@ class Array:
 
     sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
     max, min = _method("max"), _method("min")
+    argmax, argmin = _method("argmax"), _method("argmin")
 
     def __neg__(self) -> Array:
         return apply("negative", self)
@@ -173,7 +177,7 @@ class Array:
         return apply("abs", self)
 
     def __invert__(self) -> Array:
-        return apply("logical_not", self)
+        return apply("invert", self)
 
     @property
     def shape(self) -> Shape:
@@ -194,6 +198,9 @@ class Array:
         name = dtype.input_name if isinstance(dtype, DtypeOf) else dtype_name(dtype)
         return step("astype", term(self), name)
 
+    def round(self) -> Array:
+        return apply("rint", self)
+
     def cumsum(self, axis: object = None) -> Array:
         return step("cumsum", term(self), axis_word(axis))
 
@@ -212,9 +219,16 @@ class Array:
         gap = gaps[0] if gaps else len(items)
         result = self
         for part, axis, way in ((items[:gap], 0, 1), (items[:gap:-1], -1, -1)):
+            # An array of indices may leave any number of axes, so those beyond it go first.
+            later: list[tuple[int, object]] = []
             for item in part:
-                result = _indexed(result, axis, item)
-                axis += way if item is None or isinstance(item, slice) else 0
+                if isinstance(item, Array):
+                    later.insert(0, (axis, item))
+                else:
+                    result = _indexed(result, axis, item)
+                axis += way if item is None or isinstance(item, slice | Array) else 0
+            for place, item in later:
+                result = _indexed(result, place, item)
         return result
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: object, **options: object) -> Array:

@@ -13,11 +13,14 @@ __all__ = [
     "merge_last",
     "relu",
     "rsqrt",
+    "scatter_add",
     "sigmoid",
     "silu",
     "softmax",
     "softplus",
     "split_last",
+    "topk",
+    "uniform_like",
 ]
 
 
@@ -78,3 +81,20 @@ def split_last(x: Array, size: int) -> Array:
 def merge_last(x: Array) -> Array:
     """Makes one axis of the last two. The last has a fixed length."""
     return apply("merge_last", x)
+
+
+def topk(x: Array, k: int, axis: object = -1) -> tuple[Array, Array]:
+    """The k largest values, largest first, and their indices. Ties may come in any order."""
+    words = term(x), axis_word(axis), term(k), "falling", "sorted"
+    return step("sort", *words), step("argsort", *words)
+
+
+def scatter_add(x: Array, indices: Array, length: Array | int, axis: object = -1) -> Array:
+    """For each of `length` positions along an axis, the sum of x where `indices` names it. The two
+    have one rank, and broadcast."""
+    return step("scatter", term(x), term(indices), axis_word(axis), term(length))
+
+
+def uniform_like(x: Array) -> Array:
+    """Noise from 0 to 1 that the kernel draws. The op has to return it, or a mask made from it."""
+    return apply("uniform_like", x)

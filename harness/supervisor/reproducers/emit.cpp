@@ -77,7 +77,11 @@ void emit_reproducer(const Session& session, const Fault& fault, const fs::path&
   const Scratch scratch(session.options().out);
   make_folder(absolute(path).parent_path());
   const auto write = needs_python(fault.subject.target->plugin) ? write_python : write_cpp;
-  const Words command = write(session, fault, path, scratch.path());
+  Fault whole = fault;
+  for (std::size_t i = 0; i < fault.verdict.unused.size(); ++i) {
+    whole.test.inputs[i].unused = fault.verdict.unused[i];
+  }
+  const Words command = write(session, whole, path, scratch.path());
   Console& console = session.console();
   if (command.empty() || largest_operand(fault.test) > most_elements_tried) {
     console.print(fmt::format("Wrote {}, but did not run it{}\n", path.string(),

@@ -1,6 +1,7 @@
 #include "harness/supervisor/reproducers/formulas.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include <fmt/format.h>
@@ -170,6 +171,10 @@ class Writer {
     }
     write_patches(std::span(p.along, p.along_count), "position");
     write_patches(std::span(p.at, p.at_count), "i");
+    for (std::int64_t k = 0; k < p.unused_size; k += 2) {
+      const Patch run{std::llround(p.unused[k]), std::llround(p.unused[k + 1]) - 1, std::nan("")};
+      write_patches({&run, 1}, "i");
+    }
     statement(is_integer(p.dtype)
                   ? "return value"
                   : fmt::format("return encode(value, {})", format_arguments(p.dtype)));

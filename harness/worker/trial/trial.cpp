@@ -8,6 +8,7 @@
 #include "harness/worker/trial/dump.hpp"
 #include "harness/worker/trial/invocation.hpp"
 #include "harness/worker/trial/stream_check.hpp"
+#include "oracles/catalogue.hpp"
 #include "oracles/judge.hpp"
 #include "oracles/op.hpp"
 
@@ -271,6 +272,12 @@ class Trial {
     const std::uint64_t earlier_checksum = checksum_;
     const Case other =
         with_other_values(test_, within_contract(find_op(test_.op).signature, target_));
+    // A reference that reads its integer inputs may refuse others, or give other shapes for them.
+    if (Case settled = other;
+        settle_operands(settled) ||
+        !std::ranges::equal(settled.outputs, other.outputs, {}, &Operand::shape, &Operand::shape)) {
+      return verdict;
+    }
     const CaseInputs inputs(other);
     if (std::optional<Verdict> trouble = invoke(inputs, Round::against_lower_fence)) {
       return lost_device_ ? *trouble : verdict;
@@ -352,6 +359,7 @@ class Trial {
 Case with_other_values(Case test, const Signature& signature) {
   for (std::size_t i = 0; i < test.inputs.size(); ++i) {
     test.inputs[i].values = default_values(signature.inputs[i], test.inputs[i].dtype);
+    test.inputs[i].unused.clear();
   }
   test.seed = ~test.seed;
   return within_contents(std::move(test), signature);

@@ -36,6 +36,16 @@ void scatter(const Tile<T>& part, const Placement& merged, Tile<T>& whole) {
 
 }  // namespace
 
+Tile<std::int64_t> offsets_of(const Placement& placement) {
+  Tile<std::int64_t> offsets(volume(placement.count));
+  for_each_run(placement.merged(), [&](auto to, auto from, auto stride, int count) {
+    for (int i = 0; i < count; ++i) {
+      offsets[to + i] = from + i * stride;
+    }
+  });
+  return offsets;
+}
+
 // Magnitudes are ordered as their bits are.
 ULPFUZZ_VECTOR_CLONES double largest_magnitude(const Tile<double>& values) {
   std::uint64_t bits = 0;

@@ -70,6 +70,16 @@ Bound allowed_error(Bound worst, Bound spread) {
 template <class Real>
 Tile<Real> allowed_errors(const Block<Real>& block);
 
+/// The same, or nothing in the authority's type.
+template <class Real>
+Tile<BoundOf<Real>> allowed_errors_if_any(const Block<Real>& block) {
+  if constexpr (has_errors<Real>) {
+    return allowed_errors(block);
+  } else {
+    return {};
+  }
+}
+
 /// Infinite if any is NaN.
 double largest_magnitude(const Tile<double>& values);
 Extended largest_magnitude(const Tile<Extended>& values);
@@ -77,6 +87,19 @@ Extended largest_magnitude(const Tile<Extended>& values);
 /// Sets `reach`.
 template <class Real>
 void measure(Block<Real>& block);
+
+/// Says that a kernel may hold any of `possible` for element `i`. `forms` is that of the Precision.
+template <class Real>
+void lose(Block<Real>& block, int i, const ValueSet<Real>& possible, int forms) {
+  while (std::ssize(block.errors) < forms) {
+    block.errors.emplace_back(block.size(), 0);
+  }
+  if (block.possible.empty()) {
+    block.possible = {block.size(), ValueSet<Real>()};
+  }
+  block.errors[worst_case][i] = block.errors[variance][i] = block.reach = infinity;
+  block.possible[i] = possible;
+}
 
 /// Adds a step's own rounding to a block whose errors are those that it inherits. `jumps` may be
 /// empty. It has the size of a jump that a kernel may make, because a value is close to a
@@ -105,6 +128,24 @@ Tile<T> gathered(const Tile<T>& source, const Placement& merged) {
       }
     }
   });
+  return result;
+}
+
+/// Where in its array each element of a placement lies.
+Tile<std::int64_t> offsets_of(const Placement& placement);
+
+/// The elements of a block at some offsets.
+template <class Real>
+Block<Real> picked(const Block<Real>& source, const Tile<std::int64_t>& offsets) {
+  const auto pick = [&]<class T>(const Tile<T>& all) {
+    Tile<T> some(all.empty() ? 0 : offsets.size());
+    for (int i = 0; i < some.size(); ++i) {
+      some[i] = all[offsets[i]];
+    }
+    return some;
+  };
+  Block<Real> result{pick(source.value), {}, source.terms, source.reach, pick(source.possible)};
+  std::ranges::transform(source.errors, std::back_inserter(result.errors), pick);
   return result;
 }
 

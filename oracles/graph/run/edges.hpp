@@ -64,7 +64,7 @@ class Edges {
       return passes_it_on && node_.kind == Kind::product;
     }
     return is_exact(node_.function) || node_.function >= Unary::tanh ||
-           node_.function == Unary::exp || node_.function == Unary::expm1;
+           (node_.function >= Unary::exp && node_.function <= Unary::exp2);
   }
 
   /// None where the first-order error stands.

@@ -1,5 +1,7 @@
 #include "oracles/graph/run/evaluator.hpp"
 
+#include "oracles/graph/run/leaves.hpp"
+#include "oracles/graph/run/lookups.hpp"
 #include "oracles/graph/run/pointwise.hpp"
 
 namespace ulpfuzz::traced {
@@ -97,7 +99,13 @@ template <class Real>
 SharedBlock<Real> Evaluator<Real>::from_operands(int node, const Region& region, const Held& held) {
   const Node& own = schedule_.node(node);
   if (own.operands.empty()) {
-    return shared(leaf(node, region));
+    return shared(leaf_block(setting_, {node, region}, thread_));
+  }
+  if (is_lookup(own.kind)) {
+    const Fetch<Real> fetch = [&](const Part& part) {
+      return taken_from<Real>(held, part, part.region);
+    };
+    return lookup_block<Real>({setting_, node, region, fetch, true});
   }
   const std::vector<Part> needed = schedule_.needs(node, region);
   std::vector<SharedBlock<Real>> operands;
@@ -137,49 +145,6 @@ SharedBlock<Real> Evaluator<Real>::from_operands(int node, const Region& region,
 }
 
 template <class Real>
-Block<Real> Evaluator<Real>::leaf(int node, const Region& region) const {
-  const Node& own = schedule_.node(node);
-  const Step& step = schedule_[node];
-  const Precision& precision = setting_.precision;
-  Block<Real> block;
-  if (own.kind == Kind::input) {
-    const Placement placement = Placement::of(region, schedule_.whole(node)).merged();
-    const std::optional<Box> box = placement.box();
-    Indices indices(box ? 0 : region.size());
-    if (!box) {
-      for_each_run(placement, [&](auto to, auto from, auto stride, int count) {
-        for (int i = 0; i < count; ++i) {
-          indices[to + i] = from + i * stride;
-        }
-      });
-    }
-    block.value = box ? setting_.reader.values(own.index, Piece{*box})
-                      : setting_.reader.values(own.index, indices);
-  } else {
-    block.value = Tile<Real>(region.size());
-    for (int i = 0; i < block.size(); ++i) {
-      const std::int64_t place = region.first[0] + i;
-      block.value[i] = own.kind == Kind::positions ? static_cast<double>(place)
-                       : own.kind == Kind::table   ? own.table[place]
-                                                   : step.number;
-    }
-  }
-  if constexpr (has_errors<Real>) {
-    measure(block);
-    // A kernel rounds a constant, or an input in f64, on its way into the compute type.
-    const bool may_be_wider = own.kind == Kind::input
-                                  ? setting_.problem.test.inputs[own.index].dtype == Dtype::f64
-                                  : own.type == Type::real;
-    if (may_be_wider && precision.compute.width < 64) {
-      const Node conversion{.kind = Kind::narrow, .operands = {node}};
-      const std::array<SharedBlock<Real>, 1> exact = {shared(std::move(block))};
-      return pointwise_block<Real>({conversion, {.format = precision.compute}, precision, exact});
-    }
-  }
-  return block;
-}
-
-template <class Real>
 void Evaluator<Real>::absorb(int node, const Region& terms, const Coordinates& chunk,
                              Totals<Real>& totals) {
   const Grid chunks(terms, chunk);
@@ -210,6 +175,9 @@ SharedBlock<Real> Evaluator<Real>::alone(int node, const Region& region) {
   SharedBlock<Real> result;
   if (schedule_.node(node).kind == Kind::scan) {
     result = scanned_alone(node, region);
+  } else if (is_lookup(schedule_.node(node).kind)) {
+    const Fetch<Real> fetch = [this](const Part& part) { return block(part); };
+    result = lookup_block<Real>({setting_, node, region, fetch, false});
   } else {
     const std::unique_ptr<Totals<Real>> totals = setting_.totals(node, region);
     absorb(node, schedule_.terms_of(node, region), *totals);

@@ -44,8 +44,8 @@ struct Setting {
 template <class Real>
 class Evaluator {
  public:
-  explicit Evaluator(const Setting<Real>& setting)
-      : setting_(setting), schedule_(setting.schedule) {}
+  Evaluator(const Setting<Real>& setting, int thread)
+      : setting_(setting), schedule_(setting.schedule), thread_(thread) {}
 
   /// No part is empty.
   std::vector<SharedBlock<Real>> blocks(std::span<const Part> parts);
@@ -63,10 +63,10 @@ class Evaluator {
   SharedBlock<Real> alone(int node, const Region& region);
   SharedBlock<Real> scanned_alone(int node, const Region& region);
   void absorb(int node, const Region& terms, Totals<Real>& totals);
-  [[nodiscard]] Block<Real> leaf(int node, const Region& region) const;
 
   const Setting<Real>& setting_;
   const Schedule& schedule_;
+  int thread_;
   Held last_folds_;  ///< Of each fold that was taken in chunks, the last result.
 };
 

@@ -3,25 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "oracles/graph/run/pointwise.hpp"
+#include "oracles/graph/run/set_arithmetic.hpp"
+
 namespace ulpfuzz::traced {
 namespace {
-
-/// Calls `visit` with each interval, and with each infinity as an interval from it to itself.
-template <class Bound, class Visit>
-void for_each_part(const ValueSet<Bound>& set, Visit visit) {
-  std::ranges::for_each(set.intervals(), visit);
-  if (set.has_positive_infinity) {
-    visit(Interval<Bound>{infinity, infinity});
-  }
-  if (set.has_negative_infinity) {
-    visit(Interval<Bound>{-infinity, -infinity});
-  }
-}
-
-template <class Bound>
-bool is_an_infinity(const Interval<Bound>& part) {
-  return part.low == infinity || part.high == -infinity;
-}
 
 template <class Bound>
 class IntervalStep {
@@ -54,7 +40,10 @@ class IntervalStep {
       case Kind::where:
         return chosen(a, operands[1], b);
       case Kind::bits:
-        return Set::anything();
+      case Kind::wrap:
+      case Kind::encode:
+      case Kind::decode:
+        return possible_integers(a, b);
       case Kind::round:
         return converted(a);
       case Kind::narrow: {
@@ -68,15 +57,6 @@ class IntervalStep {
   }
 
  private:
-  /// Calls `visit` with the results so far and each pair of parts. NaN passes through.
-  template <class Visit>
-  static Set over_pairs(const Set& a, const Set& b, Visit visit) {
-    Set result;
-    result.has_nan = a.has_nan || b.has_nan;
-    for_each_part(a, [&](Part x) { for_each_part(b, [&](Part y) { visit(result, x, y); }); });
-    return result;
-  }
-
   /// Allows for one rounding, and an underflow that loses up to `lost`. Neither changes a sign.
   [[nodiscard]] Set rounded(const Set& exact, Bound lost) const {
     Set result;
@@ -85,77 +65,6 @@ class IntervalStep {
       const auto [low, high] = stretched(x, unit_);
       result.add(x.low >= 0 ? std::max<Bound>(low - lost, 0) : low - lost,
                  x.high <= 0 ? std::min<Bound>(high + lost, 0) : high + lost);
-    }
-    return result;
-  }
-
-  static Set negated(const Set& a) {
-    Set result;
-    result.has_nan = a.has_nan;
-    result.has_positive_infinity = a.has_negative_infinity;
-    result.has_negative_infinity = a.has_positive_infinity;
-    for (const auto& [low, high] : a.intervals()) {
-      result.add(-high, -low);
-    }
-    return result;
-  }
-
-  static Set magnitudes(const Set& a) {
-    Set result;
-    result.has_nan = a.has_nan;
-    result.has_positive_infinity = a.has_infinity();
-    for (const Part& x : a.intervals()) {
-      result.add(x.least_magnitude(), x.most_magnitude());
-    }
-    return result;
-  }
-
-  /// Of a function that only rises or only falls from `start` on, and is NaN below that.
-  template <class Function>
-  static Set monotone(const Set& a, Function f, Bound start = -infinity) {
-    Set result;
-    result.has_nan = a.has_nan;
-    for_each_part(a, [&](Part x) {
-      result.has_nan = result.has_nan || x.low < start;
-      if (is_an_infinity(x)) {
-        result.add(f(x.low));
-      } else if (x.high >= start) {
-        const Bound first = f(std::max(x.low, start));
-        const Bound last = f(x.high);
-        result.add(std::min(first, last), std::max(first, last));
-      }
-    });
-    return result;
-  }
-
-  /// A set does not tell the sign of a zero, so one over it is either infinity.
-  static Set reciprocal(const Set& a) {
-    const auto inverse = [](Bound x) { return 1 / std::abs(x); };
-    const auto of_positives = [&](const Set& side) {
-      Set positives;
-      positives.has_positive_infinity = side.has_positive_infinity;
-      for (const Part& x : side.intervals()) {
-        if (x.high >= 0) {
-          positives.add(std::max<Bound>(x.low, 0), x.high);
-        }
-      }
-      return monotone(positives, inverse);
-    };
-    Set result = of_positives(a);
-    result.add(negated(of_positives(negated(a))));
-    result.has_nan = a.has_nan;
-    return result;
-  }
-
-  /// Of sin or cos, whose slope is at most 1.
-  template <class Function>
-  static Set wave(const Set& a, Function f) {
-    Set result;
-    result.has_nan = a.has_nan || a.has_infinity();
-    for (const auto& [low, high] : a.intervals()) {
-      const Bound width = high - low;
-      const Bound centre = width < 4 ? f(low + width / 2) : 0;
-      result.add(std::max<Bound>(centre - width / 2, -1), std::min<Bound>(centre + width / 2, 1));
     }
     return result;
   }
@@ -180,13 +89,20 @@ class IntervalStep {
       case Unary::abs:
         return magnitudes(a);
       case Unary::shift:
+      case Unary::assumed:
         return a;
       case Unary::unknown:
         return Set::anything();
       case Unary::floor:
-        return monotone(a, [](Bound x) { return std::floor(x); });
       case Unary::rint:
-        return monotone(a, [](Bound x) { return std::rint(x); });
+      case Unary::trunc:
+      case Unary::logb:
+        return monotone(node_.function == Unary::logb ? magnitudes(a) : a,
+                        [&](Bound x) { return whole_value(node_.function, x); });
+      case Unary::exp2:
+        return exponential([](Bound x) { return std::exp2(x); });
+      case Unary::log2:
+        return monotone(a, [](Bound x) { return std::log2(x); }, 0);
       case Unary::reciprocal:
         return reciprocal(a);
       case Unary::sqrt:
@@ -227,22 +143,6 @@ class IntervalStep {
       x = stretched(x, unit_);
       y = stretched(y, unit_);
       result.add(x.low + y.low - underflow_, x.high + y.high + underflow_);
-    });
-  }
-
-  static Set exact_product(const Set& a, const Set& b) {
-    return over_pairs(a, b, [](Set& result, Part x, Part y) {
-      if (is_an_infinity(x) || is_an_infinity(y)) {
-        const auto [endless, other] = is_an_infinity(x) ? std::pair(x.low, y) : std::pair(y.low, x);
-        for (const Bound factor : {other.low, other.nearest_to(0), other.high}) {
-          result.add(endless * factor);
-        }
-        return;
-      }
-      const auto times = [](Bound p, Bound q) { return p == 0 || q == 0 ? 0 : p * q; };
-      const auto [low, high] = std::minmax(
-          {times(x.low, y.low), times(x.low, y.high), times(x.high, y.low), times(x.high, y.high)});
-      result.add(low, high);
     });
   }
 
@@ -302,22 +202,33 @@ class IntervalStep {
     return result;
   }
 
-  /// fmax returns the other operand where one is NaN.
-  static Set larger(const Set& a, const Set& b) {
-    Set result = over_pairs(a, b, [](Set& so_far, Part x, Part y) {
-      const Part both{std::max(x.low, y.low), std::max(x.high, y.high)};
-      if (is_an_infinity(both)) {
-        so_far.add(both.low);
-      } else {
-        so_far.add(both.low, both.high);
-      }
-    });
-    result.add(a.has_nan ? b : Set());
-    result.add(b.has_nan ? a : Set());
-    return result;
+  /// Of a step on bits. It tries every pair of whole numbers, if there are few.
+  [[nodiscard]] Set possible_integers(const Set& a, const Set& b) const {
+    constexpr Bound most_tried = 8;
+    const auto has_few = [](const Set& set) {
+      return !set.has_nan && !set.has_infinity() && !set.empty() &&
+             std::ranges::all_of(set.intervals(), [](Part x) {
+               return x.high - x.low < most_tried && x.most_magnitude() < 0x1p53;
+             });
+    };
+    if (node_.kind == Kind::encode || !has_few(a) || !has_few(b)) {
+      return Set::anything();
+    }
+    const bool must_fit = node_.kind == Kind::wrap && !node_.wraps;
+    return over_pairs(
+        a, node_.kind == Kind::bits ? b : Set::between(0, 0), [&](Set& result, Part x, Part y) {
+          for (auto p = std::llround(std::ceil(x.low)); p <= x.high; ++p) {
+            for (auto q = std::llround(std::ceil(y.low)); q <= y.high; ++q) {
+              const auto first = static_cast<double>(p);
+              const double own = node_.kind == Kind::bits
+                                     ? bits_combined(node_, first, static_cast<double>(q))
+                                     : recoded(node_.kind, step_, first);
+              must_fit&& own != first ? result.add(Set::anything()) : result.add(own);
+            }
+          }
+        });
   }
 
-  /// A kernel may test the opposite condition, so a NaN can give either answer.
   [[nodiscard]] Set compared(const Set& a, const Set& b) const {
     bool may_hold = a.has_nan || b.has_nan;
     bool may_fail = may_hold;
@@ -333,18 +244,6 @@ class IntervalStep {
     Set result;
     result.add(may_hold ? 1 : 0);
     result.add(may_fail ? 0 : 1);
-    return result;
-  }
-
-  static Set chosen(const Set& condition, const Set& if_true, const Set& if_false) {
-    bool may_hold = condition.has_nan;
-    bool may_fail = condition.has_nan;
-    for_each_part(condition, [&](Part x) {
-      may_hold = may_hold || x.most_magnitude() > 0;
-      may_fail = may_fail || x.least_magnitude() == 0;
-    });
-    Set result = may_hold ? if_true : Set();
-    result.add(may_fail ? if_false : Set());
     return result;
   }
 

@@ -18,11 +18,13 @@ class Line {
         : precision(own),
           fold(node.fold),
           may_be_exact(node.may_be_exact && own.narrow == 0),
+          is_integer(node.type != Type::real),
           negligible(fold == Fold::sum ? Bound(own.tiny) * own.compute.roundoff() / 4 : -1) {}
 
     const Precision& precision;
     Fold fold;
     bool may_be_exact;
+    bool is_integer;
     /// A kernel holds anything smaller as 0, which adds without rounding.
     Bound negligible;
   };
@@ -102,7 +104,8 @@ class Line {
     block.terms = std::max(block.terms, static_cast<double>(live_));
     // Whole numbers with a small enough absolute sum add without rounding, in any order.
     const bool is_exact =
-        live_ <= 1 || (!has_fraction_ && worst_ == 0 && mass_ * precision.compute.roundoff() <= 1);
+        manner.is_integer || live_ <= 1 ||
+        (!has_fraction_ && worst_ == 0 && mass_ * precision.compute.roundoff() <= 1);
     const Bound flushed = precision.rule.budget().flush_subnormals ? live_ * precision.tiny : 0;
     return is_exact ? 0 : precision.of_sum(static_cast<double>(live_)) * mass_ + flushed;
   }

@@ -3,18 +3,6 @@
 #include "oracles/graph/run/plan.hpp"
 
 namespace ulpfuzz::traced {
-namespace {
-
-template <class Real>
-Tile<BoundOf<Real>> allowed_errors_if_any(const Block<Real>& block) {
-  if constexpr (has_errors<Real>) {
-    return allowed_errors(block);
-  } else {
-    return {};
-  }
-}
-
-}  // namespace
 
 template <class Real>
 Lines<Real>::Lines(const Node& node, const Precision& precision, const Region& lines)
@@ -38,6 +26,17 @@ void Lines<Real>::add(const Region& terms, std::span<const SharedBlock<Real>> op
     line.add(manner_, *source, allowed, std::exchange(first, first + length), length);
   }
   terms_ = std::max(terms_, source->terms);
+}
+
+template <class Real>
+void Lines<Real>::add_to(const Tile<std::int64_t>& lines, const Block<Real>& terms) {
+  const Tile<BoundOf<Real>> allowed = allowed_errors_if_any(terms);
+  for (int i = 0; i < terms.size(); ++i) {
+    if (lines[i] >= 0) {
+      lines_[lines[i]].add(manner_, terms, allowed, i, 1);
+    }
+  }
+  terms_ = std::max(terms_, terms.terms);
 }
 
 template <class Real>
@@ -132,7 +131,8 @@ SharedBlock<double> short_sums(const Node& node, const Precision& precision, con
                                const SharedBlock<double>& operand) {
   constexpr std::int64_t longest = 32;
   const std::int64_t length = Region().along(node.axes, terms).size();
-  if (node.kind != Kind::reduce || !is_sum(node.fold) || node.may_be_exact || length > longest ||
+  if (node.kind != Kind::reduce || !is_sum(node.fold) || node.may_be_exact ||
+      node.type != Type::real || length > longest ||
       !(operand->reach < precision.compute.largest / (4 * longest)) ||
       precision.rule.budget().flush_subnormals) {
     return nullptr;

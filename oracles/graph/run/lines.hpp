@@ -16,6 +16,9 @@ class Lines final : public Totals<Real> {
   void merge(const Totals<Real>& later) override;
   [[nodiscard]] Block<Real> block() const override;
 
+  /// Adds each element of a block to the line with the number in `lines`, unless that is negative.
+  void add_to(const Tile<std::int64_t>& lines, const Block<Real>& terms);
+
   /// Takes the next terms of a scan, and returns the result after each.
   SharedBlock<Real> scan(const Region& terms, const SharedBlock<Real>& operand);
 

@@ -71,12 +71,12 @@ class LongFold {
     std::vector<std::unique_ptr<Totals<Real>>> totals(groups.size() * intervals.size());
     Block<Real> result{Tile<Real>(node_.kind == Kind::scan ? 0 : lines_.size()), {}, 1, 0};
     std::mutex mutex;
-    setting_.problem.executor.for_each(std::ssize(totals), [&](std::int64_t task, int /*thread*/) {
+    setting_.problem.executor.for_each(std::ssize(totals), [&](std::int64_t task, int thread) {
       const Region group = groups[task / intervals.size()];
       totals[task] = setting_.totals(number_, group);
-      Evaluator<Real>(setting_).absorb(number_,
-                                       group.along(node_.axes, intervals[task % intervals.size()]),
-                                       chunk, *totals[task]);
+      Evaluator<Real>(setting_, thread)
+          .absorb(number_, group.along(node_.axes, intervals[task % intervals.size()]), chunk,
+                  *totals[task]);
       if (intervals.size() == 1 && node_.kind != Kind::scan) {
         const Block<Real> block = std::exchange(totals[task], nullptr)->block();
         const std::scoped_lock lock(mutex);

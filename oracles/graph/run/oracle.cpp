@@ -16,7 +16,7 @@ class GraphFormula final : public Formula<Real> {
 
   void evaluate_all(const Problem& problem, const WithSink<Real>& with_sink) const override {
     if constexpr (std::is_integral_v<Real>) {
-      screen_integers(schedule_of(problem.test), problem, {output_, with_sink});
+      screen_integers(schedule_of(problem), problem, {output_, with_sink});
     } else if (!evaluate_together(problem, with_sink, {})) {
       throw std::logic_error("the authority evaluates only single elements");
     }
@@ -36,7 +36,7 @@ class GraphFormula final : public Formula<Real> {
         }
         recipients.push_back({output, companion.with_sink});
       }
-      screen_outputs<Real>(schedule_of(problem.test), problem, recipients);
+      screen_outputs<Real>(schedule_of(problem), problem, recipients);
     }
     return std::is_floating_point_v<Real>;
   }
@@ -44,7 +44,7 @@ class GraphFormula final : public Formula<Real> {
   [[nodiscard]] std::vector<Expected<Real>> evaluate_some(
       const Problem& problem, std::span<const std::int64_t> indices) const override {
     if constexpr (std::is_same_v<Real, Multi>) {
-      return exact_elements(schedule_of(problem.test), problem, output_, indices);
+      return exact_elements(schedule_of(problem), problem, output_, indices);
     } else {
       throw std::logic_error("only the authority evaluates single elements of a graph");
     }
@@ -60,10 +60,12 @@ class GraphFormula final : public Formula<Real> {
   }
 
  private:
-  [[nodiscard]] Schedule schedule_of(const Case& test) const { return {graph_of_(test), test}; }
+  [[nodiscard]] Schedule schedule_of(const Problem& problem) const {
+    return {graph_of_(problem.test), problem.test, problem.outputs != nullptr};
+  }
 
   [[nodiscard]] Plan plan_for(const Case& test, std::int64_t index) const {
-    const Schedule schedule = schedule_of(test);
+    const Schedule schedule(graph_of_(test), test);
     const int node = schedule.graph().outputs[output_].node;
     const Part element{node, element_at(schedule[node].extents, index)};
     return plan_of(schedule, {&element, 1}, [](int, const Region&) { return false; });

@@ -64,7 +64,8 @@ Plan plan_of(const Schedule& schedule, std::span<const Part> wanted,
   for (; !pending.empty(); pending.erase(pending.begin())) {
     const auto& [node, own] = *pending.begin();
     for (const Region& region : own.regions) {
-      const bool is_alone = is_fold(schedule.node(node).kind) && stands_alone(node, region);
+      const Kind kind = schedule.node(node).kind;
+      const bool is_alone = (is_fold(kind) || is_lookup(kind)) && stands_alone(node, region);
       plan.pieces.push_back({node, region, is_alone, own.last_user});
       plan.largest = std::max(plan.largest, region.weight());
       plan.cost += region.weight() + overhead_of_a_piece;

@@ -90,7 +90,7 @@ bool keeps_exact(const Node& node) {
   if (node.kind == Kind::function) {
     return is_exact(node.function) && node.function != Unary::unknown;
   }
-  return (node.type != Type::real && node.kind != Kind::bits) ||
+  return (node.type != Type::real && node.kind < Kind::bits) || node.kind == Kind::decode ||
          (node.kind >= Kind::maximum && node.kind <= Kind::where);
 }
 
@@ -109,10 +109,23 @@ Tile<Real> bias_of(const Pointwise<Real>& step, const Tile<Real>& values) {
 }
 
 template <class Real>
+void accept_possible_values(const Pointwise<Real>& step, const Tile<Real>& allowed,
+                            Block<Real>& result) {
+  for (int i = 0; i < result.size(); ++i) {
+    const Real offered = step.value(1)[i];
+    const ValueSet<Real> possible = possible_at(*step.operands[0], i, allowed[i], step.precision);
+    result.value[i] =
+        (is_nan(offered) ? possible.has_nan : possible.has(offered)) ? offered : result.value[i];
+  }
+  measure(result);
+}
+
+template <class Real>
 void find_errors(const Pointwise<Real>& step, Block<Real>& result) {
   const auto is_exact = [](const SharedBlock<Real>& one) { return one->errors.empty(); };
   const bool has_exact_operands = std::ranges::all_of(step.operands, is_exact);
-  if (has_exact_operands && keeps_exact(step.node)) {
+  const bool is_assumed = step.node.kind == Kind::function && step.node.function == Unary::assumed;
+  if (is_assumed || (has_exact_operands && keeps_exact(step.node))) {
     measure(result);
     return;
   }
@@ -121,6 +134,10 @@ void find_errors(const Pointwise<Real>& step, Block<Real>& result) {
                          [](const SharedBlock<Real>& one) { return allowed_errors(*one); });
   const std::span<const Tile<Real>> allowed(tiles.data(), step.operands.size());
 
+  if (step.node.kind == Kind::accept) {
+    accept_possible_values(step, allowed.front(), result);
+    return;
+  }
   Sensitivity<Real> sensitivity = sensitivity_of(step, result, allowed);
   for (int k = 0; k < step.precision.forms; ++k) {
     result.errors.emplace_back(result.size(), 0);

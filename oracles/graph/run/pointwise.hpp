@@ -6,6 +6,7 @@
 
 #include "oracles/graph/run/precision.hpp"
 #include "oracles/graph/run/schedule.hpp"
+#include "oracles/graph/run/whole.hpp"
 
 namespace ulpfuzz::traced {
 
@@ -36,6 +37,10 @@ struct Sensitivity {
   std::array<Tile<Real>, most_factors> slopes = {};
 };
 
+double bits_combined(const Node& node, double first, double second);
+/// The result of a `wrap`, an `encode` or a `decode`.
+double recoded(Kind kind, const Step& step, double value);
+
 template <class Real>
 Tile<Real> values_of(const Pointwise<Real>& step);
 
@@ -43,6 +48,11 @@ Tile<Real> values_of(const Pointwise<Real>& step);
 template <class Real>
 Sensitivity<Real> sensitivity_of(const Pointwise<Real>& step, const Block<Real>& result,
                                  std::span<const Tile<Real>> allowed);
+
+/// The same for a step that jumps, in jumps.cpp. `da` and `db` are of its first two operands.
+template <class Real>
+Sensitivity<Real> sensitivity_of_jump(const Pointwise<Real>& step, const Tile<Real>& results,
+                                      const Tile<Real>& da, const Tile<Real>& db);
 
 template <class Real>
 Block<Real> pointwise_block(const Pointwise<Real>& step);

@@ -260,7 +260,8 @@ class Products final : public Totals<Real> {
         share = precision_.of_sum(static_cast<double>(terms));
       }
       const bool is_exact =
-          may_be_exact && at(errors, i) == 0 && sums_[mass][i] * precision_.compute.roundoff() <= 1;
+          node_.type != Type::real || (may_be_exact && at(errors, i) == 0 &&
+                                       sums_[mass][i] * precision_.compute.roundoff() <= 1);
       roundings[i] = is_exact ? 0 : share * sums_[mass][i] + terms * precision_.underflow;
     }
     return roundings;

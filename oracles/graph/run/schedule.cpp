@@ -76,8 +76,14 @@ std::int64_t index_among(const Coordinates& position, const Coordinates& extents
 
 }  // namespace
 
-Schedule::Schedule(std::shared_ptr<const Graph> graph, const Case& test)
-    : graph_(std::move(graph)), steps_(graph_->nodes.size()) {
+Schedule::Schedule(std::shared_ptr<const Graph> graph, const Case& test, bool has_outputs)
+    : graph_(std::move(graph)), steps_(graph_->nodes.size()), follows_(has_outputs) {
+  // A target may store an output in another dtype, and that does not show how it was rounded.
+  for (std::size_t i = 0; i < graph_->outputs.size() && follows_; ++i) {
+    const Declared& output = graph_->outputs[i];
+    follows_ = !output.is_followed || !output.is_rounded ||
+               test.outputs[i].dtype == default_dtype({.dtype_of = output.dtype_of}, test);
+  }
   const Binding binding = binding_of(*graph_, test);
   for (int number = 0; number < std::ssize(steps_); ++number) {
     const Node& own = node(number);
@@ -88,8 +94,19 @@ Schedule::Schedule(std::shared_ptr<const Graph> graph, const Case& test)
     step.number = own.kind == Kind::size && own.size ? static_cast<double>(bound(*own.size))
                   : own.kind == Kind::attribute      ? test.attributes[own.index].real
                                                      : own.number;
-    if (own.kind == Kind::round || own.kind == Kind::narrow) {
-      step.format = format_of(default_dtype({.dtype_of = own.dtype_of}, test));
+    if (own.kind >= Kind::wrap && own.kind <= Kind::narrow) {
+      const Coding coding = coding_named(own.dtype_of);
+      step.dtype = default_dtype({.dtype_of = own.dtype_of}, test);
+      step.format = coding == Coding::none ? format_of(step.dtype) : format_of(coding);
+    }
+    if (own.kind == Kind::gather) {
+      const Node& source = node(graph_->behind_reshapes(own.operands[1]));
+      const bool is_read =
+          source.kind == Kind::input && test.inputs[source.index].dtype != Dtype::f64;
+      step.input = is_read ? source.index : -1;
+    }
+    if (own.kind == Kind::scatter) {
+      step.most_terms = static_cast<double>(terms_of(number, Region()).count[own.index]);
     }
     if (is_fold(own.kind) && is_sum(own.fold)) {
       step.most_terms = Region().along(own.axes, terms_of(number, whole(number))).weight();
@@ -104,6 +121,11 @@ Region Schedule::terms_of(int fold, const Region& region) const {
   const Node& own = node(fold);
   if (own.kind == Kind::scan) {
     return region.along(own.index, 0, region.first[own.index] + region.count[own.index]);
+  }
+  if (is_lookup(own.kind)) {
+    const std::int64_t first = steps_[own.operands.front()].extents[own.index];
+    const std::int64_t last = steps_[own.operands.back()].extents[own.index];
+    return region.along(own.index, 0, own.kind == Kind::gather ? last : std::max(first, last));
   }
   Region all = whole(own.operands.front());
   const Coordinates& other = steps_[own.operands.back()].extents;
@@ -130,6 +152,16 @@ std::vector<Part> Schedule::broadcast_to(int node, const Region& region) const {
 
 std::vector<Part> Schedule::needs(int node, const Region& region) const {
   const Node& own = this->node(node);
+  if (is_lookup(own.kind)) {
+    std::vector<Part> parts = broadcast_to(node, terms_of(node, region));
+    if (own.kind == Kind::gather) {
+      parts.front() = broadcast_to(node, region).front();
+      parts.resize(steps_[node].input < 0 ? 2 : 1);
+    } else if (own.kind == Kind::argsort && parts.size() > 1) {
+      parts.back().region = region.along(own.index, 0, steps_[node].extents[own.index]);
+    }
+    return parts;
+  }
   if (!is_move(own.kind)) {
     return broadcast_to(node, is_fold(own.kind) ? terms_of(node, region) : region);
   }

@@ -13,10 +13,12 @@ namespace ulpfuzz::traced {
 
 struct Step {
   Coordinates extents = all_ones;
-  Coordinates starts = {};  ///< Of a view.
-  double number = 0;        ///< Of a scalar.
-  FloatFormat format;       ///< Of a rounding.
-  double most_terms = 1;    ///< In any sum on the way to it.
+  Coordinates starts = {};   ///< Of a view.
+  double number = 0;         ///< Of a scalar.
+  FloatFormat format;        ///< Of a conversion to or from floats.
+  Dtype dtype = Dtype::i64;  ///< Of a `wrap`.
+  int input = -1;            ///< Of a gather that reads an input's elements itself.
+  double most_terms = 1;     ///< In any sum on the way to it.
 };
 
 /// A region of a node.
@@ -27,7 +29,13 @@ struct Part {
 
 class Schedule {
  public:
-  Schedule(std::shared_ptr<const Graph> graph, const Case& test);
+  /// With `has_outputs`, a kernel has run, and the results follow its choices.
+  Schedule(std::shared_ptr<const Graph> graph, const Case& test, bool has_outputs = false);
+
+  /// The node of an output.
+  [[nodiscard]] int result(int output) const {
+    return follows_ ? graph_->outputs[output].following : graph_->outputs[output].node;
+  }
 
   [[nodiscard]] const Graph& graph() const { return *graph_; }
   [[nodiscard]] const Node& node(int number) const { return graph_->nodes[number]; }
@@ -35,6 +43,7 @@ class Schedule {
   [[nodiscard]] Region whole(int node) const { return {{}, steps_[node].extents}; }
 
   /// The terms behind a region of a fold. Those of a scan start at the start of the line.
+  /// Those of a lookup are the whole lines of its operands.
   [[nodiscard]] Region terms_of(int fold, const Region& region) const;
 
   /// The parts of the operands that a pointwise node broadcasts to a region, or a fold to a region
@@ -54,6 +63,7 @@ class Schedule {
 
   std::shared_ptr<const Graph> graph_;
   std::vector<Step> steps_;
+  bool follows_;
 };
 
 }  // namespace ulpfuzz::traced

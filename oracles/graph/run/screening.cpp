@@ -19,7 +19,7 @@ Precision precision_of(const Schedule& schedule, const Problem& problem,
                        std::span<const int> outputs, bool simulates) {
   double most_terms = 1;
   for (const int output : outputs) {
-    most_terms = std::max(most_terms, schedule[schedule.graph().outputs[output].node].most_terms);
+    most_terms = std::max(most_terms, schedule[schedule.result(output)].most_terms);
   }
   const Dtype dtype = problem.test.outputs[outputs.front()].dtype;
   return {Rule(problem.budget, is_integer(dtype) ? problem.test.dtype() : dtype),
@@ -108,17 +108,17 @@ class Screening {
       : schedule_(schedule), problem_(problem), recipients_(recipients) {
     for (const Recipient<Real>& recipient : recipients) {
       outputs_.push_back(recipient.output);
-      nodes_.push_back(schedule.graph().outputs[recipient.output].node);
+      nodes_.push_back(schedule.result(recipient.output));
     }
   }
 
   void run() {
     Setting<Real> plain(schedule_, problem_, precision_of(schedule_, problem_, outputs_, false));
-    for_each_window<Real>(plain, nodes_,
-                          [&](int thread, Evaluator<Real>& /*evaluator*/, int result,
-                              const Region& window, const SharedBlock<Real>& block) {
-                            take_or_defer(plain.precision, thread, result, window, block);
-                          });
+    for_each_window<Real>(
+        plain, nodes_,
+        [&](int thread, int result, const Region& window, const SharedBlock<Real>& block) {
+          take_or_defer(plain.precision, thread, result, window, block);
+        });
     if (deferred_.empty()) {
       return;
     }
@@ -155,8 +155,21 @@ class Screening {
 
   [[nodiscard]] Expected<Real> expected(const Precision& precision, int result,
                                         const Block<Real>& block, const Tile<Real>& allowed) const {
-    return expected_of(block, allowed, precision, can_be_exact(schedule_.graph(), nodes_[result]),
-                       underflow_in_another_order<Real>(schedule_.graph(), precision));
+    Expected<Real> own =
+        expected_of(block, allowed, precision, can_be_exact(schedule_.graph(), nodes_[result]),
+                    underflow_in_another_order<Real>(schedule_.graph(), precision));
+    const Declared& output = schedule_.graph().outputs[outputs_[result]];
+    const FloatFormat format = format_of(problem_.test.outputs[outputs_[result]].dtype);
+    own.is_random = output.is_random;
+    if (output.is_rounded && format.width < 64 && !problem_.budget.stochastic) {
+      own.exact = elementwise(
+          [format](Real x, Real error) {
+            const auto near = static_cast<double>(x);
+            return error == 0 && near == x ? Real(even_at_a_tie(format, near)) : x;
+          },
+          own.exact, allowed);
+    }
+    return own;
   }
 
   static Tile<Real> allowed_at_worst(const Block<Real>& block) {
@@ -169,7 +182,7 @@ class Screening {
       const auto visit = [&](const Region& region, const Box& box, const Block<Real>& block) {
         const Expected<Real> likely = expected(precision, result, block, allowed_errors(block));
         sink.open(box);
-        if (block.errors.empty() || sink.clears(box, likely)) {
+        if (block.errors.empty() || likely.is_random || sink.clears(box, likely)) {
           sink.take(box, likely);
           return;
         }
@@ -189,7 +202,7 @@ class Screening {
 
   void take_again(const Setting<Real>& setting, int thread, const Deferred& one) {
     const SharedBlock<Real> block =
-        Evaluator<Real>(setting).block({nodes_[one.result], one.region});
+        Evaluator<Real>(setting, thread).block({nodes_[one.result], one.region});
     const bool by_worst_case =
         setting.precision.forms == first_simulation && !block->errors.empty();
     const Expected<Real> own =
@@ -214,81 +227,45 @@ class Screening {
   std::atomic<bool> has_failed_ = false;
 };
 
-/// Decides which other integers are as good as the exact ones.
+/// It refers to its arguments.
 template <class Real>
-class Ties {
- public:
-  Ties(const Schedule& schedule, int node, Evaluator<Real>& evaluator)
-      : schedule_(schedule), node_(node), evaluator_(evaluator) {
-    while (schedule.node(node_).kind == Kind::reshape || keeps_the_order(node_)) {
-      node_ = schedule.node(node_).operands[0];
-    }
+Expected<std::int64_t> expected_integers(const Block<Real>& block, const Tile<Real>& allowed,
+                                         Dtype dtype, const Precision& precision) {
+  Expected<std::int64_t> expected{Indices(block.size()), Indices(block.size())};
+  for (int i = 0; i < block.size(); ++i) {
+    expected.exact[i] = magnitude(block.value[i]) < 0x1p63 ? std::llround(block.value[i]) : 0;
+    const bool takes_zero = allowed[i] > 0 && possible_at(block, i, allowed[i], precision).has(0);
+    expected.scale[i] = takes_zero ? 1 : 0;
   }
-
-  [[nodiscard]] bool accept(std::int64_t index, std::int64_t got, std::int64_t exact,
-                            Real allowed) {
-    const Node& node = schedule_.node(node_);
-    if (node.kind != Kind::reduce || node.fold != Fold::argmax) {
-      return magnitude(Real(got) - Real(exact)) <= allowed;
+  expected.with_ties = [&block, &allowed, &precision, dtype](const Tile<std::uint64_t>& bits) {
+    Indices accepted(block.size());
+    for (int i = 0; i < block.size(); ++i) {
+      const std::int64_t got = wrap_integer(dtype, bits[i]);
+      const bool is_possible =
+          allowed[i] > 0 && possible_at(block, i, allowed[i], precision).has(Real(got));
+      accepted[i] = is_possible
+                        ? got
+                        : (magnitude(block.value[i]) < 0x1p63 ? std::llround(block.value[i]) : 0);
     }
-    const int axis = std::countr_zero(node.axes);
-    const Region line = element_at(schedule_[node_].extents, index);
-    if (got < 0 || got >= schedule_[node.operands[0]].extents[axis]) {
-      return false;
-    }
-    const std::array<Part, 2> both = {{{node.operands[0], line.along(axis, got, 1)},
-                                       {node.operands[0], line.along(axis, exact, 1)}}};
-    const std::vector<SharedBlock<Real>> terms = evaluator_.blocks(both);
-    const Real own = terms[0]->value[0];
-    const Real best = terms[1]->value[0];
-    const Real slack = allowed_errors(*terms[0])[0] + allowed_errors(*terms[1])[0];
-    return is_nan(own) || !is_finite(slack) || own + slack >= best;
-  }
-
- private:
-  [[nodiscard]] bool keeps_the_order(int node) const {
-    if (!schedule_.node(node).only_arranges) {
-      return false;
-    }
-    const Region whole = schedule_.whole(node);
-    const std::optional<Box> box =
-        schedule_.placement(node, whole, schedule_.needs(node, whole)[0].region).box();
-    return box && box->runs == 1;
-  }
-
-  const Schedule& schedule_;
-  int node_;  ///< Of the output, or the one that has the same elements in the same order.
-  Evaluator<Real>& evaluator_;
-};
+    return accepted;
+  };
+  return expected;
+}
 
 template <class Real>
 void screen_integers_in(const Schedule& schedule, const Problem& problem,
                         const Recipient<std::int64_t>& recipient) {
-  const int node = schedule.graph().outputs[recipient.output].node;
+  const int node = schedule.result(recipient.output);
   Setting<Real> setting(schedule, problem,
                         precision_of(schedule, problem, {&recipient.output, 1}, false));
-  const auto take = [&](int thread, Evaluator<Real>& evaluator, int /*result*/,
-                        const Region& window, const SharedBlock<Real>& whole_block) {
+  const auto take = [&](int thread, int /*result*/, const Region& window,
+                        const SharedBlock<Real>& whole_block) {
     recipient.with_sink(thread, [&](Sink<std::int64_t>& sink) {
       const auto visit = [&](const Region& /*region*/, const Box& box, const Block<Real>& block) {
-        Expected<std::int64_t> expected{Tile<std::int64_t>(block.size())};
-        for (int i = 0; i < block.size(); ++i) {
-          expected.exact[i] = magnitude(block.value[i]) < 0x1p63 ? std::llround(block.value[i]) : 0;
-        }
-        expected.with_ties = [&](const Tile<std::uint64_t>& bits) {
-          const Tile<Real> allowed = allowed_errors(block);
-          Tile<std::int64_t> accepted = copy_of(expected.exact);
-          Ties<Real> ties(schedule, node, evaluator);
-          for (int i = 0; i < block.size(); ++i) {
-            const std::int64_t got =
-                wrap_integer(problem.test.outputs[recipient.output].dtype, bits[i]);
-            if (got != accepted[i] && allowed[i] > 0 &&
-                ties.accept(box.index(i), got, accepted[i], allowed[i])) {
-              accepted[i] = got;
-            }
-          }
-          return accepted;
-        };
+        const Tile<Real> allowed = allowed_errors(block);
+        Expected<std::int64_t> expected = expected_integers(
+            block, allowed, problem.test.outputs[recipient.output].dtype, setting.precision);
+        expected.is_random = schedule.graph().outputs[recipient.output].is_random;
         sink.open(box);
         sink.take(box, expected);
       };
@@ -320,7 +297,7 @@ void screen_integers(const Schedule& schedule, const Problem& problem,
 
 std::vector<Expected<Multi>> exact_elements(const Schedule& schedule, const Problem& problem,
                                             int output, std::span<const std::int64_t> indices) {
-  const int node = schedule.graph().outputs[output].node;
+  const int node = schedule.result(output);
   const Setting<Multi> setting(schedule, problem,
                                precision_of(schedule, problem, {&output, 1}, false));
   std::vector<Part> parts;
@@ -329,8 +306,10 @@ std::vector<Expected<Multi>> exact_elements(const Schedule& schedule, const Prob
     parts.push_back({node, element_at(schedule[node].extents, index)});
   }
   std::vector<Expected<Multi>> results;
-  for (const SharedBlock<Multi>& block : Evaluator<Multi>(setting).blocks(parts)) {
-    results.push_back({.exact = copy_of(block->value), .has_the_screens_scale = true});
+  for (const SharedBlock<Multi>& block : Evaluator<Multi>(setting, 0).blocks(parts)) {
+    results.push_back({.exact = copy_of(block->value),
+                       .has_the_screens_scale = true,
+                       .is_rounded = schedule.graph().outputs[output].is_rounded});
   }
   return results;
 }

@@ -1,5 +1,6 @@
 // The first-order error rule of each pointwise node. See docs/derived-budgets.md.
 #include <cmath>
+#include <numbers>
 
 #include "oracles/graph/run/pointwise.hpp"
 #include "oracles/numbers/functions.hpp"
@@ -25,7 +26,7 @@ class Rules {
   Sensitivity<Real> take() {
     switch (node_.kind) {
       case Kind::function:
-        return is_exact(node_.function) ? of_exact_function() : of_function();
+        return is_exact(node_.function) ? of_exact_function() : exact_where_it_fits(of_function());
       case Kind::add:
         return exact_where_it_fits(of_addition());
       case Kind::product:
@@ -36,14 +37,10 @@ class Rules {
         return of_maximum();
       case Kind::where:
         return of_where();
-      case Kind::bits:
-        return of_bits();
-      case Kind::round:
-        return of_rounding();
       case Kind::narrow:
         return of_narrowing();
       default:
-        return of_comparison();
+        return sensitivity_of_jump(step_, v_, da_, db_);
     }
   }
 
@@ -68,14 +65,11 @@ class Rules {
       case Unary::shift:
         return {filled(0), {}, {filled(0)}};
       case Unary::unknown:
-        return {elementwise([](Real a) { return a != 0 ? lost : 0; }, a_), {}, {filled(0)}};
+        return {elementwise([](Real a, Real d) { return a != 0 || d != 0 ? lost : 0; }, a_, da_),
+                {},
+                {filled(0)}};
       default:
-        const auto jump = [floors = node_.function == Unary::floor](Real v, Real a, Real d) {
-          const Real low = floors ? std::floor(a - d) : std::rint(a - d);
-          const Real high = floors ? std::floor(a + d) : std::rint(a + d);
-          return is_finite(v) ? at_least(high - v, v - low) : 0;
-        };
-        return {filled(0), elementwise(jump, v_, a_, da_), {filled(0)}};
+        return sensitivity_of_jump(step_, v_, da_, db_);
     }
   }
 
@@ -94,15 +88,19 @@ class Rules {
   /// Forms in base two round their argument first, even if it was exact.
   [[nodiscard]] Sensitivity<Real> of_exponential() const {
     const Real shift = node_.function == Unary::expm1 ? 1 : 0;
+    const Real base = node_.function == Unary::exp2 ? std::numbers::ln2 : 1;
     const auto rounding = [=, share = Real(precision_.function), least = Real(precision_.underflow),
-                           far = Real(40 - std::log(precision_.tiny))](Real v, Real a, Real d) {
+                           far = Real(40 - std::log(precision_.tiny))](Real v, Real given,
+                                                                       Real doubt) {
+      const Real a = base * given;
+      const Real d = base * doubt;
       // Far below 0 the function is flat, however wrong its argument.
       const bool is_steep = d > Real(0.5) && -a - d < far;
       return is_steep ? lost : share * at_least(magnitude(v), (v + shift) * magnitude(a)) + least;
     };
     return {elementwise(rounding, v_, a_, da_),
             {},
-            {elementwise([=](Real v) { return v + shift; }, v_)}};
+            {elementwise([=](Real v) { return base * (v + shift); }, v_)}};
   }
 
   /// For the functions that level off, a bound on the slope anywhere within the allowed error:
@@ -154,10 +152,13 @@ class Rules {
         return near_a_pole(share, 0, [](Real v, Real a) { return -v / (2 * a); });
       case Unary::log:
         return near_a_pole(share, 0, [](Real, Real a) { return 1 / a; });
+      case Unary::log2:
+        return near_a_pole(share, 0, [](Real, Real a) { return Real(std::numbers::log2e) / a; });
       case Unary::log1p:
         return near_a_pole(share, -1, [](Real, Real a) { return 1 / (1 + a); });
       case Unary::exp:
       case Unary::expm1:
+      case Unary::exp2:
         return of_exponential();
       case Unary::sigmoid:
         return of_sigmoid();
@@ -233,25 +234,42 @@ class Rules {
     if (node_.type != Type::real) {
       result.rounding = filled(0);
     }
-    if (!node_.may_be_exact || node_.may_regroup || node_.extends_sum ||
-        step_.operands.size() > 2 || precision_.narrow > 0) {
-      return result;
-    }
-    const bool is_wide = precision_.compute.width == 64;
-    const bool adds = node_.kind == Kind::add;
-    const Real sign = node_.number;
-    for (int i = 0; i < v_.size(); ++i) {
-      const Real v = v_[i];
-      const bool fits = (is_wide ? Real(static_cast<double>(v)) : Real(static_cast<float>(v))) == v;
-      // A result may fit only because this tier has rounded it. Products of floats are exact in
-      // all.
-      if (fits && da_[i] + db_[i] == 0 &&
-          (adds ? v - a_[i] == sign * b_[i] && v - sign * b_[i] == a_[i]
-                : !is_wide || std::fma(a_[i], b_[i], -v) == 0)) {
-        result.rounding[i] = 0;
+    if (node_.may_be_exact && !node_.may_regroup && !node_.extends_sum && precision_.narrow == 0) {
+      for (int i = 0; i < v_.size(); ++i) {
+        result.rounding[i] = is_exact_at(i) ? 0 : result.rounding[i];
       }
     }
     return result;
+  }
+
+  /// Whether any sound kernel gets an element exactly, since nothing needs rounding.
+  [[nodiscard]] bool is_exact_at(int i) const {
+    const Real v = v_[i];
+    const bool is_wide = precision_.compute.width == 64;
+    const bool is_flushed =
+        precision_.rule.budget().flush_subnormals && magnitude(v) < precision_.tiny;
+    if ((is_wide ? Real(static_cast<double>(v)) : Real(static_cast<float>(v))) != v || is_flushed ||
+        std::ranges::any_of(allowed_, [i](const Tile<Real>& one) { return one[i] != 0; })) {
+      return false;
+    }
+    if (node_.kind == Kind::function) {
+      const bool keeps_powers =
+          node_.function == Unary::reciprocal || node_.function == Unary::log2;
+      return keeps_powers ? is_power_of_two(a_[i])
+                          : node_.function == Unary::exp2 && std::floor(a_[i]) == a_[i] && v != 0;
+    }
+    // A result may fit only because this tier has rounded it. Products of floats are exact in all.
+    if (node_.kind == Kind::add) {
+      return v - a_[i] == node_.number * b_[i] && v - node_.number * b_[i] == a_[i];
+    }
+    if (allowed_.size() == 2) {
+      return !is_wide || std::fma(a_[i], b_[i], -v) == 0;
+    }
+    // Several factors are exact in any order if all but one are powers of two of a moderate size.
+    const auto others = std::ranges::count_if(step_.operands, [i](const SharedBlock<Real>& one) {
+      return !is_power_of_two(one->value[i]) || std::abs(std::logb(one->value[i])) > 16;
+    });
+    return others <= 1 && (v == 0 || std::abs(std::logb(v)) < 32);
   }
 
   [[nodiscard]] Sensitivity<Real> of_power() const {
@@ -288,38 +306,6 @@ class Rules {
             {elementwise(gap, da_, b_, step_.value(2)),
              elementwise([](Real c, Real d) { return Real(c != 0 || d > 0 ? 1 : 0); }, a_, da_),
              elementwise([](Real c, Real d) { return Real(c == 0 || d > 0 ? 1 : 0); }, a_, da_)}};
-  }
-
-  [[nodiscard]] Sensitivity<Real> of_comparison() const {
-    const auto jump = [](Real a, Real da, Real b, Real db) {
-      return Real(da + db > 0 && da + db >= magnitude(a - b) ? 1 : 0);
-    };
-    return {filled(0), elementwise(jump, a_, da_, b_, db_), {filled(0), filled(0)}};
-  }
-
-  /// An operand that may be off by one, or that a double does not hold, leaves any bit in doubt.
-  [[nodiscard]] Sensitivity<Real> of_bits() const {
-    const auto doubt = [](Real a, Real da, Real b, Real db) {
-      return da + db < Real(0.5) && magnitude(a) + magnitude(b) < Real(0x1p53) ? 0 : lost;
-    };
-    return {elementwise(doubt, a_, da_, b_, db_), {}, {filled(0), filled(0)}};
-  }
-
-  /// A kernel rounds its own value, which may lie across a tie from the exact one.
-  [[nodiscard]] Sensitivity<Real> of_rounding() const {
-    const FloatFormat& format = step_.step.format;
-    // Conversions to fp8 differ in what they overflow to.
-    const Real largest = format.width == 8 ? format.largest : infinity;
-    Tile<Real> jumps = with_rounding(format, [&](auto rounded) {
-      const auto jump = [=](Real v, Real a, Real d) {
-        const Real low = rounded(static_cast<double>(a - d));
-        const Real high = rounded(static_cast<double>(a + d));
-        const Real size = low == high || is_nan(v) ? 0 : at_least(high - v, v - low);
-        return magnitude(v) > largest ? lost : size;
-      };
-      return elementwise(jump, v_, a_, da_);
-    });
-    return {filled(0), std::move(jumps), {filled(0)}};
   }
 
   /// Half a step of the format, unless the value is exact and the format holds it.

@@ -12,6 +12,30 @@ Real overflowed(const Precision& precision) {
   return Real(precision.compute.largest) * 0x1p64;
 }
 
+/// Exact at the powers of two.
+template <class Real>
+Tile<Real> in_base_two(Unary function, const Tile<Real>& x, const Precision& precision) {
+  const Real ln2 = function_of(Function::log, Tile<Real>(1, 2))[0];
+  if (function == Unary::log2) {
+    return elementwise(
+        [ln2](Real logarithm, Real v) {
+          return is_power_of_two(v) && v > 0 ? whole_value(Unary::logb, v) : Real(logarithm / ln2);
+        },
+        function_of(Function::log, x), x);
+  }
+  const Real most = std::log2(overflowed<Extended>(precision));
+  const Tile<Real> capped =
+      elementwise([most](Real v) { return v > most && v < infinity ? most : v; }, x);
+  return elementwise(
+      [](Real power, Real v) {
+        const bool is_whole = magnitude(v) <= 1022 && whole_value(Unary::floor, v) == v;
+        return is_whole ? Real(power_of_two(static_cast<std::int64_t>(static_cast<double>(v))))
+                        : power;
+      },
+      function_of(Function::exp, elementwise([ln2](Real v) { return Real(v * ln2); }, capped)),
+      capped);
+}
+
 template <class Real>
 Tile<Real> function_values(Unary function, const Tile<Real>& x, const Precision& precision) {
   switch (function) {
@@ -21,21 +45,16 @@ Tile<Real> function_values(Unary function, const Tile<Real>& x, const Precision&
       return elementwise([](Real v) { return magnitude(v); }, x);
     case Unary::shift:
     case Unary::unknown:
+    case Unary::assumed:
       return copy_of(x);
     case Unary::floor:
-      return elementwise(
-          [](Real v) {
-            using std::floor;
-            return Real(floor(v));
-          },
-          x);
     case Unary::rint:
-      return elementwise(
-          [](Real v) {
-            using std::rint;
-            return Real(rint(v));
-          },
-          x);
+    case Unary::trunc:
+    case Unary::logb:
+      return elementwise([function](Real v) { return whole_value(function, v); }, x);
+    case Unary::exp2:
+    case Unary::log2:
+      return in_base_two(function, x, precision);
     case Unary::reciprocal:
       return elementwise([](Real v) { return Real(1 / v); }, x);
     case Unary::sqrt:
@@ -63,15 +82,24 @@ Tile<Real> function_values(Unary function, const Tile<Real>& x, const Precision&
   }
 }
 
-double bits_combined(BitOperation operation, double first, double second) {
+}  // namespace
+
+double bits_combined(const Node& node, double first, double second) {
   const auto whole = [](double x) { return std::abs(x) < 0x1p53 ? std::llround(x) : 0; };
   const std::int64_t a = whole(first);
   const std::int64_t b = whole(second);
   const std::array results = {a & b, a | b, a ^ b, a >> std::clamp<std::int64_t>(b, 0, 63)};
-  return static_cast<double>(results.at(static_cast<int>(operation)));
+  return static_cast<double>(results.at(node.index));
 }
 
-}  // namespace
+double recoded(Kind kind, const Step& step, double value) {
+  if (kind == Kind::encode) {
+    return static_cast<double>(encode_any(step.format, round_to(step.format, value)));
+  }
+  const auto bits = static_cast<std::uint64_t>(std::abs(value) < 0x1p63 ? std::llround(value) : 0);
+  return kind == Kind::wrap ? static_cast<double>(wrap_integer(step.dtype, bits))
+                            : decode_any(step.format, bits & (2 * step.format.sign_bit() - 1));
+}
 
 template <class Real>
 Tile<Real> values_of(const Pointwise<Real>& step) {
@@ -111,10 +139,17 @@ Tile<Real> values_of(const Pointwise<Real>& step) {
       return elementwise([](Real is, Real x, Real y) { return is != 0 ? x : y; }, a, b, c);
     case Kind::bits:
       return elementwise(
-          [operation = static_cast<BitOperation>(node.index)](Real x, Real y) {
-            return Real(bits_combined(operation, static_cast<double>(x), static_cast<double>(y)));
+          [&step](Real x, Real y) {
+            return Real(bits_combined(step.node, static_cast<double>(x), static_cast<double>(y)));
           },
           a, b);
+    case Kind::wrap:
+    case Kind::encode:
+    case Kind::decode:
+      return elementwise(
+          [&](Real v) { return Real(recoded(step.node.kind, step.step, static_cast<double>(v))); },
+          a);
+    case Kind::accept:
     case Kind::narrow:
       return copy_of(a);
     default:

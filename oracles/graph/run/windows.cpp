@@ -40,14 +40,17 @@ void visit_windows(const Setting<Real>& setting, std::span<const int> nodes,
   const Grid windows(whole, fitted_shape(whole, all_axes, 0, plan_for));
   const std::vector<std::int64_t> chosen =
       sampled_windows(setting.problem, whole, windows, plan_for(whole).terms);
-  std::vector<Evaluator<Real>> evaluators(setting.problem.executor.threads(),
-                                          Evaluator<Real>(setting));
+  std::vector<Evaluator<Real>> evaluators;
+  evaluators.reserve(setting.problem.executor.threads());
+  for (int thread = 0; thread < setting.problem.executor.threads(); ++thread) {
+    evaluators.emplace_back(setting, thread);
+  }
   const std::int64_t tasks = chosen.empty() ? windows.size() : std::ssize(chosen);
   setting.problem.executor.for_each(tasks, [&](std::int64_t task, int thread) {
     const Region window = windows[chosen.empty() ? task : chosen[task]];
     const std::vector<SharedBlock<Real>> blocks = evaluators[thread].blocks(parts_of(window));
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      take(thread, evaluators[thread], results[i], window, blocks[i]);
+      take(thread, results[i], window, blocks[i]);
     }
   });
 }
@@ -71,10 +74,9 @@ void for_each_window(Setting<Real>& setting, std::span<const int> nodes,
   const bool fits = plan.memory <= 2 * most_held_elements && plan.largest <= most_held_elements;
   if (fits && (by_shape.size() > 1 || plan.largest <= preferred_elements)) {
     setting.problem.executor.for_each(1, [&](std::int64_t /*task*/, int thread) {
-      Evaluator<Real> evaluator(setting);
-      const std::vector<SharedBlock<Real>> blocks = evaluator.blocks(parts);
+      const std::vector<SharedBlock<Real>> blocks = Evaluator<Real>(setting, thread).blocks(parts);
       for (std::size_t i = 0; i < blocks.size(); ++i) {
-        take(thread, evaluator, numbers[i], parts[i].region, blocks[i]);
+        take(thread, numbers[i], parts[i].region, blocks[i]);
       }
     });
     return;

@@ -7,8 +7,8 @@ namespace ulpfuzz::traced {
 
 /// Takes a block of result number `result`. Called from many threads.
 template <class Real>
-using TakeWindow = std::function<void(int thread, Evaluator<Real>& evaluator, int result,
-                                      const Region& region, const SharedBlock<Real>& block)>;
+using TakeWindow = std::function<void(int thread, int result, const Region& region,
+                                      const SharedBlock<Real>& block)>;
 
 /// Visits every element of the nodes once; or a sample of them, if the problem allows it and they
 /// cost far more than the operands do. Results of one shape share their work, and so do all results

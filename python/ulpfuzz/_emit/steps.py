@@ -49,7 +49,8 @@ class Steps:
     def _made(self, operand: Described) -> list[str]:
         name, poison = operand["name"], self._poison(operand)
         count, word = math.prod(operand["shape"]), f"np.uint{operand['width']}"
-        dtype = self._dialect.dtype(operand["dtype"])
+        is_scale = name in self._declaration.scales and self._declaration.framework != "dlpack"
+        dtype = self._dialect.dtype("f8e8m0" if is_scale else operand["dtype"])
         size = operand["size"] + 2 * self._margin
         is_plain = operand["is_plain"] and not self._margin
         if not operand["function"]:
@@ -119,7 +120,10 @@ class Steps:
         fault, element = self._fault, self._fault["element"]
         if element:
             (output,) = (one for one in fault["outputs"] if one["name"] == element["output"])
-            place = f"{output['name']}[{', '.join(map(str, element['position'])) or '()'}]"
+            whole = output["name"]
+            if whole in self._declaration.scales:
+                whole += f".view({self._dialect.dtype('u8')})"
+            place = f"{whole}[{', '.join(map(str, element['position'])) or '()'}]"
             number = "int" if output["dtype"][0] in "iu" else "float"
             return [
                 f"got, exact = {number}({place}), {element['exact']}",

@@ -15,7 +15,12 @@ from ulpfuzz._setting import Setting
 Exported = tuple[object, str | None]
 
 # The dtypes that NumPy and CuPy take from ml_dtypes. PyTorch has the same names.
-NARROW_FLOATS = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
+NARROW_FLOATS = {
+    "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "f8e8m0": "float8_e8m0fnu",
+}
 
 
 _is_timing = ctypes.CDLL(_bridge.__file__).ulpfuzz_is_timing

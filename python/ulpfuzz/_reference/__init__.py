@@ -5,13 +5,16 @@ How a reference becomes an op:
 - operands.py says what the function's parameters are, from its declaration or from an example.
 - outline.py traces it at a few shapes, to learn the shapes of its outputs and what it costs.
 - tracing.py traces it for each case, on the tensors of tensors.py, by the rules in rules/.
+- known.py gives the real values of the tensors that the function loops or branches on.
 - adapting.py lets a target be called as the reference is, and runs its backward pass.
 """
 
 import functools
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ulpfuzz._declare import Reference, references
@@ -24,6 +27,13 @@ def name_of(function: object) -> str:
     name = getattr(function, "__name__", type(function).__name__)
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)
     return re.sub(r"[^a-z0-9]+", "_", words.lower()).strip("_")
+
+
+def cache_folder(name: str) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ulpfuzz"
+    folder = Path(os.environ.get("ULPFUZZ_CACHE") or home) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def reference(

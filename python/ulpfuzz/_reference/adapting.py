@@ -83,8 +83,13 @@ def _forward(
 
 
 def _as_stored(tensor: Any) -> Any:
-    """ulpfuzz holds truth values as bytes."""
-    if str(getattr(tensor, "dtype", "")).rpartition(".")[2] != "bool":
+    """ulpfuzz holds truth values and pairs of f4 as bytes."""
+    dtype = str(getattr(tensor, "dtype", "")).rpartition(".")[2]
+    if dtype == "float4_e2m1fn_x2":
+        import torch
+
+        return tensor.view(torch.uint8)
+    if dtype != "bool":
         return tensor
     return tensor.byte() if hasattr(tensor, "byte") else tensor.astype("uint8")
 

@@ -21,7 +21,7 @@ from typing import Any
 
 from ulpfuzz import _declare
 from ulpfuzz._importing import import_file
-from ulpfuzz._reference import name_of
+from ulpfuzz._reference import cache_folder, name_of
 
 _PLUGIN = """\
 # ulpfuzz.check wrote this, for the call at {place}.
@@ -98,9 +98,7 @@ def write_plugin(
     _Pickler(stream).dump(
         (kernel, reference, [_without_values(one) for one in example], settings, place)
     )
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ulpfuzz"
-    folder = Path(os.environ.get("ULPFUZZ_CACHE") or home) / "checks"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = cache_folder("checks")
     shapes = [getattr(one, "shape", one) for one in example]
     identity = f"{place} {os.environ.get('PYTEST_CURRENT_TEST', '')} {shapes}"
     plugin = folder / f"check_{hashlib.sha256(identity.encode()).hexdigest()[:16]}.py"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ _RESERVED = (
 # An example with a larger integer holds packed bits, and no indices.
 _MOST_CLASSES = 1 << 24
 _INDEXING = re.compile(r"(index|distinct|length|offsets)\((.+)\)")
+CODINGS = ("f4e2m1", "f8e8m0")
 _DROPOUT_REMARK = "dropout is random, so it runs in evaluation mode, and is not tested"
 
 
@@ -46,28 +48,38 @@ class Input:
 
     @property
     def is_float(self) -> bool:
-        return not (self.is_mask or self.indexing or {*self.kinds} & {*INTEGER_NAMES.values()})
+        return not (
+            self.is_mask or self.indexing or {*self.kinds} & {*INTEGER_NAMES.values(), *CODINGS}
+        )
 
     def shape(self, lengths: Mapping[str, int], leading: Shape, trailing: Shape) -> Shape:
         shape: list[int] = []
         for i, axis in enumerate(self.axes):
             shape += (trailing if i else leading) if axis == "..." else [extent_of(axis, lengths)]
-        return tuple(shape)
+        return (*shape[:-1], shape[-1] // 2) if "f4e2m1" in self.kinds else tuple(shape)
 
 
 def parts_of(axis: str) -> tuple[int, str, int]:
-    """The factor, the dimension or number, and the addend of an axis such as `2*n` or `b+1`."""
-    found = re.fullmatch(r"(?:(\d+)\*)?(\w+)(?:\+(\d+))?", axis)
+    """The factor, the dimension or number, and the addend of an axis such as `2*n` or `b+1`. A
+    product of names, such as `groups*c`, is one dimension."""
+    found = re.fullmatch(r"(\w+(?:\*\w+)*)(?:\+(\d+))?", axis)
     if found is None:
-        raise TypeError(f"cannot read the axis {axis!r}; write it as n, 2*n, n+1, 3 or ...")
-    return int(found[1] or 1), found[2], int(found[3] or 0)
+        raise TypeError(f"cannot read the axis {axis!r}; write it as n, 2*n, h*d, n+1, 3 or ...")
+    words = found[1].split("*")
+    factor = math.prod(int(word) for word in words if word.isdigit())
+    name = "*".join(word for word in words if not word.isdigit())
+    return (factor if name else 1), name or str(factor), int(found[2] or 0)
 
 
 def extent_of(axis: str, lengths: Mapping[str, int]) -> int:
     factor, name, addend = parts_of(axis)
-    if not name.isdigit() and name not in lengths:
-        raise TypeError(f"{name} is the length of no input's axis; name one that is, or a number")
-    return factor * (int(name) if name.isdigit() else lengths[name]) + addend
+    names = [name] if name in lengths else name.split("*")
+    for one in names:
+        if not one.isdigit() and one not in lengths:
+            raise TypeError(
+                f"{one} is the length of no input's axis; name one that is, or a number"
+            )
+    return factor * math.prod(lengths.get(one) or int(one) for one in names) + addend
 
 
 @dataclass
@@ -117,9 +129,36 @@ class Operands:
     def names(self) -> list[str]:
         return [one.name for one in self.inputs] + [one.name for one in self.attributes]
 
-    def dimensions(self) -> list[str]:
+    def _axis_names(self) -> list[str]:
         names = (parts_of(axis)[1] for one in self.inputs for axis in one.axes if axis != "...")
         return list(dict.fromkeys(name for name in names if not name.isdigit()))
+
+    def _known_part(self, product: str, lengths: Mapping[str, int]) -> int:
+        known = {one.name: int(one.values[0]) for one in self.attributes if one.is_whole} | dict(
+            lengths
+        )
+        return math.prod(known.get(name, 1) for name in product.split("*"))
+
+    def dimensions(self) -> list[str]:
+        """Those that do not follow from others."""
+        names = self._axis_names()
+        given = {*names, *(one.name for one in self.attributes)}
+        return [name for name in names if "*" not in name or not given >= {*name.split("*")}]
+
+    def with_room_for_factors(self, lengths: Mapping[str, int]) -> dict[str, int]:
+        return {
+            name: n * (self._known_part(name, lengths) if "*" in name else 1)
+            for name, n in lengths.items()
+        }
+
+    def with_products(self, lengths: Mapping[str, int]) -> dict[str, int]:
+        """Adds the products that follow from their factors, and rounds the others down to fit."""
+        parts = {
+            name: self._known_part(name, lengths) for name in self._axis_names() if "*" in name
+        }
+        return dict(lengths) | {
+            name: max(lengths.get(name, 0) // part, 1) * part for name, part in parts.items()
+        }
 
     def call(self, tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
         """`attributes` has the numbers of a case."""
@@ -256,6 +295,7 @@ def operands_of(reference: Reference) -> Operands:
         add_tensor(key, role, tensor)
     _put_floats_first(own)
     _name_lone_sums(own)
+    _count_pairs(own)
     if isinstance(reference.function, torch.nn.Module) and turn_dropout_off(reference.function):
         own.remark = _DROPOUT_REMARK
     return own
@@ -263,10 +303,29 @@ def operands_of(reference: Reference) -> Operands:
 
 def _put_floats_first(own: Operands) -> None:
     plain = ("positive", "probability")
-    first = next((one for one in own.inputs if one.axes and set(one.kinds) <= set(plain)), None)
-    if first is None:
-        raise TypeError("it needs an input that holds floats and has an axis")
+    # An input with a dtype of its own will do, and then all cases have that dtype.
+    able = [one for one in own.inputs if one.axes and not one.indexing and not one.is_mask]
+    if not able:
+        raise TypeError("it needs an input that has an axis, and holds neither indices nor a mask")
+    first = min(able, key=lambda one: (not set(one.kinds) <= set(plain), not one.is_float))
     own.inputs.sort(key=lambda one: one is not first)
+
+
+def _count_pairs(own: Operands) -> None:
+    """A dimension along which f4e2m1 is packed has to be even, so `k` becomes `2*k_pairs`."""
+    for packed in own.inputs:
+        if "f4e2m1" not in packed.kinds:
+            continue
+        factor, name, addend = parts_of(
+            packed.axes[-1] if packed.axes[-1:] != ["..."] and packed.axes else "1"
+        )
+        if addend or "*" in name or (name.isdigit() and int(name) % 2):
+            raise TypeError(
+                f"two f4e2m1 lie in a byte, so the last axis of {packed.key} needs a name or an "
+                "even length"
+            )
+        for one in own.inputs if factor % 2 and not name.isdigit() else []:
+            one.axes = [re.sub(rf"\b{name}\b", f"2*{name}_pairs", axis) for axis in one.axes]
 
 
 def _name_lone_sums(own: Operands) -> None:

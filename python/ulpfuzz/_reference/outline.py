@@ -21,6 +21,7 @@ from ulpfuzz._reference.tracing import Trace, kind_of
 
 _NO_LIMIT = 1 << 48
 _LARGEST_DIVISOR = 16
+_LONGEST_SORT = 1 << 20  # As in oracles/graph/graph.hpp.
 # Generated cases leave room for a backward pass, which has about twice the steps of the forward
 # one, and take a tenth of a second to trace at most.
 _MOST_GENERATED_STEPS = MOST_STEPS // 20
@@ -149,7 +150,10 @@ class _Outliner:
         for i, name in enumerate(names):
             dtype = self.first.outputs[i].dtype
             in_bf16, in_f64 = (one.outputs[i].dtype if one else dtype for one in others)
-            follows = dtype.is_floating_point and (in_bf16 is not dtype or not others[0])
+            is_free = not {*self._operands.inputs[0].kinds} - {"positive", "probability"}
+            follows = (
+                is_free and dtype.is_floating_point and (in_bf16 is not dtype or not others[0])
+            )
             kinds = [] if follows else ["compute" if in_f64 is not dtype else kind_of(dtype)]
             if i in self.first.views:
                 kinds.append(f"view({self._operands.inputs[self.first.views[i]].name})")
@@ -218,6 +222,14 @@ class _Outliner:
                 else _NO_LIMIT
             )
             least = self._prober.least(self.lengths, name)
+            sorts = (
+                zip(self.first.script.sorted, self._doubled[name].script.sorted, strict=False)
+                if name in self._doubled
+                else ()
+            )
+            most = min(
+                [most, *(max(length * _LONGEST_SORT // a, length) for a, b in sorts if b > a)]
+            )
             if least > 1 or most < _NO_LIMIT:
                 yield f"range {name} {least} {most}"
 
@@ -263,6 +275,7 @@ def outline_of(reference: Reference, operands: Operands) -> Outline:
         *outliner.results(outputs),
         *outliner.costs(),
         *outliner.combination(),
+        *["ties"] * first.script.has_ties,
         *[f"remark {operands.remark}"] * bool(operands.remark),
     ]
     return Outline("\n".join(lines), outputs, first, outliner.lengths)

@@ -10,7 +10,7 @@ import torch
 
 from ulpfuzz._reference.operands import Input, Operands, extent_of
 from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES
-from ulpfuzz._reference.steps import Shape, TooLong, Untraceable
+from ulpfuzz._reference.steps import MOST_STEPS, Shape, TooLong, Untraceable
 from ulpfuzz._reference.tracing import Trace, cause_of, torch_dtype, trace
 
 Lengths = Mapping[str, int]
@@ -20,8 +20,10 @@ MOST_DIMENSIONS = 12
 LEADING, TRAILING = (3,), (5,)
 
 
-def _sample_integers(one: Input, count: int, lengths: Lengths) -> list[int]:
-    """Those that make a reference take the most steps."""
+def _sample_values(one: Input, count: int, lengths: Lengths) -> list[float]:
+    """Integers are those that make a reference take the most steps."""
+    if one.is_float:
+        return [math.sin(i + 1) for i in range(count)]
     if one.indexing is None:
         return [1] * count
     kind, bound = one.indexing[1], extent_of(one.indexing[2], lengths)
@@ -34,12 +36,15 @@ class Prober:
     def __init__(self, operands: Operands) -> None:
         self.operands = operands
         self.error: Exception | None = None  # Why the reference refused the first lengths.
+        self.fixed: dict[str, int] = {}  # By key, the value of all elements of an input.
 
     def dtype_of(self, one: Input, case_dtype: Any) -> Any:
         models = {other.name: other for other in self.operands.inputs if other is not one}
         for kind in one.kinds:
             if kind in models:
                 return self.dtype_of(models[kind], case_dtype)
+            if kind == "f4e2m1":
+                return torch.uint8
             if kind == "compute" or kind in DTYPE_NAMES.values():
                 return torch.float32 if kind == "compute" else torch_dtype(kind)
         if one.is_float:
@@ -51,7 +56,7 @@ class Prober:
         self, lengths: Lengths, leading: Shape = LEADING, dtype: Any = torch.float32, **more: Any
     ) -> Trace | None:
         """None if the reference does not take them. Raises if it cannot be traced at all."""
-        operands = self.operands
+        operands, lengths = self.operands, self.operands.with_products(lengths)
         forms = [
             (one.shape(lengths, leading, TRAILING), self.dtype_of(one, dtype))
             for one in operands.inputs
@@ -60,11 +65,16 @@ class Prober:
         for one in operands.attributes:
             attributes[one.name] = one.values[0] if one.is_real or one.is_whole else 0
 
-        def integers(i: int) -> list[int]:
-            return _sample_integers(operands.inputs[i], math.prod(forms[i][0]), lengths)
+        def values(i: int) -> list[float]:
+            count, one = math.prod(forms[i][0]), operands.inputs[i]
+            return (
+                [self.fixed[one.key]] * count
+                if one.key in self.fixed
+                else _sample_values(one, count, lengths)
+            )
 
         try:
-            return trace(operands.call, forms, attributes, integers, **more)
+            return trace(operands.call, forms, attributes, values, **more)
         except Exception as error:
             if isinstance(cause_of(error), Untraceable):
                 raise
@@ -77,11 +87,18 @@ class Prober:
     def first_lengths(self) -> dict[str, int]:
         """Lengths that the reference takes, and that differ if they can."""
         names = self.operands.dimensions()
-        for size, gap in ((8, 4), (32, 32), (32, 0), (192, 0), (1024, 0), (2, 0), (1, 0)):
+        found = None
+        for size, gap in ((8, 4), (32, 32), (32, 0), (192, 0), (1024, 0), (2, 1), (2, 0), (1, 0)):
             lengths = {name: size + gap * i for i, name in enumerate(names)}
-            is_too_long = size > 2 and isinstance(self.error, TooLong)
-            if not is_too_long and self.takes(lengths):
+            lengths = self.operands.with_room_for_factors(lengths)
+            is_too_long = found is not None or isinstance(self.error, TooLong)
+            traced = None if size > 2 and is_too_long else self.trace(lengths)
+            # A trace has to leave room for doubling a dimension.
+            if traced and len(traced.script.lines) <= MOST_STEPS // 3:
                 return lengths
+            found = lengths if traced else found
+        if found is not None:
+            return found
         assert self.error is not None
         raise self.error
 

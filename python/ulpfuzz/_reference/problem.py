@@ -1,4 +1,4 @@
-"""A KernelBench problem as a reference, and its solution as the target."""
+"""`--problem`: a KernelBench problem as a reference, and its solution as the target."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ulpfuzz import _declare
-from ulpfuzz._reference import name_of
+from ulpfuzz._reference import definition, name_of
 from ulpfuzz._trace import FormulaError
 
 _DTYPES = ["f32", "bf16", "f16"]
@@ -113,6 +113,9 @@ def declare(words: str, folder: Path) -> None:
     parser.add_argument("--vary", action="store_true")
     options = parser.parse_args(shlex.split(words))
     overrides = _overrides(options.set)
+    if options.problem.suffix.lower() == ".json":
+        definition.declare(options.problem, options.solution, overrides)
+        return
     problem = _load(options.problem, overrides, ["Model", "get_inputs", "get_init_inputs"])
     solution = options.solution and _load(options.solution, overrides, ["ModelNew"])
     for name in overrides:

@@ -13,11 +13,27 @@ import torch
 from torch.nn import functional
 
 from ulpfuzz import _bridge, _declare
+from ulpfuzz._reference.steps import Untraceable
 from ulpfuzz._reference.tracing import Function, torch_dtype
 
 
 def _tensor(value: Any, like: Any) -> Any:
     return value if torch.is_tensor(value) else torch.scalar_tensor(value, dtype=like)
+
+
+def _are_truths(*tensors: Any) -> bool:
+    return any(one.is_floating_point() or one.dtype is torch.bool for one in tensors)
+
+
+def _take(x: Any, axis: int, index: Any) -> Any:
+    return x[(*[slice(None)] * (axis % x.ndim), index)]
+
+
+def _scatter(x: Any, indices: Any, axis: int, length: int) -> Any:
+    x, indices = torch.broadcast_tensors(x, indices)
+    shape = list(x.shape)
+    shape[axis] = length
+    return x.new_zeros(shape).scatter_add(axis, indices.long(), x)
 
 
 _RENAMED: dict[str, Callable[..., Any]] = {
@@ -33,7 +49,16 @@ _RENAMED: dict[str, Callable[..., Any]] = {
     "cummin": lambda x, axis: torch.cummin(x, axis).values,
     "expand_dims": torch.unsqueeze,
     "extent": lambda x, axis: x.shape[axis],
-    "take": torch.select,
+    "take": _take,
+    "gather": torch.take_along_dim,
+    "scatter": _scatter,
+    "rint": torch.round,
+    "and": lambda a, b: torch.logical_and(a, b) if _are_truths(a, b) else a & b,
+    "or": lambda a, b: torch.logical_or(a, b) if _are_truths(a, b) else a | b,
+    "invert": lambda a: torch.logical_not(a) if _are_truths(a) else ~a,
+    "left_shift": torch.bitwise_left_shift,
+    "right_shift": torch.bitwise_right_shift,
+    "uniform_like": torch.rand_like,
     "split_last": lambda x, length: x.unflatten(-1, (-1, length)),
     "merge_last": lambda x: x.flatten(-2),
     "where": lambda condition, a, b: torch.where(condition != 0, a, b),
@@ -45,6 +70,8 @@ _OF_SIZES: dict[str, Callable[..., Any]] = {
     "floor_divide": operator.floordiv,
     "negative": operator.neg,
 }
+_ON_BITS = ("and", "or", "bitwise_xor", "left_shift", "right_shift")
+_E2M1 = (0, 0.5, 1, 1.5, 2, 3, 4, 6)
 _REDUCTIONS = ("sum", "mean", "max", "min", "var", "std", "logsumexp")
 
 
@@ -68,7 +95,8 @@ class _Replay:
     def read(self, verb: str, *words: str) -> None:
         if verb == "output":
             dtype = self._casts.get(int(words[1][1:]), self._first_dtype)
-            self.outputs.append(self._value(words[1]).to(dtype))
+            result = self._value(words[1])
+            self.outputs.append(result if result.dtype is torch.int64 else result.to(dtype))
         elif verb not in ("op", "at", "about"):
             self._steps.append(self._step(verb, words))
 
@@ -76,6 +104,13 @@ class _Replay:
         if verb == "input":
             tensor = next(self._tensors)
             self._dtypes[words[0]] = tensor.dtype
+            if "f4e2m1" in words[-1]:
+                codes = torch.stack([tensor & 15, tensor >> 4], -1).flatten(-2).long()
+                return torch.tensor([*_E2M1, *(-one for one in _E2M1)], dtype=self._compute)[codes]
+            if words[-1].endswith(("mask", "bool")) and ":" in "".join(words):
+                return tensor.to(self._compute)
+            if "f8e8m0" in words[-1]:
+                tensor = tensor.view(torch.float8_e8m0fnu)
             return tensor.to(self._compute) if tensor.is_floating_point() else tensor
         if verb in ("attribute", "constant"):
             number = self._attributes[words[0]] if verb == "attribute" else float(words[0])
@@ -84,13 +119,21 @@ class _Replay:
                 if verb == "constant" and abs(number) < 2**31 and number % 1 == 0
                 else number
             )
+        if verb in ("sort", "argsort"):
+            x, axis, count = map(self._value, words[:3])
+            both = x.sort(dim=axis, descending=words[3] == "falling", stable=words[4] == "stable")
+            return both[verb == "argsort"].narrow(axis, 0, count)
+        if verb in ("argmax", "argmin"):
+            return getattr(torch, verb)(*map(self._value, words[:2]), keepdim=words[2] == "keep")
         if verb == "astype":
+            if words[1] in ("f4e2m1", "f8e8m0"):
+                raise Untraceable(f"a rounding to {words[1]} has no gradient")
             dtype = self._dtypes.get(words[1]) or torch_dtype(_bridge.dtype_name(words[1]))
             self._casts[len(self._steps)] = dtype
             x = _tensor(self._value(words[0]), self._compute)
             return (
                 x + (x.detach().to(dtype).to(x.dtype) - x.detach())
-                if dtype.itemsize == 1
+                if dtype.itemsize == 1 and dtype.is_floating_point
                 else x.to(dtype).to(self._compute)
             )
         if verb == "einsum":
@@ -116,7 +159,10 @@ class _Replay:
             return torch.arange(values[0], dtype=self._compute)
         if verb in _OF_SIZES and all(isinstance(one, int) for one in values):
             return _OF_SIZES[verb](*values)
-        is_operand = [word.startswith("%") and verb != "take" for word in words]
+        if verb in ("take", "scatter") or (verb in _ON_BITS and any(map(torch.is_tensor, values))):
+            whole = (_tensor(one, torch.int64) if verb in _ON_BITS else one for one in values)
+            return function(*whole)  # type: ignore[misc]
+        is_operand = [word.startswith("%") for word in words]
         if verb == "power" and not torch.is_tensor(values[1]):
             is_operand[1] = False
         assert function is not None

@@ -17,6 +17,8 @@ MOST_STEPS = 20_000
 class Untraceable(Exception):
     """The reference does something that has no rule, at any shape."""
 
+    frames: Any = None  # The call stack at which it did so, if that is not the error's own.
+
 
 class TooLong(Exception):
     """The reference takes more than MOST_STEPS steps at this shape."""
@@ -34,7 +36,12 @@ class Script:
         self.fan_in: dict[str, int] = {}  # By input, the length of a sum that it is a factor in.
         self.classes: dict[str, int] = {}  # By input, the length of the axis that it indexes.
         self.uses_f32 = False
-        self.reads_integers = False
+        self.reads_values = False
+        self.sorted: list[int] = []  # How many elements each sort takes from a line.
+        self.has_ties = False  # A kernel must round somewhere.
+        self.draws: list[Any] = []  # The call stack at each draw of random numbers.
+        # Each holds unless a kernel may take other indices from a top-k than the trace has read.
+        self.guards: list[Array] = []
         # By step, the two matrices whose product it holds, perhaps rounded or reshaped.
         self.factors: dict[object, tuple[Array, Array]] = {}
 
@@ -197,10 +204,12 @@ class Array:
         return self.apply("logical_not")
 
     def apply(self, function: str) -> Array:
+        Script.current.has_ties |= function == "rint"
         return step(function, self.shape, self)
 
     def rounded(self, verb: str, dtype: str) -> Array:
         """`astype` if a kernel must round, and `narrow` if it may."""
+        Script.current.has_ties |= verb == "astype" and dtype[0] == "f"
         return self._same_elements(step(verb, self.shape, self, dtype, origin=self.origin))
 
     def _same_elements(self, result: Array) -> Array:

@@ -22,26 +22,33 @@ from ulpfuzz._reference.tracing import (
     Answer,
     Function,
     Gradients,
-    Integers,
+    Values,
     answer_for_worker,
     explained,
     torch_dtype,
 )
 from ulpfuzz._trace import FormulaError
 
-Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any], Integers], Answer]
+Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any], Values], Answer]
 Definition = tuple[str, Tracer]
+
+_STORED_AS_BYTES = (torch.float8_e8m0fnu, torch.float4_e2m1fn_x2)
 
 
 def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
     op = forward.op
-    masks = {i for i, one in enumerate(forward.operands.inputs) if one.is_mask}
+    # Cases store these as bytes.
+    own = {
+        i: torch.bool if one.is_mask else torch.float8_e8m0fnu
+        for i, one in enumerate(forward.operands.inputs)
+        if one.is_mask or "f8e8m0" in one.kinds
+    }
 
     def tracer(
-        inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any], integers: Integers
+        inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any], values: Values
     ) -> Answer:
         forms = [
-            (shape, torch.bool if i in masks else torch_dtype(dtype))
+            (shape, own.get(i) or torch_dtype(dtype))
             for i, (shape, dtype) in enumerate(inputs[: len(forward.operands.inputs)])
         ]
         attributes = {}
@@ -55,7 +62,7 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
         return answer_for_worker(
-            forward.function, forward.place, forms, attributes, integers, gradients
+            forward.function, forward.place, forms, attributes, values, gradients
         )
 
     return tracer
@@ -141,7 +148,11 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
             ) from error
         return traced.without_gradient
 
-    floats = [i for i, one in enumerate(results) if one.dtype.is_floating_point]
+    floats = [
+        i
+        for i, one in enumerate(results)
+        if one.dtype.is_floating_point and one.dtype not in _STORED_AS_BYTES
+    ]
     own = Forward(
         reference.name,
         reference.place,

@@ -20,20 +20,13 @@ from torch.utils._mode_utils import no_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from ulpfuzz._reference import rules
+from ulpfuzz._reference.known import READ_VALUES, Known, real, values_of, without_masks
+from ulpfuzz._reference.rules.bits import view_as
 from ulpfuzz._reference.rules.replacements import REPLACEMENTS
 from ulpfuzz._reference.rules.table import RULES, VIEWS, View, cast, may_round, table_of
 from ulpfuzz._reference.steps import Array, Untraceable
 
 __all__ = ["Traced", "rules", "tracing"]
-
-_ON_VALUES = (
-    "a reference cannot branch or loop on the values of floats, or take a shape from them; use "
-    "torch.where, or loop over a shape or an integer input"
-)
-_READ_VALUES = (
-    *("_local_scalar_dense", "is_nonzero", "equal", "allclose", "nonzero", "masked_select"),
-    *("_unique2", "unique_dim", "unique_consecutive", "bincount", "repeat_interleave"),
-)
 
 
 class Storage:
@@ -47,8 +40,7 @@ class Traced(torch.Tensor):  # type: ignore[misc]
 
     memory: Storage
     views: tuple[View, ...]
-    # Gives the real tensor, if that follows from constants and integer inputs alone.
-    compute: Callable[[], Any] | None = None
+    known: Known | None = None
     _twin: Any  # A meta tensor with its strides.
     _last_read: tuple[Array, Array] | None  # Of the storage, and of this view of it.
 
@@ -74,7 +66,7 @@ class Traced(torch.Tensor):  # type: ignore[misc]
 
     def tolist(self) -> Any:
         with _disable_current_modes():
-            return _real(self)().tolist()
+            return real(self).tolist()
 
     def numpy(self, **_: object) -> None:
         raise Untraceable("NumPy cannot be traced; use PyTorch's functions")
@@ -117,53 +109,15 @@ def _has(kind: type, values: Sequence[Any]) -> bool:
     )
 
 
-def _is_known(value: Any) -> bool:
-    if isinstance(value, Traced):
-        return value.compute is not None and not value.memory.is_written
-    return all(map(_is_known, value)) if isinstance(value, list | tuple) else True
-
-
-def _real(value: Any) -> Callable[[], Any]:
-    """Returns a function that gives an argument as it is now, with real tensors for traced ones."""
-    if not _is_known(value):
-        raise Untraceable(_ON_VALUES)
-    if isinstance(value, list | tuple):
-        parts = [_real(one) for one in value]
-        return lambda: [part() for part in parts]
-    return value.compute if isinstance(value, Traced) and value.compute else lambda: value
-
-
-def _note_values(result: Any, op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-    """Few references ever ask for them, so they are computed only then."""
-    real_args, real_values = _real(args), _real(list(kwargs.values()))
-    whole = functools.cache(
-        lambda: op(*real_args(), **dict(zip(kwargs, real_values(), strict=True)))
-    )
-    if isinstance(result, Traced):
-        result.compute = whole
-        return
-    for i, one in enumerate(result):
-        if isinstance(one, Traced):
-            one.compute = functools.partial(lambda i: whole()[i], i)
-
-
-def _without_masks(indices: Sequence[Any]) -> list[Any]:
-    """A mask whose values are known stands for the positions at which it holds."""
-    plain: list[Any] = []
-    for one in indices:
-        is_mask = one is not None and one.dtype is torch.bool and _is_known(one)
-        plain += _real(one)().nonzero(as_tuple=True) if is_mask else [one]
-    return plain
-
-
 @functools.cache
 def _describe(op: Any) -> tuple[str, bool]:
     """Its name without a final underscore, and whether it had one, and so works in place."""
     name: str = op.overloadpacket.__name__
-    if torch.Tag.nondeterministic_seeded in op.tags:
-        raise Untraceable(f"{op} is random, so it has no one right answer; make that an input")
     in_place = name.endswith("_") and not name.endswith("__")
-    return name[:-1] if in_place else name, in_place
+    name = name[:-1] if in_place else name
+    if torch.Tag.nondeterministic_seeded in op.tags and name not in RULES:
+        raise Untraceable(f"{op} is random, so it has no one right answer; make that an input")
+    return name, in_place
 
 
 def _view(op: Any, name: str, in_place: bool, source: Any, *args: Any, **kwargs: Any) -> Any:
@@ -197,22 +151,23 @@ class _Ops(TorchDispatchMode):  # type: ignore[misc]
         is_constant = not _has(Traced, given) and name != "lift_fresh"
         if is_constant and (name not in RULES or _has(torch.Tensor, given)):
             return op(*args, **kwargs)  # Constants stay real.
-        if name in _READ_VALUES:
-            return op(*_real(args)(), **kwargs)
+        if name in READ_VALUES:
+            return op(*real(args), **kwargs)
         if name == "index" or ("index_put" in name and args[2].numel() != 1):
-            args = (args[0], _without_masks(args[1]), *args[2:])
+            args = (args[0], without_masks(args[1]), *args[2:])
+        note_values = values_of(op, name, in_place, args, kwargs)
         result = self._traced(op, name, in_place, args, dict(kwargs))
-        if in_place:
-            args[0].compute = None
-        elif "out" not in kwargs and _is_known(given):
-            _note_values(result, op, args, kwargs)
+        note_values(result)
         return result
 
     def _traced(self, op: Any, name: str, in_place: bool, args: Any, kwargs: dict[str, Any]) -> Any:
         if name == "lift_fresh":
             return Traced.of(Storage(table_of(args[0])), args[0].dtype)
         if op is torch.ops.aten.view.dtype:
-            raise Untraceable("reading bits as another dtype cannot be traced; use arithmetic")
+            source, dtype = args
+            view, shape = view_as(tuple(source.shape), source.dtype, dtype)
+            twin = source.twin() if shape == source.shape else torch.empty(shape, device="meta")
+            return Traced.of(source.memory, dtype, (*source.views, view), twin)
         if name in VIEWS:
             return _view(op, name, in_place, *args, **kwargs)
         destination = args[0] if in_place else kwargs.pop("out", None)

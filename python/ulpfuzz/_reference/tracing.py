@@ -14,13 +14,24 @@ from typing import Any, NamedTuple
 import torch
 
 from ulpfuzz._reference.adapting import results_in
+from ulpfuzz._reference.known import Known
+from ulpfuzz._reference.rules.bits import from_bits
 from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES, table_of
-from ulpfuzz._reference.steps import Array, Script, Shape, TooLong, Untraceable, full, step
+from ulpfuzz._reference.steps import (
+    Array,
+    Script,
+    Shape,
+    TooLong,
+    Untraceable,
+    full,
+    step,
+    unknown_where,
+)
 from ulpfuzz._reference.tensors import Storage, Traced, tracing
 
 Form = tuple[Shape, Any]  # A shape and PyTorch's dtype.
 Function = Callable[[Sequence[Any], Mapping[str, Any]], Any]
-Integers = Callable[[int], list[int]]  # The values of an input, in row-major order.
+Values = Callable[[int], list[float]]  # The values of an input, in row-major order.
 
 
 class Answer(NamedTuple):
@@ -29,13 +40,13 @@ class Answer(NamedTuple):
     text: str = ""
     refusal: str = ""  # Why the reference does not take the case,
     error: str = ""  # or why it cannot be traced at all.
-    reads_integers: bool = False
+    reads_values: bool = False
 
 
 _NAMES = DTYPE_NAMES | INTEGER_NAMES
 _DTYPES = {name: dtype for dtype, name in _NAMES.items()}
-# A reference may loop over the values of an integer input with this many elements.
-_MOST_INTEGERS_READ = 1 << 16
+# A reference may loop over the values of an input with this many elements.
+_MOST_VALUES_READ = 1 << 16
 _LIBRARIES = (str(Path(torch.__file__).parent), str(Path(__file__).parent.parent))
 
 
@@ -65,9 +76,11 @@ class Trace:
 
 
 def kind_of(dtype: Any) -> str:
+    if dtype is torch.float4_e2m1fn_x2:
+        return "u8"
     if dtype not in _NAMES and dtype is not torch.bool:
         raise Untraceable(f"a result cannot be {dtype}; convert it")
-    return "index" if dtype is torch.int64 else _NAMES.get(dtype, "mask")
+    return _NAMES.get(dtype, "mask")
 
 
 def torch_dtype(name: str) -> Any:
@@ -75,20 +88,22 @@ def torch_dtype(name: str) -> Any:
 
 
 def _input(number: int, shape: Shape, dtype: Any) -> Traced:
-    kind = DTYPE_NAMES.get(dtype, "mask") if number else ""
+    is_scale = dtype is torch.float8_e8m0fnu
+    kind = "u8" if is_scale else _NAMES.get(dtype, "mask")
     array = step("input", shape, f"in{number}", *shape, ":", kind, origin=str(number))
     if not array.size:
         raise ValueError("an operand is empty")
-    return Traced.of(Storage(array), dtype)
+    return Traced.of(Storage(from_bits(array, dtype) if is_scale else array), dtype)
 
 
-def _reader(number: int, shape: Shape, dtype: Any, integers: Integers) -> Callable[[], Any]:
+def _reader(number: int, shape: Shape, dtype: Any, values: Values) -> Callable[[], Any]:
     @functools.cache
     def read() -> Any:
-        if math.prod(shape) > _MOST_INTEGERS_READ:
-            raise ValueError(f"it reads the values of over {_MOST_INTEGERS_READ:,} integers")
-        Script.current.reads_integers = True
-        return torch.tensor(integers(number)).to(dtype).reshape(shape)
+        if math.prod(shape) > _MOST_VALUES_READ:
+            raise ValueError(f"it reads the values of over {_MOST_VALUES_READ:,} elements")
+        Script.current.reads_values = True
+        tensor = torch.tensor(values(number), dtype=torch.float64).reshape(shape)
+        return tensor.byte().view(dtype) if dtype is torch.float8_e8m0fnu else tensor.to(dtype)
 
     return read
 
@@ -102,19 +117,45 @@ def _array_of(result: Any) -> Array:
     return array
 
 
+def _refuse_hidden_draws(script: Script, names: Sequence[str]) -> None:
+    """Some output has to be made from random numbers alone, or nothing shows what was drawn."""
+    sources: list[set[str]] = []
+    for verb, *words in map(str.split, script.lines):
+        operands = (sources[int(word[1:])] for word in words if word.startswith("%"))
+        sources.append({verb} if verb in ("input", "uniform_like") else set().union(*operands))
+    found = [sources[int(name[1:])] for name in names]
+    if {"uniform_like"} not in found and any("uniform_like" in one for one in found):
+        error = Untraceable(
+            "this is random, so it has no one right answer; return the mask or the noise too, or "
+            "make that an input"
+        )
+        error.frames = script.draws[0]
+        raise error
+
+
+def _finished(outputs: list[Array]) -> list[Array]:
+    script = Script.current
+    names = [str(one) for one in outputs]
+    if script.draws:
+        _refuse_hidden_draws(script, names)
+    for guard in script.guards:
+        outputs = [unknown_where(~guard, one).typed(one.dtype) for one in outputs]
+    return outputs
+
+
 def trace(
     function: Function,
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
-    integers: Integers,
+    values: Values,
     gradients: Gradients | None = None,
 ) -> Trace:
     """Raises Untraceable, TooLong, or what the function raises for shapes that it does not take."""
     script = Script.current = Script()
     inputs = [_input(number, *form) for number, form in enumerate(forms)]
     for number, (shape, dtype) in enumerate(forms):
-        if not dtype.is_floating_point:
-            inputs[number].compute = _reader(number, shape, dtype, integers)
+        read = _reader(number, shape, dtype, values)
+        inputs[number].known = Known(read, not dtype.is_floating_point, inputs[number].memory.array)
     leaves = [inputs[i].requires_grad_() for i in gradients.by] if gradients else []
     with warnings.catch_warnings(), torch.enable_grad():
         warnings.simplefilter("ignore")
@@ -142,7 +183,7 @@ def trace(
         if isinstance(returned, Mapping)
         else []
     )
-    return Trace(script, keys, [_array_of(one) for one in results], updated, views)
+    return Trace(script, keys, _finished([_array_of(one) for one in results]), updated, views)
 
 
 def _gradients(
@@ -163,7 +204,9 @@ def _gradients(
         full(leaf.shape, 0).typed(leaf.dtype) if one is None else _array_of(one)
         for one, leaf in zip(found, leaves, strict=True)
     ]
-    return Trace(script, [], arrays, [], {}, [i for i, one in enumerate(found) if one is None])
+    return Trace(
+        script, [], _finished(arrays), [], {}, [i for i, one in enumerate(found) if one is None]
+    )
 
 
 def cause_of(error: BaseException) -> BaseException:
@@ -176,7 +219,7 @@ def cause_of(error: BaseException) -> BaseException:
 
 def explained(error: BaseException, place: str) -> str:
     """The user's line and the reason. `place` stands in if no line of theirs was running."""
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = getattr(error, "frames", None) or traceback.extract_tb(error.__traceback__)
     own = [one for one in frames if not one.filename.startswith((*_LIBRARIES, "<"))]
     cause = cause_of(error)
     kind = "" if isinstance(cause, Untraceable | TooLong) else f"{type(cause).__name__}: "
@@ -188,13 +231,13 @@ def answer_for_worker(
     place: str,
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
-    integers: Integers,
+    values: Values,
     gradients: Gradients | None,
 ) -> Answer:
     try:
-        answer = Answer(trace(function, forms, attributes, integers, gradients).text())
+        answer = Answer(trace(function, forms, attributes, values, gradients).text())
     except Exception as error:
         if isinstance(cause_of(error), Untraceable):
             return Answer(error=explained(error, place))
         answer = Answer(refusal=f"the reference does not take it: {explained(error, place)}")
-    return answer._replace(reads_integers=Script.current.reads_integers)
+    return answer._replace(reads_values=Script.current.reads_values)

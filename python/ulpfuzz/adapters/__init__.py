@@ -15,7 +15,7 @@ Functions = Mapping[str, Callable[..., Any]]
 _INTEGERS = ("i8", "u8", "i32", "i64")
 _TAKE_INTEGERS = (
     *("add", "sub", "mul", "maximum", "sum", "max", "argmax", "cumsum", "cummax"),
-    *("cast", "transpose", "gather", "arange"),
+    *("cast", "transpose", "gather", "arange", "matmul"),
 )
 
 
@@ -42,6 +42,17 @@ def declare(library: str, functions: Functions, floats: Sequence[str], **setting
             empty=True,
             **settings,
         )(_without_out(function))
+
+
+def declare_integer_matmul(library: str, function: Callable[..., Any], **settings: Any) -> None:
+    """For a library's own product of i8 that adds up in i32, as quantised models use."""
+    target(
+        "matmul",
+        framework=library,
+        name=f"{library}_i8",
+        mixes=[("i8", {"out": "i32"})],
+        **settings,
+    )(_without_out(function))
 
 
 def end_of(start: Any, delta: Any, shape: tuple[int]) -> tuple[Any, Any, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ulpfuzz.adapters import Functions, declare, shared_functions
+from ulpfuzz.adapters import Functions, declare, declare_integer_matmul, shared_functions
 
 # Its gradients work from the inputs, and take no saved tensor.
 ABSENT = (
@@ -82,3 +82,6 @@ FUNCTIONS: Functions = {
 
 # It compiles for each shape, which takes far longer than a case.
 declare("jax", FUNCTIONS, ["f64", "f32", "f16", "bf16"], max_shapes=1024)
+declare_integer_matmul(
+    "jax", partial(jnp.matmul, preferred_element_type=jnp.int32), max_shapes=1024
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ulpfuzz.adapters import Functions, declare, shared_functions
+from ulpfuzz.adapters import Functions, declare, declare_integer_matmul, shared_functions
 
 ABSENT = (
     *("rsqrt", "erf", "sigmoid", "silu", "gelu", "gelu_tanh", "swiglu", "softmax", "log_softmax"),
@@ -20,3 +20,4 @@ FUNCTIONS: Functions = {
 }
 
 declare("numpy", FUNCTIONS, ["f64", "f32", "f16"])
+declare_integer_matmul("numpy", lambda a, b: np.matmul(a, b, dtype=np.int32))

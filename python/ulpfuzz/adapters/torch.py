@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from ulpfuzz import _setting
-from ulpfuzz.adapters import Functions, declare, end_of
+from ulpfuzz.adapters import Functions, declare, declare_integer_matmul, end_of
 
 ABSENT = ("swiglu", "prob_cross_entropy", "cross_entropy_grad")
 
@@ -112,7 +112,19 @@ FUNCTIONS: Functions = {
     "avg_pool2d_grad": _avg_pool2d_grad,
 }
 
-declare("torch", FUNCTIONS, _FLOATS)
+_ON_GPU = _setting.current and _setting.current.kind == "cuda" and torch.cuda.is_available()
+_NO_INTEGER_MATMUL = dict.fromkeys(["i8", "u8", "i32", "i64"], "on a GPU, PyTorch has only _int_mm")
+
+
+def _fits_int_mm(a: Any, b: Any) -> bool:
+    return not _ON_GPU or (a.shape[0] > 16 and all(n % 8 == 0 for n in b.shape))
+
+
+declare("torch", {op: one for op, one in FUNCTIONS.items() if op != "matmul"}, _FLOATS)
+declare(
+    "torch", {"matmul": torch.matmul}, _FLOATS, unavailable=_NO_INTEGER_MATMUL if _ON_GPU else {}
+)
+declare_integer_matmul("torch", torch._int_mm, min_rank=2, max_rank=2, accepts=_fits_int_mm)
 declare(
     "torch",
     {"cummax": lambda x, axis: torch.cummax(x, axis)},
@@ -120,7 +132,6 @@ declare(
     optional_outputs=["indices"],
 )
 
-_ON_GPU = _setting.current and _setting.current.kind == "cuda" and torch.cuda.is_available()
 _NARROW_STATISTICS = "on the CPU, PyTorch saves mean and rstd in the dtype of the weight"
 declare(
     "torch",

@@ -20,6 +20,20 @@ Entry call_entry(const std::string& place, std::string_view line) {
   return entry;
 }
 
+std::optional<Entry> workload_entry(const std::string& place, std::string_view line) {
+  if (line.empty()) {
+    return std::nullopt;
+  }
+  try {
+    Entry entry{.place = place, .text = std::string(line), .workload = parse_workload(line)};
+    return entry.workload
+               ? entry
+               : throw UsageError("write each workload as one line of JSON, with its \"axes\"");
+  } catch (const UsageError& error) {
+    throw UsageError(place + ": " + error.what());
+  }
+}
+
 std::optional<Entry> entry_of(const std::string& place, std::string_view line) {
   if (line.starts_with("paddle.")) {
     return call_entry(place, line);
@@ -49,13 +63,16 @@ std::optional<Entry> entry_of(const std::string& place, std::string_view line) {
 }  // namespace
 
 std::vector<Entry> parse_entries(std::string_view text, const std::string& file) {
-  if (trimmed(text).find_first_of("[{") == 0) {
+  const bool is_json = trimmed(text).find_first_of("[{") == 0;
+  if (is_json && (trimmed(text).front() == '[' || text.find("\"axes\"") == text.npos)) {
     return parse_benchmark(text, file);
   }
   std::vector<Entry> entries;
   int number = 0;
   for (const std::string_view line : split(text, "\n")) {
-    if (auto entry = entry_of(file + ":" + std::to_string(++number), trimmed(line))) {
+    const std::string place = file + ":" + std::to_string(++number);
+    if (auto entry =
+            is_json ? workload_entry(place, trimmed(line)) : entry_of(place, trimmed(line))) {
       entries.push_back(std::move(*entry));
     }
   }

@@ -48,6 +48,10 @@ class Importer {
       list(entry, entry.flaw);
       return;
     }
+    if (entry.workload) {
+      add_workload(entry, *entry.workload);
+      return;
+    }
     if (const std::optional<std::string> op = op_of_another_plugin(entry)) {
       list(entry, "no loaded plugin defines " + *op);
       return;
@@ -81,6 +85,25 @@ class Importer {
   Imported take() { return std::move(imported_); }
 
  private:
+  void add_workload(const Entry& entry, const Workload& workload) {
+    bool is_taken = false;
+    for (const TargetInfo* target : selected_) {
+      try {
+        const auto line = line_of(workload, *target, find_signature(signatures_, target->op));
+        is_taken = is_taken || line;
+        if (line) {
+          hand_out({entry.place, *line}, {{parse_case(*line, signatures_), false}});
+        }
+      } catch (const UsageError& error) {
+        is_taken = true;
+        list(entry, error.what());
+      }
+    }
+    if (!is_taken) {
+      list(entry, "no selected target has its definition and its axes; give that with --problem");
+    }
+  }
+
   /// An unknown op in a case line may be a formula in a plugin that is not loaded. But it is
   /// treated as a typo if the line names no target, and the op is within two letters of a selected
   /// target's op.

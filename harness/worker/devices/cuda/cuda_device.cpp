@@ -280,12 +280,17 @@ class CudaDevice final : public Device {
                 buffer.written,
                 buffer.poison.value_or(0),
                 buffer.canary};
-      if (ValueProgram& program = all[i].program; program.list != nullptr) {
-        double* const list = static_cast<double*>(lists_.get()) + i * max_list_size;
-        check(cudaMemcpyAsync(list, program.list, program.list_size * sizeof(double),
-                              cudaMemcpyHostToDevice, stream_));
-        program.list = list;
-      }
+      const auto upload = [&](const double*& numbers, std::int64_t count, std::size_t slot) {
+        double* const copy = static_cast<double*>(lists_.get()) + slot * max_list_size;
+        if (count > 0) {
+          check(cudaMemcpyAsync(copy, numbers, count * sizeof(double), cudaMemcpyHostToDevice,
+                                stream_));
+          numbers = copy;
+        }
+      };
+      ValueProgram& program = all[i].program;
+      upload(program.list, program.list_size, 2 * i);
+      upload(program.unused, program.unused_size, 2 * i + 1);
     }
     return all;
   }
@@ -298,7 +303,7 @@ class CudaDevice final : public Device {
   Stream side_stream_ = new_stream();
   cudaStream_t stream_ = non_blocking_stream_.get();
   CudaStopwatch stopwatch_{attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
-  DeviceMemory lists_ = device_memory(sizeof(double) * max_list_size * most_in_a_launch);
+  DeviceMemory lists_ = device_memory(sizeof(double) * 2 * max_list_size * most_in_a_launch);
   DeviceMemory gathered_ = device_memory(sizeof(Findings));
   PinnedMemory copies_ = pinned_memory(bytes_for_copies);
   PinnedMemory found_memory_ = pinned_memory(sizeof(Findings));

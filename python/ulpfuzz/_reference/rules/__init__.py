@@ -1,5 +1,25 @@
 """The steps of each ATen op. Importing this fills the tables in table.py."""
 
-from ulpfuzz._reference.rules import folds, indexing, moves, norms, pointwise, windows
+from ulpfuzz._reference.rules import (
+    bits,
+    draws,
+    folds,
+    indexing,
+    moves,
+    norms,
+    pointwise,
+    sorting,
+    windows,
+)
 
-__all__ = ["folds", "indexing", "moves", "norms", "pointwise", "windows"]
+__all__ = [
+    "bits",
+    "draws",
+    "folds",
+    "indexing",
+    "moves",
+    "norms",
+    "pointwise",
+    "sorting",
+    "windows",
+]

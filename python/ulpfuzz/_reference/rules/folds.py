@@ -7,7 +7,16 @@ from typing import Any
 import torch
 
 from ulpfuzz._reference.rules.table import RULES, cast, may_round, rule
-from ulpfuzz._reference.steps import Array, Script, contract, lazy, positions, unknown_where, where
+from ulpfuzz._reference.steps import (
+    Array,
+    Script,
+    Untraceable,
+    contract,
+    lazy,
+    positions,
+    unknown_where,
+    where,
+)
 
 Dims = int | Sequence[int] | None
 
@@ -193,3 +202,25 @@ def _added_product(multiply: Callable[[Array, Array], Array]) -> Callable[..., A
 
 rule("addmm baddbmm", 3)(_added_product(matrix_product))
 rule("addmv", 3)(_added_product(RULES["mv"].function))
+rule("_int_mm", 0)(lambda a, b: may_round(matrix_product(a, b), torch.int32))
+
+
+@rule("_scaled_mm", 0)
+def _scaled_mm(
+    a: Array,
+    b: Array,
+    scale_a: Array,
+    scale_b: Array,
+    bias: Array | None = None,
+    scale_result: Any = None,
+    out_dtype: Any = None,
+    use_fast_accum: bool = False,
+) -> Array:
+    if scale_a.dtype is not torch.float32 or scale_result is not None:
+        raise Untraceable(
+            "_scaled_mm is traced with f32 scales for each tensor or row; dequantise other forms"
+        )
+    product = matrix_product(a.typed(None), b.typed(None)) * scale_a * scale_b
+    return cast(
+        (product if bias is None else product + bias).typed(torch.float64), out_dtype or a.dtype
+    )

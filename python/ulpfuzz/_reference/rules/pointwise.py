@@ -30,12 +30,12 @@ def sign(x: Array) -> Array:
 
 
 def _truncated(x: Array) -> Array:
-    return where(x < 0, -(-x).apply("floor"), x.apply("floor"))
+    return x.apply("trunc")
 
 
 rule("sign sgn", exact=True)(sign)
 rule("trunc", exact=True)(_truncated)
-rule("ceil", exact=True)(lambda x: -(-x).apply("floor"))
+rule("ceil", exact=True)(_function("ceil"))
 rule("tan", floats=True)(lambda x: x.apply("sin") / x.apply("cos"))
 rule("log10", floats=True)(lambda x: x.apply("log") * math.log10(math.e))
 rule("erfc", floats=True)(lambda x: 2 * (x * -math.sqrt(2)).apply("normal_cdf"))
@@ -228,7 +228,8 @@ for _name in ("and", "or", "xor", "not"):
 
 rule("bitwise_right_shift __rshift__", 2, exact=True)(lambda a, b: pointwise("right_shift", a, b))
 rule("bitwise_left_shift __lshift__", 2)(
-    lambda a, b: pointwise("right_shift", 2**32, 32 - array_of(b)) * a
+    lambda a, b: array_of(a)
+    * (2**b if isinstance(b, int) else pointwise("right_shift", 2**32, 32 - b))
 )
 
 

@@ -19,8 +19,6 @@ from ulpfuzz._reference.steps import (
     constant,
     pointwise,
     step,
-    unknown_where,
-    where,
 )
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,6 +30,7 @@ DTYPE_NAMES = {
     torch.bfloat16: "bf16",
     torch.float8_e4m3fn: "f8e4m3",
     torch.float8_e5m2: "f8e5m2",
+    torch.float8_e8m0fnu: "f8e8m0",
 }
 INTEGER_NAMES = {torch.int64: "i64", torch.int32: "i32", torch.int8: "i8", torch.uint8: "u8"}
 NARROW = (torch.float16, torch.bfloat16)
@@ -52,6 +51,7 @@ def table_of(tensor: Any) -> Array:
     if len(numbers) == 1:
         return constant(numbers[0]).reshape(tensor.shape).typed(tensor.dtype)
     table = step("table", (len(numbers),), *(repr(float(number)) for number in numbers))
+    table = table if tensor.is_floating_point() else table.rounded("astype", "i64")
     return table.reshape(tensor.shape).typed(tensor.dtype)
 
 
@@ -59,6 +59,8 @@ def wrapped(array: Array, dtype: Any) -> Array:
     """Integers wrap at their width. Those of 64 bits are taken to stay in range."""
     if dtype is torch.bool or dtype.itemsize == 8:
         return array.typed(dtype)
+    if dtype in INTEGER_NAMES:
+        return array.rounded("astype", INTEGER_NAMES[dtype]).typed(dtype)
     least, mask = int(torch.iinfo(dtype).min), 2 ** (8 * dtype.itemsize) - 1
     if least == 0:
         return pointwise("bitwise_and", array, mask).typed(dtype)
@@ -84,12 +86,16 @@ def cast(array: Array, dtype: Any) -> Array:
             raise Untraceable("complex numbers cannot be traced; use their two parts")
         if not source.is_floating_point:
             return array.typed(dtype) if source is torch.bool else wrapped(array, dtype)
-        whole = where(array < 0, -(-array).apply("floor"), array.apply("floor"))
-        limits = torch.iinfo(dtype)
-        fits = (whole >= limits.min) & (whole <= limits.max)
-        return unknown_where(~fits, whole).typed(dtype)
+        whole = array.rounded("astype", INTEGER_NAMES.get(dtype, "i64")).typed(dtype)
+        return whole if dtype in INTEGER_NAMES else wrapped(whole, dtype)
     if dtype not in DTYPE_NAMES:
         raise Untraceable(f"{dtype} cannot be traced")
+    if source is torch.float4_e2m1fn_x2:
+        raise Untraceable(
+            "PyTorch cannot convert float4_e2m1fn_x2; view it as uint8, and unpack it"
+        )
+    if dtype is torch.float8_e8m0fnu:  # PyTorch drops the sign, and gives 0 the least value.
+        array = array.apply("abs").maximum(2.0**-127)
     if dtype.itemsize == 1:
         return array.rounded("astype", DTYPE_NAMES[dtype]).typed(dtype)
     if source.is_floating_point and source.itemsize < dtype.itemsize:
