@@ -1,4 +1,6 @@
 // What the Builder works out from how each node is used.
+#include <map>
+
 #include "oracles/graph/builder.hpp"
 
 namespace ulpfuzz::traced {
@@ -32,18 +34,28 @@ void Builder::mark_exact_steps() {
   }
 }
 
+// An array that is filled a slice at a time reaches the same nodes by very many ways.
 int Builder::before_rounding(int x, const std::string& dtype_of) {
-  Node node = (*this)[x];
-  if ((node.kind == Kind::round || node.kind == Kind::narrow) && node.dtype_of == dtype_of) {
-    return node.operands[0];
+  std::map<int, int> replaced;
+  for (std::vector<int> open = {x}; !open.empty();) {
+    const int number = open.back();
+    open.pop_back();
+    if (replaced.emplace(number, number).second && is_move((*this)[number].kind)) {
+      std::ranges::copy((*this)[number].operands, std::back_inserter(open));
+    }
   }
-  if (!is_move(node.kind)) {
-    return x;
+  for (auto& [number, replacement] : replaced) {
+    Node node = (*this)[number];
+    if ((node.kind == Kind::round || node.kind == Kind::narrow) && node.dtype_of == dtype_of) {
+      replacement = node.operands[0];
+    } else if (is_move(node.kind)) {
+      for (int& operand : node.operands) {
+        operand = replaced.at(operand);
+      }
+      replacement = node.operands == (*this)[number].operands ? number : append(std::move(node));
+    }
   }
-  for (int& operand : node.operands) {
-    operand = before_rounding(operand, dtype_of);
-  }
-  return node.operands == (*this)[x].operands ? x : append(std::move(node));
+  return replaced.at(x);
 }
 
 void Builder::finish() {
@@ -54,7 +66,9 @@ void Builder::finish() {
     }
     return nodes[number];
   };
-  const auto sums = [](const Node& node) { return is_fold(node.kind) && is_sum(node.fold); };
+  const auto sums = [](const Node& node) {
+    return (is_fold(node.kind) && is_sum(node.fold)) || node.kind == Kind::scatter;
+  };
   for (Node& node : nodes) {
     for (const int operand : node.operands) {
       Node& used = behind_moves(operand);

@@ -247,7 +247,7 @@ class Rules {
     const Real v = v_[i];
     const bool is_wide = precision_.compute.width == 64;
     const bool is_flushed =
-        precision_.rule.budget().flush_subnormals && magnitude(v) < precision_.tiny;
+        precision_.rule.budget().flush_subnormals && v != 0 && magnitude(v) < precision_.tiny;
     if ((is_wide ? Real(static_cast<double>(v)) : Real(static_cast<float>(v))) != v || is_flushed ||
         std::ranges::any_of(allowed_, [i](const Tile<Real>& one) { return one[i] != 0; })) {
       return false;

@@ -9,13 +9,20 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import dataclasses
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
 from ulpfuzz._declare import Reference
+from ulpfuzz._reference.known import real
 from ulpfuzz._reference.operands import extent_of, operands_of
 from ulpfuzz._reference.probing import Prober
+from ulpfuzz._reference.steps import Untraceable
 
 Json = Mapping[str, Any]
 
@@ -32,6 +39,7 @@ DTYPES = {
     "bool": "bool",
 }
 _UNKNOWN_BOUND = "index(2)"
+_MARKER = 1_000_003
 
 
 def evaluated(expression: str, numbers: Mapping[str, int]) -> Any:
@@ -94,6 +102,9 @@ class _Axes:
                 return f"{dtype} offsets({self.spelt(sides[sides[0] == f'{name}[-1]'])})"
         if name.endswith("last_page_len") and "page_size" in self._numbers:
             return f"{dtype} length({self._numbers['page_size']})"
+        tables = [one["shape"] for key, one in self._inputs.items() if key.endswith("_table")]
+        if name.endswith("lens") and tables and "page_size" in self._numbers:
+            return f"{dtype} length({self._numbers['page_size']}*{self.spelt(tables[0][-1])})"
         return f"{dtype} {_UNKNOWN_BOUND}"
 
 
@@ -105,30 +116,51 @@ def _values_of_scalar(name: str, dtype: str) -> list[Any]:
     return [1e-6, 1e-5] if "eps" in name.lower() else [0.125, 1.0]
 
 
+class _Watcher(TorchDispatchMode):  # type: ignore[misc]
+    """Raises for a tensor of indices what PyTorch raises for one index."""
+
+    def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = op.overloadpacket.__name__.rstrip("_")
+        uses: Iterable[tuple[int, Any]] = []
+        if name in ("index", "index_put"):
+            uses = enumerate(args[1])
+        elif name == "embedding":
+            uses = [(0, args[1])]
+        elif name.startswith(("select", "gather", "scatter", "index_")):
+            uses = [args[1:3]]
+        for axis, index in uses:
+            with contextlib.suppress(Untraceable), _disable_current_modes():
+                if index is not None and (torch.as_tensor(real(index)) == _MARKER).any():
+                    raise IndexError(
+                        f"index {_MARKER} is out of bounds for size {args[0].shape[axis]}"
+                    )
+        return op(*args, **(kwargs or {}))
+
+
 def _bound_of(reference: Reference, key: str) -> str | None:
-    """The axis that an input indexes."""
+    """The axis that an input indexes. It fills the input with a marker, and follows that."""
     operands = operands_of(reference)
-    prober = Prober(operands)
-    lengths = prober.first_lengths()
-    number = next(i for i, one in enumerate(operands.inputs) if one.key == key)
-    axes = [axis for one in operands.inputs if one.is_float for axis in one.axes]
-    extents = {axis: extent_of(axis, operands.with_products(lengths)) for axis in axes}
 
-    def takes(index: int) -> bool:
-        prober.fixed = {key: index}
-        return prober.takes(lengths)
+    def watched(**arguments: Any) -> Any:
+        with _Watcher():
+            return reference.function(**arguments)
 
-    traced = prober.trace(lengths)
-    gathered = traced.script.classes.get(str(number)) if traced else None
-    # A dimension is likelier than a fixed axis that happens to be as long.
-    for axis in sorted(extents, key=lambda one: (one.isdigit(), extents[one])):
-        if extents[axis] == gathered or (
-            not gathered
-            and not axis.isdigit()
-            and takes(extents[axis] - 1)
-            and not takes(extents[axis])
-        ):
-            return axis
+    axes = [axis for one in operands.inputs for axis in one.axes]
+    axes += [
+        f"{a}*{b}"
+        for one in operands.inputs
+        for a, b in itertools.pairwise(one.axes)
+        if "+" not in a + b
+    ]
+    for first, gap in ((5, 2), (33, -2), (33, 2)):
+        # Odd lengths differ from each other, and from the fixed axes of real models.
+        lengths = {name: first + gap * i for i, name in enumerate(operands.dimensions())}
+        prober = Prober(dataclasses.replace(operands, function=watched))
+        prober.fixed = {key: _MARKER}
+        prober.trace(lengths)
+        if found := re.fullmatch(rf"index {_MARKER} is out of bounds .* (\d+)", str(prober.error)):
+            lengths = operands.with_products(lengths)
+            return next((one for one in axes if extent_of(one, lengths) == int(found[1])), None)
     return None
 
 
@@ -151,10 +183,14 @@ def parameters_of(
     for name, spec in inputs.items():
         if name in overrides or not str(parameters[name]).endswith(_UNKNOWN_BOUND):
             continue
-        bound = _bound_of(Reference(**vars(reference) | {"parameters": parameters}), name)
+        bound = _bound_of(dataclasses.replace(reference, parameters=parameters), name)
         # A list of pages or slots has none twice, since a kernel may write to each.
         kind = "distinct" if len(spec["shape"]) == 1 and name.endswith("indices") else "index"
         sentinel = " or -1" if kind == "index" and "-1" in (spec.get("description") or "") else ""
-        meaning = f"{kind}({bound}){sentinel}" if bound else "index(4096)"
-        parameters[name] = parameters[name].replace(_UNKNOWN_BOUND, meaning)
+        if bound is None:
+            raise ValueError(
+                f"{name} holds integers that index no axis; say which it takes, as in "
+                f"--set '{name}=index(4096)'"
+            )
+        parameters[name] = parameters[name].replace(_UNKNOWN_BOUND, f"{kind}({bound}){sentinel}")
     return parameters

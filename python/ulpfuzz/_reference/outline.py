@@ -155,8 +155,8 @@ class _Outliner:
                 is_free and dtype.is_floating_point and (in_bf16 is not dtype or not others[0])
             )
             kinds = [] if follows else ["compute" if in_f64 is not dtype else kind_of(dtype)]
-            if i in self.first.views:
-                kinds.append(f"view({self._operands.inputs[self.first.views[i]].name})")
+            viewed = [one.views[i] for one in (self.first, *others) if one and i in one.views]
+            kinds += [f"view({self._operands.inputs[number].name})" for number in viewed[:1]]
             yield f"result {name} {' '.join(self._axes(i))}: {' '.join(kinds)}"
 
     def _monomial(self, size: float, doubled: dict[str, float]) -> tuple[float, tuple[str, ...]]:

@@ -7,6 +7,7 @@ import ast
 import copy
 import dataclasses
 import importlib.machinery
+import re
 import shlex
 import sys
 import types
@@ -112,10 +113,14 @@ def declare(words: str, folder: Path) -> None:
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--vary", action="store_true")
     options = parser.parse_args(shlex.split(words))
-    overrides = _overrides(options.set)
     if options.problem.suffix.lower() == ".json":
-        definition.declare(options.problem, options.solution, overrides)
+        # The kind of an input, such as index(n), needs no quotes.
+        settings = [
+            re.sub(r"=\s*([a-z]+\(.*)", lambda kind: f"={kind[1]!r}", one) for one in options.set
+        ]
+        definition.declare(options.problem, options.solution, _overrides(settings))
         return
+    overrides = _overrides(options.set)
     problem = _load(options.problem, overrides, ["Model", "get_inputs", "get_init_inputs"])
     solution = options.solution and _load(options.solution, overrides, ["ModelNew"])
     for name in overrides:

@@ -215,6 +215,8 @@ def plan_for(declaration: Declaration, forward: Forward, is_backward: bool) -> P
         one.name for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
     }
     arguments = {one.key for one in operands.inputs if one.role == "argument"}
+    if parameters and all(one.kind is one.VAR_KEYWORD for one in parameters):
+        named = arguments
     positional = [] if arguments <= named and not operands.by_position else operands.order
     while positional and positional[-1] in named and positional[-1] not in arguments:
         positional = positional[:-1]

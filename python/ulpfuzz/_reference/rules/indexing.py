@@ -129,8 +129,7 @@ def _spread_along(x: Array, dim: int, index: Array, source: Array | float) -> Ar
 
 @rule("index_add")
 def _index_add(x: Array, dim: int, index: Array, source: Array, alpha: float = 1) -> Array:
-    total = _spread_along(x, dim, index, source)
-    return x + (total if alpha == 1 else total * alpha)
+    return x + _spread_along(x, dim, index, source if alpha == 1 else source * alpha)
 
 
 rule("index_copy", exact=True)(
