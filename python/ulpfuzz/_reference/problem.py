@@ -1,4 +1,4 @@
-"""A KernelBench problem as a reference, and its solution as the target."""
+"""`--problem`: a KernelBench problem as a reference, and its solution as the target."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import ast
 import copy
 import dataclasses
 import importlib.machinery
+import re
 import shlex
 import sys
 import types
@@ -18,7 +19,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ulpfuzz import _declare
-from ulpfuzz._reference import name_of
+from ulpfuzz._reference import definition, name_of
 from ulpfuzz._trace import FormulaError
 
 _DTYPES = ["f32", "bf16", "f16"]
@@ -112,6 +113,13 @@ def declare(words: str, folder: Path) -> None:
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--vary", action="store_true")
     options = parser.parse_args(shlex.split(words))
+    if options.problem.suffix.lower() == ".json":
+        # The kind of an input, such as index(n), needs no quotes.
+        settings = [
+            re.sub(r"=\s*([a-z]+\(.*)", lambda kind: f"={kind[1]!r}", one) for one in options.set
+        ]
+        definition.declare(options.problem, options.solution, _overrides(settings))
+        return
     overrides = _overrides(options.set)
     problem = _load(options.problem, overrides, ["Model", "get_inputs", "get_init_inputs"])
     solution = options.solution and _load(options.solution, overrides, ["ModelNew"])
