@@ -119,8 +119,13 @@ Diagnosis Investigation::by_size() {
       severity_ != Severity::imprecise && is_of_values(lab_.run(start_)) && lab_.fails(coarse) &&
       lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2)));
   const auto threshold = find_threshold(lab_, is_coarse ? coarse : start_,
-                                        [&](const Experiment& smaller) { show(smaller); });
-  return threshold ? explain_threshold(lab_, *threshold) : Diagnosis{};
+                                        [&](const Experiment& smaller) {
+ if (stage_ == Stage::bisecting) { show(smaller); } });
+  const Diagnosis diagnosis = threshold ? explain_threshold(lab_, *threshold) : Diagnosis{};
+  if (diagnosis.cause != Cause::unknown) {
+    show(threshold->failing);
+  }
+  return diagnosis;
 }
 
 void Investigation::bisect() {
@@ -170,7 +175,7 @@ void Investigation::escalate() {
                             lab_.line(test);
   if (!is_plain && !is_diagnosed_ && met_.size() == 1 && lab_.run(start_).symptom <= Symptom::non_finite) {
     for (const Experiment& probe : ordinary_probes(lab_, start_)) {
-      if (is_of_values(lab_.run(probe)) && severity_of(lab_, probe) == Severity::wrong &&
+      if (!is_big(probe.test, lab_.signature()) && is_of_values(lab_.run(probe)) && severity_of(lab_, probe) == Severity::wrong &&
           move_to(probe)) {
         met_.push_back(probe.test);
         shrinker_.reset();
@@ -202,7 +207,6 @@ void Investigation::explain() {
       diagnosis_.cause = named.cause;
       diagnosis_.sentence = named.sentence + (named.sentence.empty() ? "" : "; ") + diagnosis_.sentence;
     }
-    simplest_.conditions = start_.conditions;
   }
   stage_ = Stage::measuring;
 }

@@ -5,6 +5,10 @@
 
 namespace ulpfuzz {
 
+/// Between these sizes, not even the square or the exponential of a value leaves the range of f16.
+inline constexpr double least_moderate = 0x1p-7;
+inline constexpr double most_moderate = 8;
+
 /// Full significands of one sign and a moderate size: every rounding shows, and nothing cancels.
 inline const Values plain_values = {Pattern::uniform, {0.5, 1}};
 

@@ -46,7 +46,7 @@ Experiment under(const Experiment& experiment, const Rounding& rounding) {
 
 /// One rounding to so many bits, in steps of the format that the kernel plausibly uses.
 Rounding to_bits(const ExperimentRunner& lab, const Case& test, int bits) {
-  const Rounding unit = {1, plausible_rounding(lab, test).narrow};
+  const Rounding unit = one_rounding(lab, test);
   return unit.times(std::ldexp(1, -bits) / unit.share(test.outputs.front().dtype));
 }
 
@@ -122,7 +122,7 @@ bool is_noisy(ExperimentRunner& lab, const Experiment& probe) {
 /// where no probe is noisy, none may be off by more than one rounding besides the output's.
 bool is_one_rounding_at_most(ExperimentRunner& lab, const Experiment& like) {
   const Dtype output = like.test.outputs.front().dtype;
-  const double most = plausible_rounding(lab, like.test).share(output) / few +
+  const double most = one_rounding(lab, like.test).share(output) +
                       (is_integer(output) ? 0 : format_of(output).roundoff());
   std::vector<Experiment> probes = ordinary_probes(lab, like);
   std::ranges::move(with_ordinary_kinds(lab, with_terms(lab, like, 1)), std::back_inserter(probes));
@@ -237,8 +237,8 @@ Case within_narrow_range(const Case& test) {
 
 Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test) {
   const Budget& budget = lab.subject().budget;
-  const Dtype output = test.outputs.front().dtype;
-  Narrow narrow = budget.steps > 0 && budget.narrow != Narrow::output ? budget.narrow : Narrow::tf32;
+  const bool has_own = budget.steps > 0 && budget.narrow != Narrow::output;
+  Narrow narrow = has_own ? std::min(budget.narrow, Narrow::bf16) : Narrow::tf32;
   for (const Dtype dtype : typing_of(test)) {
     if (dtype == Dtype::f16 && narrow == Narrow::tf32) {
       narrow = Narrow::f16;
@@ -246,8 +246,12 @@ Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test) {
       narrow = Narrow::bf16;
     }
   }
-  const Rounding rounding = {few, narrow};
-  return rounding.share(output) > coarsest.share(output) ? coarsest : rounding;
+  // In a reference or a formula, a step of the budget is a rounding at every step of the op.
+  return {narrow == Narrow::bf16 && lab.signature().has_other_steps ? few / 2 : few, narrow};
+}
+
+Rounding one_rounding(const ExperimentRunner& lab, const Case& test) {
+  return {1, plausible_rounding(lab, test).narrow};
 }
 
 bool is_gross(ExperimentRunner& lab, const Experiment& failing) {
@@ -256,7 +260,7 @@ bool is_gross(ExperimentRunner& lab, const Experiment& failing) {
 
 bool is_systematic(ExperimentRunner& lab, const Experiment& experiment) {
   const Experiment strict =
-      under(experiment, plausible_rounding(lab, experiment.test).times(1 / few));
+      under(experiment, one_rounding(lab, experiment.test));
   return lab.fails(experiment) && is_of_values(lab.run(strict)) &&
          texture_of(lab, strict) == Texture::steady;
 }

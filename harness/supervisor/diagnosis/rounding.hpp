@@ -12,6 +12,7 @@ namespace ulpfuzz {
 /// What a sound kernel that is merely coarse may do: a few roundings to the narrowest of its
 /// operands' formats and TF32. That covers the fast intrinsics too.
 Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test);
+Rounding one_rounding(const ExperimentRunner& lab, const Case& test);
 
 /// Whether the failure is beyond a few roundings to bf16, and so beyond any model of a few terms.
 bool is_gross(ExperimentRunner& lab, const Experiment& failing);

@@ -10,13 +10,13 @@ namespace {
 
 /// A result can be near 0 by chance. So it is enough that the kernel shows its rounding on usual
 /// values too, with as many terms, and that the error is small there.
-bool is_small_for_its_length(ExperimentRunner& lab, const Experiment& failing) {
+bool is_small_for_its_length(ExperimentRunner& lab, const Experiment& failing, bool is_fitted) {
   if (is_small(lab.run(failing))) {
     return true;
   }
   const Experiment usual = with_usual_values(
       lab, with_terms(lab, {failing.test}, term_count(failing.test, lab.signature())));
-  return lab.fails(usual) && is_small(lab.run(usual));
+  return lab.fails(usual) ? is_small(lab.run(usual)) : is_fitted;
 }
 
 bool is_imprecise(ExperimentRunner& lab, const Experiment& failing) {
@@ -26,11 +26,11 @@ bool is_imprecise(ExperimentRunner& lab, const Experiment& failing) {
   }
   const Experiment coarse =
       failing.with(&Conditions::rounding, plausible_rounding(lab, failing.test));
-  return is_small_for_its_length(lab, failing) && !lab.fails(coarse) &&
+  return !lab.fails(coarse) && is_small_for_its_length(lab, failing, false) &&
          !lab.fails(with_exact_values(lab, coarse));
 }
 
-/// Subnormal results are at the edge too, unless they are all that a long line of ordinary values
+/// Subnormal results are at the edge too, unless they are all that a long line of moderate values
 /// gives.
 bool needs_a_subnormal(ExperimentRunner& lab, const Experiment& failing) {
   constexpr std::int64_t long_line = 256;
@@ -39,6 +39,7 @@ bool needs_a_subnormal(ExperimentRunner& lab, const Experiment& failing) {
   }
   const Experiment flushing = failing.with(&Conditions::flushing, true);
   return (term_count(failing.test, lab.signature()) <= long_line ||
+          magnitudes_of(failing.test).least < least_moderate ||
           lab.run(failing).relative_diff < harmful_share) &&
          (!lab.fails(flushing) || is_imprecise(lab, flushing));
 }
@@ -80,8 +81,7 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Dia
       fault.rounding.share(output) <= plausible_rounding(lab, failing.test).share(output);
   const bool is_rounding_at_one = fault.cause == Cause::cancellation && fault.size == 0;
   if (is_rounding_at_one || (fault.cause == Cause::reduced_precision && is_plausible &&
-                             (is_small_for_its_length(lab, failing) ||
-                              (fault.size == 0 && lab.subject().budget.steps > 0)))) {
+                             is_small_for_its_length(lab, failing, fault.size > 0 || lab.subject().budget.steps > 0))) {
     return Severity::imprecise;
   }
   return fault.cause == Cause::logic ? Severity::wrong : severity_of(lab, failing);

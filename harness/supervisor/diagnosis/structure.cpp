@@ -113,7 +113,7 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
     const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
     for (const std::int64_t start : {more, 2 * more, widest_vector * more}) {
       const std::int64_t again = start + extent % tile;
-      if (passes_at(start) && fails_at(again, plausible_rounding(lab, failing.test)) && passes_at(2 * start)) {
+      if (passes_at(start) && fails_at(again, one_rounding(lab, failing.test).times(0.5)) && passes_at(2 * start)) {
         return Diagnosis{
             .cause = Cause::tail,
             .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "
@@ -262,7 +262,8 @@ std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Exper
   const Experiment lined = with_an_extent(lab, failing);
   Shape places = tiled_places(lined.test, lab.signature());
   // Errors near the budget pass and fail by chance.
-  while (!places.empty() && severity_of(lab, failing) != Severity::imprecise) {
+  const bool is_clear = severity_of(lab, failing) != Severity::imprecise || is_systematic(lab, failing);
+  while (!places.empty() && is_clear) {
     if (std::optional<Diagnosis> tail = remainder_at(lab, lined, static_cast<int>(places.back()))) {
       return tail;
     }

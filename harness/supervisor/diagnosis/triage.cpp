@@ -225,6 +225,7 @@ bool Triage::sort(File& file, Job& job) {
     const Severity severity = severity_of(lab, found.failing);
     const std::string kind = fmt::format("{} unexplained {}", name_of(severity),
                                          kind_of(lab, found.failing.test, lab.run(found.failing)));
+    job.symptom = lab.run(found.failing).symptom;
     if (follows_precedent(file, job, kind, is_due_for_investigation, severity)) {
       return true;
     }
@@ -282,6 +283,9 @@ const Finding& Triage::count(File& file, Job& job, const Ranking& ranking) {
     file.precedents[kind].cause = ranking.cause;
     file.precedents[kind].is_wrong = ranking.severity == Severity::wrong;
   }
+  if (ranking.cause == Cause::unknown && entry_for(file, job.failure, ranking) == nullptr) {
+    job.failure.verdict.symptom = job.symptom.value_or(job.failure.verdict.symptom);
+  }
   const Finding& finding = recorder_.blame(file.subject, job.failure, ranking, job.owner);
   const std::string old = std::exchange(job.counted_in, finding.id);
   const bool ends_old = !old.empty() && recorder_.finding(old).count == 1;
@@ -299,6 +303,7 @@ bool Triage::close(File& file, Job& job) {
   const std::unique_ptr<Investigation> done = std::move(job.investigation);
   Diagnosis diagnosis = done->diagnosis();
   if (!job.is_settled) {
+    job.symptom = done->simplest().verdict.symptom;
     const Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
     // An intervention can miss. What is then left needs more than a lack of causes to be new.
     const bool is_leftover = job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();

@@ -80,6 +80,7 @@ class Triage {
     std::string counted_in;  ///< The finding that has it for now, if any.
     bool is_of_corpus = false;
     bool is_settled = false;  ///< It is counted for good, and only looks for the cases to show.
+    std::optional<Symptom> symptom = {};  ///< Of what is left once the faults so far are cured.
     std::unique_ptr<ExperimentRunner> lab = nullptr;
     std::unique_ptr<Investigation> investigation = nullptr;
     std::vector<std::string> kinds = {};  ///< Of the precedents that it will set.

@@ -13,15 +13,14 @@
 namespace ulpfuzz {
 namespace {
 
-/// Between these sizes, not even the square or the exponential of a value leaves the range of f16.
-constexpr double least_moderate = 0x1p-7;
-constexpr double most_moderate = 8;
 /// A sum of this many moderate terms may overflow an exponential.
 constexpr std::int64_t overflowing_terms = 8;
 /// Terms that are smaller by 2^8 take such a sum well back into the range.
 constexpr int smaller_terms = 8;
 /// With this many terms, no line of random values lies close together by chance.
 constexpr std::int64_t spread_terms = 24;
+/// The rounding of a narrow output hides whether an error of up to so many ULP is noisy.
+constexpr double hidden_ulps = 2;
 /// The absolute error of a few roundings at 1, in roundings.
 constexpr double roundings_at_one = 16;
 
@@ -179,7 +178,8 @@ std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experimen
       lab, line, {Pattern::normal, {most_moderate, std::ldexp(most_moderate, -spent)}}, plain_values);
   const Experiment& shown = is_of_values(lab.run(around)) ? around : failing;
   if (!lab.passes(with_usual_values(lab, line)) || lab.fails(around.with(centred(around.test))) ||
-      texture_of(lab, shown) == Texture::steady) {
+      lab.run(shown).worst->tier == Tier::integer ||
+ (lab.run(shown).worst->errors.ulp > hidden_ulps && texture_of(lab, shown) == Texture::steady)) {
     return std::nullopt;
   }
   return Diagnosis{.cause = Cause::cancellation,
@@ -217,10 +217,9 @@ std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& 
     if (!is_rounding_at_one(lab, probe)) {
       return false;
     }
-    // The rounding of a narrow output hides noise of its own size.
     const Errors& errors = lab.run(probe).worst->errors;
     return errors.abs >= rounding_at_one(failing.test) / roundings_at_one &&
-           (errors.ulp < 2 || texture_of(lab, probe) == Texture::noisy);
+           (errors.ulp < hidden_ulps || texture_of(lab, probe) == Texture::noisy);
   };
   const Element& worst = *lab.run(failing).worst;
   if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0}, is_noisy_at)) {
