@@ -13,6 +13,7 @@
 #include "generators/cases/named_shapes.hpp"
 #include "generators/cases/patterns.hpp"
 #include "generators/cases/shapes.hpp"
+#include "generators/cases/subnormals.hpp"
 #include "generators/mutate/reshape.hpp"
 
 namespace ulpfuzz {
@@ -25,6 +26,8 @@ enum class Stream : std::uint64_t { ordinary, large, ordinary_forms, large_forms
 constexpr std::int64_t aimed_period = 4;
 /// Of the other cases, one in this many has inputs that share their values,
 constexpr std::int64_t shared_period = 6;
+/// one in this many has subnormal values that reach the output,
+constexpr std::int64_t subnormal_period = 12;
 /// and one in this many has an extent of a real model. Under `max_shapes`, more of the shapes do.
 constexpr std::int64_t model_period = 24;
 constexpr std::int64_t model_period_of_shapes = 3;
@@ -254,6 +257,8 @@ Case Plan::redrawn_ordinary(std::int64_t i, Redraw redraw) const {
     combinations.set_values(draw, number, test);
   } else if (aims && number % shared_period == shared_period - 2) {
     draw_shared_values(draw, test, *signature_);
+  } else if (aims && number % subnormal_period == subnormal_period / 2 + 1) {
+    draw_subnormal_values(draw, test, *signature_);
   }
   return test;
 }
