@@ -44,7 +44,7 @@ ulpfuzz_build_in_units(ulpfuzz_supervisor config_read.cpp options.cpp
 add_executable(ulpfuzz supervisor/main.cpp)
 target_link_libraries(ulpfuzz PRIVATE ulpfuzz_supervisor)
 
-ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts)
+ulpfuzz_add_tests(harness_tests ulpfuzz_worker_parts ulpfuzz_supervisor)
 
 # ci/fuzz_parsers builds this with clang. It is here for the linter.
 add_library(fuzz_parsers OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)

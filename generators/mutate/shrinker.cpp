@@ -20,6 +20,10 @@ namespace {
 /// A case line with more values than this for an input is too long to read.
 constexpr std::int64_t longest_readable_list = 16;
 
+bool draws_values(const Operand& input) {
+  return input.values.pattern != Pattern::constant && input.values.pattern != Pattern::list;
+}
+
 double with_digits(double value, int digits) {
   return parse_number(fmt::format("{:.{}g}", value, digits));
 }
@@ -338,14 +342,18 @@ std::optional<Case> Shrinker::next_candidate() {
 void Shrinker::accept(const std::optional<OutputPosition>& wrong_element) {
   const rc::Shrinkable<Case>& best = state_->last.value();
   const Signature& signature = state_->signature;
+  const Case test = best.value();
   state_->remaining = best.shrinks();
   if (!wrong_element) {
     return;
   }
   std::vector<rc::Shrinkable<Case>> slices;
-  for (const Case& slice : slices_through(best.value(), signature, wrong_element->output,
+  for (const Case& slice : slices_through(test, signature, wrong_element->output,
                                           wrong_element->position, longest_readable_list)) {
-    slices.push_back(tree_of(slice, signature, state_->target));
+    if (std::ranges::any_of(test.inputs, draws_values) ||
+        largest_operand(slice) < largest_operand(test)) {
+      slices.push_back(tree_of(slice, signature, state_->target));
+    }
   }
   state_->remaining =
       rc::seq::concat(rc::seq::fromContainer(std::move(slices)), std::move(state_->remaining));

@@ -14,7 +14,7 @@ def totals(output):
 def test_every_specimen_that_fits_the_cpu_is_found_and_no_sound_twin_is_blamed(cpu):
     output = cpu("selftest --plugin specimens --seed 1", 0)
     assert totals(output) == (43, 0, 11, 0)
-    assert "Causes: 33 named, 10 rightly unknown, 0 left unknown, 0 wrong" in output
+    assert "Causes: 42 named, 1 rightly unknown, 0 left unknown, 0 wrong" in output
     assert "420 cases of sound kernels, 0 of them large and 0 past 2^32" in output
     manual = (ROOT / "docs/selftest.md").read_text()
     assert all(f"`{name}`" in manual for name in re.findall(r"^\w+/\w+", output, re.MULTILINE))

@@ -10,7 +10,7 @@ namespace ulpfuzz {
 namespace {
 
 /// A gate runs more cases than a first run, and so meets somewhat larger errors.
-constexpr double ulp_margin = 8;
+constexpr double error_margin = 4;
 
 /// A JSON string is a TOML string too.
 std::string in_quotes(std::string_view text) { return dump_json(Json(std::string(text))); }
@@ -34,10 +34,10 @@ std::string ceiling_of(const Finding& finding) {
   if (finding.severity == Severity::edge && finding.cause == Cause::value_overflow) {
     return "values = \"ordinary\"\n";
   }
-  const double ulp = finding.worst_errors.ulp * ulp_margin;
-  const bool has_no_model = finding.cause == Cause::unknown || finding.cause == Cause::logic;
-  return has_no_model && finding.severity != Severity::edge && std::isfinite(ulp) && ulp > 0
-             ? fmt::format("max_ulp = {:.2e}\n", ulp)
+  // A graver error has no size to speak of, and its severity is the ceiling.
+  const double most = finding.worst_errors.budget_used * error_margin;
+  return finding.severity == Severity::imprecise && finding.cause == Cause::unknown && std::isnormal(most)
+             ? fmt::format("max_budget_used = {:.2e}\n", most)
              : "";
 }
 

@@ -159,7 +159,7 @@ def score(runner: Runner, mutants: list[Mutant]) -> None:
 def score_pairs(runner: Runner, graphs: list[Graph], count: int) -> None:
     """Accepts a mild fault after a short run, and then adds a fault that is `wrong` by itself."""
     mutants = draw_mutants(graphs, 4 * count, runner.seed)
-    alone = runner.run(mutants, "alone", 100)
+    alone = runner.run(mutants, "alone", 200)
     mild, grave = [], defaultdict(list)
     for one in mutants:
         if severities := {finding["severity"] for finding in alone[one.target]}:

@@ -37,6 +37,7 @@ struct KnownEntry {
   std::optional<Cause> cause;
   std::string case_glob = "*";
   double max_ulp = std::numeric_limits<double>::infinity();
+  double max_budget_used = std::numeric_limits<double>::infinity();
   Severity severity = Severity::wrong;  ///< The gravest that it covers.
   std::int64_t min_bits = 0;
   std::optional<ValueRange> values;  ///< It covers only cases with other values.

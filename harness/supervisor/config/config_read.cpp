@@ -214,6 +214,7 @@ KnownEntry read_known(const Node& table) {
       {"cause", [&](const Node& n) { entry.cause = parse_name<Cause>("cause", name_in(n)); }},
       {"case", [&](const Node& n) { entry.case_glob = case_glob_of(n); }},
       {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
+      {"max_budget_used", [&](const Node& n) { entry.max_budget_used = amount_of(n, true); }},
       {"severity", [&](const Node& n) { entry.severity = parse_name<Severity>("severity", name_in(n)); }},
       {"min_bits", [&](const Node& n) { entry.min_bits = count_of(n); }},
       {"values", [&](const Node& n) { entry.values = values_of(n); }},

@@ -6,6 +6,7 @@
 #include "core/case/dimensions.hpp"
 #include "core/util/errors.hpp"
 #include "generators/mutate/value_changes.hpp"
+#include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 
@@ -20,10 +21,11 @@ struct Row {
 
 /// The mildest changes come first, so the last one that a failure needs is its gravest fault.
 /// Cancellation passes for coarse rounding, so it is tried both before and beside that.
-constexpr std::array<Row, 19> table = {{
+constexpr std::array<Row, 20> table = {{
     {Cause::cancellation, rounds_at_one, allow_rounding_at_one},
     {Cause::cancellation, loses_the_spread, centre_values},
     {Cause::reduced_precision, fit_rounding, allow_rounding},
+    {Cause::reduced_precision, nullptr, allow_rounding_at_one},
     {Cause::narrow_accumulator, nullptr, allow_rounding},
     {Cause::race, depends_on_order, reorder_threads},
     {Cause::flush_to_zero, loses_subnormals, allow_flushing},
@@ -71,7 +73,13 @@ Attempt apply(const Row& row, ExperimentRunner& lab, const Experiment& failing,
     return attempt;
   }
   const Experiment finite = with_finite_extremes_if_it_fails(lab, attempt.experiment);
-  const Attempt moderated = moderate_values(lab, finite, fault);
+  const Signature& signature = lab.signature();
+  const auto [least, most] = magnitudes_of(finite.test);
+  const bool multiplies = signature.squares_terms || signature.has_other_steps ||
+                          signature.combination == Combination::products;
+  const double sum = (multiplies ? most * most : most) * static_cast<double>(term_count(finite.test, signature));
+  const bool may_leave_it = sum > format_of(Dtype::f16).largest / 2 || least < least_moderate;
+  const Attempt moderated = may_leave_it ? moderate_values(lab, finite, fault) : attempt;
   return moderated.explains ? moderated : attempt;
 }
 
@@ -135,6 +143,34 @@ Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing) {
   Diagnosis unknown;
   note_attribute(lab, left, unknown);
   return unknown;
+}
+
+std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const Match& found) {
+  const Cause cause = found.fault == nullptr ? Cause::unknown : found.fault->cause;
+  if (cause != Cause::reduced_precision && cause != Cause::flush_to_zero) {
+    return std::nullopt;
+  }
+  const bool rounds = cause == Cause::reduced_precision;
+  // In a reference or a formula, `steps` leaves out the rounding of the inputs.
+  return Remedy{rounds ? found.last.conditions.rounding : Rounding{},
+                (rounds && lab.signature().has_other_steps) || lab.fails(found.last.with(test))};
+}
+
+std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Experiment& failing,
+                                 const Diagnosis& fault) {
+  if (fault.cause != Cause::reduced_precision && fault.cause != Cause::flush_to_zero) {
+    return std::nullopt;
+  }
+  const Faults faults = {{fault.cause, fault}};
+  const Values any = {Pattern::bits, {}};
+  Remedy remedy;
+  for (const Experiment& one : {failing, with_values(lab, with_terms(lab, failing, 1), any, any),
+                                with_values(lab, with_terms(lab, failing, 4), any, any)}) {
+    if (lab.fails(one)) {
+      remedy.widen_to(remedy_for(lab, one.test, match(lab, one, faults)).value_or(Remedy{}));
+    }
+  }
+  return remedy;
 }
 
 bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults) {

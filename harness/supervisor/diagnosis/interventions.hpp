@@ -25,6 +25,13 @@ struct Match {
 /// common fault does not hide a rare one.
 Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faults);
 
+/// The budget that `accept` may write for a case that was matched. None for most causes.
+std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const Match& found);
+
+/// The same for a new fault, from this failure and from probes over the whole range of values.
+std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Experiment& failing,
+                                 const Diagnosis& fault);
+
 /// Whether ordinary values show an error of logic at this shape or on short lines, which none of the
 /// faults with a cure explains.
 bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults);

@@ -212,9 +212,7 @@ void Investigation::explain() {
 }
 
 void Investigation::measure() {
-  if (diagnosis_.cause == Cause::reduced_precision) {
-    remedy_ = remedy_for_rounding(lab_, start_, diagnosis_);
-  }
+  remedy_ = remedy_for(lab_, start_, diagnosis_);
   if ((diagnosis_.cause == Cause::unknown || diagnosis_.cause == Cause::logic) &&
       lab_.run(start_).symptom <= Symptom::non_finite && !is_big(start_.test, lab_.signature())) {
     stands_alone_ = std::ranges::any_of(with_ordinary_kinds(lab_, start_), [&](const Experiment& probe) {

@@ -130,13 +130,13 @@ std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& f
   return std::nullopt;
 }
 
-std::optional<Reading> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
+std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
                                        const Case& other) {
   const Element& worst = *lab.run(failing).worst;
   const Experiment moved = failing.with(within_contents(other, lab.signature()));
   const std::optional<Element>& element =
       lab.run(moved.with(&Conditions::watched, std::optional(Watched{worst.output, worst.index}))).worst;
-  return element ? std::optional(Reading{value_of(element->got), value_of(element->exact)})
+  return element ? std::optional(ElementValues{value_of(element->got), value_of(element->exact)})
                  : std::nullopt;
 }
 
@@ -152,7 +152,7 @@ Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
   std::array<int, 2> same = {};
   int gone = 0;
   for (int step = -nudges; step <= nudges; ++step) {
-    const std::optional<Reading> near =
+    const std::optional<ElementValues> near =
         step == 0 ? std::nullopt : read_worst_with(lab, start, nudged(start.test, step * nudge_step));
     const double other = near ? near->got - near->exact : 0;
     const auto is_near = [&](double one) {

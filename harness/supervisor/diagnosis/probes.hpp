@@ -34,13 +34,13 @@ std::vector<Experiment> ordinary_probes(const ExperimentRunner& lab, const Exper
 /// The values behind the worst element, listed in a case of their own, if that fails too.
 std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& failing);
 
-struct Reading {
+struct ElementValues {
   double got = 0;
   double exact = 0;
 };
 
 /// What a failure's worst element comes to in another case of the same shape. None for an integer.
-std::optional<Reading> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
+std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
                                        const Case& other);
 
 /// What becomes of an error when the inputs move by a few percent.

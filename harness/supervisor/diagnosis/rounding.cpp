@@ -208,7 +208,7 @@ bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing
           return std::clamp(value * (1 + part * share), -std::max(format.largest, -value),
                             std::max(format.largest, value));
         });
-    if (const std::optional<Reading> near = read_worst_with(lab, alone, moved)) {
+    if (const std::optional<ElementValues> near = read_worst_with(lab, alone, moved)) {
       change = std::max(change, std::abs(near->exact - value_of(worst.exact)));
       error = near->exact == value_of(worst.exact) ? error : std::max(error, std::abs(near->got - near->exact));
     }
@@ -225,12 +225,18 @@ bool is_within_rounded_terms(const ExperimentRunner& lab, const Experiment& fail
   return adds_its_terms(lab.signature()) && worst.errors.abs <= share * term * worst.terms;
 }
 
-/// A narrow format also rounds the least subnormals to 0, and the largest values to infinity.
-Case within_narrow_range(const Case& test) {
-  return with_mapped_values(test, [](double value, const FloatFormat& format) {
-    const double size = std::clamp(std::abs(value), format.smallest_normal() / 2, format.largest / 2);
-    return value == 0 || !std::isfinite(value) ? value : std::copysign(size, value);
-  });
+/// A narrow format rounds subnormals to even fewer bits, the least of them to 0, and the largest
+/// values to infinity. Only what it rounds to 0 can give a NaN or an infinity.
+bool is_lost_to_the_narrow_range(ExperimentRunner& lab, const Experiment& failing, double share) {
+  const auto with_subnormals_from = [&](double part) {
+    return failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
+      const double size = std::clamp(std::abs(value), format.smallest_normal() * part, format.largest / 2);
+      return value == 0 || !std::isfinite(value) ? value : std::copysign(size, value);
+    }));
+  };
+  const Experiment kept = with_subnormals_from(few * share);
+  return lab.passes(with_subnormals_from(0.5)) &&
+         !(lab.fails(kept) && lab.run(kept).symptom == Symptom::non_finite);
 }
 
 }  // namespace
@@ -260,7 +266,7 @@ bool is_gross(ExperimentRunner& lab, const Experiment& failing) {
 
 bool is_systematic(ExperimentRunner& lab, const Experiment& experiment) {
   const Experiment strict =
-      under(experiment, one_rounding(lab, experiment.test));
+      under(experiment, one_rounding(lab, experiment.test)).with(&Conditions::flushing, true);
   return lab.fails(experiment) && is_of_values(lab.run(strict)) &&
          texture_of(lab, strict) == Texture::steady;
 }
@@ -278,12 +284,13 @@ std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& f
   // TF32 and f16 have the same bits, but f16 loses them far above the subnormals of f32.
   const auto underflows = [&](const Experiment& probe) {
     const Rounding widest = model_for(lab, probe.test, *fault).times(margins.back());
-    return lab.fails(under(probe, widest).with(&Conditions::flushing, true)) &&
+    return !is_big(probe.test, lab.signature()) && lab.fails(under(probe, widest).with(&Conditions::flushing, true)) &&
            lab.passes(under(probe, {widest.steps, Narrow::f16}));
   };
-  if (fault->rounding.narrow == Narrow::tf32 &&
-      (underflows(failing) ||
-       underflows(with_values(lab, with_terms(lab, failing, 2), underflowing_halves, plain_values)))) {
+  std::vector<Experiment> probes = ordinary_probes(lab, failing);
+  probes.push_back(failing);
+  probes.push_back(with_values(lab, with_terms(lab, failing, 2), underflowing_halves, plain_values));
+  if (fault->rounding.narrow == Narrow::tf32 && std::ranges::any_of(probes, underflows)) {
     fault->rounding.narrow = Narrow::f16;
   }
   return fault;
@@ -301,7 +308,9 @@ Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const D
   const Experiment widest = under(failing, model.times(margins.back()));
   const double share = model.share(output) + own;
   const auto explained = [&](const Experiment& by) -> Attempt {
-    const Experiment exact = under(with_exact_values(lab, failing), fault.rounding.times(margins.back()));
+    // Only in a plain sum do the zeros among those values leave a running value alone.
+    const Rounding& allowed = adds_its_terms(lab.signature()) ? fault.rounding : model;
+    const Experiment exact = under(with_exact_values(lab, failing), allowed.times(margins.back()));
     const bool repeats = std::ranges::any_of(failing.test.inputs, [](const Operand& input) {
       return std::ranges::count(input.layout.step, 0) > 0;  // Then every term may be live.
     });
@@ -318,20 +327,11 @@ Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const D
       is_of_values(left) && model.steps > 0 && left.worst->allowed == verdict.worst->allowed;
   const double compute = format_of(output == Dtype::f64 ? output : Dtype::f32).roundoff();
   if ((is_exact_case && is_within_rounded_terms(lab, failing, *left.worst, share * few)) ||
-      (share > 0 && lab.passes(widest.with(within_narrow_range(failing.test)))) ||
+      (share > 0 && is_lost_to_the_narrow_range(lab, widest, share)) ||
       is_right_for_nearby_inputs(lab, widest, few * std::max(share, few * compute))) {
     return explained(widest);
   }
   return {widest};
-}
-
-Remedy remedy_for_rounding(ExperimentRunner& lab, const Experiment& like, const Diagnosis& fault) {
-  const Rounding rounding = fault.rounding.times(margins.front());
-  const Values all = {Pattern::bits, {}};
-  const Experiment any = with_values(lab, with_terms(lab, like, 2), all, all);
-  const Attempt attempt = lab.fails(any) ? allow_rounding(lab, any, fault) : Attempt{any};
-  return {.rounding = rounding,
-          .is_partial = attempt.explains && lab.fails(under(any, rounding))};
 }
 
 }  // namespace ulpfuzz

@@ -31,7 +31,4 @@ struct Attempt {
 
 Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault);
 
-/// The budget that would accept the fault, as far as probes at the ends of the range show.
-Remedy remedy_for_rounding(ExperimentRunner& lab, const Experiment& like, const Diagnosis& fault);
-
 }  // namespace ulpfuzz

@@ -79,9 +79,9 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Dia
   const Dtype output = failing.test.outputs.front().dtype;
   const bool is_plausible =
       fault.rounding.share(output) <= plausible_rounding(lab, failing.test).share(output);
-  const bool is_rounding_at_one = fault.cause == Cause::cancellation && fault.size == 0;
+  const bool is_rounding_at_one = fault.rounds_at_one && is_of_values(lab.run(failing)) && lab.run(failing).worst->errors.abs < least_moderate;
   if (is_rounding_at_one || (fault.cause == Cause::reduced_precision && is_plausible &&
-                             is_small_for_its_length(lab, failing, fault.size > 0 || lab.subject().budget.steps > 0))) {
+                             is_small_for_its_length(lab, failing, fault.rounding.steps > 0 || lab.subject().budget.steps > 0))) {
     return Severity::imprecise;
   }
   return fault.cause == Cause::logic ? Severity::wrong : severity_of(lab, failing);

@@ -53,11 +53,12 @@ bool fails_with_any_values(ExperimentRunner& lab, const Experiment& failing) {
                              [&](const Experiment& probe) { return lab.fails(probe); });
 }
 
-/// Rounds the extents to multiples of `tile`, one after another: up, if that is cheap. The last
+/// Rounds the extents to multiples of `tile`, one after another: up, even if the others must shrink. The last
 /// axes and the op's own are the likeliest. A kernel may choose a larger tile for a longer extent.
 std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Experiment& failing,
                                          std::int64_t tile) {
   const Signature& signature = lab.signature();
+  const TargetInfo& target = *lab.subject().target;
   const std::int64_t most = std::max(4 * effort_of(failing.test, signature), cheap_effort);
   Shape places = tiled_places(failing.test, signature);
   std::ranges::sort(places, std::greater(), [&](std::int64_t at) {
@@ -70,9 +71,13 @@ std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Expe
     const auto up = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(extent, tile)));
     const Case before = rounded;
     for (const std::int64_t whole : {divide_up(extent, tile) * tile, up, up / 2 >= tile ? up / 2 : 0}) {
-      const Case next = with_extent(before, signature, static_cast<int>(place), whole);
+      Case next = with_extent(before, signature, static_cast<int>(place), whole);
+      if (whole == divide_up(extent, tile) * tile &&
+          (effort_of(next, signature) > most || !is_runnable(next, signature, target))) {
+        next = scaled_down(std::move(next), signature, target, effort_of(before, signature), {place});
+      }
       if (whole > 0 && effort_of(next, signature) <= most &&
-          is_runnable(next, signature, *lab.subject().target)) {
+          is_runnable(next, signature, target)) {
         changes.push_back(failing.with(rounded = next));
         if (whole == up) {
           break;
@@ -318,7 +323,8 @@ std::optional<Diagnosis> is_wrong_on_few_values(ExperimentRunner& lab, const Exp
 /// Nothing cures a fault of logic, but it shows with other values at the same shape.
 Attempt try_ordinary_values(ExperimentRunner& lab, const Experiment& failing,
                             const Diagnosis& /*fault*/) {
-  const auto shows_it = [&](const Experiment& probe) {
+  const auto shows_it = [&](const Experiment& strict) {
+    const Experiment probe = strict.with(&Conditions::flushing, true);
     return is_of_values(lab.run(probe)) &&
            (is_gross(lab, probe) || texture_of(lab, probe) == Texture::steady);
   };

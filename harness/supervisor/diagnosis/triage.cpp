@@ -47,7 +47,8 @@ std::string kind_of(const ExperimentRunner& lab, const Case& test, const Verdict
 }
 
 /// A fault that is found again with other figures has to explain both failures.
-Diagnosis widest_of(Diagnosis fault, const Diagnosis& other) {
+Diagnosis widest_of(Diagnosis fault, Diagnosis other) {
+  fault.rounds_at_one = other.rounds_at_one = fault.rounds_at_one || other.rounds_at_one;
   if (fault.cause == Cause::reduced_precision || fault.cause == Cause::narrow_accumulator) {
     const Rounding rounding = widest_of(fault.rounding, other.rounding);
     fault = other.rounding.steps > fault.rounding.steps ? other : fault;
@@ -58,16 +59,6 @@ Diagnosis widest_of(Diagnosis fault, const Diagnosis& other) {
                    ? std::min(fault.size, other.size)
                    : std::max(fault.size, other.size);
   return fault;
-}
-
-/// What `accept` may write for a failure that an intervention has explained.
-std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const Match& found) {
-  const Cause cause = found.fault->cause;
-  if (cause != Cause::reduced_precision && cause != Cause::flush_to_zero) {
-    return std::nullopt;
-  }
-  return Remedy{.rounding = cause == Cause::reduced_precision ? found.last.conditions.rounding : Rounding{},
-                .is_partial = lab.fails(found.last.with(test))};
 }
 
 }  // namespace

@@ -46,6 +46,14 @@ bool has_left_range(const Verdict& verdict) {
          (verdict.symptom == Symptom::non_finite || value_of(verdict.worst->got) == 0);
 }
 
+/// Moves large and small values further from 1.
+Experiment further_out(const Experiment& failing, double power) {
+  return failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
+    const double further = std::copysign(std::pow(std::abs(value), power), value);
+    return std::abs(further) <= format.largest ? further : value;
+  }));
+}
+
 Case with_smaller_terms(Case test, const Signature& signature) {
   const Magnitudes sizes = magnitudes_of(test);
   Values& terms = test.inputs[signature.combined_input].values;
@@ -77,6 +85,11 @@ bool is_rounding_at_one(ExperimentRunner& lab, const Experiment& failing) {
 
 std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experiment& failing) {
   if (!is_of_values(lab.run(failing)) || severity_of(lab, failing) == Severity::wrong) {
+    return std::nullopt;
+  }
+  // An intermediate value that underflows loses a subnormal result too, and further out all of it.
+  const Verdict& further = lab.run(further_out(failing, 2).with(&Conditions::flushing, true));
+  if (magnitudes_of(failing.test).least >= least_moderate && has_left_range(further)) {
     return std::nullopt;
   }
   // A reciprocal overflows for tiny subnormals only.
@@ -148,11 +161,7 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
     return {failing};
   }
   const auto is_lost_at = [&](double power) {
-    return has_left_range(lab.run(
-        failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
-          const double further = std::copysign(std::pow(std::abs(value), power), value);
-          return std::abs(further) <= format.largest ? further : value;
-        }))));
+    return has_left_range(lab.run(further_out(failing, power)));
   };
   const bool is_lost = has_left_range(lab.run(failing)) || is_lost_at(1.25) || is_lost_at(2);
   return change_values(lab, failing, [&](const Experiment& one) {
@@ -225,15 +234,21 @@ std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& 
   if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0}, is_noisy_at)) {
     return std::nullopt;
   }
-  return Diagnosis{Cause::cancellation,
-                   fmt::format("a result of {:.3g} is off by {:.3g}, as if it were the difference "
-                               "of two values near 1",
-                               value_of(worst.exact), worst.errors.abs)};
+  // A fast intrinsic has such an error too, but not only where its result is small.
+  const Values large = {Pattern::uniform, {most_moderate, most_moderate * most_moderate}};
+  const Experiment far = with_values(lab, many, large, plain_values);
+  const bool is_intrinsic = is_of_values(lab.run(far)) &&
+                            texture_of(lab, far) == Texture::noisy;
+  return Diagnosis{.cause = is_intrinsic ? Cause::reduced_precision : Cause::cancellation,
+                   .sentence = fmt::format("a result of {:.3g} is off by {:.3g}, {}",
+                                           value_of(worst.exact), worst.errors.abs,
+                                           is_intrinsic ? "as with a fast intrinsic" : "as if it were the difference of two values near 1"),
+                   .rounds_at_one = true};
 }
 
 Attempt allow_rounding_at_one(ExperimentRunner& lab, const Experiment& failing,
                               const Diagnosis& fault) {
-  return {failing, fault.size == 0 && is_rounding_at_one(lab, failing)};
+  return {failing, fault.rounds_at_one && is_rounding_at_one(lab, failing)};
 }
 
 }  // namespace ulpfuzz

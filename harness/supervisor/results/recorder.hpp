@@ -19,7 +19,7 @@ namespace ulpfuzz {
 enum class Owner { this_run, another_shard };
 
 /// What a recorder knows of one subject, as a checkpoint stores it.
-struct Tally {
+struct SubjectRecords {
   Result result;
   std::vector<Finding> findings;
   std::map<std::string, std::int64_t> of_other_shards;
@@ -137,8 +137,8 @@ class Recorder {
   // Saving and restoring for checkpoints: recorder_state.cpp.
 
   /// `is_settled` says that none of the subject's failures waits for its diagnosis.
-  [[nodiscard]] Tally save(const TargetDtype& subject, bool is_settled);
-  void restore(const TargetDtype& subject, const Tally& tally);
+  [[nodiscard]] SubjectRecords save(const TargetDtype& subject, bool is_settled);
+  void restore(const TargetDtype& subject, const SubjectRecords& tally);
 
   /// Takes the findings that an earlier run's journal ended with, once the tallies are restored.
   void carry(const std::vector<Finding>& findings);

@@ -21,8 +21,8 @@ auto is_of(const Result& result) {
 
 }  // namespace
 
-Tally Recorder::save(const TargetDtype& subject, bool is_settled) {
-  Tally tally{result_of(subject)};
+SubjectRecords Recorder::save(const TargetDtype& subject, bool is_settled) {
+  SubjectRecords tally{result_of(subject)};
   if (is_settled) {
     drop_recurred(tally.result);
   }
@@ -37,7 +37,7 @@ Tally Recorder::save(const TargetDtype& subject, bool is_settled) {
   return tally;
 }
 
-void Recorder::restore(const TargetDtype& subject, const Tally& tally) {
+void Recorder::restore(const TargetDtype& subject, const SubjectRecords& tally) {
   Result& result = result_of(subject);
   result = tally.result;
   changed_results_.insert(&result);

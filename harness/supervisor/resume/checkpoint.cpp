@@ -19,7 +19,7 @@ void fields(auto field, ResumeFingerprint& fingerprint) {
   field("corpus", fingerprint.corpus);
 }
 
-void fields(auto field, Tally& tally) {
+void fields(auto field, SubjectRecords& tally) {
   field("result", tally.result);
   field("findings", tally.findings);
   field("of_other_shards", tally.of_other_shards);
@@ -63,6 +63,7 @@ void fields(auto field, Diagnosis& fault) {
   field("bits", fault.bits);
   field("growth", fault.growth);
   fields(field, fault.rounding);
+  field("rounds_at_one", fault.rounds_at_one);
 }
 
 void fields(auto field, Precedent& precedent) {

@@ -10,7 +10,7 @@ namespace ulpfuzz {
 /// Everything that one track's later cases, results and findings depend on.
 struct Checkpoint {
   double seconds = 0;  ///< The time that the whole run had used.
-  Tally tally;
+  SubjectRecords tally;
   Position position;
   TriageNotes triage;
   std::vector<double> shares;  ///< The seconds that its target has had for each kind of work.

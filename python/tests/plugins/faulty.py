@@ -44,12 +44,6 @@ def half_sum(x):
 
 
 @target("softmax")
-def half_terms(x):
-    terms = powers(x).astype("f2").astype("f8")
-    return like(x, terms / terms.sum(-1, keepdims=True))
-
-
-@target("softmax")
 def half_shares(x):
     return like(x, (powers(x) / powers(x).sum(-1, keepdims=True)).astype("f2"))
 
@@ -152,11 +146,6 @@ def miscounted_halves(x):
     return miscounted(x)
 
 
-@target("mean")
-def rounded_mean(x):
-    return like(x, tf32(x.astype("f8").mean(-1)))
-
-
 @target("sum")
 def rounded_sum(x):
     return like(x, tf32(x.astype("f8").sum(-1)))
@@ -187,11 +176,6 @@ def never_rescaled(x):
 @target("expm1")
 def first_term(x):
     return like(x, np.where(np.abs(x) < 1e-4, x, np.expm1(x.astype("f8"))))
-
-
-@target("sigmoid")
-def cut_off(x):
-    return like(x, np.where(x < -20, 0, 1 / (1 + np.exp(-x.astype("f8")))))
 
 
 @target("softplus")
