@@ -57,6 +57,7 @@ Line whole_vectors(Line x) {
   return {total(x)};
 }
 
+Line rounded_terms(Line x) { return {total(each<to_half>(std::move(x)))}; }
 Line rounded_whole_vectors(Line x) { return whole_vectors(each<to_half>(std::move(x))); }
 
 Line drops_nan(Line x) {
@@ -183,7 +184,7 @@ TEST(Diagnosis, ShrinksToPlainValuesAndShowsARealisticCase) {
   const Investigation done = failing.investigated();
   EXPECT_EQ(done.severity(), Severity::wrong);
   EXPECT_THAT(failing.lab.line(done.simplest().test),
-              testing::ContainsRegex(R"(f32 1 values=(constant\(|\[)-[0-9]{2,3}[])])"));
+              testing::ContainsRegex(R"(f32 1 values=(constant\(|\[)-[0-9.]{2,5}[])])"));
   const Showing realistic = done.harm().realistic.value_or(Showing{});
   EXPECT_EQ(realistic.errors.abs, 2);
   EXPECT_GT(element_count(case_of(realistic.line).inputs[0].shape), 1000);
@@ -217,7 +218,7 @@ TEST(Texture, TellsRoundingFromAWrongFormula) {
 }
 
 TEST(Match, ExplainsOnlyWhatTheInterventionCures) {
-  const Diagnosis rounding = Failing(rounded_whole_vectors, "sum f32 8").investigated().diagnosis();
+  const Diagnosis rounding = Failing(rounded_terms, "sum f32 8").investigated().diagnosis();
   const Diagnosis tail = Failing(whole_vectors, "sum f32 9").investigated().diagnosis();
   const auto cause_of = [](const std::string& line, const Faults& faults) {
     Failing failing(rounded_whole_vectors, line);

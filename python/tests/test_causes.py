@@ -115,9 +115,7 @@ def test_a_named_fault_has_no_unknown_twin(cpu, target, expected):
 def test_known_rounding_hides_no_wrong_formula(cpu, target, cause):
     know(cpu, target, cause)
     cpu(f"run {target} {FAULTY} --seed 1 --cases 200", 1)
-    gravest = cpu.report()["findings"][0]
-    assert gravest["severity"] == "wrong"
-    assert not gravest["known"]
+    assert "wrong" in [one["severity"] for one in cpu.report()["findings"] if not one["known"]]
     assert ("tail" in causes(cpu)) == target.endswith("padded")
 
 

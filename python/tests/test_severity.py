@@ -96,8 +96,8 @@ def test_one_command_gives_a_green_gate_that_catches_the_next_slip(cpu, fault, k
 
 
 def test_accept_keeps_the_file_and_leaves_wrong_findings_unless_they_are_named(cpu):
-    tanh(cpu, DROPS_NAN, SLIP.replace("x < -20", "x == 3"))
-    cpu.write("lines.cases", "tanh f32 1 values=[3]\ntanh f32 1 values=[nan]")
+    tanh(cpu, DROPS_NAN, SLIP.replace("x < -20", "x == 2.5"))
+    cpu.write("lines.cases", "tanh f32 1 values=[2.5]\ntanh f32 1 values=[nan]")
     cpu(f"{RUN} --cases-from lines.cases", 1)
     wrong, edge = cpu.report()["findings"]
     accept = edge["accept"].removesuffix(edge["id"])
@@ -111,9 +111,9 @@ def test_accept_keeps_the_file_and_leaves_wrong_findings_unless_they_are_named(c
     assert new.startswith(old + b"\r\n")
     assert new.count(b"\n") == new.count(b"\r\n")
     assert new.count(b"[[known]]") == 1
-    cpu.shell(f"""{accept} {wrong["id"]} --reason 'the "3" is a sentinel'""", 0)
+    cpu.shell(f"""{accept} {wrong["id"]} --reason 'a "sentinel"'""", 0)
     cpu(f"{RUN} --cases-from lines.cases --out again", 0)
-    assert cpu.report("again")["findings"][0]["known"] == 'the "3" is a sentinel'
+    assert cpu.report("again")["findings"][0]["known"] == 'a "sentinel"'
 
     config.unlink()
     for text, words, message in [

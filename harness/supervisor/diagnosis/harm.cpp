@@ -21,6 +21,8 @@ namespace {
 constexpr std::int64_t realistic_effort = 1 << 16;
 /// Extents grow by one of these, which keeps their remainders after whole tiles.
 constexpr std::array<std::int64_t, 4> growths = {1024, 256, 32, 8};
+/// Means that activations can have, far above their spread.
+constexpr std::array offsets = {1e3, 1e4};
 
 /// The line behind each element grows first, and then the other extents, from the last.
 Case enlarged(const ExperimentRunner& lab, Case test) {
@@ -84,6 +86,9 @@ Harm measure_harm(ExperimentRunner& lab, const Experiment& simplest, const std::
     for (std::size_t i = 0; i < test.inputs.size(); ++i) {
       test.inputs[i].values = failure.inputs[i].values;
     }
+  }
+  for (const double mean : offsets) {
+    candidates.push_back(with_values(lab, large, {Pattern::normal, {mean, 1}}, {Pattern::normal, {0, 1}}));
   }
   candidates.push_back({with_like_values(large.test)});
   candidates.push_back(large);

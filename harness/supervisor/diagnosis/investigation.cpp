@@ -100,7 +100,7 @@ void Investigation::scale_down() {
   const auto is_costly = [&](const Case& test) {
     return is_big(test, lab_.signature()) || needs_pacing(test, lab_.subject());
   };
-  severity_ = severity_of(lab_, start_, diagnosis_);
+  first_severity_ = severity_ = severity_of(lab_, start_, diagnosis_);
   for (const std::int64_t effort : smaller_efforts) {
     const Case smaller = scaled_down_densely(lab_, start_.test, effort);
     if (!is_costly(start_.test) ||
@@ -155,9 +155,11 @@ void Investigation::shrink_once() {
   const Experiment tried =
       simplest_.with(*candidate_).with(&Conditions::judged, needs_judging(best.symptom));
   const Verdict& verdict = lab_.run(tried);
-  // A NaN and a wrong number are often one fault, and the number is the plainer.
+  // A NaN and a wrong number are often one fault, and the number is the plainer. But a gross
+  // error must not turn into one that its author would dismiss.
   const bool looks_alike =
       is_of_values(verdict) == is_of_values(best) &&
+      (severity_ != Severity::wrong || is_small(best) || !is_small(verdict)) &&
       (verdict.symptom == best.symptom || (is_of_values(best) && verdict.symptom < best.symptom));
   if (looks_alike && move_to(tried)) {
     shrinker_->accept(wrong_element(lab_.signature(), verdict));

@@ -23,6 +23,8 @@ class Investigation {
   [[nodiscard]] const Failure& simplest() const { return shown_; }
   [[nodiscard]] const Diagnosis& diagnosis() const { return diagnosis_; }
   [[nodiscard]] Severity severity() const { return severity_; }
+  /// That of the failure that it began with, before any cause was known.
+  [[nodiscard]] Severity first_severity() const { return first_severity_; }
   /// Whether an intervention named the cause, or ordinary values of other kinds show the fault too.
   [[nodiscard]] bool stands_alone() const { return stands_alone_; }
   [[nodiscard]] const Harm& harm() const { return harm_; }
@@ -53,6 +55,7 @@ class Investigation {
   std::optional<Case> candidate_;
   std::vector<Case> met_;  ///< The failures that it started from.
   Severity severity_ = Severity::wrong;
+  Severity first_severity_ = Severity::wrong;
   Harm harm_;
   std::optional<Remedy> remedy_;
   bool stands_alone_ = true;

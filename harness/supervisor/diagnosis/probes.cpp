@@ -72,6 +72,10 @@ Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like
   return like.with(within_contents(std::move(test), lab.signature()));
 }
 
+Experiment with_usual_lines(const ExperimentRunner& lab, const Case& like) {
+  return with_usual_values(lab, with_terms(lab, {like}, term_count(like, lab.signature())));
+}
+
 Experiment with_exact_values(const ExperimentRunner& lab, const Experiment& like) {
   const Signature& signature = lab.signature();
   const auto terms = static_cast<double>(term_count(like.test, signature));
@@ -96,11 +100,12 @@ std::vector<Experiment> with_ordinary_kinds(const ExperimentRunner& lab, const E
     const Values values = {Pattern::normal, {0, deviation}};
     return with_values(lab, like, values, values);
   };
+  const Values negative = {Pattern::uniform, {-1, -0.5}};
   if (is_integer(like.test.dtype())) {
     return {with_exact_values(lab, like), with_usual_values(lab, like)};
   }
   return {with_exact_values(lab, like), with_usual_values(lab, like),
-          with_values(lab, like, plain_values, plain_values), normal(large_deviation),
+          with_values(lab, like, plain_values, plain_values), with_values(lab, like, negative, plain_values), normal(large_deviation),
           normal(small_deviation), normal(tiny_deviation)};
 }
 

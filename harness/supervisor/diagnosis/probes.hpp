@@ -22,6 +22,9 @@ Experiment with_terms(const ExperimentRunner& lab, const Experiment& like, std::
 /// The case with values as in a real model: normal, and scaled down for weights.
 Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like);
 
+/// Many lines of the same length as the case's, with those values. They show what a typical result is.
+Experiment with_usual_lines(const ExperimentRunner& lab, const Case& like);
+
 /// The case with values that no rounding can hurt, and among which a lost term is a gross error.
 Experiment with_exact_values(const ExperimentRunner& lab, const Experiment& like);
 

@@ -9,6 +9,7 @@
 #include "generators/mutate/variations.hpp"
 #include "generators/values/program.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
+#include "harness/supervisor/diagnosis/severity.hpp"
 #include "harness/supervisor/diagnosis/threshold.hpp"
 #include "reports/render/spelling.hpp"
 
@@ -150,21 +151,21 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
   // A kernel may round only on the path that this shape or layout takes.
   probes.push_back(with_values(lab, like, plain_values, plain_values));
   probes.push_back(with_usual_values(lab, like));
-  std::optional<int> bits = most_bits;
+  int bits = most_bits;
   std::optional<Experiment> worst;
   for (const Experiment& probe : probes) {
     const bool is_long = term_count(probe.test, lab.signature()) > few_terms;
-    if (bits && !(is_long && worst) && !is_big(probe.test, lab.signature())) {
-      const int before = *bits;
-      bits = fitted_bits(lab, probe, before);
+    if (!(is_long && worst) && !is_big(probe.test, lab.signature())) {
+      // A probe that no model fits may show a second fault.
+      const int before = std::exchange(bits, fitted_bits(lab, probe, bits).value_or(bits));
       worst = bits != before ? probe : worst;
     }
   }
-  if (!bits || !worst || !(is_noisy(lab, *worst) || is_one_rounding_at_most(lab, like))) {
+  if (!worst || !(is_noisy(lab, *worst) || is_one_rounding_at_most(lab, like))) {
     return std::nullopt;
   }
   const std::int64_t terms = std::max(term_count(worst->test, lab.signature()), few_terms);
-  const Rounding rounding = to_bits(lab, like.test, *bits);
+  const Rounding rounding = to_bits(lab, like.test, bits);
   std::int64_t many = std::max(lengths.back(), terms * few_terms);
   while (many > terms && lab.run(line_of(many)).outcome == Outcome::skipped) {
     many /= 2;
@@ -177,14 +178,14 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
   std::optional<int> of_sum = bits_of_running_sum(lab, with_terms(lab, like, terms));
   of_sum = of_sum ? of_sum : bits_of_running_sum(lab, longer);
   if (!of_sum && !grows) {
-    const int kept = bits_of_a_term(lab, like).value_or(*bits);
+    const int kept = bits_of_a_term(lab, like).value_or(bits);
     return Diagnosis{Cause::reduced_precision,
                      fmt::format("ordinary values come out as if they were rounded to {} bits", kept),
                      "", kept, {}, terms, rounding};
   }
   const int longer_bits = fitted_bits(lab, longer, most_bits).value_or(fewest_bits);
-  const double growth = std::round(10 * (*bits - longer_bits) / std::log2(times)) / 10;
-  const int kept = of_sum.value_or(*bits + (terms > few_terms ? 0 : 1));
+  const double growth = std::round(10 * (bits - longer_bits) / std::log2(times)) / 10;
+  const int kept = of_sum.value_or(bits + (terms > few_terms ? 0 : 1));
   return Diagnosis{Cause::narrow_accumulator,
                    fmt::format("sums of {} terms come out as with a running value of about {} bits",
                                spell_count(terms), kept),
@@ -315,7 +316,14 @@ Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const D
       return std::ranges::count(input.layout.step, 0) > 0;  // Then every term may be live.
     });
     const bool is_dense = repeats && fault.cause == Cause::narrow_accumulator;
-    return !is_dense && lab.fails(exact) ? Attempt{exact} : Attempt{by, true};
+    if (!is_dense && lab.fails(exact)) {
+      return {exact};
+    }
+    // The scale of a long sum exceeds its result, and so may the model's allowance.
+    const Experiment usual = with_usual_lines(lab, failing.test);
+    const bool is_ruined = fault.cause == Cause::reduced_precision && !is_small(verdict) &&
+                           lab.fails(usual) && !is_small(lab.run(usual));
+    return is_ruined ? Attempt{usual} : Attempt{by, true};
   };
   for (const double margin : margins) {
     if (const Experiment wider = under(failing, model.times(margin)); !lab.fails(wider)) {

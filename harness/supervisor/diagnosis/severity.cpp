@@ -14,8 +14,7 @@ bool is_small_for_its_length(ExperimentRunner& lab, const Experiment& failing, b
   if (is_small(lab.run(failing))) {
     return true;
   }
-  const Experiment usual = with_usual_values(
-      lab, with_terms(lab, {failing.test}, term_count(failing.test, lab.signature())));
+  const Experiment usual = with_usual_lines(lab, failing.test);
   return lab.fails(usual) ? is_small(lab.run(usual)) : is_fitted;
 }
 
@@ -24,10 +23,16 @@ bool is_imprecise(ExperimentRunner& lab, const Experiment& failing) {
   if (!is_of_values(verdict) || verdict.symptom != Symptom::inaccurate) {
     return false;
   }
-  const Experiment coarse =
-      failing.with(&Conditions::rounding, plausible_rounding(lab, failing.test));
-  return !lab.fails(coarse) && is_small_for_its_length(lab, failing, false) &&
-         !lab.fails(with_exact_values(lab, coarse));
+  const Rounding plausible = plausible_rounding(lab, failing.test);
+  const Experiment coarse = failing.with(&Conditions::rounding, plausible);
+  // A kernel with the bits of TF32 may have them from f16, and then loses its small values early.
+  const Experiment in_halves = failing.with(
+      &Conditions::rounding, Rounding{plausible.steps, std::max(plausible.narrow, Narrow::f16)});
+  const bool is_explained =
+      !lab.fails(coarse) || (is_small(verdict) && !lab.fails(in_halves) &&
+                             lab.fails(coarse.with(&Conditions::flushing, true)));
+  return is_explained && is_small_for_its_length(lab, failing, false) &&
+         !lab.fails(with_exact_values(lab, in_halves));
 }
 
 /// Subnormal results are at the edge too, unless they are all that a long line of moderate values
@@ -79,8 +84,11 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Dia
   const Dtype output = failing.test.outputs.front().dtype;
   const bool is_plausible =
       fault.rounding.share(output) <= plausible_rounding(lab, failing.test).share(output);
-  const bool is_rounding_at_one = fault.rounds_at_one && is_of_values(lab.run(failing)) && lab.run(failing).worst->errors.abs < least_moderate;
-  if (is_rounding_at_one || (fault.cause == Cause::reduced_precision && is_plausible &&
+  // These models are of a kernel that is right for usual values, so a typical result is near 1.
+  const bool is_of_an_intrinsic = fault.rounds_at_one || (fault.cause == Cause::reduced_precision && fault.rounding.steps == 0);
+  const bool is_small_beside_one = is_of_an_intrinsic && is_of_values(lab.run(failing)) &&
+                                   lab.run(failing).worst->errors.abs < harmful_share;
+  if (is_small_beside_one || (fault.cause == Cause::reduced_precision && is_plausible &&
                              is_small_for_its_length(lab, failing, fault.rounding.steps > 0 || lab.subject().budget.steps > 0))) {
     return Severity::imprecise;
   }

@@ -299,19 +299,27 @@ bool Triage::close(File& file, Job& job) {
     // An intervention can miss. What is then left needs more than a lack of causes to be new.
     const bool is_leftover = job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();
     for (const auto& [cause, fault] : is_leftover ? file.faults : Faults()) {
-      if (const Ranking old = {cause, ranking.severity, fault.bits};
+      if (const Ranking old = {cause, std::min(ranking.severity, done->first_severity()), fault.bits};
           recorder_.has_new_finding(file.subject, old) && entry_for(file, job.failure, old) == nullptr) {
         count(file, job, old);
         return true;
       }
     }
+    const bool is_milder = ranking.severity > done->first_severity();
     if (diagnosis.cause != Cause::unknown) {
       const auto [fault, is_new] = file.faults.try_emplace(diagnosis.cause, diagnosis);
+      const Narrow narrow = fault->second.rounding.narrow;
       fault->second = widest_of(fault->second, diagnosis);
       // The shrunk case has this cause, but the failure itself may have a second fault.
-      if (is_new && entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {.severity = ranking.severity})) {
+      const bool is_excused = entry_for(file, job.failure, ranking) !=
+                              entry_for(file, job.failure, {.severity = ranking.severity});
+      if ((is_new || fault->second.rounding.narrow != narrow) && (is_milder || is_excused)) {
         return false;
       }
+    }
+    if (is_milder) {
+      count(file, job, {.severity = done->first_severity()});
+      return true;
     }
     count(file, job, ranking);
   }
