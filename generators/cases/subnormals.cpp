@@ -19,10 +19,11 @@ void draw_subnormal_values(Draw& draw, Case& test, const Signature& signature) {
     // The binades on both sides of the least normal number, where a value still has most bits.
     const auto least = static_cast<double>(format_of(input->dtype).min_exponent);
     const Values tiny = {Pattern::wide, {least - 3, least, 0}};
-    input->values = input == chosen ? tiny
-                                    : draw.weighted<Values>({{2, {Pattern::constant, {0}}},
-                                                             {1, tiny},
-                                                             {3, {Pattern::normal, {0, 1}}}});
+    input->values =
+        input == chosen
+            ? tiny
+            : draw.weighted<Values>(
+                  {{2, {Pattern::constant, {0}}}, {1, tiny}, {3, {Pattern::normal, {0, 1}}}});
   }
   test = within_contents(std::move(test), signature);
 }

@@ -153,8 +153,9 @@ class Mutation {
 void Hunt::offer(const Case& test, const Verdict& verdict) {
   const double units = verdict.errors.units_used;
   // A slight failure is a lead too, since a graver one may lie near it.
-  const bool has_error = verdict.outcome == Outcome::pass ||
-                         (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::inaccurate);
+  const bool has_error =
+      verdict.outcome == Outcome::pass ||
+      (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::inaccurate);
   if (!has_error || !std::isfinite(units) || units <= 0 ||
       (leads_.size() == most_leads && units <= leads_.back().units) ||
       std::ranges::count(leads_, units, &Lead::units) > 0) {

@@ -11,7 +11,6 @@
 namespace ulpfuzz {
 namespace {
 
-constexpr int ordinary_exponent = 20;
 /// In standard deviations, where the pattern `normal` ends.
 constexpr double end_of_bell = 4.6;
 
@@ -80,7 +79,9 @@ double with_exponent_within(double value, int least, int most) {
 }
 
 /// Stands for NaN or an infinity. It is negative for -inf, which often masks.
-double finite_stand_in(double value) { return std::isfinite(value) ? value : (value < 0 ? -4 : 0.5); }
+double finite_stand_in(double value) {
+  return std::isfinite(value) ? value : (value < 0 ? -4 : 0.5);
+}
 
 Values listed(const Case& test, const Operand& input, const std::vector<std::int64_t>& indices) {
   Values values{Pattern::list, std::vector<double>(indices.size())};

@@ -12,6 +12,9 @@
 
 namespace ulpfuzz {
 
+/// Ordinary values lie from 2^-20 to 2^20 in size.
+inline constexpr int ordinary_exponent = 20;
+
 using ValueMap = std::function<double(double value, const FloatFormat& format)>;
 
 Case with_mapped_values(Case test, const ValueMap& map);

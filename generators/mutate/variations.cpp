@@ -110,7 +110,8 @@ std::int64_t term_count(const Case& test, const Signature& signature) {
   return terms;
 }
 
-Case with_terms(Case test, const Signature& signature, const TargetInfo& target, std::int64_t terms) {
+Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
+                std::int64_t terms) {
   const Domain& domain = target.domain;
   const int along = term_place(test, signature);
   test = made_aligned(made_contiguous(std::move(test)));
@@ -148,8 +149,8 @@ Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
     if (is_free && effort < effort_for_statistics) {
       const std::int64_t extent = extents_of(test, signature)[place];
       const Case before = test;
-      set(place,
-          std::bit_ceil<std::uint64_t>(extent * std::min(effort_for_statistics / effort, most_growth)));
+      set(place, std::bit_ceil<std::uint64_t>(
+                     extent * std::min(effort_for_statistics / effort, most_growth)));
       test = within_dims(std::move(test), signature, target);
       test = is_runnable(test, signature, target) ? test : before;
     }

@@ -24,6 +24,7 @@ std::int64_t term_count(const Case& test, const Signature& signature);
 
 /// Returns a contiguous case with the same op and attributes, about `terms` terms for each element,
 /// and enough elements for statistics. If the op cannot have that many terms, their number stays.
-Case with_terms(Case test, const Signature& signature, const TargetInfo& target, std::int64_t terms);
+Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
+                std::int64_t terms);
 
 }  // namespace ulpfuzz

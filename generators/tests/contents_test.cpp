@@ -70,9 +70,8 @@ TEST(Contents, HoldInPlannedCasesAndTheirVariations) {
   for_each_declaration([](const Signature& signature, const TargetInfo& target, const Plan& plan) {
     for (int i = 0; i < 60; ++i) {
       const Case test = i < 4 ? plan.large(i) : plan.ordinary(i);
-      for (const Case& one :
-           {test, with_values(test, signature, {Pattern::sparse, {3, 1, 3, -12}},
-                        {Pattern::normal, {0, 1}})}) {
+      for (const Case& one : {test, with_values(test, signature, {Pattern::sparse, {3, 1, 3, -12}},
+                                                {Pattern::normal, {0, 1}})}) {
         ASSERT_TRUE(is_runnable(one, signature, target)) << to_line(one, signature);
         ASSERT_TRUE(stores_its_contents(one, signature));
         ASSERT_TRUE(Contents(signature).hold_in(one)) << to_line(one, signature);

@@ -137,8 +137,9 @@ std::string describe_config(std::string_view bytes) {
     text += entry.scope.place + entry.scope.glob + entry.case_glob + entry.reason;
   }
   const Signature& softmax = find_signature(op_signatures(), "softmax");
-  const bool is_known = config.expecting("softmax/wave", softmax, default_case(softmax, Dtype::f16, {8}), {},
-                                         {Cause::tail}) != nullptr;
+  const bool is_known =
+      config.expecting("softmax/wave", softmax, default_case(softmax, Dtype::f16, {8}), {},
+                       {Cause::tail}) != nullptr;
   return text + config.gate.place + shell_command(config.plugins) + (is_known ? " known" : "");
 }
 

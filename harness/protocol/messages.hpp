@@ -51,8 +51,8 @@ struct Capabilities {
   std::vector<Signature> signatures;
   std::vector<TargetInfo> targets;
   std::vector<std::string> loaded_files;  ///< The code that loading the plugins brought in.
-  /// For each target of a reference, a twin that runs the reference itself. Its name is the target's
-  /// and `reference_run_suffix`. The supervisor moves the twins here from `targets`.
+  /// For each target of a reference, a twin that runs the reference itself. Its name is the
+  /// target's and `reference_run_suffix`. The supervisor moves the twins here from `targets`.
   std::vector<std::string> reference_runs;
 };
 

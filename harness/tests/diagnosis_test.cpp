@@ -97,7 +97,8 @@ Verdict trial_of(LineKernel kernel, const TrialOptions& order, const std::string
   }
   Arrays arrays(line, {x});
   const Verdict verdict = arrays.judged(got, order.budget);
-  return order.watched ? Verdict{.worst = watch(arrays.problem(), arrays, *order.watched)} : verdict;
+  return order.watched ? Verdict{.worst = watch(arrays.problem(), arrays, *order.watched)}
+                       : verdict;
 }
 
 /// One failing case of a kernel, with a runner for its experiments.
@@ -192,14 +193,14 @@ TEST(Diagnosis, ShrinksToPlainValuesAndShowsARealisticCase) {
 
 TEST(Severity, TakesAFewRerunsAndNoCause) {
   using enum Severity;
-  for (const auto& [kernel, line, severity, cause] : std::vector<Example>{
-           {half_terms, "softmax f32 4x300", imprecise},
-           {half_sum, "sum f16 8x12 values=uniform(1,2)", imprecise},
-           {half_sum, "sum f16 4096 values=constant(1)", wrong},
-           {whole_vectors, "sum f32 1001 values=uniform(1,2)", wrong},
-           {drops_nan, "sum f32 9 at=4:nan", edge},
-           {whole_vectors, "sum f32 9 at=8:nan", wrong},
-           {unshifted, "softmax f32 3 values=[1e30,2,3]", wrong}}) {
+  for (const auto& [kernel, line, severity, cause] :
+       std::vector<Example>{{half_terms, "softmax f32 4x300", imprecise},
+                            {half_sum, "sum f16 8x12 values=uniform(1,2)", imprecise},
+                            {half_sum, "sum f16 4096 values=constant(1)", wrong},
+                            {whole_vectors, "sum f32 1001 values=uniform(1,2)", wrong},
+                            {drops_nan, "sum f32 9 at=4:nan", edge},
+                            {whole_vectors, "sum f32 9 at=8:nan", wrong},
+                            {unshifted, "softmax f32 3 values=[1e30,2,3]", wrong}}) {
     Failing failing(kernel, line);
     EXPECT_EQ(name_of(failing.finish([&] { return severity_of(failing.lab, failing.whole); })),
               name_of(severity))

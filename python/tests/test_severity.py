@@ -60,7 +60,10 @@ def test_every_format_leads_with_the_gravest_and_fail_on_sets_the_exit_code(cpu)
     assert ranked(cpu) == ["wrong logic", "edge special_values", "imprecise reduced_precision"]
     assert output.endswith("FAILED: 3 findings in 150 cases (1 wrong, 1 edge, 1 imprecise)\n")
     ids = [one["id"] for one in cpu.report()["findings"]]
-    texts = [(cpu.folder / "ulpfuzz-out" / name).read_text() for name in ("summary.md", "junit.xml", "report.html")]
+    texts = [
+        (cpu.folder / "ulpfuzz-out" / name).read_text()
+        for name in ("summary.md", "junit.xml", "report.html")
+    ]
     for text in (output[output.index("Verdict") :], *texts):
         assert sorted(ids, key=text.index) == ids
         assert [f"accept ulpfuzz-out {one}" in text for one in ids] == [False, True, True]

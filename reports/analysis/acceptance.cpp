@@ -36,7 +36,8 @@ std::string ceiling_of(const Finding& finding) {
   }
   // A graver error has no size to speak of, and its severity is the ceiling.
   const double most = finding.worst_errors.budget_used * error_margin;
-  return finding.severity == Severity::imprecise && finding.cause == Cause::unknown && std::isnormal(most)
+  return finding.severity == Severity::imprecise && finding.cause == Cause::unknown &&
+                 std::isnormal(most)
              ? fmt::format("max_budget_used = {:.2e}\n", most)
              : "";
 }
@@ -45,11 +46,11 @@ std::string ceiling_of(const Finding& finding) {
 
 std::vector<std::string> entries_accepting(const Finding& finding, const Budget& measured,
                                            const Budget& now, const std::string& reason) {
-  const std::string why = !reason.empty() ? reason
-                                          : fmt::format("accepted: {}, {}", name_of(finding.severity),
-                                                        finding.cause == Cause::unknown
-                                                            ? name_of(finding.symptom)
-                                                            : name_of(finding.cause));
+  const std::string why =
+      !reason.empty() ? reason
+                      : fmt::format("accepted: {}, {}", name_of(finding.severity),
+                                    finding.cause == Cause::unknown ? name_of(finding.symptom)
+                                                                    : name_of(finding.cause));
   const std::string comment = "# " + in_quotes(why).substr(1, in_quotes(why).size() - 2) + "\n";
   const Remedy remedy = finding.remedy.value_or(Remedy{.is_partial = true});
   const Budget wider = with_roundings(measured, remedy.rounding, finding.dtype);
@@ -61,13 +62,13 @@ std::vector<std::string> entries_accepting(const Finding& finding, const Budget&
   } else if (remedy.rounding.steps > 0 && !is_capped &&
              Rounding{now.steps, now.narrow}.share(finding.dtype) <
                  Rounding{wider.steps, wider.narrow}.share(finding.dtype)) {
-    entries.push_back(comment + scope_of("budget", finding) +
-                      fmt::format("steps = {}\nnarrow = \"{}\"\n", wider.steps, name_of(wider.narrow)));
+    entries.push_back(
+        comment + scope_of("budget", finding) +
+        fmt::format("steps = {}\nnarrow = \"{}\"\n", wider.steps, name_of(wider.narrow)));
   }
-  const bool needs_no_entry =
-      finding.cause == Cause::flush_to_zero
-          ? !finding.remedy || (!remedy.is_partial)
-          : !remedy.is_partial && !is_capped && remedy.rounding.steps > 0;
+  const bool needs_no_entry = finding.cause == Cause::flush_to_zero
+                                  ? !finding.remedy || (!remedy.is_partial)
+                                  : !remedy.is_partial && !is_capped && remedy.rounding.steps > 0;
   if (!needs_no_entry) {
     const std::string symptom = finding.cause == Cause::unknown
                                     ? fmt::format("symptom = \"{}\"\n", name_of(finding.symptom))

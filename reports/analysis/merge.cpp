@@ -51,8 +51,8 @@ std::string_view mismatch_of(const Report& first, const Report& other) {
              : "set of targets, dtypes and budgets";
 }
 
-/// If two shards have the same finding, keep the graver one, or the one with more diagnosis, or else
-/// the shorter case.
+/// If two shards have the same finding, keep the graver one, or the one with more diagnosis, or
+/// else the shorter case.
 void add_finding(std::vector<Finding>& findings, Finding other) {
   const auto same = std::ranges::find(findings, other.id, &Finding::id);
   if (same == findings.end()) {

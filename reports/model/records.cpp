@@ -218,7 +218,8 @@ Standing standing_of(const Result& result, const Report& report) {
       if (fails_the_run(finding, report.run)) {
         return Standing::fail;
       }
-      standing = finding.known && standing != Standing::allowed ? Standing::known : Standing::allowed;
+      standing =
+          finding.known && standing != Standing::allowed ? Standing::known : Standing::allowed;
     }
   }
   return standing;

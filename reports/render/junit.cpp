@@ -78,7 +78,8 @@ void add_finding(TestCase& test, const FindingView& finding) {
     test.output += text;
     return;
   }
-  test.message = (test.status == Status::failure ? test.message + "; " : "") + finding.severity + ": " + finding.fault;
+  test.message = (test.status == Status::failure ? test.message + "; " : "") + finding.severity +
+                 ": " + finding.fault;
   test.status = Status::failure;
   test.details += text;
 }
@@ -114,11 +115,12 @@ std::vector<TestCase> test_cases(const ReportView& view) {
         finding);
   }
   // A viewer shows the tests in the file's order, so those with the gravest findings go first.
-  std::ranges::stable_sort(tests.begin() + first_result, tests.end(), {}, [&](const TestCase& test) {
-    return std::ranges::find_if(view.findings, [&](const FindingView& finding) {
-      return finding.target == test.group && finding.dtype == test.name;
-    });
-  });
+  std::ranges::stable_sort(
+      tests.begin() + first_result, tests.end(), {}, [&](const TestCase& test) {
+        return std::ranges::find_if(view.findings, [&](const FindingView& finding) {
+          return finding.target == test.group && finding.dtype == test.name;
+        });
+      });
   return tests;
 }
 

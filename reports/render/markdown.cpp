@@ -92,8 +92,8 @@ Items finding_items(const ReportView& view) {
         finding.accept.empty() ? "" : "If it is intended:\n\n" + command(finding.accept);
     items.push_back(finding.known
                         ? fmt::format("{} (known: {})\n\n", title, sentence(*finding.known))
-                        : fmt::format("{}\n\n> {}{}\n\n{}{}", title, evidence(finding.evidence), harm,
-                                      command(finding.replay), accept));
+                        : fmt::format("{}\n\n> {}{}\n\n{}{}", title, evidence(finding.evidence),
+                                      harm, command(finding.replay), accept));
   }
   return items;
 }

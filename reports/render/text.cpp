@@ -102,12 +102,12 @@ std::string text_of(const ElementView& element) {
 }
 
 std::string text_of(const FindingView& finding) {
-  std::string text = fmt::format("{} {}{}: {}{}{}\n  {}\n", finding.id,
-                                 finding.severity.empty() ? "" : "[" + finding.severity + "] ",
-                                 finding.subject, finding.fault,
-                                 finding.count.empty() ? "" : " (" + finding.count + ")",
-                                 finding.known ? " (known: " + indented(*finding.known) + ")" : "",
-                                 indented(finding.evidence));
+  std::string text =
+      fmt::format("{} {}{}: {}{}{}\n  {}\n", finding.id,
+                  finding.severity.empty() ? "" : "[" + finding.severity + "] ", finding.subject,
+                  finding.fault, finding.count.empty() ? "" : " (" + finding.count + ")",
+                  finding.known ? " (known: " + indented(*finding.known) + ")" : "",
+                  indented(finding.evidence));
   for (const std::string& sentence : finding.harm) {
     text += "  " + sentence + "\n";
   }

@@ -92,9 +92,9 @@ struct FindingView {
   std::string id;
   std::string target;
   std::string dtype;
-  std::string subject;               ///< `softmax/wave f16`
+  std::string subject;  ///< `softmax/wave f16`
   std::string severity;
-  std::string fault;                 ///< The symptom and the cause: `inaccurate, from tail`
+  std::string fault;  ///< The symptom and the cause: `inaccurate, from tail`
   bool fails_the_run = true;
   std::string count;                 ///< `12 cases`
   std::optional<std::string> known;  ///< The reason, if a `[[known]]` entry expects the finding.

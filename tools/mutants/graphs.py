@@ -126,7 +126,12 @@ HELD_OUT = [
     graph("squared_error", lambda a, b: ((a - b) * (a - b)).mean().squeezed() * 0.5, R, R),
     graph("softmax_back", lambda y, dy: y * (dy - (y * dy).sum()), "rows n: probability", R),
     graph("modulated", lambda x, s, t: standardised(x, 1e-6) * (s + 1) + t, R, R, R),
-    graph("soft_target", lambda x, p: (p * (x.logsumexp() - x)).sum().squeezed(), R, "rows n: probability"),
+    graph(
+        "soft_target",
+        lambda x, p: (p * (x.logsumexp() - x)).sum().squeezed(),
+        R,
+        "rows n: probability",
+    ),
     graph("running_share", lambda x: softmax(x).cumsum(), R),
     graph("celu", lambda x: x.maximum(0.0) + (x.minimum(0.0) / 1.5).expm1() * 1.5, R),
     graph("rotation", lambda a, b, c, s: a * c - b * s, R, R, N, N),

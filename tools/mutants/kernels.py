@@ -142,7 +142,9 @@ def _with_fault(one: Step, operands: list[Any], sound: Any, fault: Fault) -> Any
     if fault.kind == "narrow a step":
         return _rounded(sound, detail)
     if fault.kind == "lose a tail" and one.kind in (*SUMS, "variance", "logsumexp"):
-        return _without_terms(one.kind, operands, slice(width[0] // detail * detail or width[0], None))
+        return _without_terms(
+            one.kind, operands, slice(width[0] // detail * detail or width[0], None)
+        )
     if fault.kind == "lose a tail":
         flat = np.array(sound).reshape(-1)
         flat[flat.size // detail * detail or flat.size :] = 0

@@ -71,7 +71,9 @@ def differs_grossly(mutant: Mutant) -> bool:
                 shape = (width,) * len(axes.split())
                 values = draw.random(shape) if content else draw.normal(0, size, shape)
                 inputs.append(values.astype(DTYPES[mutant.dtype]))
-            sound, faulty = (run_kernel(graph, inputs, one).astype("f8") for one in ([], mutant.faults))
+            sound, faulty = (
+                run_kernel(graph, inputs, one).astype("f8") for one in ([], mutant.faults)
+            )
             if not abs(faulty - sound).max() <= max(abs(sound).max() / 10, 2.0**-14):
                 return True
     return False
@@ -120,7 +122,9 @@ class Runner:
 def true_causes(fault: Fault) -> set[str]:
     """A step in f16 lacks range as well as bits."""
     lacks_range = fault.kind == "narrow a step" and fault.detail.split()[-1] == "f16"
-    return {fault.cause, "unknown"} | ({"value_overflow", "flush_to_zero"} if lacks_range else set())
+    return {fault.cause, "unknown"} | (
+        {"value_overflow", "flush_to_zero"} if lacks_range else set()
+    )
 
 
 def score(runner: Runner, mutants: list[Mutant]) -> None:
@@ -181,7 +185,10 @@ def score_pairs(runner: Runner, graphs: list[Graph], count: int) -> None:
         is_caught = any(finding["severity"] == "wrong" for finding in slipped[one.target])
         caught += is_caught
         if accepted[one.target] or not is_caught:
-            got = [[f"{f['severity']} {f['cause']}" for f in g[one.target]] for g in (accepted, slipped)]
+            got = [
+                [f"{f['severity']} {f['cause']}" for f in g[one.target]]
+                for g in (accepted, slipped)
+            ]
             print(f"{one.target} {one.dtype} {one.faults}: {got[0]}, and then {got[1]}")
     print(f"{sum(not one for one in accepted.values())} of {count} gates pass after `accept`")
     print(f"{sum(map(bool, slipped.values()))} of {count} fail with the second fault")

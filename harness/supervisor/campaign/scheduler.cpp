@@ -98,7 +98,8 @@ Track* Scheduler::next_for_large(TimeShares::Work work) const {
     const TargetShare& share = *track.share;
     const std::int64_t turn = track.next.*kind / track.shard.count * track.turns + track.turn;
     const bool is_wrong = wrong_targets.contains(&share);
-    return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong, track.tie_break, turn);
+    return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong,
+                      track.tie_break, turn);
   });
 }
 

@@ -178,7 +178,9 @@ std::optional<Options> parse_options(int count, const char* const* words) {
     return Declarations(*one, options);
   };
   on_reports(Command::budgets, "Print budgets just above what a report measured", "REPORT", 1);
-  on_reports(Command::merge, "Join the reports of a run's shards", "REPORT", -1).writing().failing();
+  on_reports(Command::merge, "Join the reports of a run's shards", "REPORT", -1)
+      .writing()
+      .failing();
   on_reports(Command::compare, "Show what is new, fixed and changed", "OLD_AND_NEW", 2)
       .failing()
       .configuring();
@@ -189,8 +191,9 @@ std::optional<Options> parse_options(int count, const char* const* words) {
 
   CLI::App* const accept =
       command(Command::accept, "accept", "Add entries to ulpfuzz.toml that accept findings");
-  accept->add_option("REPORT_AND_IDS", options.arguments,
-                     "A report, and its findings' ids (default: all that are edge or imprecise)")
+  accept
+      ->add_option("REPORT_AND_IDS", options.arguments,
+                   "A report, and its findings' ids (default: all that are edge or imprecise)")
       ->required();
   accept->add_option("--reason", options.reason, "Why they are accepted");
   Declarations(*accept, options).configuring();

@@ -32,8 +32,8 @@ enum class Command {
 };
 
 constexpr std::array<std::string_view, 14> names_of(Command /*tag*/) {
-  return {"run",     "replay", "sweep", "bench",  "gate", "budgets", "accept", "merge",
-          "compare", "report", "list",  "doctor", "init", "selftest"};
+  return {"run",   "replay",  "sweep",  "bench", "gate",   "budgets", "accept",
+          "merge", "compare", "report", "list",  "doctor", "init",    "selftest"};
 }
 
 enum class Large { automatic, on, off, only };

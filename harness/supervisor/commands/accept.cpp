@@ -30,7 +30,8 @@ std::vector<const Finding*> chosen_findings(const Report& report, const Options&
     const bool is_named = std::ranges::count(wanted, finding.id, lower_case) > 0;
     if (finding.known && is_named) {
       console.print(fmt::format("{} is known already\n", finding.id));
-    } else if (is_named || (wanted.empty() && !finding.known && finding.severity != Severity::wrong)) {
+    } else if (is_named ||
+               (wanted.empty() && !finding.known && finding.severity != Severity::wrong)) {
       chosen.push_back(&finding);
     } else if (wanted.empty() && !finding.known) {
       console.print(fmt::format("{} {} {} is wrong, so it is accepted only if you name its id\n",

@@ -61,7 +61,8 @@ const KnownEntry* Config::expecting(const std::string& target, const Signature& 
     return one.scope.covers(target, test.dtype()) &&
            one.symptom.value_or(failure.symptom) == failure.symptom &&
            one.cause.value_or(ranking.cause) == ranking.cause && one.severity <= ranking.severity &&
-           failure.errors.ulp <= one.max_ulp && failure.errors.budget_used <= one.max_budget_used && ranking.bits.value_or(INT_MAX) >= one.min_bits &&
+           failure.errors.ulp <= one.max_ulp && failure.errors.budget_used <= one.max_budget_used &&
+           ranking.bits.value_or(INT_MAX) >= one.min_bits &&
            names_case(one.case_glob, to_line(test, signature)) &&
            !(one.values && keeps_to(*one.values, test, signature));
   });
@@ -73,10 +74,15 @@ std::string failures_matched_by(const KnownEntry& entry) {
   std::string text = fmt::format(
       "symptom={} cause={} case={} max_ulp={}", entry.symptom ? name_of(*entry.symptom) : "*",
       entry.cause ? name_of(*entry.cause) : "*", entry.case_glob, entry.max_ulp);
-  text += entry.severity == Severity::wrong ? "" : fmt::format(" severity={}", name_of(entry.severity));
-  text += std::isinf(entry.max_budget_used) ? "" : fmt::format(" max_budget_used={}", entry.max_budget_used);
+  text +=
+      entry.severity == Severity::wrong ? "" : fmt::format(" severity={}", name_of(entry.severity));
+  text += std::isinf(entry.max_budget_used)
+              ? ""
+              : fmt::format(" max_budget_used={}", entry.max_budget_used);
   text += entry.min_bits == 0 ? "" : fmt::format(" min_bits={}", entry.min_bits);
-  return text + (entry.values ? fmt::format(" values={}..{}", entry.values->least, entry.values->most) : "");
+  return text + (entry.values
+                     ? fmt::format(" values={}..{}", entry.values->least, entry.values->most)
+                     : "");
 }
 
 }  // namespace ulpfuzz

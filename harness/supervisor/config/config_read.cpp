@@ -215,14 +215,18 @@ KnownEntry read_known(const Node& table) {
       {"case", [&](const Node& n) { entry.case_glob = case_glob_of(n); }},
       {"max_ulp", [&](const Node& n) { entry.max_ulp = amount_of(n, true); }},
       {"max_budget_used", [&](const Node& n) { entry.max_budget_used = amount_of(n, true); }},
-      {"severity", [&](const Node& n) { entry.severity = parse_name<Severity>("severity", name_in(n)); }},
+      {"severity",
+       [&](const Node& n) { entry.severity = parse_name<Severity>("severity", name_in(n)); }},
       {"min_bits", [&](const Node& n) { entry.min_bits = count_of(n); }},
       {"values", [&](const Node& n) { entry.values = values_of(n); }},
       {"reason", [&](const Node& n) { entry.reason = text_of(n); }},
   });
-  const auto has = [&](const char* key) { return table.is_table() && table.as_table()->contains(key); };
-  read_table(table, readers,
-             {"target", has("cause") ? "cause" : (has("severity") ? "severity" : "symptom"), "reason"});
+  const auto has = [&](const char* key) {
+    return table.is_table() && table.as_table()->contains(key);
+  };
+  read_table(
+      table, readers,
+      {"target", has("cause") ? "cause" : (has("severity") ? "severity" : "symptom"), "reason"});
   if (has("min_bits") && entry.cause != Cause::reduced_precision &&
       entry.cause != Cause::narrow_accumulator) {
     refuse(table.source(), "min_bits needs the cause reduced_precision or narrow_accumulator");

@@ -66,7 +66,10 @@ TrialSite site_of(Session& session) {
 
 ExperimentRunner::ExperimentRunner(TrialSite site, const TargetDtype& subject,
                                    const Failure& failure, bool stepwise)
-    : site_(std::move(site)), subject_(subject), contents_(*subject.signature), stepwise_(stepwise) {
+    : site_(std::move(site)),
+      subject_(subject),
+      contents_(*subject.signature),
+      stepwise_(stepwise) {
   contents_.admit(failure.test);
   results_[key_of({failure.test})] = failure.verdict;
 }
@@ -94,14 +97,15 @@ std::string ExperimentRunner::key_of(const Experiment& experiment) const {
   const Conditions& c = experiment.conditions;
   return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", line(experiment.test), c.judged,
                      c.schedule, c.repeat, c.flushing, c.unsigned_zeros, c.rounding.steps,
-                     name_of(c.rounding.narrow), c.narrow_waves, c.watched ? fmt::format("{}[{}]", c.watched->output, c.watched->index) : "", c.of_reference,
-                     static_cast<int>(c.cleared));
+                     name_of(c.rounding.narrow), c.narrow_waves,
+                     c.watched ? fmt::format("{}[{}]", c.watched->output, c.watched->index) : "",
+                     c.of_reference, static_cast<int>(c.cleared));
 }
 
 const Verdict& ExperimentRunner::run(const Experiment& experiment) {
   const auto& [test, conditions] = experiment;
   if (!conditions.of_reference &&
- (!is_runnable(test, signature(), *subject_.target) || !contents_.hold_in(test))) {
+      (!is_runnable(test, signature(), *subject_.target) || !contents_.hold_in(test))) {
     return impossible();
   }
   const std::string key = key_of(experiment);
@@ -112,13 +116,14 @@ const Verdict& ExperimentRunner::run(const Experiment& experiment) {
     throw Paused();
   }
   TrialOptions order{
-      .target = subject_.target->name + std::string(conditions.of_reference ? reference_run_suffix : ""),
+      .target =
+          subject_.target->name + std::string(conditions.of_reference ? reference_run_suffix : ""),
       .budget = with_roundings(subject_.budget, conditions.rounding, test.outputs.front().dtype),
       .records = unbeatable_records(),
       .judge = conditions.judged,
       .schedule = conditions.schedule,
       .cleared = conditions.cleared,
- .watched = conditions.watched};
+      .watched = conditions.watched};
   order.budget.flush_subnormals = order.budget.flush_subnormals || conditions.flushing;
   order.budget.signed_zeros = order.budget.signed_zeros && !conditions.unsigned_zeros;
   const Clock::time_point start = Clock::now();
@@ -126,7 +131,6 @@ const Verdict& ExperimentRunner::run(const Experiment& experiment) {
   if (!verdict) {
     throw Paused();
   }
-  if (getenv("SEV_TRACE")) fmt::print(stderr, "{:.150} |{}| {} {:.90} {}\n", line(test).substr(test.op.size()), key.substr(line(test).size()), name_of(verdict->outcome), verdict->detail, conditions.watched && verdict->worst ? verdict->worst->got.decimal + " " + verdict->worst->exact.decimal : "");
   seconds_ += stepwise_ ? nominal_cost(experiment, *verdict) : seconds_since(start);
   return results_[key] = *verdict;
 }

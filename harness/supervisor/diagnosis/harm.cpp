@@ -57,7 +57,8 @@ Case with_like_values(Case test) {
     for (const double value : listed) {
       variance += (value - mean) * (value - mean) / count;
     }
-    if (input.values.pattern == Pattern::list && !is_integer(input.dtype) && std::isnormal(variance)) {
+    if (input.values.pattern == Pattern::list && !is_integer(input.dtype) &&
+        std::isnormal(variance)) {
       const auto rounded = [](double value) { return parse_number(fmt::format("{:.2g}", value)); };
       input.values = {Pattern::normal, {rounded(mean), rounded(std::sqrt(variance))}};
     }
@@ -79,7 +80,8 @@ Harm measure_harm(ExperimentRunner& lab, const Experiment& simplest, const std::
     return {};
   }
   const bool is_bare = extents_of(simplest.test, lab.signature()).empty();
-  const Experiment large = {enlarged(lab, is_bare ? with_terms(lab, simplest, 1).test : simplest.test)};
+  const Experiment large = {
+      enlarged(lab, is_bare ? with_terms(lab, simplest, 1).test : simplest.test)};
   std::vector candidates = {with_usual_values(lab, large)};
   for (const Case& failure : met) {
     Case& test = candidates.emplace_back(large).test;
@@ -88,7 +90,8 @@ Harm measure_harm(ExperimentRunner& lab, const Experiment& simplest, const std::
     }
   }
   for (const double mean : offsets) {
-    candidates.push_back(with_values(lab, large, {Pattern::normal, {mean, 1}}, {Pattern::normal, {0, 1}}));
+    candidates.push_back(
+        with_values(lab, large, {Pattern::normal, {mean, 1}}, {Pattern::normal, {0, 1}}));
   }
   candidates.push_back({with_like_values(large.test)});
   candidates.push_back(large);

@@ -46,9 +46,10 @@ constexpr std::array<Row, 20> table = {{
 
 /// A failure that comes and goes would seem cured by any change.
 bool is_intermittent(ExperimentRunner& lab, const Experiment& failing) {
-  return !is_big(failing.test, lab.signature()) && std::ranges::any_of(std::array{1, 2, 3}, [&](int n) {
-    return lab.passes(failing.with(&Conditions::repeat, n));
-  });
+  return !is_big(failing.test, lab.signature()) &&
+         std::ranges::any_of(std::array{1, 2, 3}, [&](int n) {
+           return lab.passes(failing.with(&Conditions::repeat, n));
+         });
 }
 
 /// Infinities often stand for any large value. If so, the causes of large values should be tried.
@@ -77,7 +78,8 @@ Attempt apply(const Row& row, ExperimentRunner& lab, const Experiment& failing,
   const auto [least, most] = magnitudes_of(finite.test);
   const bool multiplies = signature.squares_terms || signature.has_other_steps ||
                           signature.combination == Combination::products;
-  const double sum = (multiplies ? most * most : most) * static_cast<double>(term_count(finite.test, signature));
+  const double sum =
+      (multiplies ? most * most : most) * static_cast<double>(term_count(finite.test, signature));
   const bool may_leave_it = sum > format_of(Dtype::f16).largest / 2 || least < least_moderate;
   const Attempt moderated = may_leave_it ? moderate_values(lab, finite, fault) : attempt;
   return moderated.explains ? moderated : attempt;
@@ -95,9 +97,9 @@ void note_attribute(ExperimentRunner& lab, const Experiment& failing, Diagnosis&
       continue;  // The window no longer fits, or the groups do not divide.
     }
     if (lab.passes(failing.with(usual))) {
-      diagnosis.sentence += fmt::format("{}the same case passes with {}={}",
-                                        diagnosis.sentence.empty() ? "" : "; ",
-                                        usual.attributes[i].name, spell_attribute(usual.attributes[i]));
+      diagnosis.sentence +=
+          fmt::format("{}the same case passes with {}={}", diagnosis.sentence.empty() ? "" : "; ",
+                      usual.attributes[i].name, spell_attribute(usual.attributes[i]));
       diagnosis.passing_case = lab.line(usual);
       return;
     }
@@ -138,7 +140,8 @@ Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing) {
       return {.sentence = "the same case passed when it was run again"};
     }
     // The other interventions have to work beside the target's roundings.
-    left = row.intervention == allow_rounding && lab.fails(attempt.experiment) ? attempt.experiment : left;
+    left = row.intervention == allow_rounding && lab.fails(attempt.experiment) ? attempt.experiment
+                                                                               : left;
   }
   Diagnosis unknown;
   note_attribute(lab, left, unknown);
@@ -188,7 +191,8 @@ Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faul
       continue;
     }
     Attempt attempt = apply(row, lab, found.failing, fault->second);
-    if (!attempt.explains && (row.cause == Cause::value_overflow || row.cause == Cause::cancellation)) {
+    if (!attempt.explains &&
+        (row.cause == Cause::value_overflow || row.cause == Cause::cancellation)) {
       const Attempt finite =
           apply(row, lab, with_finite_extremes_if_it_fails(lab, found.failing), fault->second);
       attempt = finite.explains ? finite : attempt;

@@ -15,9 +15,9 @@ using Faults = std::map<Cause, Diagnosis>;
 Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing);
 
 struct Match {
-  const Diagnosis* fault = nullptr;  ///< Null if the faults do not explain the failure.
-  Experiment failing;                ///< What the interventions before the last one left of it.
-  Experiment last;                   ///< What the last one made of that.
+  const Diagnosis* fault = nullptr;   ///< Null if the faults do not explain the failure.
+  Experiment failing;                 ///< What the interventions before the last one left of it.
+  Experiment last;                    ///< What the last one made of that.
   const Diagnosis* before = nullptr;  ///< The fault of the last of those that changed something.
 };
 
@@ -32,8 +32,8 @@ std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const 
 std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Experiment& failing,
                                  const Diagnosis& fault);
 
-/// Whether ordinary values show an error of logic at this shape or on short lines, which none of the
-/// faults with a cure explains.
+/// Whether ordinary values show an error of logic at this shape or on short lines, which none of
+/// the faults with a cure explains.
 bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults);
 
 // The rows of the table, in values.cpp and structure.cpp. A control checks that a cure would be no

@@ -115,12 +115,15 @@ Diagnosis Investigation::by_size() {
   // Among milder failures, the threshold is where the errors pass the plausible roundings.
   const Experiment coarse =
       start_.with(&Conditions::rounding, plausible_rounding(lab_, start_.test));
-  const bool is_coarse =
-      severity_ != Severity::imprecise && is_of_values(lab_.run(start_)) && lab_.fails(coarse) &&
-      lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2)));
-  const auto threshold = find_threshold(lab_, is_coarse ? coarse : start_,
-                                        [&](const Experiment& smaller) {
- if (stage_ == Stage::bisecting) { show(smaller); } });
+  const bool is_coarse = severity_ != Severity::imprecise && is_of_values(lab_.run(start_)) &&
+                         lab_.fails(coarse) &&
+                         lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2)));
+  const auto threshold =
+      find_threshold(lab_, is_coarse ? coarse : start_, [&](const Experiment& smaller) {
+        if (stage_ == Stage::bisecting) {
+          show(smaller);
+        }
+      });
   const Diagnosis diagnosis = threshold ? explain_threshold(lab_, *threshold) : Diagnosis{};
   if (diagnosis.cause != Cause::unknown) {
     show(threshold->failing);
@@ -168,17 +171,18 @@ void Investigation::shrink_once() {
   ++steps_;
 }
 
-/// A fault of logic may first show as a slight error, or as a lost NaN. So before a cause is sought,
-/// ordinary values get their chance to show a graver failure.
+/// A fault of logic may first show as a slight error, or as a lost NaN. So before a cause is
+/// sought, ordinary values get their chance to show a graver failure.
 void Investigation::escalate() {
   const Case& test = start_.test;
-  const bool is_plain = severity_ == Severity::wrong && is_of_values(lab_.run(start_)) &&
-                        lab_.line(with_exponents_within(without_special_values(test), -8, 3)) ==
-                            lab_.line(test);
-  if (!is_plain && !is_diagnosed_ && met_.size() == 1 && lab_.run(start_).symptom <= Symptom::non_finite) {
+  const bool is_plain =
+      severity_ == Severity::wrong && is_of_values(lab_.run(start_)) &&
+      lab_.line(with_exponents_within(without_special_values(test), -8, 3)) == lab_.line(test);
+  if (!is_plain && !is_diagnosed_ && met_.size() == 1 &&
+      lab_.run(start_).symptom <= Symptom::non_finite) {
     for (const Experiment& probe : ordinary_probes(lab_, start_)) {
-      if (!is_big(probe.test, lab_.signature()) && is_of_values(lab_.run(probe)) && severity_of(lab_, probe) == Severity::wrong &&
-          move_to(probe)) {
+      if (!is_big(probe.test, lab_.signature()) && is_of_values(lab_.run(probe)) &&
+          severity_of(lab_, probe) == Severity::wrong && move_to(probe)) {
         met_.push_back(probe.test);
         shrinker_.reset();
         candidate_.reset();
@@ -207,7 +211,8 @@ void Investigation::explain() {
       diagnosis_ = std::move(named);
     } else if (diagnosis_.cause == Cause::unknown) {
       diagnosis_.cause = named.cause;
-      diagnosis_.sentence = named.sentence + (named.sentence.empty() ? "" : "; ") + diagnosis_.sentence;
+      diagnosis_.sentence =
+          named.sentence + (named.sentence.empty() ? "" : "; ") + diagnosis_.sentence;
     }
   }
   stage_ = Stage::measuring;
@@ -217,9 +222,10 @@ void Investigation::measure() {
   remedy_ = remedy_for(lab_, start_, diagnosis_);
   if ((diagnosis_.cause == Cause::unknown || diagnosis_.cause == Cause::logic) &&
       lab_.run(start_).symptom <= Symptom::non_finite && !is_big(start_.test, lab_.signature())) {
-    stands_alone_ = std::ranges::any_of(with_ordinary_kinds(lab_, start_), [&](const Experiment& probe) {
-      return is_systematic(lab_, probe) && is_same_fault_(probe);
-    });
+    stands_alone_ =
+        std::ranges::any_of(with_ordinary_kinds(lab_, start_), [&](const Experiment& probe) {
+          return is_systematic(lab_, probe) && is_same_fault_(probe);
+        });
   }
   severity_ = severity_of(lab_, start_, diagnosis_);
   harm_ = measure_harm(lab_, start_, met_, severity_, is_same_fault_);

@@ -68,7 +68,7 @@ std::string index_limit(const Threshold& threshold) {
 
 /// Whether an extent, the rows or the elements outgrow 65,535 blocks of some power of two.
 bool outgrows_a_grid(const Threshold& threshold, const Signature& signature,
- std::int64_t first_wrong) {
+                     std::int64_t first_wrong) {
   const auto counts = [&](const Case& test) {
     Shape sizes = extents_of(test, signature);
     sizes.push_back(element_count(test.inputs.front().shape) /

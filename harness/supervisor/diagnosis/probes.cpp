@@ -20,10 +20,10 @@ constexpr double live_terms = 3;
 constexpr double dead_exponent = -12;
 /// Random signs add up to about the root of their number, and bf16 counts exactly up to 2^8.
 constexpr double most_live_signs = 1 << 10;
-/// Small values have a variance near the usual `eps`, and large ones saturate an exponential.
-constexpr double small_deviation = 0x1p-8;
-constexpr double tiny_deviation = 0x1p-12;
-constexpr double large_deviation = 4;
+/// Large values saturate an exponential. Small ones have a variance near the usual values of `eps`,
+/// and are not yet subnormal in f16.
+const std::array<Values, 3> scaled_values = {
+    {{Pattern::normal, {0, 4}}, {Pattern::wide, {-10, -7, 0}}, {Pattern::wide, {-14, -11, 0}}}};
 
 /// The inputs move by up to three such steps each way. One is two roundings of bf16, and is out of
 /// step with any binary format.
@@ -79,34 +79,43 @@ Experiment with_usual_lines(const ExperimentRunner& lab, const Case& like) {
 Experiment with_exact_values(const ExperimentRunner& lab, const Experiment& like) {
   const Signature& signature = lab.signature();
   const auto terms = static_cast<double>(term_count(like.test, signature));
-  const bool adds = signature.combination == Combination::sum ||
-                    signature.combination == Combination::products;
+  const bool adds =
+      signature.combination == Combination::sum || signature.combination == Combination::products;
   const bool is_exact = (adds && !signature.has_other_steps) || is_integer(like.test.dtype());
   const bool has_powers = signature.combination == Combination::exponentials;
-  Values few = {Pattern::sparse,
-                {std::max(terms / (is_exact ? most_live_signs : live_terms), 1.0),
-                 is_exact ? -1.0 : 1.0, is_exact ? 1.0 : 3.0,
-                 has_powers ? std::floor(dead_exponent - std::log(terms + 1)) : 0}};
+  Values few = {
+      Pattern::sparse,
+      {std::max(terms / (is_exact ? most_live_signs : live_terms), 1.0), is_exact ? -1.0 : 1.0,
+       is_exact ? 1.0 : 3.0, has_powers ? std::floor(dead_exponent - std::log(terms + 1)) : 0}};
   if (line_length(like.test, like.test.inputs[signature.combined_input]) > 1) {
     few.along = {{0, 0, 1}, {-1, -1, 2}};
   }
-  return with_values(lab, like, few,
-                     is_exact ? Values{Pattern::integers, {1, 2}}
-                              : Values{Pattern::choice, {0.25, 0.5, 0.75, 1}});
+  return with_values(
+      lab, like, few,
+      is_exact ? Values{Pattern::integers, {1, 2}} : Values{Pattern::choice, {0.25, 0.5, 0.75, 1}});
 }
 
 std::vector<Experiment> with_ordinary_kinds(const ExperimentRunner& lab, const Experiment& like) {
-  const auto normal = [&](double deviation) {
-    const Values values = {Pattern::normal, {0, deviation}};
-    return with_values(lab, like, values, values);
-  };
-  const Values negative = {Pattern::uniform, {-1, -0.5}};
+  std::vector kinds = {with_exact_values(lab, like), with_usual_values(lab, like)};
   if (is_integer(like.test.dtype())) {
-    return {with_exact_values(lab, like), with_usual_values(lab, like)};
+    return kinds;
   }
-  return {with_exact_values(lab, like), with_usual_values(lab, like),
-          with_values(lab, like, plain_values, plain_values), with_values(lab, like, negative, plain_values), normal(large_deviation),
-          normal(small_deviation), normal(tiny_deviation)};
+  kinds.push_back(with_values(lab, like, plain_values, plain_values));
+  kinds.push_back(with_values(lab, like, {Pattern::uniform, {-1, -0.5}}, plain_values));
+  for (const Values& values : scaled_values) {
+    kinds.push_back(with_values(lab, like, values, values));
+  }
+  return kinds;
+}
+
+std::optional<Experiment> with_tiny_values_listed(ExperimentRunner& lab,
+                                                  const Experiment& failing) {
+  const Experiment listed = largest_operand(failing.test) <= most_listed_values
+                                ? failing.with(spelled_out(failing.test, most_listed_values))
+                                : worst_alone(lab, failing).value_or(failing);
+  const double least = std::max(format_of(failing.test.dtype()).smallest_normal(),
+                                std::ldexp(1, -ordinary_exponent));
+  return magnitudes_of(listed.test).least < least ? std::optional(listed) : std::nullopt;
 }
 
 std::vector<Experiment> ordinary_probes(const ExperimentRunner& lab, const Experiment& like) {
@@ -136,11 +145,12 @@ std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& f
 }
 
 std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
-                                       const Case& other) {
+                                             const Case& other) {
   const Element& worst = *lab.run(failing).worst;
   const Experiment moved = failing.with(within_contents(other, lab.signature()));
   const std::optional<Element>& element =
-      lab.run(moved.with(&Conditions::watched, std::optional(Watched{worst.output, worst.index}))).worst;
+      lab.run(moved.with(&Conditions::watched, std::optional(Watched{worst.output, worst.index})))
+          .worst;
   return element ? std::optional(ElementValues{value_of(element->got), value_of(element->exact)})
                  : std::nullopt;
 }
@@ -153,29 +163,40 @@ Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
   }
   const double error = value_of(worst.got) - value_of(worst.exact);
   // Either result may also be off by the rounding of the output.
-  const double ulp = std::isfinite(error) && worst.errors.ulp > 0 ? std::abs(error) / worst.errors.ulp : 0;
+  const double ulp =
+      std::isfinite(error) && worst.errors.ulp > 0 ? std::abs(error) / worst.errors.ulp : 0;
+  std::vector<double> errors;
   std::array<int, 2> same = {};
   int gone = 0;
   for (int step = -nudges; step <= nudges; ++step) {
-    const std::optional<ElementValues> near =
-        step == 0 ? std::nullopt : read_worst_with(lab, start, nudged(start.test, step * nudge_step));
-    const double other = near ? near->got - near->exact : 0;
+    if (step == 0) {
+      errors.push_back(error);
+      continue;
+    }
+    const auto near = read_worst_with(lab, start, nudged(start.test, step * nudge_step));
+    const double other = errors.emplace_back(near ? near->got - near->exact : 0);
     const auto is_near = [&](double one) {
       return std::abs(one - error) <= same_error_within * std::abs(error) + ulp;
     };
     const bool is_same =
-        std::isfinite(error)
-            ? is_near(other) || (near && is_near(other * value_of(worst.exact) / near->exact))
-            : !std::isfinite(other);
-    same.at(step > 0 ? 1 : 0) += near && is_same ? 1 : 0;
+        near && (std::isfinite(error)
+                     ? is_near(other) || is_near(other * value_of(worst.exact) / near->exact)
+                     : !std::isfinite(other));
+    same.at(step > 0 ? 1 : 0) += is_same ? 1 : 0;
     gone += std::abs(other) <= std::max(worst.allowed, ulp) ? 1 : 0;
   }
+  // An error that is a difference may change fast, but in a straight line.
+  bool is_straight = true;
+  for (std::size_t i = 2; i < errors.size(); ++i) {
+    const double bend = errors[i] - 2 * errors[i - 1] + errors[i - 2];
+    is_straight = is_straight && std::abs(bend) <= same_error_within * std::abs(error) + 2 * ulp;
+  }
   // A fault may start at a threshold that shrinking has stopped at. It is then gone on one side.
-  if (same[0] + same[1] >= 2 * nudges - 1 ||
-      (std::max(same[0], same[1]) == nudges && gone == nudges + 1)) {
+  if ((is_straight && std::isfinite(error)) || same[0] + same[1] >= 2 * nudges - 1 ||
+      (std::max(same[0], same[1]) == nudges && gone == nudges)) {
     return Texture::steady;
   }
-  return gone > 2 * nudges ? Texture::isolated : Texture::noisy;
+  return gone == 2 * nudges ? Texture::isolated : Texture::noisy;
 }
 
 }  // namespace ulpfuzz

@@ -22,7 +22,8 @@ Experiment with_terms(const ExperimentRunner& lab, const Experiment& like, std::
 /// The case with values as in a real model: normal, and scaled down for weights.
 Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like);
 
-/// Many lines of the same length as the case's, with those values. They show what a typical result is.
+/// Many lines of the same length as the case's, with those values. They show what a typical result
+/// is.
 Experiment with_usual_lines(const ExperimentRunner& lab, const Case& like);
 
 /// The case with values that no rounding can hurt, and among which a lost term is a gross error.
@@ -37,6 +38,10 @@ std::vector<Experiment> ordinary_probes(const ExperimentRunner& lab, const Exper
 /// The values behind the worst element, listed in a case of their own, if that fails too.
 std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& failing);
 
+/// Any large random input holds a few tiny values, which only a list lets an experiment change. If
+/// the failure has some, this lists its values, or those behind its worst element.
+std::optional<Experiment> with_tiny_values_listed(ExperimentRunner& lab, const Experiment& failing);
+
 struct ElementValues {
   double got = 0;
   double exact = 0;
@@ -44,7 +49,7 @@ struct ElementValues {
 
 /// What a failure's worst element comes to in another case of the same shape. None for an integer.
 std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
-                                       const Case& other);
+                                             const Case& other);
 
 /// What becomes of an error when the inputs move by a few percent.
 enum class Texture {

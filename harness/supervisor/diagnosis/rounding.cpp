@@ -92,7 +92,8 @@ std::optional<int> bits_of_running_sum(ExperimentRunner& lab, const Experiment& 
                          {Pattern::constant, {0}, {{0, 0, big}, {place, place, 1}, {-1, -1, -big}}},
                          {Pattern::constant, {1}});
     };
-    if (const auto bits = adds_its_terms(lab.signature()) ? first_lost_bit(lab, probe) : std::nullopt) {
+    if (const auto bits =
+            adds_its_terms(lab.signature()) ? first_lost_bit(lab, probe) : std::nullopt) {
       return bits;
     }
   }
@@ -179,9 +180,14 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
   of_sum = of_sum ? of_sum : bits_of_running_sum(lab, longer);
   if (!of_sum && !grows) {
     const int kept = bits_of_a_term(lab, like).value_or(bits);
-    return Diagnosis{Cause::reduced_precision,
-                     fmt::format("ordinary values come out as if they were rounded to {} bits", kept),
-                     "", kept, {}, terms, rounding};
+    return Diagnosis{
+        Cause::reduced_precision,
+        fmt::format("ordinary values come out as if they were rounded to {} bits", kept),
+        "",
+        kept,
+        {},
+        terms,
+        rounding};
   }
   const int longer_bits = fitted_bits(lab, longer, most_bits).value_or(fewest_bits);
   const double growth = std::round(10 * (bits - longer_bits) / std::log2(times)) / 10;
@@ -189,7 +195,11 @@ std::optional<Diagnosis> measure(ExperimentRunner& lab, const Experiment& like) 
   return Diagnosis{Cause::narrow_accumulator,
                    fmt::format("sums of {} terms come out as with a running value of about {} bits",
                                spell_count(terms), kept),
-                   "", kept, grows ? std::optional(growth) : std::nullopt, terms, rounding};
+                   "",
+                   kept,
+                   grows ? std::optional(growth) : std::nullopt,
+                   terms,
+                   rounding};
 }
 
 /// Whether the result is the exact one for inputs that are off by `share`. The budget leaves out
@@ -211,10 +221,13 @@ bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing
         });
     if (const std::optional<ElementValues> near = read_worst_with(lab, alone, moved)) {
       change = std::max(change, std::abs(near->exact - value_of(worst.exact)));
-      error = near->exact == value_of(worst.exact) ? error : std::max(error, std::abs(near->got - near->exact));
+      error = near->exact == value_of(worst.exact)
+                  ? error
+                  : std::max(error, std::abs(near->got - near->exact));
     }
   }
-  // A result that is wrong only at a jump is as near to the exact ones, but has no errors beside it.
+  // A result that is wrong only at a jump is as near to the exact ones, but has no errors beside
+  // it.
   return change > 0 && worst.errors.abs <= 2 * change && error >= worst.errors.abs / (few * few);
 }
 
@@ -222,7 +235,8 @@ bool is_right_for_nearby_inputs(ExperimentRunner& lab, const Experiment& failing
 bool is_within_rounded_terms(const ExperimentRunner& lab, const Experiment& failing,
                              const Element& worst, double share) {
   const double largest = magnitudes_of(failing.test).most;
-  const double term = lab.signature().combination == Combination::products ? largest * largest : largest;
+  const double term =
+      lab.signature().combination == Combination::products ? largest * largest : largest;
   return adds_its_terms(lab.signature()) && worst.errors.abs <= share * term * worst.terms;
 }
 
@@ -230,10 +244,12 @@ bool is_within_rounded_terms(const ExperimentRunner& lab, const Experiment& fail
 /// values to infinity. Only what it rounds to 0 can give a NaN or an infinity.
 bool is_lost_to_the_narrow_range(ExperimentRunner& lab, const Experiment& failing, double share) {
   const auto with_subnormals_from = [&](double part) {
-    return failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
-      const double size = std::clamp(std::abs(value), format.smallest_normal() * part, format.largest / 2);
-      return value == 0 || !std::isfinite(value) ? value : std::copysign(size, value);
-    }));
+    return failing.with(
+        with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
+          const double size =
+              std::clamp(std::abs(value), format.smallest_normal() * part, format.largest / 2);
+          return value == 0 || !std::isfinite(value) ? value : std::copysign(size, value);
+        }));
   };
   const Experiment kept = with_subnormals_from(few * share);
   return lab.passes(with_subnormals_from(0.5)) &&
@@ -280,17 +296,19 @@ std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& f
   // Plain values may pass, and yet the budget's own roundings or an intrinsic's be magnified.
   if (!fault) {
     return Diagnosis{Cause::reduced_precision,
-             "the result is right for inputs that are a few roundings from these"};
+                     "the result is right for inputs that are a few roundings from these"};
   }
   // TF32 and f16 have the same bits, but f16 loses them far above the subnormals of f32.
   const auto underflows = [&](const Experiment& probe) {
     const Rounding widest = model_for(lab, probe.test, *fault).times(margins.back());
-    return !is_big(probe.test, lab.signature()) && lab.fails(under(probe, widest).with(&Conditions::flushing, true)) &&
+    return !is_big(probe.test, lab.signature()) &&
+           lab.fails(under(probe, widest).with(&Conditions::flushing, true)) &&
            lab.passes(under(probe, {widest.steps, Narrow::f16}));
   };
   std::vector<Experiment> probes = ordinary_probes(lab, failing);
   probes.push_back(failing);
-  probes.push_back(with_values(lab, with_terms(lab, failing, 2), underflowing_halves, plain_values));
+  probes.push_back(
+      with_values(lab, with_terms(lab, failing, 2), underflowing_halves, plain_values));
   if (fault->rounding.narrow == Narrow::tf32 && std::ranges::any_of(probes, underflows)) {
     fault->rounding.narrow = Narrow::f16;
   }
@@ -321,8 +339,10 @@ Attempt allow_rounding(ExperimentRunner& lab, const Experiment& failing, const D
     }
     // The scale of a long sum exceeds its result, and so may the model's allowance.
     const Experiment usual = with_usual_lines(lab, failing.test);
-    const bool is_ruined = fault.cause == Cause::reduced_precision && !is_small(verdict) &&
-                           lab.fails(usual) && !is_small(lab.run(usual));
+    const bool may_stall = fault.cause == Cause::narrow_accumulator &&
+                           term_count(failing.test, lab.signature()) > few_terms;
+    const bool is_ruined =
+        !may_stall && !is_small(verdict) && lab.fails(usual) && !is_small(lab.run(usual));
     return is_ruined ? Attempt{usual} : Attempt{by, true};
   };
   for (const double margin : margins) {

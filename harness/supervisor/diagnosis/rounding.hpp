@@ -1,8 +1,8 @@
 // Fitted models of rounding: the same output is judged again, as if the kernel rounded to p bits.
 //
-// A small error alone proves no rounding, since one lost term in a long sum is small too. So a model
-// is fitted to probes with plain values, and not to the failure. And their errors must be noisy: that
-// of a wrong formula stays the same when the inputs move a little.
+// A small error alone proves no rounding, since one lost term in a long sum is small too. So a
+// model is fitted to probes with plain values, and not to the failure. And their errors must be
+// noisy: that of a wrong formula stays the same when the inputs move a little.
 #pragma once
 
 #include "harness/supervisor/diagnosis/experiment_runner.hpp"

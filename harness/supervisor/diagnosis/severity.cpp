@@ -75,9 +75,12 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing) {
   };
   // Other exponents are other values, which would also avoid a fault of a few ordinary ones.
   const bool is_edge =
-      is_at_the_edge(failing) &&
-      (!draws_exponents(failing.test) || is_at_the_edge(worst_alone(lab, failing).value_or(failing)));
-  return is_edge ? Severity::edge : Severity::wrong;
+      is_at_the_edge(failing) && (!draws_exponents(failing.test) ||
+                                  is_at_the_edge(worst_alone(lab, failing).value_or(failing)));
+  const std::optional<Experiment> listed = is_edge || draws_exponents(failing.test)
+                                               ? std::nullopt
+                                               : with_tiny_values_listed(lab, failing);
+  return is_edge || (listed && is_at_the_edge(*listed)) ? Severity::edge : Severity::wrong;
 }
 
 Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Diagnosis& fault) {
@@ -85,11 +88,14 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Dia
   const bool is_plausible =
       fault.rounding.share(output) <= plausible_rounding(lab, failing.test).share(output);
   // These models are of a kernel that is right for usual values, so a typical result is near 1.
-  const bool is_of_an_intrinsic = fault.rounds_at_one || (fault.cause == Cause::reduced_precision && fault.rounding.steps == 0);
+  const bool is_of_an_intrinsic =
+      fault.rounds_at_one || (fault.cause == Cause::reduced_precision && fault.rounding.steps == 0);
   const bool is_small_beside_one = is_of_an_intrinsic && is_of_values(lab.run(failing)) &&
                                    lab.run(failing).worst->errors.abs < harmful_share;
-  if (is_small_beside_one || (fault.cause == Cause::reduced_precision && is_plausible &&
-                             is_small_for_its_length(lab, failing, fault.rounding.steps > 0 || lab.subject().budget.steps > 0))) {
+  if (is_small_beside_one ||
+      (fault.cause == Cause::reduced_precision && is_plausible &&
+       is_small_for_its_length(lab, failing,
+                               fault.rounding.steps > 0 || lab.subject().budget.steps > 0))) {
     return Severity::imprecise;
   }
   return fault.cause == Cause::logic ? Severity::wrong : severity_of(lab, failing);

@@ -53,8 +53,9 @@ bool fails_with_any_values(ExperimentRunner& lab, const Experiment& failing) {
                              [&](const Experiment& probe) { return lab.fails(probe); });
 }
 
-/// Rounds the extents to multiples of `tile`, one after another: up, even if the others must shrink. The last
-/// axes and the op's own are the likeliest. A kernel may choose a larger tile for a longer extent.
+/// Rounds the extents to multiples of `tile`, one after another: up, even if the others must
+/// shrink. The last axes and the op's own are the likeliest. A kernel may choose a larger tile for
+/// a longer extent.
 std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Experiment& failing,
                                          std::int64_t tile) {
   const Signature& signature = lab.signature();
@@ -70,14 +71,15 @@ std::vector<Experiment> with_whole_tiles(const ExperimentRunner& lab, const Expe
     const std::int64_t extent = extents_of(rounded, signature)[place];
     const auto up = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max(extent, tile)));
     const Case before = rounded;
-    for (const std::int64_t whole : {divide_up(extent, tile) * tile, up, up / 2 >= tile ? up / 2 : 0}) {
+    for (const std::int64_t whole :
+         {divide_up(extent, tile) * tile, up, up / 2 >= tile ? up / 2 : 0}) {
       Case next = with_extent(before, signature, static_cast<int>(place), whole);
       if (whole == divide_up(extent, tile) * tile &&
           (effort_of(next, signature) > most || !is_runnable(next, signature, target))) {
-        next = scaled_down(std::move(next), signature, target, effort_of(before, signature), {place});
+        next =
+            scaled_down(std::move(next), signature, target, effort_of(before, signature), {place});
       }
-      if (whole > 0 && effort_of(next, signature) <= most &&
-          is_runnable(next, signature, target)) {
+      if (whole > 0 && effort_of(next, signature) <= most && is_runnable(next, signature, target)) {
         changes.push_back(failing.with(rounded = next));
         if (whole == up) {
           break;
@@ -106,7 +108,8 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
   };
   const auto passes_at = [&](std::int64_t extent) {
     return !is_big(at(extent).test, lab.signature()) &&
-           lab.run(at(extent)).outcome == Outcome::pass && !fails_at(extent, failing.conditions.rounding);
+           lab.run(at(extent)).outcome == Outcome::pass &&
+           !fails_at(extent, failing.conditions.rounding);
   };
   const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
   for (std::int64_t tile = 2; tile <= largest_tile; tile *= 2) {
@@ -118,7 +121,8 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
     const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
     for (const std::int64_t start : {more, 2 * more, widest_vector * more}) {
       const std::int64_t again = start + extent % tile;
-      if (passes_at(start) && fails_at(again, one_rounding(lab, failing.test).times(0.5)) && passes_at(2 * start)) {
+      if (passes_at(start) && fails_at(again, one_rounding(lab, failing.test).times(0.5)) &&
+          passes_at(2 * start)) {
         return Diagnosis{
             .cause = Cause::tail,
             .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "
@@ -138,10 +142,12 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
 std::optional<Diagnosis> depends_on_wave_width(ExperimentRunner& lab, const Experiment& failing) {
   const Experiment narrow = failing.with(&Conditions::narrow_waves, true);
   const auto fails_at = [&](std::int64_t terms) {
-    return lab.fails(with_values(lab, with_terms(lab, narrow, terms), plain_values, plain_values)) ||
+    return lab.fails(
+               with_values(lab, with_terms(lab, narrow, terms), plain_values, plain_values)) ||
            lab.fails(narrow.with(&Conditions::schedule, static_cast<std::uint64_t>(terms)));
   };
-  if (lab.site().wave_width == 32 || std::ranges::any_of(std::array{1, 7, 33, 100, 1000}, fails_at)) {
+  if (lab.site().wave_width == 32 ||
+      std::ranges::any_of(std::array{1, 7, 33, 100, 1000}, fails_at)) {
     return std::nullopt;
   }
   return Diagnosis{Cause::wave_width, "the same case passes in waves of 32"};
@@ -158,20 +164,22 @@ std::optional<Diagnosis> depends_on_order(ExperimentRunner& lab, const Experimen
     return Diagnosis{Cause::race, "the threads of a block do not all reach the same barrier"};
   }
   if (verdict.symptom == Symptom::wrong_stream || verdict.symptom == Symptom::default_stream) {
-    return Diagnosis{Cause::race, "it passes if its inputs are ready and every stream is waited for"};
+    return Diagnosis{Cause::race,
+                     "it passes if its inputs are ready and every stream is waited for"};
   }
-  return Diagnosis{Cause::race, verdict.symptom == Symptom::nondeterministic
-                                    ? "its bits depend on the order in which threads run"
-                                    : (lab.site().on_cpu
-                                           ? "the same case passes with another order of threads"
-                                           : "the same case passes in another run")};
+  return Diagnosis{Cause::race,
+                   verdict.symptom == Symptom::nondeterministic
+                       ? "its bits depend on the order in which threads run"
+                       : (lab.site().on_cpu ? "the same case passes with another order of threads"
+                                            : "the same case passes in another run")};
 }
 
 Attempt reorder_threads(ExperimentRunner& lab, const Experiment& failing,
                         const Diagnosis& /*fault*/) {
   // On the cpu device, only emulated threads have an order to change.
   const bool has_threads = !lab.site().on_cpu || lab.subject().target->wave_width > 0;
-  const std::uint64_t orders = has_threads && !is_big(failing.test, lab.signature()) ? most_orders : 4;
+  const std::uint64_t orders =
+      has_threads && !is_big(failing.test, lab.signature()) ? most_orders : 4;
   bool explains = is_race_by_itself(lab.run(failing));
   for (std::uint64_t order = 1; order < orders && !explains && is_beyond_rounding(lab, failing);
        ++order) {
@@ -213,7 +221,8 @@ std::optional<Diagnosis> reads_stale_memory(ExperimentRunner& lab, const Experim
     const Experiment plain = with_values(lab, clear, plain_values, plain_values);
     if (lab.run(failing).symptom <= Symptom::unwritten && lab.passes(clear) && lab.passes(plain) &&
         (lab.run(plain).sharp_outputs != 0 || cleared != Cleared::outputs)) {
-      return Diagnosis{Cause::uninitialised, fmt::format("the same case passes if {} as zeros", words)};
+      return Diagnosis{Cause::uninitialised,
+                       fmt::format("the same case passes if {} as zeros", words)};
     }
   }
   return std::nullopt;
@@ -255,7 +264,8 @@ std::optional<Diagnosis> depends_on_layout(ExperimentRunner& lab, const Experime
   if (words.empty() || !fails_with_any_values(lab, failing)) {
     return std::nullopt;
   }
-  return Diagnosis{Cause::layout, fmt::format("the same case passes without {}", fmt::join(words, " "))};
+  return Diagnosis{Cause::layout,
+                   fmt::format("the same case passes without {}", fmt::join(words, " "))};
 }
 
 Attempt make_contiguous(ExperimentRunner& lab, const Experiment& failing,
@@ -267,7 +277,8 @@ std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Exper
   const Experiment lined = with_an_extent(lab, failing);
   Shape places = tiled_places(lined.test, lab.signature());
   // Errors near the budget pass and fail by chance.
-  const bool is_clear = severity_of(lab, failing) != Severity::imprecise || is_systematic(lab, failing);
+  const bool is_clear =
+      severity_of(lab, failing) != Severity::imprecise || is_systematic(lab, failing);
   while (!places.empty() && is_clear) {
     if (std::optional<Diagnosis> tail = remainder_at(lab, lined, static_cast<int>(places.back()))) {
       return tail;
@@ -280,7 +291,8 @@ std::optional<Diagnosis> depends_on_remainder(ExperimentRunner& lab, const Exper
 Attempt complete_the_tiles(ExperimentRunner& lab, const Experiment& failing,
                            const Diagnosis& fault) {
   const auto attempt_on = [&](const Experiment& one) {
-    const std::vector<Experiment> changes = with_whole_tiles(lab, with_an_extent(lab, one), fault.size);
+    const std::vector<Experiment> changes =
+        with_whole_tiles(lab, with_an_extent(lab, one), fault.size);
     const Attempt attempt = first_passing(lab, one, changes);
     const bool is_left = !attempt.explains && !changes.empty() && lab.fails(changes.back());
     return is_left ? Attempt{changes.back()} : attempt;
@@ -299,9 +311,9 @@ Attempt scale_below_the_limit(ExperimentRunner& lab, const Experiment& failing,
   if (largest_span(failing.test) < fault.size / 2) {
     return {failing};
   }
-  return first_passing(
-      lab, failing,
-      {failing.with(scaled_down_densely(lab, failing.test, std::min(fault.size / 4, moderate_effort)))});
+  return first_passing(lab, failing,
+                       {failing.with(scaled_down_densely(
+                           lab, failing.test, std::min(fault.size / 4, moderate_effort)))});
 }
 
 std::optional<Diagnosis> is_wrong_on_few_values(ExperimentRunner& lab, const Experiment& failing) {
@@ -312,8 +324,9 @@ std::optional<Diagnosis> is_wrong_on_few_values(ExperimentRunner& lab, const Exp
   const bool is_wrong = severity_of(lab, failing) == Severity::wrong;
   const std::vector<Experiment> probes = with_ordinary_kinds(lab, failing);
   if ((is_wrong && (texture_of(lab, failing) != Texture::noisy ||
-                    lab.fails(with_exact_values(lab, failing).with(
-                        &Conditions::rounding, plausible_rounding(lab, failing.test).times(8))))) ||
+                    lab.fails(with_exact_values(lab, failing)
+                                  .with(&Conditions::rounding,
+                                        plausible_rounding(lab, failing.test).times(8))))) ||
       std::ranges::any_of(probes, shows_it)) {
     return Diagnosis{Cause::logic, "it is wrong on ordinary values, and no rounding explains that"};
   }

@@ -240,7 +240,7 @@ std::optional<Threshold> find_threshold(ExperimentRunner& lab, const Experiment&
                                         const std::function<void(const Experiment&)>& on_smaller) {
   const Case& test = failing.test;
   const Series series = is_view(test) ? along_stride(test, lab.signature())
-                                : along_extent(test, lab.signature(), lab.domain());
+                                      : along_extent(test, lab.signature(), lab.domain());
   return series.top < 2 ? std::nullopt : Bisection(lab, series, failing, on_smaller).run();
 }
 

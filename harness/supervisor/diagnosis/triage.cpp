@@ -25,7 +25,8 @@ constexpr std::size_t most_waiting = 64;
 /// one try in eight.
 bool is_due_for_matching(std::int64_t seen, bool is_costly) {
   constexpr std::int64_t period = 8;
-  return is_costly ? std::has_single_bit<std::uint64_t>(seen) : seen <= period || seen % period == 0;
+  return is_costly ? std::has_single_bit<std::uint64_t>(seen)
+                   : seen <= period || seen % period == 0;
 }
 
 /// An investigation takes hundreds, so it is for the 1st, 4th, 16th and so on; or the 1st and 32nd.
@@ -38,12 +39,12 @@ bool is_due_for_investigation(std::int64_t seen, bool is_costly) {
 std::string kind_of(const ExperimentRunner& lab, const Case& test, const Verdict& verdict) {
   const std::string line = lab.line(test);
   const auto differs = [&](const Case& other) { return lab.line(other) != line; };
-  return fmt::format("{} {:d}{:d}{:d}{:d}{:d}{:d}{:d} {}", name_of(verdict.symptom), is_small(verdict),
-                     differs(without_special_values(test)),
-                     differs(with_exponents_within(test, INT_MIN, 5)),
-                     differs(with_exponents_within(test, -20, INT_MAX)), differs(made_contiguous(test)),
-                     differs(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
-                     std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
+  return fmt::format(
+      "{} {:d}{:d}{:d}{:d}{:d}{:d}{:d} {}", name_of(verdict.symptom), is_small(verdict),
+      differs(without_special_values(test)), differs(with_exponents_within(test, INT_MIN, 5)),
+      differs(with_exponents_within(test, -20, INT_MAX)), differs(made_contiguous(test)),
+      differs(made_aligned(test)), element_count(test.inputs[0].shape) == 0,
+      std::bit_width(static_cast<std::uint64_t>(largest_span(test))) / 16);
 }
 
 /// A fault that is found again with other figures has to explain both failures.
@@ -189,7 +190,8 @@ bool Triage::follows_precedent(File& file, Job& job, const std::string& kind,
   const Ranking ranking = {precedent.cause, severity};
   if (is_due(++precedent.seen, is_costly) || (job.is_of_corpus && !is_costly) ||
       (severity == Severity::wrong && !precedent.is_wrong) ||
-      entry_for(file, job.failure, ranking) != entry_for(file, job.failure, {.severity = severity})) {
+      entry_for(file, job.failure, ranking) !=
+          entry_for(file, job.failure, {.severity = severity})) {
     job.kinds.push_back(kind);
     return false;
   }
@@ -225,8 +227,8 @@ bool Triage::sort(File& file, Job& job) {
   }
   Severity severity = severity_of(lab, found.failing, *found.fault);
   // Of two faults in one case, the earlier in the table may be the graver.
-  if (found.before != nullptr && severity != Severity::wrong && found.before->cause != Cause::reduced_precision &&
-      severity_of(lab, whole) < severity) {
+  if (found.before != nullptr && severity != Severity::wrong &&
+      found.before->cause != Cause::reduced_precision && severity_of(lab, whole) < severity) {
     severity = severity_of(lab, whole);
     found = {found.before, whole, whole};
   }
@@ -297,10 +299,13 @@ bool Triage::close(File& file, Job& job) {
     job.symptom = done->simplest().verdict.symptom;
     const Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
     // An intervention can miss. What is then left needs more than a lack of causes to be new.
-    const bool is_leftover = job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();
+    const bool is_leftover =
+        job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();
     for (const auto& [cause, fault] : is_leftover ? file.faults : Faults()) {
-      if (const Ranking old = {cause, std::min(ranking.severity, done->first_severity()), fault.bits};
-          recorder_.has_new_finding(file.subject, old) && entry_for(file, job.failure, old) == nullptr) {
+      if (const Ranking old = {cause, std::min(ranking.severity, done->first_severity()),
+                               fault.bits};
+          recorder_.has_new_finding(file.subject, old) &&
+          entry_for(file, job.failure, old) == nullptr) {
         count(file, job, old);
         return true;
       }

@@ -46,8 +46,8 @@ class Triage {
   Triage(Session& session, Recorder& recorder, bool stepwise = false)
       : session_(session), recorder_(recorder), site_(site_of(session)), stepwise_(stepwise) {}
 
-  /// A failure with a symptom that the subject has not shown is reported at once, with no cause yet.
-  /// Each case of a corpus stands for a fault, so it is not taken for one that looks like it.
+  /// A failure with a symptom that the subject has not shown is reported at once, with no cause
+  /// yet. Each case of a corpus stands for a fault, so it is not taken for one that looks like it.
   void add(const TargetDtype& subject, const Case& test, const Verdict& verdict,
            Owner owner = Owner::this_run, bool is_of_corpus = false);
 
@@ -103,8 +103,8 @@ class Triage {
   /// Each of these returns true once the job is over.
   bool advance(File& file, Job& job, Clock::time_point deadline);
   bool sort(File& file, Job& job);
-  bool follows_precedent(File& file, Job& job, const std::string& kind, bool is_due(std::int64_t, bool),
-                         Severity severity);
+  bool follows_precedent(File& file, Job& job, const std::string& kind,
+                         bool is_due(std::int64_t, bool), Severity severity);
   bool close(File& file, Job& job);
   void investigate(File& file, Job& job, const Experiment& failing, const Diagnosis* fault);
 

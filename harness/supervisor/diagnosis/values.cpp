@@ -48,10 +48,11 @@ bool has_left_range(const Verdict& verdict) {
 
 /// Moves large and small values further from 1.
 Experiment further_out(const Experiment& failing, double power) {
-  return failing.with(with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
-    const double further = std::copysign(std::pow(std::abs(value), power), value);
-    return std::abs(further) <= format.largest ? further : value;
-  }));
+  return failing.with(
+      with_mapped_values(failing.test, [&](double value, const FloatFormat& format) {
+        const double further = std::copysign(std::pow(std::abs(value), power), value);
+        return std::abs(further) <= format.largest ? further : value;
+      }));
 }
 
 Case with_smaller_terms(Case test, const Signature& signature) {
@@ -60,9 +61,12 @@ Case with_smaller_terms(Case test, const Signature& signature) {
   if (signature.combination == Combination::exponentials) {
     terms.along = {{0, 0, sizes.most + smaller_terms * std::log(2)}};  // The new maximum.
   } else {
-    terms = with_mapped_values(test, [](double value, const FloatFormat& /*format*/) {
-              return std::ldexp(value, -smaller_terms);
-            }).inputs[signature.combined_input].values;
+    terms = with_mapped_values(test,
+                               [](double value, const FloatFormat& /*format*/) {
+                                 return std::ldexp(value, -smaller_terms);
+                               })
+                .inputs[signature.combined_input]
+                .values;
   }
   return test;
 }
@@ -78,7 +82,8 @@ bool is_rounding_at_one(ExperimentRunner& lab, const Experiment& failing) {
   }
   const double factor = magnitudes_of(worst_alone(lab, failing).value_or(failing).test).most;
   const double error = verdict.worst->errors.abs;
-  return error <= roundings_at_one * rounding_at_one(failing.test) * factor && error < least_moderate;
+  return error <= roundings_at_one * rounding_at_one(failing.test) * factor &&
+         error < least_moderate;
 }
 
 }  // namespace
@@ -93,10 +98,11 @@ std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experimen
     return std::nullopt;
   }
   // A reciprocal overflows for tiny subnormals only.
-  const Case largest = with_mapped_values(failing.test, [](double value, const FloatFormat& format) {
-    const double top = format.smallest_normal() * (1 - format.epsilon());
-    return value != 0 && std::abs(value) < top ? std::copysign(top, value) : value;
-  });
+  const Case largest =
+      with_mapped_values(failing.test, [](double value, const FloatFormat& format) {
+        const double top = format.smallest_normal() * (1 - format.epsilon());
+        return value != 0 && std::abs(value) < top ? std::copysign(top, value) : value;
+      });
   if ((lab.run(failing).symptom == Symptom::non_finite && lab.passes(failing.with(largest)))) {
     return std::nullopt;
   }
@@ -107,13 +113,17 @@ std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experimen
 /// The budget lets a kernel flush all its inputs or none, so one that flushes some gets none.
 Attempt allow_flushing(ExperimentRunner& lab, const Experiment& failing,
                        const Diagnosis& /*fault*/) {
-  const Experiment flushing = failing.with(&Conditions::flushing, true);
-  if (!is_of_values(lab.run(failing)) || !lab.fails(flushing)) {
-    return {is_of_values(lab.run(failing)) ? flushing : failing, is_of_values(lab.run(failing))};
+  if (!is_of_values(lab.run(failing))) {
+    return {failing};
   }
-  const Attempt raised = change_values(lab, flushing, [](const Experiment& one) {
-    return std::array{with_exponents_within(one.test, INT_MIN, INT_MAX)};
-  });
+  const Experiment flushing = failing.with(&Conditions::flushing, true);
+  if (!lab.fails(flushing)) {
+    return {flushing, true};
+  }
+  const Attempt raised = change_values(
+      lab, with_tiny_values_listed(lab, flushing).value_or(flushing), [](const Experiment& one) {
+        return std::array{with_exponents_within(one.test, INT_MIN, INT_MAX)};
+      });
   return raised.explains ? raised : Attempt{flushing};
 }
 
@@ -165,7 +175,8 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
   };
   const bool is_lost = has_left_range(lab.run(failing)) || is_lost_at(1.25) || is_lost_at(2);
   return change_values(lab, failing, [&](const Experiment& one) {
-    std::vector changes = {with_exponents_within(one.test, -20, 19)};
+    std::vector changes = {
+        with_exponents_within(one.test, -ordinary_exponent, ordinary_exponent - 1)};
     if (is_lost) {
       changes.push_back(with_exponents_within(one.test, -2, 0));
       changes.insert(changes.end(), is_long ? 1 : 0,
@@ -177,23 +188,30 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
 
 std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experiment& failing) {
   constexpr int most_spent_bits = 12;
-  if (!is_of_values(lab.run(failing)) || term_count(failing.test, lab.signature()) < 2) {
+  if (!is_of_values(lab.run(failing)) || term_count(failing.test, lab.signature()) < 2 ||
+      lab.run(failing).worst->tier == Tier::integer) {
     return std::nullopt;
   }
   // The mean takes up as many bits as the dtype can spare, before the spread begins.
   const int spent = std::min(format_of(failing.test.dtype()).fraction_bits - 2, most_spent_bits);
   const Experiment line = with_terms(lab, failing, spread_terms);
-  const Experiment around = with_values(
-      lab, line, {Pattern::normal, {most_moderate, std::ldexp(most_moderate, -spent)}}, plain_values);
-  const Experiment& shown = is_of_values(lab.run(around)) ? around : failing;
-  if (!lab.passes(with_usual_values(lab, line)) || lab.fails(around.with(centred(around.test))) ||
-      lab.run(shown).worst->tier == Tier::integer ||
- (lab.run(shown).worst->errors.ulp > hidden_ulps && texture_of(lab, shown) == Texture::steady)) {
+  const Experiment around =
+      with_values(lab, line, {Pattern::normal, {most_moderate, std::ldexp(most_moderate, -spent)}},
+                  plain_values);
+  // A narrow dtype cannot spare enough bits for that to fail, so the failure itself may show it.
+  const bool fails_around = is_of_values(lab.run(around));
+  const Experiment& shown = fails_around || spent == most_spent_bits ? around : failing;
+  if (!is_of_values(lab.run(shown)) || !lab.passes(with_usual_values(lab, line)) ||
+      lab.fails(around.with(centred(around.test))) ||
+      (lab.run(shown).worst->errors.ulp < hidden_ulps
+           ? !fails_around
+           : texture_of(lab, shown) == Texture::steady)) {
     return std::nullopt;
   }
-  return Diagnosis{.cause = Cause::cancellation,
-                   .sentence = "values that pass around 0 fail around a mean far above their spread",
-                   .size = std::int64_t{1} << spent};
+  return Diagnosis{
+      .cause = Cause::cancellation,
+      .sentence = "values that pass around 0 fail around a mean far above their spread",
+      .size = std::int64_t{1} << spent};
 }
 
 /// Some lines of any random input lie close together, so the worst line is centred by itself. That
@@ -205,14 +223,16 @@ Attempt centre_values(ExperimentRunner& lab, const Experiment& failing, const Di
   const Experiment line = worst_alone(lab, failing).value_or(failing);
   const Experiment moved = line.with(within_contents(centred(line.test), lab.signature()));
   const Values spread = {Pattern::normal, {0, magnitudes_of(line.test).most / 4}};
-  const bool is_cured = lab.run(moved).outcome == Outcome::pass &&
-                        !lab.fails(with_values(lab, with_terms(lab, line, spread_terms), spread, plain_values)) &&
-                        !lab.fails(with_exact_values(lab, with_terms(lab, line, spread_terms)));
+  const bool is_cured =
+      lab.run(moved).outcome == Outcome::pass &&
+      !lab.fails(with_values(lab, with_terms(lab, line, spread_terms), spread, plain_values)) &&
+      !lab.fails(with_exact_values(lab, with_terms(lab, line, spread_terms)));
   return {is_cured ? moved : failing, is_cured};
 }
 
-/// A difference loses its digits one by one as it shrinks, so somewhere its error is noisy. A result
-/// that is cut off or flushed is right until it is lost, and one that is rounded is off near 1 too.
+/// A difference loses its digits one by one as it shrinks, so somewhere its error is noisy. A
+/// result that is cut off or flushed is right until it is lost, and one that is rounded is off near
+/// 1 too.
 std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& failing) {
   const Values near_one = {Pattern::uniform, {1, 2}};
   const Experiment many = with_terms(lab, failing, term_count(failing.test, lab.signature()));
@@ -231,19 +251,21 @@ std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& 
            (errors.ulp < hidden_ulps || texture_of(lab, probe) == Texture::noisy);
   };
   const Element& worst = *lab.run(failing).worst;
-  if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0}, is_noisy_at)) {
+  if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0},
+                           is_noisy_at)) {
     return std::nullopt;
   }
   // A fast intrinsic has such an error too, but not only where its result is small.
   const Values large = {Pattern::uniform, {most_moderate, most_moderate * most_moderate}};
   const Experiment far = with_values(lab, many, large, plain_values);
-  const bool is_intrinsic = is_of_values(lab.run(far)) &&
-                            texture_of(lab, far) == Texture::noisy;
-  return Diagnosis{.cause = is_intrinsic ? Cause::reduced_precision : Cause::cancellation,
-                   .sentence = fmt::format("a result of {:.3g} is off by {:.3g}, {}",
-                                           value_of(worst.exact), worst.errors.abs,
-                                           is_intrinsic ? "as with a fast intrinsic" : "as if it were the difference of two values near 1"),
-                   .rounds_at_one = true};
+  const bool is_intrinsic = is_of_values(lab.run(far)) && texture_of(lab, far) == Texture::noisy;
+  return Diagnosis{
+      .cause = is_intrinsic ? Cause::reduced_precision : Cause::cancellation,
+      .sentence = fmt::format("a result of {:.3g} is off by {:.3g}, {}", value_of(worst.exact),
+                              worst.errors.abs,
+                              is_intrinsic ? "as with a fast intrinsic"
+                                           : "as if it were the difference of two values near 1"),
+      .rounds_at_one = true};
 }
 
 Attempt allow_rounding_at_one(ExperimentRunner& lab, const Experiment& failing,

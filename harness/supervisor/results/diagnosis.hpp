@@ -25,8 +25,8 @@ struct Diagnosis {
   std::optional<int> bits = {};
   std::optional<double> growth = {};
   /// What the cause's intervention needs to know: the span from which a fault of size shows, the
-  /// tile of a tail, the terms of the line on which `rounding` was measured, or the ratio of mean to
-  /// spread at which a `cancellation` shows.
+  /// tile of a tail, the terms of the line on which `rounding` was measured, or the ratio of mean
+  /// to spread at which a `cancellation` shows.
   std::int64_t size = 0;
   Rounding rounding = {};
   bool rounds_at_one = false;  ///< Small results have the absolute error of a result near 1.

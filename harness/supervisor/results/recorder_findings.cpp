@@ -17,11 +17,11 @@ namespace {
 std::string fault_id(const TargetDtype& subject, Symptom symptom, const Ranking& ranking,
                      const KnownEntry* known) {
   const bool is_named = ranking.cause != Cause::unknown;
-  const std::uint64_t hash = hash_text(fmt::format(
-      "{} {} {}{} {}", subject.target->name, name_of(subject.dtype),
-      is_named ? name_of(ranking.cause) : name_of(symptom),
-      is_named || ranking.severity == Severity::wrong ? "" : name_of(ranking.severity),
-      known == nullptr ? "" : known->reason));
+  const std::uint64_t hash = hash_text(
+      fmt::format("{} {} {}{} {}", subject.target->name, name_of(subject.dtype),
+                  is_named ? name_of(ranking.cause) : name_of(symptom),
+                  is_named || ranking.severity == Severity::wrong ? "" : name_of(ranking.severity),
+                  known == nullptr ? "" : known->reason));
   return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
 }
 
@@ -120,8 +120,8 @@ bool Recorder::has_new_finding(const TargetDtype& subject, const Ranking& rankin
   return std::ranges::any_of(findings_, [&](const auto& entry) {
     const Finding& finding = entry.second;
     return finding.severity <= ranking.severity && !finding.known &&
- (ranking.cause == Cause::unknown || finding.cause == ranking.cause) && finding.dtype == subject.dtype &&
-           finding.target == subject.target->name;
+           (ranking.cause == Cause::unknown || finding.cause == ranking.cause) &&
+           finding.dtype == subject.dtype && finding.target == subject.target->name;
   });
 }
 
@@ -132,8 +132,8 @@ Ranking Recorder::ranking_by_error(const TargetDtype& subject, const Verdict& fa
                            finding.cause == Cause::reduced_precision &&
                            failure.errors.budget_used <= finding.worst_errors.budget_used &&
                            failure.relative_diff < harmful_share;
-    const bool is_like = !finding.known && finding.severity == Severity::wrong &&
-                         finding.symptom == failure.symptom;
+    const bool is_like =
+        !finding.known && finding.severity == Severity::wrong && finding.symptom == failure.symptom;
     if (finding.target == subject.target->name && finding.dtype == subject.dtype &&
         (is_like || (is_within && !ranking))) {
       ranking = {finding.cause, finding.severity, finding.precision_bits};

@@ -30,7 +30,8 @@ RunRecord describe_run(const Session& session, std::uint64_t seed) {
                 .jobs = device.jobs,
                 .builds = session.builds(),
                 .shard = session.options().shard,
- .fail_on = session.options().fail_on.value_or(session.config().fail_on.value_or(all_severities))};
+                .fail_on = session.options().fail_on.value_or(
+                    session.config().fail_on.value_or(all_severities))};
   run.versions["ulpfuzz"] = ULPFUZZ_VERSION;
   return run;
 }

@@ -59,7 +59,9 @@ def one_pass(x):
 @ulpfuzz.op(left="rows n", right="rows n")
 def left_share(left, right):
     top = np.maximum(left, right)
-    return np.where(top == -np.inf, 0, np.exp(left - top) / (np.exp(left - top) + np.exp(right - top)))
+    return np.where(
+        top == -np.inf, 0, np.exp(left - top) / (np.exp(left - top) + np.exp(right - top))
+    )
 
 
 @target(left_share)

@@ -70,8 +70,8 @@ Html element_html(const ElementView& element) {
 
 Html finding_html(const FindingView& finding, bool is_open) {
   const Tone tone = finding.fails_the_run ? Tone::bad : Tone::doubtful;
-  const Html title = tag("h3", finding.subject) + badge(finding.severity, tone) + badge(finding.fault, tone) +
-                     (finding.known ? badge("known", tone) : Html()) +
+  const Html title = tag("h3", finding.subject) + badge(finding.severity, tone) +
+                     badge(finding.fault, tone) + (finding.known ? badge("known", tone) : Html()) +
                      tag("span", finding.count + " · " + finding.id, "count");
   std::vector<Detail> details = finding.details;
   if (finding.known) {
@@ -82,7 +82,9 @@ Html finding_html(const FindingView& finding, bool is_open) {
   for (const std::string& sentence : finding.harm) {
     evidence += "\n" + sentence;
   }
-  const Html accept = finding.accept.empty() ? Html() : tag("p", "If it is intended:", "note") + command(finding.accept);
+  const Html accept = finding.accept.empty()
+                          ? Html()
+                          : tag("p", "If it is intended:", "note") + command(finding.accept);
   const Html body = tag("p", evidence, "evidence") + command(finding.replay) + accept +
                     detail_list(details) +
                     tag("div", tag("div", element) + tag("div", "", "map"), "pair");
@@ -125,7 +127,8 @@ Html figure_cell(const Figure& figure) {
 
 Html result_row(const ResultView& result) {
   // In the order of `Standing`.
-  constexpr std::array tones = {Tone::bad, Tone::doubtful, Tone::doubtful, Tone::neutral, Tone::good};
+  constexpr std::array tones = {Tone::bad, Tone::doubtful, Tone::doubtful, Tone::neutral,
+                                Tone::good};
   const auto rank = static_cast<std::size_t>(result.standing);
   Html cells = tag("td", result.target) + tag("td", result.dtype) +
                sortable_cell(double(rank), badge(name_of(result.standing), tones.at(rank)));

@@ -48,8 +48,8 @@ std::string error_of(const Showing& showing) {
 std::vector<std::string> harm_of(const Harm& harm) {
   std::vector<std::string> sentences;
   if (harm.realistic) {
-    sentences.push_back(
-        fmt::format("on a realistic case it {}: {}", error_of(*harm.realistic), harm.realistic->line));
+    sentences.push_back(fmt::format("on a realistic case it {}: {}", error_of(*harm.realistic),
+                                    harm.realistic->line));
   }
   if (harm.reference) {
     sentences.push_back("there PyTorch's own run of the reference " + error_of(*harm.reference));
