@@ -1,4 +1,4 @@
-"""The examples of docs/references.md that have integer inputs, or update their inputs."""
+"""The examples of docs/serving.md."""
 
 import pytest
 from conftest import ROOT

@@ -115,6 +115,9 @@ void Declarations::read_kind(std::string_view kind, Declared& operand) {
     for (const std::string_view factor : split(within, "*")) {
       operand.classes.push_back(extent_named(factor, true));
     }
+  } else if (kind.find_first_of("()") != std::string_view::npos) {
+    throw UsageError(fmt::format(
+        "cannot read '{}'; write index(n), distinct(n), length(n) or offsets(n)", kind));
   } else if (name == "positive" || name == "probability" || name == "mask" || name == "bool") {
     operand.content = name == "bool" ? Content::mask : parse_name<Content>("content", name);
   } else if (coding_named(name) != Coding::none) {
@@ -141,7 +144,8 @@ int Declarations::input(Words& words, const std::string& place) {
         "the first input has the case's dtype; put a mask or an input with a dtype of its own "
         "after it");
   }
-  if (input.content == Content::index && !input.dtype_of.empty() && input.dtype_of.size() < 3) {
+  if (input.content == Content::index && !input.dtype_of.empty() && input.dtype_of != "i32" &&
+      input.dtype_of != "i64") {
     throw UsageError("indices are i64 or i32; leave the dtype out for i64");
   }
   if (input.content == Content::index && input.classes.empty()) {

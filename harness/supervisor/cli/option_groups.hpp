@@ -56,9 +56,9 @@ class Declarations {
   }
 
   Declarations& posing() {
-    add("--problem", "FILE", "A KernelBench problem: its Model is the op, at its own shapes",
+    add("--problem", "FILE", "The op: a KernelBench problem, or a flashinfer-bench definition",
         [](Options& o, const std::string& text) { o.problem = parse_path(text); });
-    add("--solution", "FILE", "Its ModelNew is the target (default: the problem's own Model)",
+    add("--solution", "FILE", "Its ModelNew or run is the target (default: the problem's own)",
         [](Options& o, const std::string& text) {
           o.problem_options.insert(o.problem_options.end(), {"--solution", parse_path(text)});
         });

@@ -10,6 +10,19 @@
 namespace ulpfuzz {
 namespace {
 
+/// What an input's indices mean, such as `: index(n) or -100`. Empty for other operands.
+std::string indexing_text(const Signature& signature, const OperandSignature& rule) {
+  if (rule.classes.factor == 0) {
+    return "";
+  }
+  std::vector<std::string> factors = axis_names(signature, {.dimensions = rule.classes.letters});
+  if (rule.classes.factor != 1 || factors.empty()) {
+    factors.insert(factors.begin(), fmt::format("{:.0f}", rule.classes.factor));
+  }
+  return fmt::format(": {}({}){}", name_of(rule.indexing), fmt::join(factors, "*"),
+                     rule.sentinel ? fmt::format(" or {}", *rule.sentinel) : "");
+}
+
 std::string op_text(const Signature& signature) {
   std::vector<std::string> parameters;
   for (const OperandSignature& input : signature.inputs) {
@@ -28,8 +41,9 @@ std::string op_text(const Signature& signature) {
   for (const auto* rules : {&signature.inputs, &signature.outputs}) {
     for (const OperandSignature& rule : *rules) {
       if (named_rank(rule) > 0) {
-        notes.push_back(
-            fmt::format("{}[{}]", rule.name, fmt::join(axis_names(signature, rule), ",")));
+        notes.push_back(fmt::format("{}[{}]{}", rule.name,
+                                    fmt::join(axis_names(signature, rule), ","),
+                                    indexing_text(signature, rule)));
       }
     }
   }

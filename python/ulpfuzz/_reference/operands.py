@@ -271,7 +271,10 @@ def operands_of(reference: Reference) -> Operands:
         if isinstance(declared, str):
             axes, _, kinds = re.sub(r"\s*([*+])\s*", r"\1", declared.lower()).partition(":")
             words = axes.replace(",", " ").split()
-            own.inputs.append(Input(name_for(key), key, "argument", words, kinds.split()))
+            given = Input(name_for(key), key, "argument", words, kinds.split())
+            if given.indexing and {*given.kinds} & {"i8", "u8", *CODINGS, *DTYPE_NAMES.values()}:
+                raise TypeError(f"the indices {key} are i64 or i32; leave the dtype out for i64")
+            own.inputs.append(given)
         elif key in reference.parameters:
             values = list(declared) if isinstance(declared, tuple | list) else [declared]
             if not values:
