@@ -24,7 +24,9 @@ def declare(op: Any, launch: Any, **settings: Any) -> None:
 
 
 @triton.jit(do_not_specialize=["count"])
-def mxfp4_kernel(x: Any, data: Any, scale: Any, count: Any, FAULTY: tl.constexpr) -> None:
+def mxfp4_kernel(
+    x: tl.tensor, data: tl.tensor, scale: tl.tensor, count: tl.tensor, FAULTY: tl.constexpr
+) -> None:
     """The faulty one counts its elements in 32 bits."""
     first = tl.program_id(0) if FAULTY else tl.program_id(0).to(tl.int64)
     blocks = first * 32 + tl.arange(0, 32)
@@ -52,7 +54,12 @@ declare(mxfp4, quantise, dtypes=["bf16", "f32"], values="ordinary")
 
 @triton.jit(do_not_specialize=["n", "k"])
 def route_kernel(
-    logits: Any, weights: Any, experts: Any, n: Any, k: Any, FAULTY: tl.constexpr
+    logits: tl.tensor,
+    weights: tl.tensor,
+    experts: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    FAULTY: tl.constexpr,
 ) -> None:
     """The faulty one pads a row with 0, which beats any negative logit."""
     row, places = tl.program_id(0).to(tl.int64), tl.arange(0, 256)
@@ -88,13 +95,13 @@ declare(
 
 @triton.jit(do_not_specialize=["span"])
 def paged_kernel(
-    q: Any,
-    k: Any,
-    v: Any,
-    table: Any,
-    lengths: Any,
-    out: Any,
-    span: Any,
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    table: tl.tensor,
+    lengths: tl.tensor,
+    out: tl.tensor,
+    span: tl.tensor,
     D: tl.constexpr,
     FAULTY: tl.constexpr,
 ) -> None:
@@ -137,14 +144,14 @@ declare(
 
 @triton.jit(do_not_specialize=["n"])
 def adamw_kernel(
-    weight: Any,
-    gradient: Any,
-    mean: Any,
-    square: Any,
-    n: Any,
-    rate: Any,
-    eps: Any,
-    kept: Any,
+    weight: tl.tensor,
+    gradient: tl.tensor,
+    mean: tl.tensor,
+    square: tl.tensor,
+    n: tl.tensor,
+    rate: tl.tensor,
+    eps: tl.tensor,
+    kept: tl.tensor,
     FAULTY: tl.constexpr,
 ) -> None:
     """The faulty one has eps under the root."""
@@ -175,7 +182,9 @@ declare(adamw, update, values="ordinary")
 
 
 @triton.jit(do_not_specialize=["d"])
-def add_rows_kernel(total: Any, dy: Any, tokens: Any, d: Any, FAULTY: tl.constexpr) -> None:
+def add_rows_kernel(
+    total: tl.tensor, dy: tl.tensor, tokens: tl.tensor, d: tl.tensor, FAULTY: tl.constexpr
+) -> None:
     """The faulty one adds without atomics, so the rows of a repeated token race."""
     row = tl.program_id(0).to(tl.int64)
     start = tl.load(tokens + row) * d

@@ -3,6 +3,8 @@
 import pytest
 from conftest import ROOT
 
+TRITON = f"--plugin {ROOT}/examples/serving/triton_kernels.py"
+
 
 @pytest.mark.parametrize(
     ("example", "faulty"),
@@ -22,3 +24,18 @@ def test_the_sound_kernel_passes_and_the_faulty_one_is_found(cpu, example, fault
     report = cpu.report()
     assert all(result["sharp_cases"] for result in report["results"])
     assert {one["target"] for one in report["findings"]} == {f"{op}/faulty" for op in faulty}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("op", ["route", "paged_decode", "adamw", "embed_grad"])
+def test_the_sound_triton_kernel_passes_and_the_faulty_one_is_found(gpu, op):
+    gpu(f"run {op}/triton* {TRITON} --cases 100 --seed 1 --large off", 1)
+    assert {one["target"] for one in gpu.report()["findings"]} == {f"{op}/triton_faulty"}
+
+
+@pytest.mark.gpu
+def test_a_quantiser_that_counts_in_32_bits_is_found(gpu):
+    gpu.write("a.cases", "mxfp4 bf16 40x4096\nmxfp4 bf16 524289x4096\n")
+    gpu(f"run mxfp4/triton* {TRITON} --cases-from a.cases", 1)
+    failed = {one["target"]: one["failed_cases"] for one in gpu.report()["results"] if one["cases"]}
+    assert failed == {"mxfp4/triton": 0, "mxfp4/triton_faulty": 1}

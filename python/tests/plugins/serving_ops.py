@@ -76,7 +76,10 @@ OPS = {
     "int_mm": ({"a": "m k: i8", "b": "k n: i8"}, lambda a, b: torch._int_mm(a, b)),
     "halves": ({"x": "rows 2*n"}, lambda x: x.bfloat16().view(torch.int32).view(torch.uint8)),
     "frexp": (ROWS, lambda x: x.float().frexp()),
-    "ldexp": (ROWS, lambda x: torch.copysign(torch.ldexp(x.float(), torch.tensor(3)), -x)),
+    "ldexp": (
+        ROWS,
+        lambda x: torch.copysign(torch.ldexp(x.float(), torch.tensor(3, device=x.device)), -x),
+    ),
     "groups": (
         {"x": "b groups*c hw", "groups": [2, 3]},
         lambda x, groups: functional.group_norm(x.float(), groups),
