@@ -14,9 +14,12 @@ def test_every_op_is_either_there_or_said_to_be_absent(cpu, library):
     listing = json.loads(cpu(f"list --json --plugin {library}", 0))
     code = f"from ulpfuzz.adapters.{library} import ABSENT; print(ABSENT)"
     absent = cpu.shell(f"{sys.executable} -c '{code}' 2>log", 0, PYTHONPATH=str(BUILD / "python"))
-    covered = [*ast.literal_eval(absent), *(target["op"] for target in listing["targets"])]
+    covered = [*ast.literal_eval(absent), *{target["op"] for target in listing["targets"]}]
     assert sorted(covered) == [op["name"] for op in listing["ops"]]
-    assert {target["name"].split("/")[1] for target in listing["targets"]} == {library}
+    assert {target["name"].split("/")[1] for target in listing["targets"]} <= {
+        library,
+        f"{library}_i8",
+    }
 
 
 @pytest.mark.parametrize(
@@ -44,7 +47,9 @@ def test_each_target_computes_its_op(request, device, library):
         "arange": "7 start=3 delta=2",
     }
 
-    def line(op, dtype):
+    def line(name, op, dtype):
+        if name.endswith("_i8"):
+            return "matmul i8 32x16,16x32 out.dtype=i32"
         # Whole numbers, which the TF32 of a library's default leaves as they are.
         values = "integers(1,3)" if op in ("matmul", "conv2d") else "uniform(0.5,2)"
         values = "integers(0,1)" if op == "attention" else values
@@ -54,7 +59,7 @@ def test_each_target_computes_its_op(request, device, library):
         )
 
     findings = [
-        {"target": target["name"], "case": line(target["op"], dtype)}
+        {"target": target["name"], "case": line(target["name"], target["op"], dtype)}
         for target in listing["targets"]
         for dtype in ("f32", "i8")
         if dtype in target["dtypes"]

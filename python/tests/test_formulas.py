@@ -70,7 +70,7 @@ def test_a_budget_may_name_the_op_of_a_plugin_that_is_left_out(cpu):
     [
         ("x if x.sum(-1) > 0 else -x", "cannot branch on a value"),
         ("math.exp(x)", "use NumPy's functions in place of math's"),
-        ("np.sort(x)", "np.sort cannot be traced"),
+        ("np.median(x)", "np.median cannot be traced"),
         ("x.reshape(-1, 2)", "use split_last and merge_last"),
         ("x * np.ones(3)", "make it an input of the op"),
         ("x - x.max(-1)", "[..., n] and [...] do not broadcast"),

@@ -136,7 +136,7 @@ def test_memory_that_the_op_does_not_use_holds_nan(either):
     [
         ("t: index(m)", "", "mine.py:3: .* the length of no input's axis; give a number"),
         ("t: indx(n)", "", r"mine.py:3: .* cannot read 'indx\(n\)'; write index"),
-        ("t: f4e2m1 index(n)", "", "mine.py:3: the indices i are i64 or i32"),
+        ("t: f4e2m1 index(n)", "", "mine.py:3: .* the indices i are i64 or i32"),
         ("t: index(n)", "values=(-2, -1)", "'picked/own': values: the op takes x only from 0"),
         (
             "t: distinct(n)",

@@ -19,7 +19,13 @@ from ulpfuzz import _declare
 from ulpfuzz._importing import import_file
 from ulpfuzz._reference import cache_folder, name_of
 from ulpfuzz._reference.adapting import results_in
-from ulpfuzz._reference.definition_axes import Json, constants_of, evaluated, parameters_of
+from ulpfuzz._reference.definition_axes import (
+    Json,
+    constants_of,
+    differences_in,
+    evaluated,
+    parameters_of,
+)
 from ulpfuzz._reference.tracing import explained
 from ulpfuzz._trace import FormulaError
 
@@ -57,6 +63,11 @@ def _extents_in(
         extents |= dict(
             zip(spec["shape"] or [], getattr(arguments[name], "shape", ()), strict=True)
         )
+    for longer, shorter, difference in differences_in(definition):
+        if longer in extents:
+            extents.setdefault(shorter, extents[longer] - difference)
+        elif shorter in extents:
+            extents[longer] = extents[shorter] + difference
     for name, axis in definition["axes"].items():
         if name not in extents and (value := evaluated(axis.get("expression", "?"), extents)):
             extents[name] = int(value)

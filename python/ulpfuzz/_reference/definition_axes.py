@@ -62,6 +62,16 @@ def constants_of(definition: Json, overrides: Mapping[str, Any]) -> dict[str, in
     return numbers
 
 
+def differences_in(definition: Json) -> list[tuple[str, str, int]]:
+    """The constraints of the form `longer == shorter + difference`."""
+    implied = ["len_indptr==batch_size+1"] if "len_indptr" in definition["axes"] else []
+    matches = [
+        re.fullmatch(r"(\w+)==(\w+)\+(\d+)", one.replace(" ", ""))
+        for one in [*implied, *(definition.get("constraints") or [])]
+    ]
+    return [(found[1], found[2], int(found[3])) for found in matches if found]
+
+
 class _Axes:
     def __init__(self, definition: Json, overrides: Mapping[str, Any]) -> None:
         self._numbers = constants_of(definition, overrides)
@@ -73,10 +83,9 @@ class _Axes:
             if one["type"] == "expr"
         }
         used = {axis for one in self._inputs.values() for axis in one["shape"] or []}
-        implied = ["len_indptr==batch_size+1"] if "len_indptr" in definition["axes"] else []
-        for constraint in [*implied, *self._constraints]:
-            if (found := re.fullmatch(r"(\w+)==((\w+)\+\d+)", constraint)) and found[3] in used:
-                self._expressions[found[1]] = found[2]
+        for longer, shorter, difference in differences_in(definition):
+            if shorter in used:
+                self._expressions[longer] = f"{shorter}+{difference}"
 
     def spelt(self, axis: str) -> str:
         if axis in self._numbers or axis not in self._expressions:
