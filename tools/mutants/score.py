@@ -1,7 +1,6 @@
 """Scores ulpfuzz on mutants: NumPy kernels with one planted fault each, of a known kind.
 
-    python tools/mutants/score.py --count 1300 --seed 7      # on the ops that were held out
-    python tools/mutants/score.py --pairs 200 --seed 7       # a grave fault beside an accepted one
+    python tools/mutants/score.py --count 1200 --pairs 200 --seed 7
 
 docs/mutants.md explains the figures.
 """
@@ -26,6 +25,7 @@ from kernels import DTYPES, Fault, faults_of, run_kernel  # noqa: E402
 
 ROUNDING = {"reduced_precision", "narrow_accumulator", "cancellation"}
 CASES = 500
+GATE_CASES = "--cases=300"  # The fewest that a gate gives a dtype by default.
 Findings = dict[str, list[dict[str, Any]]]
 
 
@@ -127,11 +127,10 @@ def true_causes(fault: Fault) -> set[str]:
     )
 
 
-def score(runner: Runner, mutants: list[Mutant]) -> None:
+def score(runner: Runner, mutants: list[Mutant], found: Findings) -> None:
     pairs = sorted({(one.op, one.dtype) for one in mutants})
     sound = runner.run([Mutant(op, dtype, dtype, []) for op, dtype in pairs], "sound")
     print(f"Sound kernels with a finding: {[name for name, one in sound.items() if one]}")
-    found = runner.run(mutants, "mutants")
     silent = [one for one in mutants if not found[one.target]]
     later = runner.run(silent, "silent", 5 * CASES, later=1)
     table: dict[str, Counter[str]] = defaultdict(Counter)
@@ -160,10 +159,8 @@ def score(runner: Runner, mutants: list[Mutant]) -> None:
         print(f"| {kind} | {' | '.join(map(str, table[kind].values()))} |")
 
 
-def score_pairs(runner: Runner, graphs: list[Graph], count: int) -> None:
+def score_pairs(runner: Runner, mutants: list[Mutant], alone: Findings, count: int) -> None:
     """Accepts a mild fault after a short run, and then adds a fault that is `wrong` by itself."""
-    mutants = draw_mutants(graphs, 4 * count, runner.seed)
-    alone = runner.run(mutants, "alone", 200)
     mild, grave = [], defaultdict(list)
     for one in mutants:
         if severities := {finding["severity"] for finding in alone[one.target]}:
@@ -172,14 +169,14 @@ def score_pairs(runner: Runner, graphs: list[Graph], count: int) -> None:
     draw = random.Random(runner.seed)
     both = []
     for i in range(count):
-        one = mild[i % len(mild)]
+        one = mild[i * len(mild) // count]
         other = draw.choice(grave[one.op, one.dtype])
         both.append(one._replace(name=f"p{i}", faults=[*one.faults, *other.faults]))
     before = [one._replace(faults=one.faults[:1]) for one in both]
     runner.run(before, "first")
     runner.call("accept", "first")
-    accepted = runner.fuzz(before, "accepted", "gate")
-    slipped = runner.fuzz(both, "slipped", "gate")
+    accepted = runner.fuzz(before, "accepted", "gate", GATE_CASES)
+    slipped = runner.fuzz(both, "slipped", "gate", GATE_CASES)
     caught = 0
     for one in both:
         is_caught = any(finding["severity"] == "wrong" for finding in slipped[one.target])
@@ -198,7 +195,7 @@ def score_pairs(runner: Runner, graphs: list[Graph], count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200, help="how many mutants")
-    parser.add_argument("--pairs", type=int, help="score so many pairs of faults instead")
+    parser.add_argument("--pairs", type=int, help="also score so many pairs of those faults")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--develop", action="store_true", help="use the ops for development")
     parser.add_argument("--only", help="names of mutants to run, such as m3,m17")
@@ -206,12 +203,13 @@ def main() -> None:
     options = parser.parse_args()
     graphs = DEVELOPMENT if options.develop else HELD_OUT
     runner = Runner(options.out, options.seed)
+    mutants = draw_mutants(graphs, options.count, options.seed)
+    if options.only:
+        mutants = [one for one in mutants if one.name in options.only.split(",")]
+    found = runner.run(mutants, "mutants")
+    score(runner, mutants, found)
     if options.pairs:
-        score_pairs(runner, graphs, options.pairs)
-    else:
-        mutants = draw_mutants(graphs, options.count, options.seed)
-        names = options.only.split(",") if options.only else [one.name for one in mutants]
-        score(runner, [one for one in mutants if one.name in names])
+        score_pairs(runner, mutants, found, options.pairs)
 
 
 if __name__ == "__main__":
