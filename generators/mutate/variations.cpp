@@ -127,9 +127,14 @@ Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
   if (along >= 0) {
     set(along, terms);
     test = within_dims(std::move(test), signature, target);
-    // The other extents give way, if the case has become too costly or too large for the target.
-    const std::int64_t most = std::max(terms, effort_for_statistics);
-    test = scaled_down(std::move(test), signature, target, most, {along});
+    // The other extents give way, but keep a few lines if they can: a kernel may take another path
+    // for a single one.
+    for (const std::int64_t lines : {4, 1}) {
+      if (lines > 1 || !is_runnable(test, signature, target)) {
+        test = scaled_down(std::move(test), signature, target,
+                           std::max(lines * terms, effort_for_statistics), {along});
+      }
+    }
   }
   // A case without an axis to spare gets one in front.
   const bool is_bare = rank == (along < 0 ? 0 : 1) && !has_named_axes(signature);

@@ -56,7 +56,9 @@ def test_half_precision_scans_are_found_shrunk_and_replayed(either):
     findings = [f for f in either.report()["findings"] if f["symptom"] == "inaccurate"]
     assert len(findings) == 2
     for finding in findings:
-        assert int(finding["case"].split()[2]) <= 16
+        # A shorter line is only imprecise.
+        assert finding["severity"] == "wrong"
+        assert 16 < int(finding["case"].split()[2]) <= 2048
         assert finding["element"]["tier"] == "multiprecision"
         assert finding["cause"] == "narrow_accumulator"
         assert finding["evidence"].splitlines()[-1] in either.shell(finding["replay"], 1)

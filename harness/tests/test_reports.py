@@ -77,7 +77,7 @@ def test_a_stored_report_still_validates_and_replays(cpu):
     cpu(f"replay --report {SAMPLE}", 1)
 
     def essence(findings):
-        return [(f["id"], f["case"], f["element"]["inputs"], f["element"]["got"]) for f in findings]
+        return {f["id"]: (f["case"], f["element"]["inputs"], f["element"]["got"]) for f in findings}
 
     assert essence(cpu.report()["findings"]) == essence(report["findings"])
 

@@ -89,9 +89,9 @@ def test_every_format_leads_with_the_gravest_and_fail_on_sets_the_exit_code(cpu)
 def test_one_command_gives_a_green_gate_that_catches_the_next_slip(cpu, fault, key, next_slip):
     cpu.configure("[gate]\ntimings = false")
     tanh(cpu, fault)
-    cpu(RUN, 1)
-    assert key in cpu.shell(cpu.finding()["accept"], 0)
-    assert "Nothing to add" in cpu.shell(cpu.finding()["accept"], 0)
+    (accept,) = re.findall("If it is intended: (.*)", cpu(RUN, 1))
+    assert key in cpu.shell(accept, 0)
+    assert "Nothing to add" in cpu.shell(accept, 0)
     cpu(GATE, 0)
     tanh(cpu, fault, next_slip)
     cpu(GATE, 1)
@@ -102,8 +102,8 @@ def test_accept_keeps_the_file_and_leaves_wrong_findings_unless_they_are_named(c
     tanh(cpu, DROPS_NAN, SLIP.replace("x < -20", "x == 2.5"))
     cpu.write("lines.cases", "tanh f32 1 values=[2.5]\ntanh f32 1 values=[nan]")
     cpu(f"{RUN} --cases-from lines.cases", 1)
-    wrong, edge = cpu.report()["findings"]
-    accept = edge["accept"].removesuffix(edge["id"])
+    wrong, _ = cpu.report()["findings"]
+    accept = cpu.report()["run"]["accept"]
     config = cpu.folder / "ulpfuzz.toml"
     old = b"\xef\xbb\xbf# caf\xc3\xa9\r\n[gate]\r\nseed = 3 # no line end"
     (cpu.folder / "linked.toml").write_bytes(old)
@@ -125,7 +125,7 @@ def test_accept_keeps_the_file_and_leaves_wrong_findings_unless_they_are_named(c
         ("", "0123456789", "unknown finding"),
     ]:
         config.write_text(text)
-        assert message in cpu.shell(accept + words, 2)
+        assert message in cpu.shell(f"{accept} {words}", 2)
         assert config.read_text() == text
 
 

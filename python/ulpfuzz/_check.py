@@ -90,8 +90,8 @@ def _replay_prefix() -> str:
     return "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items() if value)
 
 
-def _finding_text(finding: dict[str, Any], prefix: str, is_kept: bool) -> str:
-    """`is_kept` says whether the report outlasts the call, as `accept` needs."""
+def _finding_text(finding: dict[str, Any], prefix: str, accept: str | None) -> str:
+    """`accept` is None unless the report outlasts the call."""
     cause = "" if finding["cause"] == "unknown" else f", from {finding['cause']}"
     lines = [
         f"[{finding['severity']}] {finding['target']} {finding['dtype']}: "
@@ -103,9 +103,9 @@ def _finding_text(finding: dict[str, Any], prefix: str, is_kept: bool) -> str:
         if shown := finding[key]:
             lines.append(f"{label}: {shown['detail'] or 'passes'}")
     lines.append(f"replay: {prefix}{finding['replay']}")
-    if finding["accept"]:
-        command = finding["accept"] if is_kept else "give check() out=DIR; ulpfuzz accept DIR"
-        lines.append(f"if it is intended: {command}")
+    if finding["severity"] != "wrong":
+        command = accept or "give check() an out=DIR, and run ulpfuzz accept DIR"
+        lines.append(f"if it is intended: {command} {finding['id']}")
     return "\n  ".join(lines)
 
 
@@ -213,7 +213,7 @@ def check(
     if done.returncode == 1:
         prefix = _replay_prefix()
         found = [
-            _finding_text(one, prefix, out is not None)
+            _finding_text(one, prefix, None if out is None else report["run"]["accept"])
             for one in report["findings"]
             if not one["known"] and one["severity"] in report["run"]["fail_on"]
         ]

@@ -133,6 +133,7 @@ struct RunRecord {
   std::optional<PlanRecord> plan;
   std::optional<Shard> shard;
   std::vector<Severity> fail_on = all_severities;
+  std::string accept = {};  ///< The command that accepts the findings whose ids follow it.
 };
 
 // Reasons for a skip that the verdict of a command depends on.
@@ -315,7 +316,6 @@ struct Finding {
   Severity severity = Severity::wrong;  ///< The gravest of its failures.
   Harm harm;
   std::optional<Remedy> remedy;
-  std::string accept;  ///< The command that accepts it, unless it is `wrong` or known.
 };
 
 /// Whether the finding makes the exit code 1.

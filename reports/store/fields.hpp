@@ -160,6 +160,7 @@ void fields(auto field, RunRecord& run) {
   field("plan", run.plan);
   field("shard", run.shard);
   field("fail_on", run.fail_on);
+  field("accept", run.accept);
 }
 
 void fields(auto field, Skips& skips) {
@@ -273,7 +274,6 @@ void fields(auto field, Finding& finding) {
   field("realistic", finding.harm.realistic);
   field("reference_run", finding.harm.reference);
   field("remedy", finding.remedy);
-  field("accept", finding.accept);
 }
 
 void fields(auto field, Sampling& sampling) {

@@ -161,7 +161,8 @@ def score(runner: Runner, mutants: list[Mutant], found: Findings) -> None:
 
 def score_pairs(runner: Runner, mutants: list[Mutant], alone: Findings, count: int) -> None:
     """Accepts a mild fault after a short run, and then adds a fault that is `wrong` by itself."""
-    mild, grave = [], defaultdict(list)
+    mild: list[Mutant] = []
+    grave: dict[tuple[str, str], list[Mutant]] = defaultdict(list)
     for one in mutants:
         if severities := {finding["severity"] for finding in alone[one.target]}:
             (grave[one.op, one.dtype] if "wrong" in severities else mild).append(one)

@@ -279,15 +279,18 @@ const Finding& Triage::count(File& file, Job& job, const Ranking& ranking) {
   if (ranking.cause == Cause::unknown && entry_for(file, job.failure, ranking) == nullptr) {
     job.failure.verdict.symptom = job.symptom.value_or(job.failure.verdict.symptom);
   }
+  const bool is_alone = !job.counted_in.empty() && recorder_.finding(job.counted_in).count == 1;
   const Finding& finding = recorder_.blame(file.subject, job.failure, ranking, job.owner);
   const std::string old = std::exchange(job.counted_in, finding.id);
-  const bool ends_old = !old.empty() && recorder_.finding(old).count == 1;
   if (!old.empty()) {
     recorder_.withdraw(old, job.owner);
   }
-  // Whoever has only the log must not take the id that it printed for lost.
-  if (ends_old && old != finding.id) {
-    session_.console().print(fmt::format("{} is {}\n", old, finding.id));
+  if (is_alone && old == finding.id) {
+    recorder_.rank(finding.id, ranking.severity);
+  } else if (is_alone) {
+    // Whoever has only the log must not take the id that it printed for lost.
+    session_.console().print(
+        fmt::format("{} is {} {} {}\n", old, finding.id, finding.target, name_of(finding.dtype)));
   }
   return finding;
 }

@@ -128,15 +128,12 @@ void OutFolder::render(const Report& report) const {
 
 Report OutFolder::publish(Report report, Console& console) const {
   sort_by_severity(report.findings);
-  for (Finding& finding : report.findings) {
-    Words words = {shell_words(report.run.command + " ulpfuzz").front(), "accept",
-                   json().parent_path(), finding.id};
-    if (!report.run.config.empty() && report.run.config != "ulpfuzz.toml") {
-      words.insert(words.end(), {"--config", report.run.config});
-    }
-    finding.accept =
-        finding.known || finding.severity == Severity::wrong ? "" : shell_command(words);
+  Words accept = {shell_words(report.run.command + " ulpfuzz").front(), "accept",
+                  json().parent_path()};
+  if (!report.run.config.empty() && report.run.config != "ulpfuzz.toml") {
+    accept.insert(accept.end(), {"--config", report.run.config});
   }
+  report.run.accept = shell_command(accept);
   try {
     write(report);
   } catch (const std::runtime_error& error) {

@@ -70,6 +70,9 @@ class Recorder {
     return has_new_finding(subject, {.severity = Severity::wrong});
   }
 
+  /// Replaces the severity of a finding whose only failure was counted before it was ranked.
+  void rank(const std::string& id, Severity severity);
+
   void widen_remedy(const std::string& id, const std::optional<Remedy>& remedy);
 
   /// Takes one failure out of a finding. A finding with no failures left is no longer reported.

@@ -11,17 +11,14 @@ namespace ulpfuzz {
 namespace {
 
 /// One cause can show as several symptoms, so the id uses the symptom only if the cause is unknown.
-/// Then nothing says that two severities are of one fault, so it uses the severity too.
 /// A failure that a `[[known]]` entry covers gets a different id from one that it does not cover,
 /// so that the first cannot hide the second.
-std::string fault_id(const TargetDtype& subject, Symptom symptom, const Ranking& ranking,
+std::string fault_id(const TargetDtype& subject, Symptom symptom, Cause cause,
                      const KnownEntry* known) {
-  const bool is_named = ranking.cause != Cause::unknown;
-  const std::uint64_t hash = hash_text(
-      fmt::format("{} {} {}{} {}", subject.target->name, name_of(subject.dtype),
-                  is_named ? name_of(ranking.cause) : name_of(symptom),
-                  is_named || ranking.severity == Severity::wrong ? "" : name_of(ranking.severity),
-                  known == nullptr ? "" : known->reason));
+  const std::uint64_t hash =
+      hash_text(fmt::format("{} {} {} {}", subject.target->name, name_of(subject.dtype),
+                            cause == Cause::unknown ? name_of(symptom) : name_of(cause),
+                            known == nullptr ? "" : known->reason));
   return fmt::format("{:010x}", (hash ^ (hash >> 40)) & 0xffffffffffULL);
 }
 
@@ -34,7 +31,7 @@ const Finding& Recorder::blame(const TargetDtype& subject, const Failure& failed
   const std::string& target = subject.target->name;
   const KnownEntry* const known =
       session_.config().expecting(target, *subject.signature, test, failure, ranking);
-  const std::string id = fault_id(subject, failure.symptom, ranking, known);
+  const std::string id = fault_id(subject, failure.symptom, ranking.cause, known);
   Finding& finding = findings_[id];
   const bool is_new = finding.count++ == 0;
   of_other_shards_[id] += owner == Owner::another_shard ? 1 : 0;
@@ -140,6 +137,11 @@ Ranking Recorder::ranking_by_error(const TargetDtype& subject, const Verdict& fa
     }
   }
   return ranking.value_or(Ranking{});
+}
+
+void Recorder::rank(const std::string& id, Severity severity) {
+  findings_.at(id).severity = severity;
+  write(id);
 }
 
 void Recorder::widen_remedy(const std::string& id, const std::optional<Remedy>& remedy) {

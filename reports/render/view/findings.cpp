@@ -113,7 +113,6 @@ FindingView view_of(const Finding& finding) {
           .evidence = finding.evidence,
           .harm = harm_of(finding.harm),
           .replay = finding.replay,
-          .accept = finding.accept,
           .details = finding_details(finding),
           .element = finding.element ? std::optional(view_of(*finding.element)) : std::nullopt};
 }
@@ -130,7 +129,11 @@ std::vector<FindingView> finding_views(const Report& report) {
   for (const std::size_t index : order) {
     FindingView& view = views.emplace_back(view_of(report.findings[index]));
     view.index = index;
-    view.fails_the_run = fails_the_run(report.findings[index], report.run);
+    const Finding& finding = report.findings[index];
+    view.fails_the_run = fails_the_run(finding, report.run);
+    if (!finding.known && finding.severity != Severity::wrong && !report.run.accept.empty()) {
+      view.accept = report.run.accept + " " + finding.id;
+    }
   }
   return views;
 }
