@@ -1,6 +1,5 @@
 #include "harness/supervisor/campaign/scheduler.hpp"
 
-#include <set>
 #include <tuple>
 
 #include "harness/supervisor/campaign/hunting.hpp"
@@ -13,8 +12,8 @@ namespace {
 /// Even a large case that is skipped costs its trial runs, and the time left only shrinks.
 constexpr int most_out_of_time = 3;
 
-/// A target that is wrong is charged this many times the time of its large cases, since the other
-/// targets' verdicts are still open.
+/// A dtype with a `wrong` finding is charged this many times the time of its large cases, since the other
+/// verdicts are still open.
 constexpr double charge_after_failure = 4;
 
 /// Returns the first track with the lowest `rank` among those that are due, or null.
@@ -88,16 +87,10 @@ Track* Scheduler::next_for_large(TimeShares::Work work) const {
            !context_.triage.is_behind(track.subject, true) &&
            !(has_earlier_cases && context_.limits.is_stepwise());
   };
-  std::set<const TargetShare*> wrong_targets;
-  for (const Track& track : tracks_) {
-    if (track.result->failed_cases > 0 && context_.recorder.has_wrong_finding(track.subject)) {
-      wrong_targets.insert(track.share.get());
-    }
-  }
   return lowest_ranked(tracks_, is_due, [&](const Track& track) {
     const TargetShare& share = *track.share;
     const std::int64_t turn = track.next.*kind / track.shard.count * track.turns + track.turn;
-    const bool is_wrong = wrong_targets.contains(&share);
+    const bool is_wrong = context_.recorder.has_wrong_finding(track.subject);
     return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong,
                       track.tie_break, turn);
   });
