@@ -129,7 +129,8 @@ struct Failing {
   }
 
   Investigation investigated() {
-    Investigation investigation(lab, whole, [](const Experiment&) { return true; });
+    Investigation investigation(lab, whole, Severity::wrong,
+                                [](const Experiment&) { return true; });
     while (!investigation.take_turn(no_deadline)) {
     }
     return investigation;

@@ -12,6 +12,9 @@ namespace {
 /// A gate runs more cases than a first run, and so meets somewhat larger errors.
 constexpr double error_margin = 4;
 
+/// `steps` is printed with three digits.
+constexpr double lost_in_printing = 1.01;
+
 /// A JSON string is a TOML string too.
 std::string in_quotes(std::string_view text) { return dump_json(Json(std::string(text))); }
 
@@ -60,11 +63,11 @@ std::vector<std::string> entries_accepting(const Finding& finding, const Budget&
   if (finding.cause == Cause::flush_to_zero && !now.flush_subnormals) {
     entries.push_back(comment + scope_of("budget", finding) + "subnormals = \"flush\"\n");
   } else if (remedy.rounding.steps > 0 && !is_capped &&
-             Rounding{now.steps, now.narrow}.share(finding.dtype) <
+             Rounding{now.steps * lost_in_printing, now.narrow}.share(finding.dtype) <
                  Rounding{wider.steps, wider.narrow}.share(finding.dtype)) {
     entries.push_back(
         comment + scope_of("budget", finding) +
-        fmt::format("steps = {}\nnarrow = \"{}\"\n", wider.steps, name_of(wider.narrow)));
+        fmt::format("steps = {:.3g}\nnarrow = \"{}\"\n", wider.steps, name_of(wider.narrow)));
   }
   const bool needs_no_entry = finding.cause == Cause::flush_to_zero
                                   ? !finding.remedy || (!remedy.is_partial)

@@ -49,7 +49,8 @@ Cause expected_cause(const TargetInfo& target) {
 /// Diagnoses a failure in the same way as `run` does.
 Diagnosis diagnose(Session& session, const TargetDtype& subject, const Failure& failure) {
   ExperimentRunner lab(site_of(session), subject, failure, false);
-  Investigation investigation(lab, {failure.test}, [](const Experiment&) { return true; });
+  Investigation investigation(lab, {failure.test}, Severity::wrong,
+                              [](const Experiment&) { return true; });
   while (!investigation.take_turn(no_deadline)) {
     if (was_interrupted()) {
       throw Unavailable("interrupted");

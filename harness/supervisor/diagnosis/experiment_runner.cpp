@@ -69,6 +69,7 @@ ExperimentRunner::ExperimentRunner(TrialSite site, const TargetDtype& subject,
     : site_(std::move(site)),
       subject_(subject),
       contents_(*subject.signature),
+      keeps_contents_(contents_.hold_in(failure.test)),
       stepwise_(stepwise) {
   contents_.admit(failure.test);
   results_[key_of({failure.test})] = failure.verdict;

@@ -34,7 +34,7 @@ struct Experiment {
   template <class Value>
   [[nodiscard]] Experiment with(Value Conditions::* condition, Value value) const {
     Experiment changed = *this;
-    changed.conditions.*condition = value;
+    changed.conditions.*condition = std::move(value);
     return changed;
   }
 };
@@ -85,6 +85,11 @@ class ExperimentRunner {
   [[nodiscard]] const TrialSite& site() const { return site_; }
   [[nodiscard]] std::string line(const Case& test) const { return to_line(test, signature()); }
 
+  /// Keeps a changed case within the op's contents, unless the failure itself was outside them.
+  [[nodiscard]] Case confined(Case test) const {
+    return keeps_contents_ ? within_contents(std::move(test), signature()) : test;
+  }
+
   /// One new experiment is always allowed, and more for a short while.
   void begin_turn(Clock::time_point deadline);
 
@@ -102,6 +107,7 @@ class ExperimentRunner {
   TrialSite site_;
   TargetDtype subject_;
   Contents contents_;
+  bool keeps_contents_;
   bool stepwise_;
   double seconds_ = 0;
   double turn_ends_ = 0;

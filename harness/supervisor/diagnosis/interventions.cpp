@@ -68,7 +68,7 @@ Experiment with_finite_extremes_if_it_fails(ExperimentRunner& lab, const Experim
 Attempt apply(const Row& row, ExperimentRunner& lab, const Experiment& failing,
               const Diagnosis& fault) {
   constexpr int bits_of_f16 = 11;
-  const Attempt attempt = row.intervention(lab, failing, fault);
+  Attempt attempt = row.intervention(lab, failing, fault);
   if (attempt.explains || fault.cause != Cause::narrow_accumulator ||
       fault.bits.value_or(0) < bits_of_f16 - 1) {
     return attempt;
@@ -112,7 +112,7 @@ Attempt first_passing(ExperimentRunner& lab, const Experiment& failing,
                       const std::vector<Experiment>& changes) {
   std::optional<Experiment> left;
   for (const Experiment& change : changes) {
-    const Experiment kept = change.with(within_contents(change.test, lab.signature()));
+    const Experiment kept = change.with(lab.confined(change.test));
     if (lab.run(kept).outcome == Outcome::pass) {
       return {kept, true};
     }

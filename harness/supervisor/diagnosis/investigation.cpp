@@ -31,8 +31,8 @@ std::optional<OutputPosition> wrong_element(const Signature& signature, const Ve
 
 }  // namespace
 
-Investigation::Investigation(ExperimentRunner& lab, Experiment failing, IsSameFault is_same_fault,
-                             std::optional<Diagnosis> diagnosis)
+Investigation::Investigation(ExperimentRunner& lab, Experiment failing, Severity severity,
+                             IsSameFault is_same_fault, std::optional<Diagnosis> diagnosis)
     : lab_(lab),
       start_(std::move(failing)),
       simplest_(start_),
@@ -41,6 +41,8 @@ Investigation::Investigation(ExperimentRunner& lab, Experiment failing, IsSameFa
       is_diagnosed_(diagnosis.has_value()),
       diagnosis_(std::move(diagnosis).value_or(Diagnosis{})),
       met_{start_.test},
+      severity_(severity),
+      first_severity_(severity),
       stage_began_(lab.seconds()) {}
 
 bool Investigation::take_turn(Clock::time_point deadline) {

@@ -12,9 +12,10 @@ class Investigation {
   /// run experiments.
   using IsSameFault = std::function<bool(const Experiment&)>;
 
-  /// If the `diagnosis` is given, it only looks for the cases to show.
-  Investigation(ExperimentRunner& lab, Experiment failing, IsSameFault is_same_fault,
-                std::optional<Diagnosis> diagnosis = {});
+  /// `severity` stands until the first turn has ranked the failure. If the `diagnosis` is given, it
+  /// only looks for the cases to show.
+  Investigation(ExperimentRunner& lab, Experiment failing, Severity severity,
+                IsSameFault is_same_fault, std::optional<Diagnosis> diagnosis = {});
 
   /// True once there is nothing more to try, or its own time is used up.
   bool take_turn(Clock::time_point deadline);
@@ -54,8 +55,8 @@ class Investigation {
   std::optional<Shrinker> shrinker_;
   std::optional<Case> candidate_;
   std::vector<Case> met_;  ///< The failures that it started from.
-  Severity severity_ = Severity::wrong;
-  Severity first_severity_ = Severity::wrong;
+  Severity severity_;
+  Severity first_severity_;
   Harm harm_;
   std::optional<Remedy> remedy_;
   bool stands_alone_ = true;

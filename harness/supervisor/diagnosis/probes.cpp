@@ -147,7 +147,7 @@ std::optional<Experiment> worst_alone(ExperimentRunner& lab, const Experiment& f
 std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experiment& failing,
                                              const Case& other) {
   const Element& worst = *lab.run(failing).worst;
-  const Experiment moved = failing.with(within_contents(other, lab.signature()));
+  const Experiment moved = failing.with(lab.confined(other));
   const std::optional<Element>& element =
       lab.run(moved.with(&Conditions::watched, std::optional(Watched{worst.output, worst.index})))
           .worst;

@@ -70,8 +70,7 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing) {
             lab.passes(one.with(&Conditions::unsigned_zeros, true)));
   };
   const auto is_at_the_edge = [&](const Experiment& one) {
-    return is_mild(one.with(
-        within_contents(with_ordinary_values(one.test, lab.signature()), lab.signature())));
+    return is_mild(one.with(lab.confined(with_ordinary_values(one.test, lab.signature()))));
   };
   // Other exponents are other values, which would also avoid a fault of a few ordinary ones.
   const bool is_edge =

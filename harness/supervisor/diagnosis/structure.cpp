@@ -297,7 +297,7 @@ Attempt complete_the_tiles(ExperimentRunner& lab, const Experiment& failing,
     const bool is_left = !attempt.explains && !changes.empty() && lab.fails(changes.back());
     return is_left ? Attempt{changes.back()} : attempt;
   };
-  const Attempt attempt = attempt_on(failing);
+  Attempt attempt = attempt_on(failing);
   if (!attempt.explains || fails_with_any_values(lab, failing)) {
     return attempt;
   }

@@ -188,13 +188,15 @@ bool Triage::follows_precedent(File& file, Job& job, const std::string& kind,
   const bool is_costly = job.failure.verdict.symptom > Symptom::unwritten ||
                          is_big(job.failure.test, *file.subject.signature);
   const Ranking ranking = {precedent.cause, severity};
-  if (is_due(++precedent.seen, is_costly) || (job.is_of_corpus && !is_costly) ||
-      (severity == Severity::wrong && !precedent.is_wrong) ||
-      entry_for(file, job.failure, ranking) !=
-          entry_for(file, job.failure, {.severity = severity})) {
+  const KnownEntry* const entry = entry_for(file, job.failure, ranking);
+  const bool may_follow = (severity != Severity::wrong || precedent.is_wrong) &&
+                          (entry == nullptr ? recorder_.has_new_finding(file.subject, ranking)
+                                            : !entry->cause || entry->cause == Cause::unknown);
+  if (is_due(++precedent.seen, is_costly) || (job.is_of_corpus && !is_costly) || !may_follow) {
     job.kinds.push_back(kind);
     return false;
   }
+  job.symptom = precedent.symptom;
   count(file, job, ranking);
   return true;
 }
@@ -222,7 +224,7 @@ bool Triage::sort(File& file, Job& job) {
     if (follows_precedent(file, job, kind, is_due_for_investigation, severity)) {
       return true;
     }
-    investigate(file, job, found.failing, nullptr);
+    investigate(file, job, found.failing, severity, nullptr);
     return false;
   }
   Severity severity = severity_of(lab, found.failing, *found.fault);
@@ -240,11 +242,12 @@ bool Triage::sort(File& file, Job& job) {
     return true;
   }
   job.is_settled = true;
-  investigate(file, job, found.failing, found.fault);
+  investigate(file, job, found.failing, severity, found.fault);
   return false;
 }
 
-void Triage::investigate(File& file, Job& job, const Experiment& failing, const Diagnosis* fault) {
+void Triage::investigate(File& file, Job& job, const Experiment& failing, Severity severity,
+                         const Diagnosis* fault) {
   const auto entry_of = [this, &file, &job](const Experiment& one) {
     return entry_for(file, {one.test, job.lab->run(one)}, {});
   };
@@ -262,7 +265,7 @@ void Triage::investigate(File& file, Job& job, const Experiment& failing, const 
     return (other == nullptr ? Cause::logic : other->cause) == cause;
   };
   job.investigation = std::make_unique<Investigation>(
-      *job.lab, failing, is_same_fault, is_new ? std::nullopt : std::optional(*fault));
+      *job.lab, failing, severity, is_same_fault, is_new ? std::nullopt : std::optional(*fault));
 }
 
 const KnownEntry* Triage::entry_for(const File& file, const Failure& failure,
@@ -274,6 +277,7 @@ const KnownEntry* Triage::entry_for(const File& file, const Failure& failure,
 const Finding& Triage::count(File& file, Job& job, const Ranking& ranking) {
   for (const std::string& kind : std::exchange(job.kinds, {})) {
     file.precedents[kind].cause = ranking.cause;
+    file.precedents[kind].symptom = job.symptom.value_or(job.failure.verdict.symptom);
     file.precedents[kind].is_wrong = ranking.severity == Severity::wrong;
   }
   if (ranking.cause == Cause::unknown && entry_for(file, job.failure, ranking) == nullptr) {

@@ -22,6 +22,7 @@ Severity rank_failure(Session& session, const TargetDtype& subject, const Failur
 struct Precedent {
   std::string kind;
   Cause cause = Cause::unknown;
+  Symptom symptom = Symptom::inaccurate;
   std::int64_t seen = 0;
   bool is_wrong = false;
 };
@@ -106,7 +107,8 @@ class Triage {
   bool follows_precedent(File& file, Job& job, const std::string& kind,
                          bool is_due(std::int64_t, bool), Severity severity);
   bool close(File& file, Job& job);
-  void investigate(File& file, Job& job, const Experiment& failing, const Diagnosis* fault);
+  void investigate(File& file, Job& job, const Experiment& failing, Severity severity,
+                   const Diagnosis* fault);
 
   [[nodiscard]] const KnownEntry* entry_for(const File& file, const Failure& failure,
                                             const Ranking& ranking) const;

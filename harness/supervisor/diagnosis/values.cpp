@@ -221,7 +221,7 @@ Attempt centre_values(ExperimentRunner& lab, const Experiment& failing, const Di
     return {failing};
   }
   const Experiment line = worst_alone(lab, failing).value_or(failing);
-  const Experiment moved = line.with(within_contents(centred(line.test), lab.signature()));
+  const Experiment moved = line.with(lab.confined(centred(line.test)));
   const Values spread = {Pattern::normal, {0, magnitudes_of(line.test).most / 4}};
   const bool is_cured =
       lab.run(moved).outcome == Outcome::pass &&

@@ -69,6 +69,7 @@ void fields(auto field, Diagnosis& fault) {
 void fields(auto field, Precedent& precedent) {
   field("kind", precedent.kind);
   field("cause", precedent.cause);
+  field("symptom", precedent.symptom);
   field("seen", precedent.seen);
   field("is_wrong", precedent.is_wrong);
 }
