@@ -158,13 +158,15 @@ class CaseReader {
     std::ranges::sort(test_.axes);
   }
 
-  /// A plain `values` serves every input but indices, masks and those with values of their own.
+  /// A plain `values` serves every input but those with values of their own, and integers of
+  /// another kind than the first input's.
   void read_shared_values(std::string_view value) {
     for (std::size_t i = 0; i < test_.inputs.size(); ++i) {
       Operand& input = test_.inputs[i];
       Values unused;
-      const bool own =
-          is_discrete(signature_.inputs[i].content) || seen_.contains(input.name + ".values");
+      const Content content = signature_.inputs[i].content;
+      const bool own = (is_discrete(content) && content != signature_.inputs.front().content) ||
+                       seen_.contains(input.name + ".values");
       parse_pattern(value, own ? unused : input.values);
     }
   }

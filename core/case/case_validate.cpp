@@ -59,8 +59,10 @@ std::string_view misuse_of(const Values& values) {
                     "bits, or bits(first) with a whole first >= 0 and neither along nor at");
     case Pattern::offsets:
       return unless(a.size() == 1 && is_whole(a[0], 1, max_size), "offsets(grain), as offsets(1)");
-    case Pattern::indices:
     case Pattern::distinct:
+      return unless(a.empty() || (a.size() == 2 && is_whole(a[1], 1, max_size)),
+                    "distinct, or distinct(extra,every) with a whole every of 1 or more");
+    case Pattern::indices:
       return unless(a.empty(), "it with no arguments");
     case Pattern::nudged:
       return unless(
@@ -104,17 +106,24 @@ void validate_patches(const std::vector<Patch>& patches, std::int64_t length,
 }
 
 /// For an input whose values depend on each other.
-void validate_sequence(const Operand& input, Indexing indexing) {
+void validate_sequence(const Operand& input, const OperandSignature& rule) {
   const Values& values = input.values;
   const std::int64_t count = element_count(input.shape);
-  const bool rises = indexing == Indexing::offsets;
+  const bool rises = rule.indexing == Indexing::offsets;
+  const auto is_extra = [&](double x) { return rule.sentinel && x == double(*rule.sentinel); };
+  require(values.pattern != Pattern::distinct || values.arguments.empty() ||
+              is_extra(values.arguments.front()),
+          "{} does not take that extra value; use distinct with no arguments", input.name);
   std::vector<double> sorted = values.arguments;
+  std::erase_if(sorted, is_extra);
   std::ranges::sort(sorted);
   const auto bound = static_cast<double>(input.classes);
   const bool is_right_list =
-      values.pattern == Pattern::list && std::ssize(sorted) == count && sorted.front() >= 0 &&
+      values.pattern == Pattern::list && std::ssize(values.arguments) == count &&
+      std::ranges::all_of(sorted, [](double x) { return x >= 0; }) &&
       (rises ? sorted == values.arguments && sorted.front() == 0 && sorted.back() == bound
-             : sorted.back() < bound && std::ranges::adjacent_find(sorted) == sorted.end());
+             : (sorted.empty() || sorted.back() < bound) &&
+                   std::ranges::adjacent_find(sorted) == sorted.end());
   require((is_right_list || values.pattern == (rises ? Pattern::offsets : Pattern::distinct)) &&
               values.along.empty() && values.at.empty() &&
               std::ranges::count(input.layout.step, 0) == 0,
@@ -175,7 +184,7 @@ void validate_values(const Case& test, const Operand& input, const OperandSignat
     }
   }
   if (rule.indexing == Indexing::distinct || rule.indexing == Indexing::offsets) {
-    validate_sequence(input, rule.indexing);
+    validate_sequence(input, rule);
   } else if (rule.content == Content::index) {
     validate_indices(input, rule, classes_of(test, input));
   } else {

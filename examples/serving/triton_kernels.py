@@ -23,7 +23,7 @@ def declare(op: Any, launch: Any, **settings: Any) -> None:
         target(partial(launch, is_faulty))
 
 
-@triton.jit(do_not_specialize=["count"])
+@triton.jit(do_not_specialize=["count"])  # type: ignore[misc]
 def mxfp4_kernel(
     x: tl.tensor, data: tl.tensor, scale: tl.tensor, count: tl.tensor, FAULTY: tl.constexpr
 ) -> None:
@@ -52,7 +52,7 @@ def quantise(is_faulty: bool, x: Tensor) -> tuple[Tensor, Tensor]:
 declare(mxfp4, quantise, dtypes=["bf16", "f32"], values="ordinary")
 
 
-@triton.jit(do_not_specialize=["n", "k"])
+@triton.jit(do_not_specialize=["n", "k"])  # type: ignore[misc]
 def route_kernel(
     logits: tl.tensor,
     weights: tl.tensor,
@@ -93,7 +93,7 @@ declare(
 )
 
 
-@triton.jit(do_not_specialize=["span"])
+@triton.jit(do_not_specialize=["span"])  # type: ignore[misc]
 def paged_kernel(
     q: tl.tensor,
     k: tl.tensor,
@@ -142,7 +142,7 @@ declare(
 )
 
 
-@triton.jit(do_not_specialize=["n"])
+@triton.jit(do_not_specialize=["n"])  # type: ignore[misc]
 def adamw_kernel(
     weight: tl.tensor,
     gradient: tl.tensor,
@@ -181,7 +181,7 @@ def update(
 declare(adamw, update, values="ordinary")
 
 
-@triton.jit(do_not_specialize=["d"])
+@triton.jit(do_not_specialize=["d"])  # type: ignore[misc]
 def add_rows_kernel(
     total: tl.tensor, dy: tl.tensor, tokens: tl.tensor, d: tl.tensor, FAULTY: tl.constexpr
 ) -> None:

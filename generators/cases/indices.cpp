@@ -37,6 +37,10 @@ Values draw_indices(Draw& draw, const Case& test, const Operand& input,
     return draw_lengths(draw, classes, rule);
   }
   if (rule.indexing == Indexing::distinct) {
+    if (rule.sentinel && draw.percent(60)) {
+      return {Pattern::distinct,
+              {static_cast<double>(*rule.sentinel), draw.one_of<double>({1, 2, 2, 4, 4, 8})}};
+    }
     return {Pattern::distinct, {}};
   }
   if (rule.indexing == Indexing::offsets) {  // A coarse grain leaves some sequences empty.

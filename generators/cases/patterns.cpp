@@ -194,6 +194,28 @@ Values rounding_ties(Draw& draw) {
   return values;
 }
 
+/// The largest value of a format, and its ties. A scale that is worked out from the largest of a
+/// block is then a power of two, and keeps the others on their ties.
+Values scaled_ties(Draw& draw) {
+  auto values = draw.one_of<std::vector<double>>({{6, -6, 0.25, -0.75, 1.25, -1.75, 2.5, -3.5, 5},
+                                                  {448, -448, 17, -19, 1.0625, -1.1875, 200, -432},
+                                                  {127, -127, 0.5, -1.5, 2.5, -4.5, 63.5, -100.5},
+                                                  {7, -7, 0.5, -1.5, 2.5, -3.5, 4.5, -6.5}});
+  const auto size = static_cast<int>(draw.between(-3, 3));
+  std::ranges::transform(values, values.begin(), [size](double x) { return std::ldexp(x, size); });
+  return {Pattern::choice, values};
+}
+
+/// The other inputs may be scales.
+void aim_at_ties(Draw& draw, Case& test, const Signature& signature) {
+  test.inputs.front().values = draw.percent(50) ? rounding_ties(draw) : scaled_ties(draw);
+  for (std::size_t i = 1; i < test.inputs.size(); ++i) {
+    if (!is_discrete(signature.inputs[i].content) && draw.percent(75)) {
+      test.inputs[i].values = {Pattern::constant, {draw.one_of({1.0, 1.0, 0.5, 2.0})}};
+    }
+  }
+}
+
 }  // namespace
 
 void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp) {
@@ -223,8 +245,8 @@ void draw_values(Draw& draw, Case& test, const Signature& signature, bool sharp)
   if (!draw_model_values(draw, test, signature, sharp)) {
     draw_joint_values(draw, test, signature, sharp);
   }
-  if (signature.has_ties && !is_integer(test.dtype()) && !sharp && draw.percent(12)) {
-    test.inputs.front().values = rounding_ties(draw);
+  if (signature.has_ties && !is_integer(test.dtype()) && !sharp && draw.percent(16)) {
+    aim_at_ties(draw, test, signature);
   }
   test.poisons_unused = signature.poisons_unused && draw.percent(50);
   test = within_contents(std::move(test), signature);

@@ -227,6 +227,10 @@ std::vector<double> distinct_indices(const Operand& input, std::uint64_t key) {
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
     const auto other = i + static_cast<std::int64_t>(random_word(key, i) % (input.classes - i));
     indices[i] = static_cast<double>(std::exchange(at(other), std::int64_t{at(i)}));
+    if (const std::vector<double>& extra = input.values.arguments;
+        !extra.empty() && random_word(~key, i) % static_cast<std::uint64_t>(extra[1]) == 0) {
+      indices[i] = extra[0];
+    }
   }
   return indices;
 }

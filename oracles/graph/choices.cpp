@@ -1,22 +1,17 @@
 #include "oracles/graph/choices.hpp"
 
-#include <bit>
 #include <map>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "core/util/errors.hpp"
+#include "oracles/graph/trails.hpp"
 
 namespace ulpfuzz::traced {
 namespace {
 
 bool is_comparison(const Node& node) { return node.kind >= Kind::less && node.kind <= Kind::equal; }
-
-bool ranks(const Node& node) {
-  return node.kind == Kind::argsort ||
-         (node.kind == Kind::reduce && node.fold == Fold::argmax && std::has_single_bit(node.axes));
-}
 
 /// Its result is a whole number, and the other side of its jump is the next one.
 bool steps_by_one(const Node& node) {
@@ -59,15 +54,33 @@ class Follower {
         choices.emplace(choice->node, std::move(*choice));
       }
     }
+    const std::map<int, Labelled> labelled = labelled_answers(choices);
     std::map<int, int> copies;
-    for (int number = 0; number < std::ssize(varies_) && !choices.empty(); ++number) {
+    std::map<int, std::map<int, int>> checked;  // For each output, its sorts with their answers.
+    for (int number = 0; number < std::ssize(varies_) && !(choices.empty() && labelled.empty());
+         ++number) {
       const int own = copied(number, copies);
-      const auto found = choices.lower_bound(number);
-      const int next =
-          found != choices.end() && found->first == number ? follow(found->second, own) : own;
+      int next = own;
+      if (const auto found = choices.lower_bound(number);
+          found != choices.end() && found->first == number) {
+        next = follow(found->second, own);
+      } else if (const auto shown = labelled.find(number); shown != labelled.end()) {
+        Node sort = with_labelled_answer(own, shown->second);
+        checked[shown->second.output][number] = builder_.append(sort);
+        sort.takes_any_answer = true;
+        next = builder_.append(std::move(sort));
+      }
       if (next != number) {
         copies[number] = next;
       }
+    }
+    for (auto& [number, own_copies] : checked) {
+      Declared& output = graph_.outputs[number];
+      for (int node = own_copies.begin()->first; node <= output.node; ++node) {
+        own_copies.try_emplace(node, own_copies.contains(node) ? node : copied(node, own_copies));
+      }
+      output.following = own_copies[output.node];
+      output.is_followed = true;
     }
     for (Declared& output : graph_.outputs) {
       if (!output.is_followed) {
@@ -75,11 +88,56 @@ class Follower {
       }
     }
     refuse_hidden_draws();
-    std::ranges::for_each(graph_.outputs,
-                          [&](const Declared& output) { refuse_hidden_order(output); });
+    refuse_hidden_order();
   }
 
  private:
+  /// A sort whose answer an output holds in another form.
+  struct Labelled {
+    int output = 0;
+    Trail trail;
+  };
+
+  /// By the sort's node. It leaves out the sorts and the outputs that have a choice already.
+  std::map<int, Labelled> labelled_answers(const std::multimap<int, Choice>& choices) {
+    std::map<int, Labelled> found;
+    for (int output = 0; output < std::ssize(graph_.outputs); ++output) {
+      const Declared& declared = graph_.outputs[output];
+      const auto is_own = [&](const auto& one) { return one.second.output == output; };
+      if (!is_discrete(declared.content) || declared.coding != Coding::none ||
+          std::ranges::any_of(choices, is_own)) {
+        continue;
+      }
+      for (const Trail& trail : trails_to(builder_, declared.node)) {
+        if (!choices.contains(trail.sort)) {
+          found.try_emplace(trail.sort, output, trail);
+        }
+      }
+    }
+    return found;
+  }
+
+  /// A node that `ranks`, as an argsort that checks an answer.
+  [[nodiscard]] Node with_answer(int sort, int answer) const {
+    const Node& own = builder_[sort];
+    return {.kind = Kind::argsort,
+            .operands = {own.operands[0], answer},
+            .extents = own.extents,
+            .type = Type::integer,
+            .number = own.kind == Kind::argsort ? own.number : 1,
+            .index = ranked_axis(own),
+            .order = own.order};
+  }
+
+  Node with_labelled_answer(int sort, const Labelled& shown) {
+    const int stored = stored_values(builder_, shown.output, graph_.outputs[shown.output].node);
+    Node node = with_answer(sort, moved_back(builder_, shown.trail, stored));
+    if (shown.trail.labels >= 0) {
+      node.operands.push_back(shown.trail.labels);
+    }
+    return node;
+  }
+
   /// The node itself, unless `copies` replaces one of its operands.
   int copied(int number, const std::map<int, int>& copies) {
     Node node = builder_[number];
@@ -161,18 +219,9 @@ class Follower {
     Declared& output = graph_.outputs[choice.output];
     output.is_followed = true;
     if (ranks(builder_[own])) {
-      Node checked = builder_[own];
-      if (checked.kind == Kind::reduce) {
-        checked = {.kind = Kind::argsort,
-                   .operands = checked.operands,
-                   .extents = checked.extents,
-                   .type = Type::integer,
-                   .number = 1,
-                   .index = std::countr_zero(checked.axes)};
-      }
+      const int stored = stored_values(builder_, choice.output, own);
+      Node checked = with_answer(own, stored);
       checked.order = choice.is_resorted ? Order::any : checked.order;
-      checked.operands.push_back(stored_values(builder_, choice.output, own));
-      const int stored = checked.operands.back();
       const bool has_lost_its_order = choice.is_resorted && builder_[own].order != Order::any;
       output.following = output_for(choice, builder_.append(std::move(checked)));
       return has_lost_its_order ? in_order(stored, own) : stored;
@@ -218,14 +267,32 @@ class Follower {
     return builder_.where(less(distances[1], distances[0]), above, lower);
   }
 
-  void refuse_hidden_order(const Declared& output) const {
-    const Node& last = builder_[graph_.behind_reshapes(output.following)];
-    if (last.kind == Kind::gather && builder_[last.operands[0]].order == Order::any &&
-        builder_[last.operands[0]].operands.size() == 1) {
+  /// Whether a node keeps nothing of the order of its operand's last axis.
+  [[nodiscard]] bool forgets_order(const Node& node, int operand) const {
+    if (node.kind == Kind::gather) {  // It picks from places that the reference has read.
+      return operand == node.operands[1];
+    }
+    const bool picks_one_place = node.kind == Kind::view && !node.only_arranges &&
+                                 node.rank() > 0 && node.extents.back().is_one();
+    return picks_one_place || is_lookup(node.kind) ||
+           (is_fold(node.kind) && node.kind != Kind::scan);
+  }
+
+  void refuse_hidden_order() const {
+    std::vector<bool> has_no_order(graph_.nodes.size());
+    for (std::size_t number = 0; number < has_no_order.size(); ++number) {
+      const Node& node = graph_.nodes[number];
+      has_no_order[number] =
+          (node.kind == Kind::argsort && node.order == Order::any && node.operands.size() == 1) ||
+          std::ranges::any_of(node.operands, [&](int operand) {
+            return has_no_order[operand] && !forgets_order(node, operand);
+          });
+    }
+    if (std::ranges::any_of(graph_.outputs,
+                            [&](const Declared& one) { return has_no_order[one.following]; })) {
       throw UsageError(
-          fmt::format("the op {} returns the values of a topk in no order; return their indices "
-                      "too, or sort them",
-                      graph_.name));
+          "an output depends on the order of a topk with sorted=False, and none shows that order; "
+          "return the indices as topk gives them, or use sorted=True");
     }
   }
 

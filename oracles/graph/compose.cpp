@@ -62,8 +62,11 @@ int floor_quotient(Builder& builder, int a, int b) {
   const std::optional<Extent> size = builder[a].size;
   const std::optional<Extent> other = builder[b].size;
   const std::int64_t divisor = other ? other->number().value_or(0) : 0;
+  if (!size && builder[a].type != Type::real && builder[b].type != Type::real) {
+    return binary_step(builder, "whole_quotient", a, b).value();
+  }
   if (!size || divisor < 1) {
-    throw UsageError("// divides only the length of an axis, by a positive whole number");
+    throw UsageError("// divides only integers, or the length of an axis by a positive number");
   }
   const std::optional<Extent> quotient = size->over(divisor);
   if (!quotient) {

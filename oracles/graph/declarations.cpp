@@ -78,10 +78,10 @@ Declared Declarations::operand(Words& words, const std::string& place) {
     if (const std::string_view kind = kinds.next(); kind != "or") {
       read_kind(kind, operand);
     } else if (operand.content == Content::index && kinds.has_more() &&
-               (operand.indexing == Indexing::index || operand.indexing == Indexing::length)) {
+               operand.indexing != Indexing::offsets) {
       operand.sentinel = parse_integer(kinds.next());
     } else {
-      throw UsageError("`or` adds one number to an index or a length, as in index(n) or -100");
+      throw UsageError("`or` adds one number to indices or lengths, as in index(n) or -100");
     }
   }
   node.type = operand.content == Content::mask
@@ -138,8 +138,11 @@ int Declarations::input(Words& words, const std::string& place) {
     return is_discrete(one.content) || !one.dtype_of.empty();
   };
   const Declared& first = graph_.inputs.empty() ? input : graph_.inputs.front();
-  if (first.content == Content::index || first.content == Content::mask ||
-      first.dtype_of == "compute" || (has_own_dtype(first) && !has_own_dtype(input))) {
+  if (graph_.inputs.empty() && input.content == Content::index && input.dtype_of.empty()) {
+    input.dtype_of = "i64";
+  }
+  if (first.content == Content::mask || first.dtype_of == "compute" ||
+      (has_own_dtype(first) && !has_own_dtype(input))) {
     throw UsageError(
         "the first input has the case's dtype; put a mask or an input with a dtype of its own "
         "after it");

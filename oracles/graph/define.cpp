@@ -38,7 +38,11 @@ class Traces {
     const Trace trace = trace_(test);
     Entry entry{.refusal = trace.refusal};
     if (trace.refusal.empty()) {
-      entry.graph = std::make_shared<Graph>(read_graph(trace.text));
+      try {
+        entry.graph = std::make_shared<Graph>(read_graph(trace.text));
+      } catch (const UsageError& error) {
+        throw UsageError(fmt::format("in the reference of {}: {}", test.op, error.what()));
+      }
     }
     nodes_ += entry.graph ? entry.graph->nodes.size() : 1;
     reads_values_ = reads_values_ || trace.reads_values;

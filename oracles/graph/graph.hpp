@@ -59,7 +59,9 @@ enum class Kind {
   gather,   ///< The second operand, at the positions that the first names.
   scatter,  ///< At each position, the sum of the second operand wherever the first names it.
   sort,     ///< The first few in order: falling if `number` is 1, and rising if it is -1.
-  argsort,  ///< Their positions. A second operand is an answer, which it gives if that is right.
+  /// Their positions. A second operand is an answer, which it gives if that is right. With a third,
+  /// the answer has that operand's labels in place of positions; see trails.hpp.
+  argsort,
 
   // Moves.
   view,  ///< Each coordinate of the operand is a start plus multiples of the node's coordinates.
@@ -113,10 +115,10 @@ constexpr bool gives_whole(Unary function) {
 }
 constexpr bool is_exact(Unary function) { return function < Unary::reciprocal; }
 
-enum class BitOperation { bitwise_and, bitwise_or, bitwise_xor, right_shift };
+enum class BitOperation { bitwise_and, bitwise_or, bitwise_xor, right_shift, whole_quotient };
 
-constexpr std::array<std::string_view, 4> names_of(BitOperation /*tag*/) {
-  return {"bitwise_and", "bitwise_or", "bitwise_xor", "right_shift"};
+constexpr std::array<std::string_view, 5> names_of(BitOperation /*tag*/) {
+  return {"bitwise_and", "bitwise_or", "bitwise_xor", "right_shift", "whole_quotient"};
 }
 
 enum class Fold {
@@ -171,8 +173,9 @@ struct Node {
   bool extends_sum = false;    ///< An addition to a sum, which a kernel may start from the addend.
   bool may_be_exact = false;   ///< It has no error where nothing needs rounding.
   bool wraps = false;          ///< A `wrap` of integers, and not of floats.
-  bool is_whole = false;       ///< It holds whole numbers, perhaps in a floating-point type.
-  bool rounds = false;         ///< Some step on the way to it rounds, sums aside.
+  bool takes_any_answer = false;  ///< An argsort that gives the positions behind a wrong one too.
+  bool is_whole = false;          ///< It holds whole numbers, perhaps in a floating-point type.
+  bool rounds = false;            ///< Some step on the way to it rounds, sums aside.
 
   [[nodiscard]] int rank() const { return static_cast<int>(extents.size()); }
   [[nodiscard]] bool folds(int axis) const { return (axes >> axis & 1U) != 0; }

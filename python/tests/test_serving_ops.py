@@ -1,7 +1,6 @@
 """Ops with indices, integer results, quantised formats and random numbers."""
 
 import re
-import sys
 
 import pytest
 from conftest import ROOT
@@ -86,6 +85,61 @@ def test_any_right_top_k_passes(cpu):
     assert failed(cpu) == {"best/repeats_a_tie", "best/compares_halves"}
 
 
+def test_a_top_k_is_checked_in_whatever_form_an_output_has_it(cpu):
+    cpu(f"run --plugin {PLUGINS}/routers.py --cases 30 {BRIEFLY}", 1)
+    targets = {one["target"] for one in cpu.report()["results"]}
+    assert failed(cpu) == {name for name in targets if name.endswith("/repeats_a_tie")}
+
+
+@pytest.mark.parametrize(
+    ("backward", "message"),
+    [
+        (False, "in the reference of best: an output depends"),
+        (True, "mine.py:5: with sorted=False"),
+    ],
+)
+def test_an_order_that_nothing_shows_is_refused(cpu, backward, message):
+    cpu.write(
+        "mine.py",
+        f"{HEAD}@ulpfuzz.reference(x='rows 8')\ndef best(x):\n"
+        "    return x.topk(3, sorted=False).values * 2\n"
+        f"ulpfuzz.target(best, framework='torch', backward={backward})(best)\n",
+    )
+    assert message in cpu("run --plugin mine.py --cases 5", 2)
+
+
+INTEGERS = """
+@ulpfuzz.reference(ids="t: i32")
+def blocks(ids):
+    return ids // 48, ids % 48
+
+ulpfuzz.target(blocks, framework="torch")(blocks)
+
+@ulpfuzz.target(blocks, framework="torch")
+def in_floats(ids):
+    return (ids / 48).floor().int(), ids % 48
+
+@ulpfuzz.reference(key="t d", cache="s d", slots="t: distinct(s) or -1")
+def store(key, cache, slots):
+    cache[slots[slots >= 0]] = key[slots >= 0]
+
+ulpfuzz.target(store, framework="torch")(store)
+
+@ulpfuzz.target(store, framework="torch")
+def stores_padding(key, cache, slots):
+    cache[slots] = key
+"""
+
+
+def test_integer_quotients_are_exact_and_slots_may_be_padding(cpu):
+    cpu.write("mine.py", HEAD + INTEGERS)
+    cpu(f"run --plugin mine.py --cases 30 {BRIEFLY}", 1)
+    assert failed(cpu) == {"blocks/in_floats", "store/stores_padding"}
+    replay = "replay blocks/in_floats 'blocks i32 1 values=[{}]' --plugin mine.py"
+    cpu(replay.format(96), 0)
+    assert "should be 44739242" in cpu(replay.format(2**31 - 1), 1)
+
+
 ROUNDED = """
 @ulpfuzz.reference(x="rows n")
 def quantised(x):
@@ -97,13 +151,24 @@ declare(quantised)
 @declare
 def ties_away(x):
     return (x.sign() * (x.double().abs() * 4 + 0.5).floor()).clamp(-128, 127).to(torch.int8)
+
+@ulpfuzz.reference(x="rows n", scale="1: positive")
+def scaled(x, scale):
+    return (x / scale).round().clamp(-128, 127).to(torch.int8)
+
+declare = ulpfuzz.target(scaled, framework="torch", values="ordinary")
+declare(scaled)
+
+@declare
+def ties_up(x, scale):
+    return ((x / scale).double() + 0.5).floor().clamp(-128, 127).to(torch.int8)
 """
 
 
 def test_values_land_on_the_ties_of_a_rounding(cpu):
     cpu.write("mine.py", HEAD + ROUNDED)
     cpu(f"run --plugin mine.py --cases 60 {BRIEFLY}", 1)
-    assert failed(cpu) == {"quantised/ties_away"}
+    assert failed(cpu) == {"quantised/ties_away", "scaled/ties_up"}
 
 
 RAGGED = """
@@ -127,8 +192,9 @@ def test_memory_that_the_op_does_not_use_holds_nan(either):
     finding = either.finding()
     assert finding["target"] == "total/masked"
     assert "unused=nan" in finding["case"]
-    assert "It fails too" in either.shell(finding["replay"] + " --emit bug.py", 1)
-    assert "got nan" in either.shell(f"{sys.executable} bug.py", 1)
+    assert (
+        "got nan" in either.shell(finding["replay"] + " --emit bug.py", 1).split("It fails too")[1]
+    )
 
 
 @pytest.mark.parametrize(

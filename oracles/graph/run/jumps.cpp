@@ -108,7 +108,8 @@ class Jumps {
   [[nodiscard]] Tile<Real> of_bits() const {
     const auto doubt = [operation = static_cast<BitOperation>(node_.index)](Real a, Real da, Real b,
                                                                             Real db) {
-      if (!(magnitude(a) + magnitude(b) + da + db < Real(0x1p53))) {
+      if (!(magnitude(a) + magnitude(b) + da + db < Real(0x1p53)) ||
+          (operation == BitOperation::whole_quotient && b == 0)) {
         return lost;
       }
       const auto doubtful = [](Real x, Real d) {

@@ -2,33 +2,24 @@
 //
 // A kernel may hold each element anywhere within its allowed error, so each has a lowest and a
 // highest rank. One may come before another if its highest is no lower than the other's lowest.
+#include "oracles/graph/run/answer.hpp"
 #include "oracles/graph/run/lookups.hpp"
 
 namespace ulpfuzz::traced {
 namespace {
-
-/// A value in the sort's direction, and what decides between equal ones. The larger comes first.
-template <class Number>
-using Rank = std::pair<Number, std::int64_t>;
 
 template <class Real>
 class Ranking {
  public:
   using Bound = BoundOf<Real>;
 
-  /// `answer` is empty, or has the positions that the kernel gave.
-  Ranking(const Node& node, std::int64_t count, bool is_stable, const std::vector<double>& answer)
-      : node_(node), count_(count), is_stable_(is_stable), answer_(answer), named_(answer.size()) {
-    for (std::size_t slot = 0; slot < answer.size(); ++slot) {
-      if (answer[slot] >= 0 && answer[slot] < 0x1p53) {
-        slots_.emplace_back(static_cast<std::int64_t>(answer[slot]), slot);
-      }
-    }
-    std::ranges::sort(slots_);
-  }
+  /// `labels` is empty, or has what the kernel gave.
+  Ranking(const Node& node, std::int64_t count, bool is_stable, const std::vector<double>& labels)
+      : node_(node), count_(count), is_stable_(is_stable), answer_(labels, node.order) {}
 
   /// Positions come in rising order. `allowed` is infinite for a value that has no bound.
-  void add(const Real& value, Bound allowed, std::int64_t position) {
+  /// `label` is NaN if it is in doubt.
+  void add(const Real& value, Bound allowed, std::int64_t position, double label) {
     // NaN is larger than infinity, as in PyTorch and NumPy.
     const std::int64_t nan = is_nan(value) ? std::llround(node_.number * 0x1p56) : 0;
     const Real key = (is_nan(value) ? Real(infinity) : value) * node_.number;
@@ -39,11 +30,7 @@ class Ranking {
                 position,
                 is_lost ? bottom : Rank<Bound>{near - allowed, tie},
                 is_lost ? top : Rank<Bound>{near + allowed, tie}};
-    if (found_ < slots_.size() && slots_[found_].first == position) {
-      named_[slots_[found_++].second] = {entry.low, entry.high};
-    } else {
-      best_left_out_ = std::max(best_left_out_, entry.low);
-    }
+    answer_.add(entry, label);
     if (bar_ && entry.rank < *bar_) {
       best_dropped_ = std::max(best_dropped_, entry.high);
       return;
@@ -58,34 +45,36 @@ class Ranking {
   void finish(Block<Real>& block, int first, int stride, int forms) {
     drop_the_worst();
     std::ranges::sort(entries_, std::greater(), &Entry::rank);
-    const bool takes_answer = has_errors<Real> && !answer_.empty() && is_right();
+    const bool takes_answer =
+        answer_.settle() && (node_.takes_any_answer || (has_errors<Real> && answer_.is_right()));
     for (int place = 0; place < count_; ++place) {
       const Entry& entry = entries_[place];
       const bool is_nan_value = entry.rank.second + entry.position != 0;
       block.value[first + place * stride] =
           node_.kind == Kind::sort
               ? (is_nan_value ? Real(not_a_number) : Real(entry.rank.first * node_.number))
-              : Real(takes_answer ? answer_[place] : static_cast<double>(entry.position));
+              : Real(static_cast<double>(takes_answer ? answer_.position_at(place)
+                                                      : entry.position));
     }
     if constexpr (has_errors<Real>) {
       if (node_.kind == Kind::sort) {
         put_errors(block, first, stride, forms);
       } else if (answer_.empty()) {
         put_doubts(block, first, stride, forms);
+      } else if (answer_.is_unsure() || (takes_answer && node_.takes_any_answer)) {
+        for (int place = 0; place < count_; ++place) {
+          if (const auto possible = answer_.doubt_at(place)) {
+            lose(block, first + place * stride, *possible, forms);
+          }
+        }
       }
     }
   }
 
  private:
-  static constexpr Rank<Bound> bottom = {-infinity, std::numeric_limits<std::int64_t>::min()};
-  static constexpr Rank<Bound> top = {infinity, std::numeric_limits<std::int64_t>::max()};
-
-  struct Entry {
-    Rank<Real> rank;
-    std::int64_t position = 0;
-    Rank<Bound> low;
-    Rank<Bound> high;
-  };
+  using Entry = Candidate<Real>;
+  static constexpr Rank<Bound> bottom = lowest_rank<Bound>;
+  static constexpr Rank<Bound> top = highest_rank<Bound>;
 
   /// One more than is asked for stays, since it may change places with the last.
   void drop_the_worst() {
@@ -96,18 +85,6 @@ class Ranking {
       }
       bar_ = entries_.back().rank;
     }
-  }
-
-  /// In range, distinct, in order, and with none better left out.
-  [[nodiscard]] bool is_right() const {
-    Rank<Bound> worst = top;
-    for (const auto& [low, high] : named_) {
-      if (node_.order != Order::any && worst < low) {
-        return false;
-      }
-      worst = std::min(worst, high);
-    }
-    return found_ == answer_.size() && worst >= best_left_out_;
   }
 
   /// The value at a place lies between the lowest and the highest that can come there.
@@ -169,23 +146,31 @@ class Ranking {
     }
   }
 
-  /// A ValueSet keeps this many numbers apart.
-  static constexpr int most_listed = 3;
-
   const Node& node_;
   std::int64_t count_;
   bool is_stable_;
   std::vector<Entry> entries_;
   std::optional<Rank<Real>> bar_;  ///< What ranks below this is not kept.
   Rank<Bound> best_dropped_ = bottom;
-
-  std::vector<double> answer_;
-  std::vector<std::pair<Rank<Bound>, Rank<Bound>>> named_;  ///< The lowest and highest of each.
-  std::vector<std::pair<std::int64_t, std::size_t>>
-      slots_;              ///< Each position, and its place there.
-  std::size_t found_ = 0;  ///< How many of those have come.
-  Rank<Bound> best_left_out_ = bottom;
+  Answer<Real> answer_;
 };
+
+/// Empty if the positions are their own labels.
+template <class Real>
+Tile<double> labels_in(const Lookup<Real>& lookup, const Region& chunk) {
+  const Node& node = lookup.setting.schedule.node(lookup.node);
+  if (node.operands.size() < 3) {
+    return {};
+  }
+  const SharedBlock<Real> block = lookup.fetch({node.operands[2], chunk});
+  const Tile<BoundOf<Real>> allowed = allowed_errors_if_any(*block);
+  Tile<double> labels(block->size());
+  for (int i = 0; i < labels.size(); ++i) {
+    labels[i] =
+        allowed.empty() || allowed[i] < 1 ? static_cast<double>(block->value[i]) : not_a_number;
+  }
+  return labels;
+}
 
 /// `lines` has the whole result along the sort's axis.
 template <class Real>
@@ -221,12 +206,14 @@ Block<Real> ranked_lines(const Lookup<Real>& lookup, const Region& lines) {
     const Region chunk = chunks[number];
     const SharedBlock<Real> block = lookup.fetch({node.operands[0], chunk});
     const Tile<BoundOf<Real>> allowed = allowed_errors_if_any(*block);
+    const Tile<double> labels = labels_in(lookup, chunk);
     for (std::int64_t line = 0; line < std::ssize(rankings); ++line) {
       auto i = static_cast<int>(start_of(line, chunk.count[axis]));
       for (std::int64_t step = 0; step < chunk.count[axis]; ++step, i += static_cast<int>(inner)) {
+        const std::int64_t position = chunk.first[axis] + step;
         rankings[line].add(block->value[i],
                            block->has_set_at(i) ? infinity : (allowed.empty() ? 0 : allowed[i]),
-                           chunk.first[axis] + step);
+                           position, labels.empty() ? static_cast<double>(position) : labels[i]);
       }
     }
     result.terms = std::max(result.terms, block->terms);

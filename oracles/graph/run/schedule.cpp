@@ -158,7 +158,7 @@ std::vector<Part> Schedule::needs(int node, const Region& region) const {
       parts.front() = broadcast_to(node, region).front();
       parts.resize(steps_[node].input < 0 ? 2 : 1);
     } else if (own.kind == Kind::argsort && parts.size() > 1) {
-      parts.back().region = region.along(own.index, 0, steps_[node].extents[own.index]);
+      parts[1].region = region.along(own.index, 0, steps_[node].extents[own.index]);
     }
     return parts;
   }

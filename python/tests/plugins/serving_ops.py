@@ -80,6 +80,14 @@ OPS = {
         ROWS,
         lambda x: torch.copysign(torch.ldexp(x.float(), torch.tensor(3, device=x.device)), -x),
     ),
+    "bags": (
+        {"x": "rows n", "i": "t: index(rows)", "starts": "b+1: offsets(t)"},
+        lambda x, i, starts: functional.embedding_bag(
+            i, x.float(), starts, include_last_offset=True
+        ),
+    ),
+    "counts": ({"i": "t: i32 index(8)"}, lambda i: torch.bincount(i, minlength=8)),
+    "hash": ({"i": "t: i32"}, lambda i: (i * 1103515245 + 12345).div(-7, rounding_mode="trunc")),
     "groups": (
         {"x": "b groups*c hw", "groups": [2, 3]},
         lambda x, groups: functional.group_norm(x.float(), groups),

@@ -86,6 +86,8 @@ def values_of(
     op: Any, name: str, in_place: bool, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Callable[[Any], None]:
     """Call it before the op is traced. It returns a function that takes the op's traced result."""
+    if name == "topk":  # In the order of the trace, even with sorted=False.
+        args, kwargs = args[:4], {key: one for key, one in kwargs.items() if key != "sorted"}
     given = _known([args, list(kwargs.values())])
     if given is None or "out" in kwargs or torch.Tag.nondeterministic_seeded in op.tags:
         return lambda _result: None
@@ -102,7 +104,9 @@ def values_of(
         is_one = isinstance(result, torch.Tensor)
         for i, one in enumerate([result] if is_one else result):
             if hasattr(one, "memory"):
-                compute = whole if is_one else functools.partial(lambda i: whole()[i], i)
+                compute: Callable[[], Any] = (
+                    whole if is_one else functools.partial(lambda i: whole()[i], i)
+                )
                 if ranked is not None and i == 1:
                     compute = _guarded_indices(compute, ranked, *args[2:])
                 one.known = Known(

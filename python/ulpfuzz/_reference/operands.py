@@ -307,10 +307,13 @@ def operands_of(reference: Reference) -> Operands:
 def _put_floats_first(own: Operands) -> None:
     plain = ("positive", "probability")
     # An input with a dtype of its own will do, and then all cases have that dtype.
-    able = [one for one in own.inputs if one.axes and not one.indexing and not one.is_mask]
+    able = [one for one in own.inputs if one.axes and not one.is_mask]
     if not able:
-        raise TypeError("it needs an input that has an axis, and holds neither indices nor a mask")
-    first = min(able, key=lambda one: (not set(one.kinds) <= set(plain), not one.is_float))
+        raise TypeError("it needs an input that has an axis, and is no mask")
+    first = min(
+        able,
+        key=lambda one: (not set(one.kinds) <= set(plain), not one.is_float, bool(one.indexing)),
+    )
     own.inputs.sort(key=lambda one: one is not first)
 
 

@@ -40,6 +40,7 @@ class Script:
         self.sorted: list[int] = []  # How many elements each sort takes from a line.
         self.has_ties = False  # A kernel must round somewhere.
         self.draws: list[Any] = []  # The call stack at each draw of random numbers.
+        self.unordered: list[Any] = []  # The same at each top-k that leaves its order open.
         # Each holds unless a kernel may take other indices from a top-k than the trace has read.
         self.guards: list[Array] = []
         # By step, the two matrices whose product it holds, perhaps rounded or reshaped.

@@ -15,6 +15,7 @@ import torch
 
 from ulpfuzz._reference.adapting import results_in
 from ulpfuzz._reference.known import Known
+from ulpfuzz._reference.refusals import refuse_gradients_in_no_order, refuse_hidden_draws
 from ulpfuzz._reference.rules.bits import from_bits
 from ulpfuzz._reference.rules.table import DTYPE_NAMES, INTEGER_NAMES, table_of
 from ulpfuzz._reference.steps import (
@@ -117,27 +118,9 @@ def _array_of(result: Any) -> Array:
     return array
 
 
-def _refuse_hidden_draws(script: Script, names: Sequence[str]) -> None:
-    """Some output has to be made from random numbers alone, or nothing shows what was drawn."""
-    sources: list[set[str]] = []
-    for verb, *words in map(str.split, script.lines):
-        operands = (sources[int(word[1:])] for word in words if word.startswith("%"))
-        sources.append({verb} if verb in ("input", "uniform_like") else set().union(*operands))
-    found = [sources[int(name[1:])] for name in names]
-    if {"uniform_like"} not in found and any("uniform_like" in one for one in found):
-        error = Untraceable(
-            "this is random, so it has no one right answer; return the mask or the noise too, or "
-            "make that an input"
-        )
-        error.frames = script.draws[0]
-        raise error
-
-
-def _finished(outputs: list[Array]) -> list[Array]:
+def _finished(outputs: list[Array], of_gradients: bool = False) -> list[Array]:
     script = Script.current
-    names = [str(one) for one in outputs]
-    if script.draws:
-        _refuse_hidden_draws(script, names)
+    refuse_hidden_draws(script, outputs, of_gradients)
     for guard in script.guards:
         outputs = [unknown_where(~guard, one).typed(one.dtype) for one in outputs]
     return outputs
@@ -194,6 +177,8 @@ def _gradients(
         _input(first_number + i, tuple(one.shape), one.dtype) for i, one in enumerate(outputs)
     ]
     pairs = [pair for pair in zip(outputs, cotangents, strict=True) if pair[0].requires_grad]
+    if script.unordered:
+        refuse_gradients_in_no_order(script, [_array_of(one) for one, _ in pairs])
     found: Sequence[Any] = [None] * len(leaves)
     if pairs:
         with tracing(sees_functions=False):
@@ -205,7 +190,12 @@ def _gradients(
         for one, leaf in zip(found, leaves, strict=True)
     ]
     return Trace(
-        script, [], _finished(arrays), [], {}, [i for i, one in enumerate(found) if one is None]
+        script,
+        [],
+        _finished(arrays, True),
+        [],
+        {},
+        [i for i, one in enumerate(found) if one is None],
     )
 
 

@@ -111,19 +111,23 @@ def _factors(a: Operand, b: Operand) -> tuple[Array, Array]:
     return (array_of(a), array_of(b)) if isinstance(b, int | float) else _both(a, b)
 
 
-rule("mul", 2)(lambda a, b: pointwise("multiply", *_factors(a, b)))
+@rule("mul", 2)
+def _mul(a: Operand, b: Operand) -> Array:
+    x, y = _factors(a, b)
+    if promoted([a, b]) is not torch.int32 or (isinstance(b, int) and abs(b) < 1 << 21):
+        return x * y
+    # Only the low 32 bits are kept, and the whole product may not fit in a double.
+    high = pointwise("bitwise_and", x * pointwise("right_shift", y, 16), 0xFFFF)
+    return x * pointwise("bitwise_and", y, 0xFFFF) + high * 0x10000
 
 
 def _whole_quotient(a: Operand, b: Operand, mode: str) -> Array:
     x, y = _factors(a, b)
     if promoted([a, b]).is_floating_point:
         return (x / y).apply("floor") if mode == "floor" else _truncated(x / y)
-    # Half a step keeps the quotient of two integers away from the jumps.
-    return (
-        ((x + sign(y) * 0.5) / y).apply("floor")
-        if mode == "floor"
-        else _truncated((x + sign(x) * 0.5) / y)
-    )
+    if mode == "floor":
+        return pointwise("whole_quotient", x, y)
+    return sign(x) * sign(y) * pointwise("whole_quotient", x.apply("abs"), y.apply("abs"))
 
 
 @rule("div", 0)

@@ -8,6 +8,7 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch.nn import functional
 
 from ulpfuzz._reference.rules.attention import attention
+from ulpfuzz._reference.steps import Untraceable
 
 
 def _logcumsumexp(input: Any, dim: int) -> Any:
@@ -36,9 +37,36 @@ def _interpolate(*args: Any, **kwargs: Any) -> Any:
         return functional.interpolate(*args, **kwargs)
 
 
+def _embedding_bag(
+    input: Any,
+    weight: Any,
+    offsets: Any = None,
+    *,
+    mode: str = "mean",
+    per_sample_weights: Any = None,
+    include_last_offset: bool = False,
+    **others: Any,
+) -> Any:
+    if mode == "max" or others.get("max_norm") or others.get("padding_idx") is not None:
+        raise Untraceable("embedding_bag can be traced as a plain sum or mean; write this one out")
+    places = torch.arange(input.numel())
+    if offsets is None:
+        count, bags = len(input), places // input.shape[1]
+    else:
+        count = len(offsets) - include_last_offset
+        bags = (places[:, None] >= offsets[None, 1:count]).sum(1)
+    wide = torch.promote_types(weight.dtype, torch.float32)
+    rows = functional.embedding(input.flatten(), weight.to(wide))
+    rows = rows if per_sample_weights is None else rows * per_sample_weights.reshape(-1, 1)
+    total = rows.new_zeros(count, weight.shape[1]).index_add(0, bags, rows)
+    sizes = rows.new_zeros(count).index_add(0, bags, rows.new_ones(len(rows))).clamp(min=1)
+    return (total / sizes[:, None] if mode == "mean" else total).to(weight.dtype)
+
+
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {
     functional.scaled_dot_product_attention: attention,
     functional.one_hot: _one_hot,
+    functional.embedding_bag: _embedding_bag,
     functional.glu: _glu,
     functional.interpolate: _interpolate,
     torch.logcumsumexp: _logcumsumexp,

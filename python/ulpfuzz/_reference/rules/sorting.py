@@ -1,5 +1,6 @@
 """Sorts and top-k. Any right answer passes, so equal values may come in any order."""
 
+import traceback
 from typing import Any
 
 import torch
@@ -31,7 +32,10 @@ def _ranked(x: Array, dim: int, count: int, falls: bool, order: str) -> tuple[Ar
 
 @rule("topk", 0)
 def _topk(x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
-    return _ranked(x, dim, k, largest, "sorted" if sorted or k == 1 else "any")
+    if sorted or k == 1:
+        return _ranked(x, dim, k, largest, "sorted")
+    Script.current.unordered.append(traceback.extract_stack())
+    return _ranked(x, dim, k, largest, "any")
 
 
 @rule("sort", 0)
