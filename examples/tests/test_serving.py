@@ -35,7 +35,8 @@ def test_the_sound_triton_kernel_passes_and_the_faulty_one_is_found(gpu, op):
 
 @pytest.mark.gpu
 def test_a_quantiser_that_counts_in_32_bits_is_found(gpu):
-    gpu.write("a.cases", "mxfp4 bf16 40x4096\nmxfp4 bf16 524289x4096\n")
-    gpu(f"run mxfp4/triton* {TRITON} --cases-from a.cases", 1)
-    failed = {one["target"]: one["failed_cases"] for one in gpu.report()["results"] if one["cases"]}
-    assert failed == {"mxfp4/triton": 0, "mxfp4/triton_faulty": 1}
+    gpu(f"run mxfp4/triton* {TRITON} --cases 40 --seed 1 --large off", 0)
+    gpu(f"replay mxfp4/triton 'mxfp4 bf16 524289x4096' {TRITON}", 0)
+    assert "out_of_bounds" in gpu(
+        f"replay mxfp4/triton_faulty 'mxfp4 bf16 524289x4096' {TRITON}", 1
+    )

@@ -81,12 +81,14 @@ void check_file(std::string_view bytes, std::string (*describe)(std::string_view
 
 /// All that decides a case's bits, told without `to_line`, which could leave something out.
 std::string meaning_of(const Case& test) {
-  std::string text = test.op + to_string(test.axes) + test.in_place + test.variant;
+  std::string text = test.op + to_string(test.axes) + test.in_place + test.variant +
+                     (test.poisons_unused ? " unused" : "");
   for (const Attribute& attribute : test.attributes) {
     text += " " + to_string(attribute.integers) + spell_number(attribute.real);
   }
   for (const auto* operands : {&test.inputs, &test.outputs}) {
-    for (const auto& [name, dtype, shape, layout, values, classes, least_index] : *operands) {
+    for (const auto& [name, dtype, shape, layout, values, classes, least_index, unused] :
+         *operands) {
       text += " " + name + std::string(name_of(dtype)) + to_string(shape) + " " +
               to_string(storage_of(shape, layout).strides) + " " + std::to_string(layout.offset) +
               std::string(name_of(values.pattern));

@@ -244,6 +244,11 @@ Outline outline_of(const Graph& graph) {
   for (const auto& [letters, factor] : largest) {
     outline.steps.push_back({factor, letters});
   }
+  // Moves and scalars cost little, and a few steps cost no more than a built-in op does.
+  constexpr double few_steps = 24;
+  const auto steps = static_cast<double>(std::ranges::count_if(
+      graph.nodes, [](const Node& node) { return node.rank() > 0 && !is_move(node.kind); }));
+  outline.depth = steps > few_steps ? std::min(steps, 64.0) : 1;
   return outline;
 }
 

@@ -89,7 +89,8 @@ double bits_combined(const Node& node, double first, double second) {
   const std::int64_t a = whole(first);
   const std::int64_t b = whole(second);
   if (static_cast<BitOperation>(node.index) == BitOperation::whole_quotient) {
-    return b == 0 ? 0 : static_cast<double>(a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0));
+    const std::int64_t quotient = b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+    return static_cast<double>(quotient);
   }
   const std::array results = {a & b, a | b, a ^ b, a >> std::clamp<std::int64_t>(b, 0, 63)};
   return static_cast<double>(results.at(node.index));
