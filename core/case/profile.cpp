@@ -81,9 +81,13 @@ ErrorMap ErrorMap::of(std::int64_t elements) {
   return {elements, std::vector<std::int64_t>(parts), std::vector<double>(parts)};
 }
 
+// No device holds 2^57 elements, so the product fits.
+std::int64_t ErrorMap::part_at(std::int64_t index) const {
+  return index * std::ssize(wrong) / elements;
+}
+
 void ErrorMap::add(std::int64_t index, std::int64_t wrong_elements, double used) {
-  // No device holds 2^57 elements, so the product fits.
-  const std::int64_t part = index * std::ssize(wrong) / elements;
+  const std::int64_t part = part_at(index);
   wrong[part] += wrong_elements;
   budget_used[part] = std::max(budget_used[part], used);
 }

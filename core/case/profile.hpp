@@ -43,6 +43,7 @@ struct ErrorMap {
   std::vector<double> budget_used;  ///< The most, among sampled and wrong elements.
 
   static ErrorMap of(std::int64_t elements);
+  [[nodiscard]] std::int64_t part_at(std::int64_t index) const;
   void add(std::int64_t index, std::int64_t wrong_elements, double used);
   void merge(const ErrorMap& other);
 };

@@ -64,6 +64,9 @@ class Screen final : public ScreenBase<Real> {
         load_bits();
         sifted = sieve.sift(at, count, tally.records.errors, retained.data());
         skims_ = sifted->retained + sifted->special <= 1;
+        if (!examine_all && sifted->retained > 0 && tally.first_wrong < box.index(at)) {
+          sifted->retained -= count_wrong(sieve, box, at, count, retained.data());
+        }
       }
       tally.counts.weak += sifted->weak;
       tally.largest_exact = std::max(tally.largest_exact, sifted->largest_exact);
@@ -99,6 +102,33 @@ class Screen final : public ScreenBase<Real> {
 
  private:
   static constexpr int longest_stretch = 512;
+
+  /// A broken kernel may get billions of elements wrong. Those that would change nothing in the
+  /// tally but its counts are counted at once.
+  std::int64_t count_wrong(const Sieve& sieve, const Box& box, int at, int count,
+                           std::int64_t* retained) {
+    Tally& tally = this->tally_;
+    const std::int64_t first = box.index(at);
+    Errors records = largest_of(tally.records.errors, tally.doubtful_records.errors);
+    records.budget_used = tally.worst_inaccurate ? tally.worst_inaccurate->errors.budget_used : 0;
+    bool with_nan = tally.first_wrong_class && tally.first_wrong_class->index < first;
+    if (this->output_ == 0) {
+      const ErrorMap& places = tally.wrong_places;
+      const std::int64_t part = places.part_at(first);
+      if (part != places.part_at(box.index(at + count - 1))) {
+        return 0;
+      }
+      records.budget_used = std::min(records.budget_used, places.budget_used[part]);
+      with_nan =
+          with_nan && places.budget_used[part] >= tally.first_wrong_class->errors.budget_used;
+    }
+    const std::int64_t wrong = has_distinct_poison(this->dtype_)
+                                   ? sieve.count_wrong(at, count, records, with_nan, retained)
+                                   : 0;
+    tally.counts.wrong += wrong;
+    this->place_wrong(first, wrong, 0);
+    return wrong;
+  }
 
   void add_rounding(double got, const Expected<Real>& expected, int i) {
     if (!is_excused_at(expected, i, rule().budget()) && rule().output().width < 64) {

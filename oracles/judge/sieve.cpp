@@ -104,6 +104,42 @@ ULPFUZZ_VECTOR_CLONES std::optional<Sifted> skim_finite(const Rule& rule, const 
   return is_calm ? std::optional(Sifted{0, weak, from_bits(largest)}) : std::nullopt;
 }
 
+/// An element is surely wrong if it is off by this many times what the budget allows. That covers
+/// the doubt about its binade, and the screen's own error.
+constexpr double surely_wrong = 2.5;
+
+ULPFUZZ_VECTOR_CLONES std::int64_t sift_wrong(const Rule rule, const Sieve::Arrays in,
+                                              double zero_scale, const Errors records,
+                                              std::int64_t with_nan, int count,
+                                              std::int64_t* retained) {
+  const double tiny = rule.compute().smallest_normal();
+  const double roundoff = rule.compute().roundoff();
+  const double largest = rule.output().largest;
+  std::int64_t wrong = 0;
+  for (int i = 0; i < count; ++i) {
+    const double size = std::abs(in.exact[i]);
+    const double error = std::abs(in.got[i] - in.exact[i]);
+    const double floored = in.scale[i] < tiny ? tiny : in.scale[i];
+    const double scale = in.scale[i] == 0 ? zero_scale : floored;
+    const double ulp = rule.spacing(size * (1 - Rule::binade_doubt));
+    const double allowed = rule.budget().ulps * ulp + in.units[i] * roundoff * scale;
+
+    double limit = smaller(records.budget_used * allowed, records.ulp * ulp);
+    limit = smaller(limit, records.rel * rule.relative_base(size));
+    limit = smaller(limit, records.abs);
+    const double larger = size < std::abs(in.got[i]) ? std::abs(in.got[i]) : size;
+    const double unit = roundoff * (scale == 0 && larger > tiny ? larger : floored);
+    limit = smaller(limit, ulp / 2 + records.units_used * unit);
+    const std::int64_t is_off = is(error > surely_wrong * allowed + roundoff * scale) &
+                                is(error <= limit) & is(std::abs(in.got[i]) < largest);
+    const std::int64_t counts = retained[i] & is(size <= largest) & is(scale < infinite) &
+                                (is_off | (with_nan & is(in.got[i] != in.got[i])));
+    retained[i] ^= counts;
+    wrong += counts;
+  }
+  return wrong;
+}
+
 /// Clears the elements that are rightly NaN or infinite, and gives how many are still retained.
 ULPFUZZ_VECTOR_CLONES std::int64_t sift_specials(const Rule& rule, const Sieve::Arrays in,
                                                  int count, std::int64_t* retained) {
@@ -250,14 +286,27 @@ std::optional<Sifted> Sieve::skim(int first, int count, const Errors& records) c
              : skim_finite<true>(rule_, in, zero_scale_, unit_bounds_, bars_of(records), count);
 }
 
+Sieve::Arrays Sieve::from(int first) const {
+  return {arrays_.got + first,         arrays_.exact + first,   arrays_.residue + first,
+          arrays_.scale + first,       arrays_.carried + first, arrays_.units + first,
+          arrays_.narrow_scale + first};
+}
+
+std::int64_t Sieve::count_wrong(int first, int count, const Errors& records, bool with_nan,
+                                std::int64_t* retained) const {
+  if (!plain_ || rule_.budget().flush_subnormals || !expected_.alternative.empty()) {
+    return 0;
+  }
+  return sift_wrong(rule_, from(first), zero_scale_, bars_of(records), is(with_nan), count,
+                    retained);
+}
+
 Sifted Sieve::sift(int first, int count, const Errors& records, std::int64_t* retained) {
   if (units_.empty()) {
     point_at_the_rest();
   }
   const Errors bars = bars_of(records);
-  const Arrays in = {arrays_.got + first,         arrays_.exact + first,   arrays_.residue + first,
-                     arrays_.scale + first,       arrays_.carried + first, arrays_.units + first,
-                     arrays_.narrow_scale + first};
+  const Arrays in = from(first);
   Sifted sifted = plain_ ? sift_finite<true>(rule_, in, zero_scale_, bars, count, retained)
                          : sift_finite<false>(rule_, in, zero_scale_, bars, count, retained);
   if (sifted.retained > 0) {

@@ -30,6 +30,11 @@ class Sieve {
   /// Sets `retained[i]` for element `first + i`, unless it is right and beats none of the records.
   Sifted sift(int first, int count, const Errors& records, std::int64_t* retained);
 
+  /// Call it after `sift`. It lets go of retained elements that are surely wrong but beat none of
+  /// the records, and gives their number. NaN for a finite value is among them only if `with_nan`.
+  std::int64_t count_wrong(int first, int count, const Errors& records, bool with_nan,
+                           std::int64_t* retained) const;
+
   struct Arrays {
     const double* got;
     const double* exact;
@@ -48,6 +53,7 @@ class Sieve {
  private:
   void point_at(const Tile<double>& got);
   void point_at_the_rest();
+  [[nodiscard]] Arrays from(int first) const;
 
   /// The tile's data or, if it is empty, an array of `value`.
   const double* or_filled(const Tile<double>& tile, double value);

@@ -19,6 +19,9 @@ constexpr std::int64_t largest_batch = 256;
 
 /// A case up to this effort takes about a millisecond, even where kernels are emulated.
 constexpr std::int64_t cheap_effort = 1 << 12;
+/// Most faults show within this many cases, so until then a timed run keeps to a modest effort.
+constexpr std::int64_t early_cases = 256;
+constexpr std::int64_t modest_effort = 1 << 17;
 /// Some domains have hardly any cheap case, so the search for one has to end.
 constexpr std::size_t most_postponed = 200;
 
@@ -67,14 +70,16 @@ void PlanRunner::run_ordinary(Track& track) const {
 }
 
 // One costly case can take all the time of a short run. So a timed run postpones such cases until
-// the track has the cases that a pass requires.
+// the track has the cases that a pass requires, and the costliest for longer.
 std::optional<PlannedCase> PlanRunner::next_ordinary_case(Track& track) const {
-  const bool wants_cheap = !context_.limits.is_stepwise() && track.lacks_cases();
+  const bool wants_cheap =
+      !context_.limits.is_stepwise() && (track.lacks_cases() || track.result->cases < early_cases);
+  const std::int64_t most_effort = track.lacks_cases() ? cheap_effort : modest_effort;
   while (track.next.ordinary < track.quota.ordinary &&
          (wants_cheap ? track.postponed.size() < most_postponed : track.postponed.empty())) {
     PlannedCase planned = planned_case(track, {CaseSource::ordinary, track.next.ordinary});
     track.next.ordinary += track.shard.count;
-    if (!wants_cheap || effort_of(planned.test, *track.subject.signature) <= cheap_effort) {
+    if (!wants_cheap || effort_of(planned.test, *track.subject.signature) <= most_effort) {
       return planned;
     }
     track.postponed.push_back(planned.place.index);
