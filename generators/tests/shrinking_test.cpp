@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "core/case/attributes.hpp"
-#include "generators/mutate/literal.hpp"
 #include "generators/mutate/reshape.hpp"
 #include "generators/mutate/shrinker.hpp"
+#include "generators/mutate/value_changes.hpp"
 #include "sample_cases.hpp"
 
 namespace ulpfuzz {
@@ -82,8 +82,8 @@ TEST(Shrinking, HasCandidatesForEveryLargeCase) {
 
 std::string line_behind(const std::string& line, const Shape& position) {
   const Case test = parse_case(line, sample_signatures());
-  const std::optional<Case> literal = literal_line(test, op(test.op), position);
-  return literal ? to_line(*literal, op(test.op)) : "none";
+  const std::vector<Case> slices = slices_through(test, op(test.op), 0, position, 16);
+  return slices.empty() ? "none" : to_line(slices.front(), op(test.op));
 }
 
 TEST(Shrinking, SpellsOutTheValuesBehindAnElement) {
@@ -96,7 +96,8 @@ TEST(Shrinking, SpellsOutTheValuesBehindAnElement) {
       "cross_entropy_grad f32 1x2 probabilities.values=[0.25,0.75] labels.values=[1] dy.values=[3] "
       "seed=0");
   EXPECT_EQ(line_behind("softmax f32 2x17", {0, 0}), "none");
-  EXPECT_EQ(line_behind("softmax f32 2x3 values=constant(1)", {0, 0}), "none");
+  EXPECT_EQ(line_behind("softmax f32 2x3 values=constant(1)", {0, 0}),
+            "softmax f32 1x3 axis=1 values=constant(1) seed=0");
 }
 
 TEST(Shrinking, StaysInTheDomain) {
