@@ -125,13 +125,13 @@ def test_the_bits_of_a_narrow_product_are_counted(cpu, dropped, bits):
 
 def test_a_narrow_accumulator_comes_with_its_bits_and_growth(cpu):
     cpu("run cumsum --plugin numpy --dtype f16 --cases 60 --seed 1", 1)
-    (finding,) = (one for one in cpu.report()["findings"] if one["symptom"] == "inaccurate")
+    (finding,) = cpu.report()["findings"]
     assert (finding["cause"], finding["precision_bits"]) == ("narrow_accumulator", 11)
     assert finding["error_growth"] > 0.3
 
 
 @pytest.mark.parametrize(
-    "body", ["np.exp(x) * 2", "np.exp(x) if x.ndim != 3 else x", "np.exp(np.abs(x))"]
+    "body", ["np.exp(x) * 2", "np.exp(x) if x.ndim != 3 else x.copy()", "np.exp(np.abs(x))"]
 )
 def test_a_wrong_formula_is_one_finding_of_logic(cpu, body):
     declare(cpu, f"return {body}", "max_elements=5000")
