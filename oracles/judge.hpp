@@ -7,6 +7,7 @@
 #include <ulpfuzz/budget.hpp>
 
 #include "core/case/verdict.hpp"
+#include "oracles/judge/device_screen.hpp"
 #include "oracles/problem.hpp"
 
 namespace ulpfuzz {
@@ -23,6 +24,8 @@ struct Standard {
   bool follows_poison = false;
 
   bool profile = false;  ///< The verdict is to have a profile and an error map.
+
+  DeviceScreen device = {};  ///< May be empty.
 };
 
 /// Screens every element, then has the authority confirm what is to be reported. Throws

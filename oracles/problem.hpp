@@ -52,6 +52,8 @@ struct Problem {
   Budget budget = {};         ///< It sets the roundings of the steps of a graph.
   /// Null if no target has run. A graph follows the choices that it finds there.
   Outputs* outputs = nullptr;
+  std::span<const std::int64_t> nominated = {};  ///< Elements that a sample has to include.
+  double sample_share = 1;                       ///< Of the usual size of a sample.
 };
 
 }  // namespace ulpfuzz

@@ -1,7 +1,8 @@
 """Times ulpfuzz's checking beside the usual practice, on one machine, and holds it to its goals.
 
-The practice is PyTorch on the device, f64 on the CPU, and assert_close in chunks. It prints a table
-as Markdown. Exit 1 means that a goal was missed; `--device cpu` runs anywhere, and has no goals.
+The practice is PyTorch, with a reference in f64 and assert_close in chunks, all on the device. It
+prints a table as Markdown. Exit 1 means that a goal was missed; `--device cpu` runs anywhere, and
+has no goals.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from measure import Run, run
 WIDTH = 1024
 GPU_ROWS = 2098176  # Just past 2^31 elements.
 CPU_ROWS = 4096
-CHUNK_ROWS = 1 << 14
+CHUNK_ROWS = 1 << 17
 SMALL_ELEMENTS = 4096
 
 
@@ -42,10 +43,10 @@ def practice_large(device: str, rows: int) -> float:
 
     x = torch.randn(rows, WIDTH, dtype=torch.float16, device=device)
     y = torch.softmax(x, 1)
-    y[-1].cpu()  # Waits for the kernel.
-    start = time.monotonic()
-    for given, got in zip(x.split(CHUNK_ROWS), y.split(CHUNK_ROWS), strict=True):
-        torch.testing.assert_close(got.cpu(), torch.softmax(given.cpu().double(), 1).half())
+    for _ in ("to warm up", "timed"):
+        start = time.monotonic()
+        for given, got in zip(x.split(CHUNK_ROWS), y.split(CHUNK_ROWS), strict=True):
+            torch.testing.assert_close(got, torch.softmax(given.double(), 1).half())
     return time.monotonic() - start
 
 
@@ -57,8 +58,8 @@ def practice_small(device: str, count: int) -> float:
         start = time.monotonic()
         for shape in shapes:
             x = torch.randn(shape, device=device)
-            exact = torch.softmax(x.cpu().double(), 1)
-            torch.testing.assert_close(torch.softmax(x, 1).cpu(), exact.float())
+            exact = torch.softmax(x.double(), 1)
+            torch.testing.assert_close(torch.softmax(x, 1), exact.float())
         return time.monotonic() - start
 
     seconds_for(small_shapes(count // 10))
@@ -98,8 +99,8 @@ class Benchmark:
         seconds, done = self.checking("softmax/tuned", line)
         yield Row(line, f"{seconds:.2f} s; the whole command {done.seconds:.2f} s")
         usual = apart(practice_large, self.device, self.rows)
-        figure = f"{usual:.2f} s, {usual / seconds:.1f} times as long"
-        yield Row("The practice on the same", figure, "30 times", usual >= 30 * seconds)
+        figure = f"{usual:.3f} s, {usual / seconds:.2f} times as long"
+        yield Row("The practice on the same", figure, "1 time", usual >= seconds)
 
     def large(self) -> Iterator[Row]:
         elements = self.rows * WIDTH
@@ -122,6 +123,13 @@ class Benchmark:
         line = f"{target.split('/')[0]} {rest}"
         rate = elements / self.checking(target, line)[0] / 1e9
         return Row(line, f"{rate:.3g} G elements/s", f"{goal}", rate >= goal)
+
+    def products(self) -> Iterator[Row]:
+        lines = ("matmul bf16 8192x8192,8192x8192", "conv2d bf16 256x64x56x56,64x64x3x3 padding=1")
+        for target, line in zip(("matmul/cublas", "conv2d/direct"), lines, strict=True):
+            if self.device != "cpu":  # There, they are sampled.
+                seconds = self.checking(target, line)[0]
+                yield Row(line, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
 
     def memory(self) -> Iterator[Row]:
         for power in () if self.device == "cpu" else (28, 31, 32):  # Its tensors are on the host.
@@ -154,7 +162,7 @@ class Benchmark:
         rates = {target: self.small_rate(target, plugin) for target, plugin in plugins.items()}
         usual = apart(practice_small, self.device, self.cases // 3)
         yield Row(f"The practice, about {SMALL_ELEMENTS} elements", f"{usual:.0f} cases/s")
-        for (target, rate), goal in zip(rates.items(), (15, 3), strict=True):
+        for (target, rate), goal in zip(rates.items(), (10, 2), strict=True):
             figure = f"{rate:.0f} cases/s, {rate / usual:.2f} times as many"
             yield Row(f"{target} on the same", figure, f"{goal} times", rate >= goal * usual)
 
@@ -162,6 +170,7 @@ class Benchmark:
 PARTS: dict[str, Callable[[Benchmark], Iterator[Row]]] = {
     "softmax": Benchmark.softmax,
     "large": Benchmark.large,
+    "products": Benchmark.products,
     "memory": Benchmark.memory,
     "small": Benchmark.small,
 }

@@ -10,7 +10,7 @@
 namespace ulpfuzz {
 
 std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces) {
-  const auto allowed = static_cast<double>(sample_effort(problem.test));
+  const auto allowed = static_cast<double>(sample_effort(problem.test)) * problem.sample_share;
   const double excess = problem.may_sample ? pieces.terms / allowed : 1;
   const auto stretch = static_cast<std::int64_t>(std::clamp(std::ceil(excess), 1.0, 0x1p48));
 
@@ -30,6 +30,9 @@ std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces
     for (const std::int64_t index : {crossing - 1, crossing}) {
       chosen.push_back(std::min(index / pieces.elements, pieces.count - 1));
     }
+  }
+  for (const std::int64_t index : problem.nominated) {
+    chosen.push_back(std::min(index / pieces.elements, pieces.count - 1));
   }
   std::ranges::sort(chosen);
   chosen.erase(std::ranges::unique(chosen).begin(), chosen.end());

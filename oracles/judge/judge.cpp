@@ -72,10 +72,10 @@ std::string evidence_of(const Charge& charge, const Element& element, const Tall
                             std::min(tally.first_wrong, element.index));
 }
 
-Verdict oracle_fault(std::string_view what, const Suspect& suspect) {
+Verdict oracle_fault(std::string_view what, std::int64_t index) {
   return Verdict::skip(
       std::string(own_fault),
-      fmt::format("{} at element {}; please report this case to ulpfuzz", what, suspect.index));
+      fmt::format("{} at element {}; please report this case to ulpfuzz", what, index));
 }
 
 /// A random output can be wrong as a whole, with no wrong element.
@@ -92,11 +92,12 @@ Verdict with_biases(Verdict verdict, const Tally& tally, const Case& test) {
   return verdict;
 }
 
-Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs) {
+Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs,
+                   const std::optional<Screened>& on_device) {
   const Op& op = find_op(problem.test.op);
-  const Tally tally = screen(op, problem, standard, outputs);
+  Tally tally = screen(op, problem, standard, outputs);
   if (tally.bad_scale) {
-    return oracle_fault("the error scale is not finite", *tally.bad_scale);
+    return oracle_fault("the error scale is not finite", tally.bad_scale->index);
   }
   std::optional<Charge> charge = charge_of(tally, problem.test, standard);
   std::vector<Suspect> suspects = new_record_holders(tally, standard);
@@ -108,7 +109,7 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
   const Authority authority(op, problem, standard.budget, suspects);
   if (charge && charge->symptom != Symptom::unwritten &&
       authority.assessment(charge->suspect).right) {
-    return oracle_fault("the screen and the authority disagree", charge->suspect);
+    return oracle_fault("the screen and the authority disagree", charge->suspect.index);
   }
 
   // The screen's figures stand only where they are below the records, so no report shows them.
@@ -130,6 +131,9 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
     charge = Charge{wrong_class ? Symptom::non_finite : Symptom::inaccurate, *worst};
   }
 
+  if (on_device) {
+    add_screened(*on_device, charge.has_value(), tally.counts);
+  }
   verdict.counts = tally.counts;
   verdict.sharp_outputs = tally.sharp_outputs;
   verdict.blind_outputs = tally.blind_outputs & ~tally.sharp_outputs;
@@ -157,10 +161,20 @@ Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs
   Problem posed = problem;
   posed.budget = standard.budget;
   posed.outputs = &outputs;
-  Verdict verdict = judge_once(posed, standard, outputs);
+  const std::optional<Screened> screened =
+      standard.device ? standard.device(indices_to_audit(problem.test)) : std::nullopt;
+  if (screened) {
+    if (const std::optional<std::int64_t> index = failed_audit(posed, *screened)) {
+      return oracle_fault("the screens of the device and the host disagree", *index);
+    }
+    posed.nominated = screened->nominated;
+    posed.sample_share = screened->suspects + screened->doubts == 0 ? audit_share : 1;
+  }
+  Verdict verdict = judge_once(posed, standard, outputs, screened);
   if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
     posed.flush_inputs = true;
-    if (Verdict second = judge_once(posed, standard, outputs); second.outcome == Outcome::pass) {
+    if (Verdict second = judge_once(posed, standard, outputs, screened);
+        second.outcome == Outcome::pass) {
       return second;
     }
   }

@@ -188,7 +188,7 @@ ulpfuzz.target(total, framework="torch", name="padded", values=padded)(masked)
 
 def test_memory_that_the_op_does_not_use_holds_nan(either):
     either.write("mine.py", HEAD + RAGGED)
-    either(f"run --plugin mine.py --cases 60 {BRIEFLY}", 1)
+    either(f"run --plugin mine.py --cases 60 --seed 1 {either.quickly}", 1)
     finding = either.finding()
     assert finding["target"] == "total/masked"
     assert "unused=nan" in finding["case"]

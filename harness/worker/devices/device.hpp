@@ -18,6 +18,8 @@
 #include "core/util/executor.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/worker/devices/buffer.hpp"
+#include "harness/worker/devices/products.hpp"
+#include "oracles/judge/device_screen.hpp"
 
 namespace ulpfuzz {
 
@@ -94,6 +96,12 @@ class Device {
   /// A box of elements, packed, in host memory that is valid until this thread's next call.
   /// Called from many threads.
   virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
+
+  /// Looks at every element of the output. Returns nothing if it cannot, or would take too long.
+  virtual std::optional<Screened> screen_products(const ProductTask& /*task*/,
+                                                  std::span<const std::int64_t> /*audited*/) {
+    return std::nullopt;
+  }
 
   /// Queues a copy on the stream.
   virtual void copy(void* destination, const void* source, std::int64_t bytes) = 0;

@@ -7,6 +7,7 @@
 #include "harness/worker/trial/aliases.hpp"
 #include "harness/worker/trial/dump.hpp"
 #include "harness/worker/trial/invocation.hpp"
+#include "harness/worker/trial/product_screen.hpp"
 #include "harness/worker/trial/stream_check.hpp"
 #include "oracles/catalogue.hpp"
 #include "oracles/judge.hpp"
@@ -235,8 +236,12 @@ class Trial {
       return {};
     }
     DeviceOutputs outputs(outputs_, context_.device, copies_);
-    return judge(problem_, {order_.budget, order_.records, follows_poison, order_.profile},
-                 outputs);
+    Standard standard{order_.budget, order_.records, follows_poison, order_.profile};
+    if (target_.overwrites.empty()) {
+      standard.device = product_screen(context_.device, test_, order_.budget,
+                                       context_.arena.buffers(), outputs_.front());
+    }
+    return judge(problem_, standard, outputs);
   }
 
   /// In a dtype whose poison is also a valid result, an unwritten element looks like a wrong value.

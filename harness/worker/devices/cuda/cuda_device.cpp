@@ -13,6 +13,7 @@
 #include "core/util/errors.hpp"
 #include "core/util/text.hpp"
 #include "harness/worker/devices/cuda/kernels.hpp"
+#include "harness/worker/devices/cuda/products.hpp"
 #include "harness/worker/devices/cuda/region.hpp"
 #include "harness/worker/devices/cuda/runtime.hpp"
 #include "harness/worker/devices/cuda/stopwatch.hpp"
@@ -88,6 +89,16 @@ void* take_room_for(const Buffer& buffer, std::span<std::byte>& room) {
     return nullptr;
   }
   return std::exchange(room, room.subspan(bytes)).data();
+}
+
+/// A case whose screen would take longer is only sampled.
+constexpr double longest_screen_seconds = 4;
+
+/// At half of the peak rate of f64. A multiprocessor does 128 multiply-adds in f32 a cycle.
+double seconds_to_screen(const ProductTask& task, int ordinal) {
+  const double rate = 1e3 * attribute_of(ordinal, cudaDevAttrClockRate) * 128 / 2 /
+                      attribute_of(ordinal, cudaDevAttrSingleToDoublePrecisionPerfRatio);
+  return work_of_screen(task, attribute_of(ordinal, cudaDevAttrMultiProcessorCount)) / rate;
 }
 
 class CudaDevice final : public Device {
@@ -201,6 +212,32 @@ class CudaDevice final : public Device {
     return lane.pinned.get();
   }
 
+  std::optional<Screened> screen_products(const ProductTask& task,
+                                          std::span<const std::int64_t> audited) override {
+    static_assert(audited_elements <= ProductFindings::most_audited);
+    if (seconds_to_screen(task, ordinal_) > longest_screen_seconds) {
+      return std::nullopt;
+    }
+    ProductFindings found;
+    std::ranges::copy(audited, found.audit_at);
+    auto* const on_device = static_cast<ProductFindings*>(product_findings_.get());
+    cudaStream_t stream = side_stream_.get();
+    check(cudaMemcpyAsync(on_device, &found, sizeof found, cudaMemcpyHostToDevice, stream));
+    enqueue_screen(task, on_device, stream);
+    check(cudaGetLastError());
+    check(cudaMemcpyAsync(&found, on_device, sizeof found, cudaMemcpyDeviceToHost, stream));
+    check(cudaStreamSynchronize(stream));
+    Screened screened{.suspects = static_cast<std::int64_t>(found.suspects),
+                      .doubts = static_cast<std::int64_t>(found.doubts),
+                      .weak = static_cast<std::int64_t>(found.weak),
+                      .audited = {found.audited, found.audited + audited.size()}};
+    for (const std::uint64_t key : found.largest) {
+      screened.nominated.push_back(
+          static_cast<std::int64_t>(key % (1ULL << ProductFindings::index_bits)));
+    }
+    return screened;
+  }
+
   void copy(void* destination, const void* source, std::int64_t bytes) override {
     check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToDevice, stream_));
   }
@@ -305,6 +342,7 @@ class CudaDevice final : public Device {
   CudaStopwatch stopwatch_{attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
   DeviceMemory lists_ = device_memory(sizeof(double) * 2 * max_list_size * most_in_a_launch);
   DeviceMemory gathered_ = device_memory(sizeof(Findings));
+  DeviceMemory product_findings_ = device_memory(sizeof(ProductFindings));
   PinnedMemory copies_ = pinned_memory(bytes_for_copies);
   PinnedMemory found_memory_ = pinned_memory(sizeof(Findings));
   Findings* found_ = static_cast<Findings*>(found_memory_.get());
