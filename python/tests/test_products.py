@@ -5,6 +5,7 @@ import pytest
 pytestmark = pytest.mark.gpu
 
 PLUGIN = """
+    import functools
     import torch
     import ulpfuzz
 
@@ -16,8 +17,9 @@ PLUGIN = """
         return wide.float().to(x.dtype)
 
     def spoiled(function, change):
-        def call(**operands):
-            out = function(**operands).contiguous()
+        @functools.wraps(function)
+        def call(*inputs, **attributes):
+            out = function(*inputs, **attributes).contiguous()
             one = out.view(-1)[out.numel() * 5 // 7 :][:1]
             one.copy_(change(one))
             return out
@@ -29,7 +31,8 @@ PLUGIN = """
             "one_off": spoiled(function, lambda one: one * 1.5 + 100),
             "one_nan": spoiled(function, lambda one: one * torch.nan),
         }.items():
-            ulpfuzz.target(op, framework="torch", name=name, dtypes=["f16", "bf16", "f32"])(kernel)
+            settings = {"dtypes": ["f16", "bf16", "f32"], "strided": True}
+            ulpfuzz.target(op, framework="torch", name=name, **settings)(kernel)
     """
 
 
