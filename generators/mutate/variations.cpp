@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <cmath>
-#include <span>
-
-#include <ulpfuzz/float_format.hpp>
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
@@ -17,98 +13,10 @@
 namespace ulpfuzz {
 namespace {
 
-/// Calls `visit` with each value that a pattern spells out, as opposed to those it draws.
-template <class AnyValues, class Visit>
-void for_each_literal(AnyValues& values, Visit visit) {
-  if (values.pattern == Pattern::constant || values.pattern == Pattern::choice ||
-      values.pattern == Pattern::list) {
-    std::ranges::for_each(values.arguments, visit);
-  } else if (values.pattern == Pattern::sparse) {
-    visit(values.arguments[3]);
-  }
-  for (auto* patches : {&values.along, &values.at}) {
-    for (auto& patch : *patches) {
-      visit(patch.value);
-    }
-  }
-}
-
-bool is_special(const Operand& input, double value) {
-  return !std::isfinite(round_to(format_of(input.dtype), value));
-}
-
-double reach_of(const Operand& input) {
-  const std::vector<double>& a = input.values.arguments;
-  double reach = 0;
-  switch (input.values.pattern) {
-    case Pattern::uniform:
-    case Pattern::integers:
-      reach = std::max(std::abs(a[0]), std::abs(a[1]));
-      break;
-    case Pattern::normal:
-      reach = std::abs(a[0]) + 4.6 * a[1];
-      break;
-    case Pattern::wide:
-      reach = std::ldexp(2, static_cast<int>(a[1]));
-      break;
-    case Pattern::bits:
-      reach = format_of(input.dtype).largest;
-      break;
-    default:
-      break;
-  }
-  for_each_literal(input.values, [&](double value) {
-    reach = is_special(input, value) ? reach : std::max(reach, std::abs(value));
-  });
-  return is_integer(input.dtype) ? 0 : std::min(reach, format_of(input.dtype).largest);
-}
-
-/// Replaces the pattern `bits`, which cannot be scaled, with a pattern that covers every finite
-/// value.
-void spell_out_bits(Operand& input) {
-  if (input.values.pattern == Pattern::bits && !is_integer(input.dtype)) {
-    const FloatFormat format = format_of(input.dtype);
-    input.values.pattern = Pattern::wide;
-    input.values.arguments = {static_cast<double>(format.min_exponent - format.fraction_bits),
-                              static_cast<double>(format.max_exponent - 1), 0};
-  }
-}
-
-void halve(Operand& input, int times) {
-  spell_out_bits(input);
-  Values& values = input.values;
-  for_each_literal(values, [&](double& value) { value = std::ldexp(value, -times); });
-  values.pattern = values.pattern == Pattern::integers ? Pattern::uniform : values.pattern;
-  for (int i = 0; i < 2; ++i) {
-    if (values.pattern == Pattern::uniform || values.pattern == Pattern::normal) {
-      values.arguments[i] = std::ldexp(values.arguments[i], -times);
-    } else if (values.pattern == Pattern::wide) {
-      // Lower the smallest exponent as little as possible, so that halving creates no subnormals.
-      values.arguments[i] =
-          std::max(values.arguments[i] - times, std::min(values.arguments[0], -8.0));
-    }
-  }
-}
-
-/// Raises the magnitude of each literal value to at least `least_of(format)`. Zeros stay.
-template <class Least>
-Case raised_to(Case test, Least least_of) {
-  for (Operand& input : test.inputs) {
-    if (!is_integer(input.dtype)) {
-      const double least = least_of(format_of(input.dtype));
-      for_each_literal(input.values, [&](double& value) {
-        value = value != 0 && std::abs(value) < least ? std::copysign(least, value) : value;
-      });
-    }
-  }
-  return test;
-}
-
-/// Keeps the changed case within the values that its op allows. If the case was outside them
-/// before, it stays so, because an experiment must change only one thing.
-Case keeping_contents(const Case& before, Case after, const Signature& signature) {
-  return Contents(signature).hold_in(before) ? within_contents(std::move(after), signature) : after;
-}
+/// The largest of about a thousand rounding errors is close to their bound.
+constexpr std::int64_t effort_for_statistics = 1 << 10;
+/// So that no single extent takes all of that effort.
+constexpr std::int64_t most_growth = 256;
 
 /// The place of the extent that counts an element's terms, or -1.
 int term_place(const Case& test, const Signature& signature) {
@@ -179,107 +87,6 @@ Shape tiled_places(const Case& test, const Signature& signature) {
   return places;
 }
 
-Case rounded_up(Case test, const Signature& signature, std::int64_t tile) {
-  for (const std::int64_t place : tiled_places(test, signature)) {
-    const std::int64_t extent = extents_of(test, signature)[place];
-    test = with_extent(test, signature, static_cast<int>(place), divide_up(extent, tile) * tile);
-  }
-  return test;
-}
-
-bool has_special_values(const Case& test) {
-  bool found = false;
-  for (const Operand& input : test.inputs) {
-    if (!is_integer(input.dtype)) {
-      found = found || input.values.pattern == Pattern::bits;
-      for_each_literal(input.values,
-                       [&](double value) { found = found || is_special(input, value); });
-    }
-  }
-  return found;
-}
-
-Case without_special_values(Case test) {
-  for (Operand& input : test.inputs) {
-    spell_out_bits(input);
-    for_each_literal(input.values, [&](double& value) {
-      value = !is_integer(input.dtype) && is_special(input, value) ? (value < 0 ? -4 : 0.5) : value;
-    });
-  }
-  return test;
-}
-
-Case with_finite_extremes(Case test) {
-  for (Operand& input : test.inputs) {
-    for_each_literal(input.values, [&](double& value) {
-      const bool is_infinite =
-          !is_integer(input.dtype) && !std::isnan(value) && is_special(input, value);
-      value = is_infinite ? std::copysign(format_of(input.dtype).largest, value) : value;
-    });
-  }
-  return without_special_values(std::move(test));
-}
-
-double largest_magnitude(const Case& test) {
-  double largest = 0;
-  for (const Operand& input : test.inputs) {
-    largest = std::max(largest, reach_of(input));
-  }
-  return largest;
-}
-
-Case with_magnitudes_halved(const Case& original, const Signature& signature, int halvings) {
-  Case test = original;
-  for (Operand& input : test.inputs) {
-    const double reach = reach_of(input);
-    const int own = reach > 1 ? std::min(halvings, std::ilogb(reach)) : 0;
-    if (own != 0) {
-      halve(input, own);
-    }
-  }
-  return keeping_contents(original, std::move(test), signature);
-}
-
-Case with_smaller_terms(const Case& original, const Signature& signature) {
-  Case test = original;
-  Operand& terms = test.inputs[signature.combined_input];
-  if (signature.combination == Combination::exponentials) {
-    terms.values.along = {{0, 0, reach_of(terms) + std::log(256)}};  // The new maximum.
-  } else if (!is_integer(terms.dtype)) {
-    halve(terms, 8);
-  }
-  return keeping_contents(original, std::move(test), signature);
-}
-
-Case with_literals_scaled(Case test, double factor) {
-  for (Operand& input : test.inputs) {
-    if (!is_integer(input.dtype)) {
-      for_each_literal(input.values, [&](double& value) { value *= factor; });
-    }
-  }
-  return test;
-}
-
-Case with_subnormals_raised(Case test) {
-  return raised_to(std::move(test), [](const FloatFormat& format) {
-    return format.smallest_normal() * (1 - format.epsilon());
-  });
-}
-
-Case with_subnormals_kept(Case test, int bits) {
-  for (Operand& input : test.inputs) {
-    if (input.values.pattern == Pattern::wide && !is_integer(input.dtype)) {
-      const double least = format_of(input.dtype).min_exponent + 1 - bits;
-      for (double& exponent : std::span(input.values.arguments).first(2)) {
-        exponent = std::max(exponent, least);
-      }
-    }
-  }
-  return raised_to(std::move(test), [&](const FloatFormat& format) {
-    return std::ldexp(format.smallest_normal(), 1 - bits);
-  });
-}
-
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others) {
   const bool attends = signature.combination == Combination::attention;
   for (int i = 0; i < std::ssize(test.inputs); ++i) {
@@ -303,20 +110,9 @@ std::int64_t term_count(const Case& test, const Signature& signature) {
   return terms;
 }
 
-Case with_term_count(Case test, const Signature& signature, const Domain& domain,
-                     std::int64_t terms) {
-  const int place = term_place(test, signature);
-  if (place < 0) {
-    return test;
-  }
-  const std::int64_t others =
-      term_count(test, signature) / std::max<std::int64_t>(extents_of(test, signature)[place], 1);
-  const std::int64_t extent = std::max<std::int64_t>(terms / std::max<std::int64_t>(others, 1), 1);
-  return with_extent(std::move(test), signature, place,
-                     divide_up(extent, domain.multiple_of) * domain.multiple_of);
-}
-
-Case with_terms(Case test, const Signature& signature, const Domain& domain, std::int64_t terms) {
+Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
+                std::int64_t terms) {
+  const Domain& domain = target.domain;
   const int along = term_place(test, signature);
   test = made_aligned(made_contiguous(std::move(test)));
   const std::int64_t rank = rank_of(extents_of(test, signature));
@@ -330,6 +126,15 @@ Case with_terms(Case test, const Signature& signature, const Domain& domain, std
   }
   if (along >= 0) {
     set(along, terms);
+    test = within_dims(std::move(test), signature, target);
+    // The other extents give way, but keep a few lines if they can: a kernel may take another path
+    // for a single one.
+    for (const std::int64_t lines : {4, 1}) {
+      if (lines > 1 || !is_runnable(test, signature, target)) {
+        test = scaled_down(std::move(test), signature, target,
+                           std::max(lines * terms, effort_for_statistics), {along});
+      }
+    }
   }
   // A case without an axis to spare gets one in front.
   const bool is_bare = rank == (along < 0 ? 0 : 1) && !has_named_axes(signature);
@@ -346,10 +151,13 @@ Case with_terms(Case test, const Signature& signature, const Domain& domain, std
   for (const std::int64_t place : tiled_places(test, signature)) {
     const std::int64_t effort = std::max<std::int64_t>(effort_of(test, signature), 1);
     const bool is_free = place != moved && std::ranges::count(test.axes, place) == 0;
-    if (is_free && effort < 1 << 12) {
+    if (is_free && effort < effort_for_statistics) {
       const std::int64_t extent = extents_of(test, signature)[place];
-      set(place,
-          std::bit_ceil<std::uint64_t>(extent * std::min<std::int64_t>((1 << 12) / effort, 512)));
+      const Case before = test;
+      set(place, std::bit_ceil<std::uint64_t>(
+                     extent * std::min(effort_for_statistics / effort, most_growth)));
+      test = within_dims(std::move(test), signature, target);
+      test = is_runnable(test, signature, target) ? test : before;
     }
   }
   return test;

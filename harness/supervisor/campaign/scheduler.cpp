@@ -12,8 +12,8 @@ namespace {
 /// Even a large case that is skipped costs its trial runs, and the time left only shrinks.
 constexpr int most_out_of_time = 3;
 
-/// A target that has failed is charged this many times the time of its large cases, since the other
-/// targets' verdicts are still open.
+/// A dtype with a `wrong` finding is charged this many times the time of its large cases, since the other
+/// verdicts are still open.
 constexpr double charge_after_failure = 4;
 
 /// Returns the first track with the lowest `rank` among those that are due, or null.
@@ -90,13 +90,17 @@ Track* Scheduler::next_for_large(TimeShares::Work work) const {
   return lowest_ranked(tracks_, is_due, [&](const Track& track) {
     const TargetShare& share = *track.share;
     const std::int64_t turn = track.next.*kind / track.shard.count * track.turns + track.turn;
-    return std::tuple(share.seconds.at(work) * (share.has_failed ? charge_after_failure : 1),
-                      share.has_failed, track.tie_break, turn);
+    const bool is_wrong = context_.recorder.has_wrong_finding(track.subject);
+    return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong,
+                      track.tie_break, turn);
   });
 }
 
 Track* Scheduler::next_for_hunt() const {
-  return lowest_ranked(tracks_, is_due_for_a_hunt, [](const Track& track) {
+  const auto is_due = [&](const Track& track) {
+    return is_due_for_a_hunt(context_, track) && !context_.triage.is_behind(track.subject, false);
+  };
+  return lowest_ranked(tracks_, is_due, [](const Track& track) {
     return std::pair(track.share->seconds[TimeShares::hunting], track.hunt_seconds);
   });
 }

@@ -19,7 +19,7 @@ namespace ulpfuzz {
 enum class Owner { this_run, another_shard };
 
 /// What a recorder knows of one subject, as a checkpoint stores it.
-struct Tally {
+struct SubjectRecords {
   Result result;
   std::vector<Finding> findings;
   std::map<std::string, std::int64_t> of_other_shards;
@@ -53,12 +53,27 @@ class Recorder {
   /// Counts a case in its result.
   void count(const TargetDtype& subject, const Case& test, const Verdict& verdict);
 
-  /// Counts a failure in the finding of its fault, which is new if its count is then 1.
-  const Finding& blame(const TargetDtype& subject, const Case& test, const Verdict& failure,
-                       Cause cause = Cause::unknown, Owner owner = Owner::this_run);
+  /// Counts a failure in the finding of its fault, which is new if its count is then 1. If the
+  /// failure is the finding's gravest, the finding takes its severity and shows it.
+  const Finding& blame(const TargetDtype& subject, const Failure& failed, const Ranking& ranking,
+                       Owner owner = Owner::this_run);
 
-  /// Calls `count`, and `blame` with no cause for a failure. Returns the finding if it is new.
-  const Finding* record(const TargetDtype& subject, const Case& test, const Verdict& verdict);
+  /// For a failure that there is no time to run again. It follows a new `wrong` finding with its
+  /// symptom, or else a rounding that has explained larger errors.
+  [[nodiscard]] Ranking ranking_by_error(const TargetDtype& subject, const Verdict& failure) const;
+
+  /// Whether the subject has a finding that is not known, and at least this grave. If the ranking
+  /// names a cause, the finding must have that too.
+  [[nodiscard]] bool has_new_finding(const TargetDtype& subject, const Ranking& ranking) const;
+
+  [[nodiscard]] bool has_wrong_finding(const TargetDtype& subject) const {
+    return has_new_finding(subject, {.severity = Severity::wrong});
+  }
+
+  /// Replaces the severity of a finding whose only failure was counted before it was ranked.
+  void rank(const std::string& id, Severity severity);
+
+  void widen_remedy(const std::string& id, const std::optional<Remedy>& remedy);
 
   /// Takes one failure out of a finding. A finding with no failures left is no longer reported.
   void withdraw(const std::string& id, Owner owner);
@@ -96,7 +111,7 @@ class Recorder {
 
   /// Sets the case that a finding shows, usually a shrunk one, and what is known of the cause.
   void show(const std::string& id, const std::string& line, const Verdict& failure,
-            const Diagnosis& diagnosis = {});
+            const Diagnosis& diagnosis = {}, const Harm& harm = {});
 
   [[nodiscard]] std::int64_t cases() const { return cases_; }
   [[nodiscard]] std::int64_t findings() const { return std::ssize(findings_); }
@@ -125,8 +140,8 @@ class Recorder {
   // Saving and restoring for checkpoints: recorder_state.cpp.
 
   /// `is_settled` says that none of the subject's failures waits for its diagnosis.
-  [[nodiscard]] Tally save(const TargetDtype& subject, bool is_settled);
-  void restore(const TargetDtype& subject, const Tally& tally);
+  [[nodiscard]] SubjectRecords save(const TargetDtype& subject, bool is_settled);
+  void restore(const TargetDtype& subject, const SubjectRecords& tally);
 
   /// Takes the findings that an earlier run's journal ended with, once the tallies are restored.
   void carry(const std::vector<Finding>& findings);
