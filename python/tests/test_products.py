@@ -31,7 +31,7 @@ PLUGIN = """
             "one_off": spoiled(function, lambda one: one * 1.5 + 100),
             "one_nan": spoiled(function, lambda one: one * torch.nan),
         }.items():
-            settings = {"dtypes": ["f16", "bf16", "f32"], "strided": True}
+            settings = {"dtypes": ["f16", "bf16", "f32"], "strides": True}
             ulpfuzz.target(op, framework="torch", name=name, **settings)(kernel)
     """
 
