@@ -12,8 +12,8 @@ namespace {
 /// Even a large case that is skipped costs its trial runs, and the time left only shrinks.
 constexpr int most_out_of_time = 3;
 
-/// A dtype with a `wrong` finding is charged this many times the time of its large cases, since the other
-/// verdicts are still open.
+/// A dtype with a `wrong` finding is charged this many times the time of its large cases, since the
+/// other verdicts are still open.
 constexpr double charge_after_failure = 4;
 
 /// Returns the first track with the lowest `rank` among those that are due, or null.
