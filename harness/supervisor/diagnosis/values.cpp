@@ -174,7 +174,15 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
     return has_left_range(lab.run(further_out(failing, power)));
   };
   const bool is_lost = has_left_range(lab.run(failing)) || is_lost_at(1.25) || is_lost_at(2);
-  return change_values(lab, failing, [&](const Experiment& one) {
+  // No single term of a broadcast line can be changed.
+  const Experiment dense = failing.with(made_contiguous(failing.test));
+  const auto broadcasts = [](const Operand& one) {
+    return std::ranges::count(one.layout.step, 0) > 0;
+  };
+  const bool goes_dense = is_lost && is_long &&
+                          std::ranges::any_of(failing.test.inputs, broadcasts) &&
+                          is_of_values(lab.run(dense));
+  return change_values(lab, goes_dense ? dense : failing, [&](const Experiment& one) {
     std::vector changes = {
         with_exponents_within(one.test, -ordinary_exponent, ordinary_exponent - 1)};
     if (is_lost) {
