@@ -56,7 +56,7 @@ def test_an_impossible_contract_is_refused(cpu, dims, reason):
 
 @pytest.mark.parametrize(
     ("kinds", "reason"),
-    [("index(v)", "the length of no input's axis"), ("distinct(n) or -1", "`or` adds one number")],
+    [("index(v)", "the length of no input's axis"), ("offsets(n) or -1", "`or` adds one number")],
 )
 def test_a_malformed_operand_is_refused_with_its_line(cpu, kinds, reason):
     write(cpu, f'@ulpfuzz.op(x="r n", ids="r: {kinds}")\ndef mine(x, ids):\n    return x\n')

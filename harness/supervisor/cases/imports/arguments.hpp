@@ -20,8 +20,8 @@ struct PaddleTensor {
 /// Every member throws UsageError, with the reason why the call has no equivalent.
 class Arguments {
  public:
-  /// `parameters` has the format of `Rule::parameters`. If `retyped` is set, it replaces the dtype
-  /// of the first tensor, and of every other tensor that has that dtype.
+  /// `parameters` has the format of `PaddleRule::parameters`. If `retyped` is set, it replaces the
+  /// dtype of the first tensor, and of every other tensor that has that dtype.
   Arguments(const PaddleCall& call, std::string_view parameters, std::optional<Dtype> retyped);
 
   [[nodiscard]] bool is_benchmark() const { return is_benchmark_; }

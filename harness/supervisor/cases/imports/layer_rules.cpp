@@ -288,7 +288,7 @@ void conv2d(Arguments& call, Sketch& sketch) {
 
 }  // namespace
 
-std::vector<Rule> layer_rules() {
+std::vector<PaddleRule> layer_rules() {
   return {
       {"layer_norm", "", "x|input normalized_shape weight bias epsilon|eps", norm},
       {"rms_norm", "", "x|input normalized_shape weight epsilon|eps", norm},

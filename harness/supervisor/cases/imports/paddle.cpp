@@ -20,10 +20,10 @@ std::string_view bare_name(std::string_view function) {
   return function;
 }
 
-Rule rule_for(std::string_view name, const PaddleCall& call) {
+PaddleRule rule_for(std::string_view name, const PaddleCall& call) {
   for (const std::string_view wanted : {std::string_view(call.function), name}) {
-    for (const std::vector<Rule>& rules : {tensor_rules(), layer_rules()}) {
-      for (const Rule& rule : rules) {
+    for (const std::vector<PaddleRule>& rules : {tensor_rules(), layer_rules()}) {
+      for (const PaddleRule& rule : rules) {
         if (std::ranges::count(split(rule.functions, " "), wanted) > 0) {
           return rule;
         }
@@ -94,7 +94,7 @@ std::vector<std::string> case_lines_of(const PaddleCall& call, std::optional<Dty
   std::string_view name = bare_name(call.function);
   const bool in_place = name.ends_with('_') && !name.ends_with("__");
   name.remove_suffix(in_place ? 1 : 0);
-  const Rule rule = rule_for(name, call);
+  const PaddleRule rule = rule_for(name, call);
   std::vector<std::string> lines;
   std::vector<std::string> gradients;
   for (const std::string_view op : split(rule.ops.empty() ? name : rule.ops, " ")) {

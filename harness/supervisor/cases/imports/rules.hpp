@@ -34,7 +34,7 @@ struct Sketch {
   }
 };
 
-struct Rule {
+struct PaddleRule {
   /// Paddle's function names, separated by spaces. A name that includes its module takes
   /// precedence.
   std::string_view functions;
@@ -46,9 +46,9 @@ struct Rule {
 };
 
 /// Elementwise ops, those along an axis, and movement.
-std::vector<Rule> tensor_rules();
+std::vector<PaddleRule> tensor_rules();
 /// Norms, losses, matrices and windows.
-std::vector<Rule> layer_rules();
+std::vector<PaddleRule> layer_rules();
 
 /// Returns the axis counted from 0. Throws UsageError if the shape has no such axis.
 std::int64_t axis_within(std::int64_t axis, const Shape& shape);

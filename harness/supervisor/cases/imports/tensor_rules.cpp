@@ -226,7 +226,7 @@ std::int64_t axis_within(std::int64_t axis, const Shape& shape) {
   return axis < 0 ? axis + rank_of(shape) : axis;
 }
 
-std::vector<Rule> tensor_rules() {
+std::vector<PaddleRule> tensor_rules() {
   // A rule with an empty `ops` maps each function to the op of the same name.
   return {
       {"exp expm1 log log1p sqrt rsqrt sin cos tanh erf sigmoid", "", "x|input", unary},
