@@ -17,7 +17,7 @@ namespace {
 
 using Line = std::vector<double>;
 /// Maps each line along the last axis to its results.
-using LineKernel = Line (*)(Line);
+using LineKernel = std::function<Line(Line)>;
 
 double in(Dtype dtype, double value) { return round_to(format_of(dtype), value); }
 double to_half(double value) { return in(Dtype::f16, value); }
@@ -48,9 +48,9 @@ Line half_sum(Line x) {
 }
 
 Line half_terms(Line x) { return shares(each<to_half>(powers_of(std::move(x)))); }
-Line half_total(Line x) { return {to_half(total(x)) / static_cast<double>(x.size())}; }
-Line miscounted(Line x) { return {total(x) / static_cast<double>(x.size() + 1)}; }
-Line slightly_scaled(Line x) { return {total(x) * 1.002}; }
+Line half_total(const Line& x) { return {to_half(total(x)) / static_cast<double>(x.size())}; }
+Line miscounted(const Line& x) { return {total(x) / static_cast<double>(x.size() + 1)}; }
+Line slightly_scaled(const Line& x) { return {total(x) * 1.002}; }
 
 Line whole_vectors(Line x) {
   x.resize(x.size() < 4 ? x.size() : x.size() / 4 * 4);
@@ -84,7 +84,7 @@ double fast_sine(double x) {
   return std::sin(2 * M_PI * (turns - std::rint(turns)));
 }
 
-Verdict trial_of(LineKernel kernel, const TrialOptions& order, const std::string& line) {
+Verdict trial_of(const LineKernel& kernel, const TrialOptions& order, const std::string& line) {
   const Case test = case_of(line);
   std::vector<std::int64_t> indices(element_count(test.inputs[0].shape));
   std::iota(indices.begin(), indices.end(), 0);
@@ -103,7 +103,7 @@ Verdict trial_of(LineKernel kernel, const TrialOptions& order, const std::string
 
 /// One failing case of a kernel, with a runner for its experiments.
 struct Failing {
-  Failing(LineKernel kernel, const std::string& line)
+  Failing(const LineKernel& kernel, const std::string& line)
       : whole{case_of(line)},
         target{.name = whole.test.op + "/test",
                .op = whole.test.op,
@@ -211,7 +211,7 @@ TEST(Severity, TakesAFewRerunsAndNoCause) {
 }
 
 TEST(Texture, TellsRoundingFromAWrongFormula) {
-  const auto texture = [](LineKernel kernel, const std::string& line) {
+  const auto texture = [](const LineKernel& kernel, const std::string& line) {
     Failing failing(kernel, line);
     return failing.finish([&] { return texture_of(failing.lab, failing.whole); });
   };

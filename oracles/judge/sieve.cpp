@@ -133,7 +133,7 @@ ULPFUZZ_VECTOR_CLONES std::int64_t sift_wrong(const Rule rule, const Sieve::Arra
     const std::int64_t is_off = is(error > surely_wrong * allowed + roundoff * scale) &
                                 is(error <= limit) & is(std::abs(in.got[i]) < largest);
     const std::int64_t counts = retained[i] & is(size <= largest) & is(scale < infinite) &
-                                (is_off | (with_nan & is(in.got[i] != in.got[i])));
+                                (is_off | (with_nan & is(std::isnan(in.got[i]))));
     retained[i] ^= counts;
     wrong += counts;
   }

@@ -47,7 +47,7 @@ def test_a_fault_in_a_second_output_is_bisected_stored_and_emitted(cpu):
     cpu.write("mine.py", HEAD + SCALED)
     cpu("run --plugin mine.py --dtype f32 --cases 40 --seed 1 --corpus corpus", 1)
     finding = cpu.report()["findings"][0]
-    assert finding["case"].startswith("scaled f32 1x102 ")
+    assert "passes at 1x100, fails at 1x102" in finding["evidence"]
     assert finding["element"]["output"] == "total"
     cpu.shell(finding["replay"] + " --emit bug.py --dump arrays", 1)
     assert "total" in cpu.shell(f"{sys.executable} bug.py", 1)

@@ -48,7 +48,7 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     cpu.shell(alone + "env/bin/python -m ulpfuzz run --plugin mine.py --cases 9 --device cpu", 1)
     assert "Fails again, inaccurate" in cpu.shell(alone + cpu.finding()["replay"], 1)
     check = "import ulpfuzz, mine; ulpfuzz.check(mine.mine, device='cpu')"
-    assert "CheckFailed: add/mine u8" in cpu.shell(f'{alone}env/bin/python -c "{check}"', 1)
+    assert "CheckFailed: [wrong] add/mine u8" in cpu.shell(f'{alone}env/bin/python -c "{check}"', 1)
     cpu.shell(alone + "env/bin/ulpfuzz init && env/bin/ulpfuzz run --cases 9 --device cpu", 0)
     assert "softmax_numpy.py" in cpu.shell("env/bin/ulpfuzz init other --kind numpy", 0)
     libraries = cpu.shell("ldd env/lib/*/site-packages/ulpfuzz/lib/libulpfuzz_worker.so", 0)

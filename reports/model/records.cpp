@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "core/util/sorting.hpp"
 #include "core/util/text.hpp"
 
 namespace ulpfuzz {
@@ -197,9 +198,7 @@ bool fails_the_run(const Finding& finding, const RunRecord& run) {
   return !finding.known && std::ranges::count(run.fail_on, finding.severity) > 0;
 }
 
-void sort_by_severity(std::vector<Finding>& findings) {
-  std::ranges::stable_sort(findings, {}, &Finding::severity);
-}
+void sort_by_severity(std::vector<Finding>& findings) { sort_stably(findings, &Finding::severity); }
 
 const Result* find_result(const Report& report, std::string_view target, Dtype dtype) {
   const auto found = std::ranges::find_if(report.results, [&](const Result& result) {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/util/sorting.hpp"
 #include "reports/render/escape.hpp"
 #include "reports/render/text.hpp"
 
@@ -115,12 +116,11 @@ std::vector<TestCase> test_cases(const ReportView& view) {
         finding);
   }
   // A viewer shows the tests in the file's order, so those with the gravest findings go first.
-  std::ranges::stable_sort(
-      tests.begin() + first_result, tests.end(), {}, [&](const TestCase& test) {
-        return std::ranges::find_if(view.findings, [&](const FindingView& finding) {
-          return finding.target == test.group && finding.dtype == test.name;
-        });
-      });
+  sort_stably(std::span(tests).subspan(first_result), [&](const TestCase& test) {
+    return std::ranges::find_if(view.findings, [&](const FindingView& finding) {
+      return finding.target == test.group && finding.dtype == test.name;
+    });
+  });
   return tests;
 }
 

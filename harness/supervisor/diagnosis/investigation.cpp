@@ -118,8 +118,8 @@ Diagnosis Investigation::by_size() {
   const Experiment coarse =
       start_.with(&Conditions::rounding, plausible_rounding(lab_, start_.test));
   const bool is_coarse = severity_ != Severity::imprecise && is_of_values(lab_.run(start_)) &&
-                         lab_.fails(coarse) &&
-                         lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2)));
+                         lab_.fails(with_usual_values(lab_, with_terms(lab_, start_, 2))) &&
+                         lab_.fails(coarse);
   const auto threshold =
       find_threshold(lab_, is_coarse ? coarse : start_, [&](const Experiment& smaller) {
         if (stage_ == Stage::bisecting) {

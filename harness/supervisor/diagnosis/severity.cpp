@@ -4,6 +4,7 @@
 #include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
 #include "harness/supervisor/diagnosis/rounding.hpp"
+#include "harness/supervisor/diagnosis/threshold.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -35,6 +36,15 @@ bool is_imprecise(ExperimentRunner& lab, const Experiment& failing) {
          !lab.fails(with_exact_values(lab, in_halves));
 }
 
+/// Each experiment on a huge case takes many seconds. A gross error that the same values do not
+/// show at a moderate size needs none: neither rounding nor those values explain it.
+bool is_gross_for_its_size(ExperimentRunner& lab, const Experiment& failing) {
+  constexpr std::int64_t huge_elements = 1 << 24;
+  constexpr std::int64_t moderate_effort = 1 << 21;
+  return largest_operand(failing.test) > huge_elements && !is_small(lab.run(failing)) &&
+         lab.passes(failing.with(scaled_down_densely(lab, failing.test, moderate_effort)));
+}
+
 /// Subnormal results are at the edge too, unless they are all that a long line of moderate values
 /// gives.
 bool needs_a_subnormal(ExperimentRunner& lab, const Experiment& failing) {
@@ -57,7 +67,8 @@ bool is_small(const Verdict& verdict) {
 
 Severity severity_of(ExperimentRunner& lab, const Experiment& failing) {
   const Verdict& verdict = lab.run(failing);
-  if (!is_of_values(verdict) && verdict.symptom != Symptom::error) {
+  if ((!is_of_values(verdict) && verdict.symptom != Symptom::error) ||
+      is_gross_for_its_size(lab, failing)) {
     return Severity::wrong;
   }
   if (is_imprecise(lab, failing)) {
