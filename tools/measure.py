@@ -72,7 +72,7 @@ ALIVE = [
     ("logcumsumexp/torch", "f16", "narrow_accumulator", ""),
     ("layer_norm/torch", "", "index_overflow", "at 2^32 elements"),
     ("avg_pool2d_grad/torch", "f32", "layout", "x.order"),
-    ("matmul/jax", "f32", "reduced_precision", "11 good bits"),
+    ("matmul/jax", "f32", "reduced_precision", "11 bits"),
     ("mul/cupy", "f32", "flush_to_zero", ""),
 ]
 
