@@ -77,6 +77,7 @@ def too_large(result):
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles its framework
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or PyTorch spins on the core of another test
     os.environ["ULPFUZZ_PYTHON"] = sys.executable
     os.environ["ULPFUZZ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
