@@ -78,7 +78,7 @@ class Session {
   [[nodiscard]] std::string replay_command(const std::string& target,
                                            const std::string& line) const;
 
-  /// As `replay_command`, for any subcommand. The options that recreate this session follow
+  /// As `replay_command`, for any subcommand. The options that recreate this `Session` follow
   /// `words`.
   [[nodiscard]] std::string command_for(Words words) const;
 
