@@ -19,6 +19,9 @@ void define_op(const Definition& definition);
 /// run or judged. Returns the reason if the op has no value for the case.
 std::optional<std::string> settle_operands(Case& test);
 
+/// Whether the op is traced anew for each shape.
+bool is_reference(std::string_view op);
+
 /// Sets `Operand::unused` in a settled case. `inputs` has the case's values.
 void find_unused(Case& test, const Inputs& inputs, Executor& executor);
 

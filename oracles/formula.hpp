@@ -108,6 +108,15 @@ class Formula : public AnyFormula {
   /// One single-element tile for each of some ascending indices.
   [[nodiscard]] virtual std::vector<Expected<Real>> evaluate_some(
       const Problem& problem, std::span<const std::int64_t> indices) const = 0;
+
+  /// Gives one element to a sink, as `evaluate_all` would. Of tied indices, only the first is
+  /// right.
+  virtual void evaluate_one(const Problem& problem, std::int64_t index, Sink<Real>& sink) const {
+    Expected<Real> expected = std::move(evaluate_some(problem, {&index, 1}).front());
+    expected.with_ties = {};
+    sink.open({index, 1});
+    sink.take({index, 1}, expected);
+  }
 };
 
 }  // namespace ulpfuzz

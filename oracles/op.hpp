@@ -10,6 +10,10 @@
 
 namespace ulpfuzz {
 
+namespace traced {
+struct Graph;
+}
+
 template <class Real>
 using FormulaOf = std::shared_ptr<const Formula<Real>>;
 
@@ -27,6 +31,8 @@ struct Oracle {
   std::tuple<FormulaOf<double>, FormulaOf<Extended>, FormulaOf<Multi>, FormulaOf<std::int64_t>>
       formulas;
   FindSources sources = {};  ///< Empty if they lie on the element's own line.
+  /// Empty for a built-in op.
+  std::function<std::shared_ptr<const traced::Graph>(const Case&)> graph_of = {};
 
   template <class Real>
   [[nodiscard]] const Formula<Real>& formula() const {

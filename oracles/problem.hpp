@@ -1,9 +1,11 @@
 // What the oracles need from the rest of the harness.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <ulpfuzz/budget.hpp>
 
@@ -43,6 +45,18 @@ class Outputs {
   [[nodiscard]] virtual std::optional<std::uint64_t> poison(int output) const = 0;
 };
 
+/// The parts of one output that a device has left to the host.
+struct Focus {
+  std::vector<Range> ranges;  ///< Ascending, and apart.
+  bool was_sampled = false;   ///< Set if even these parts cost too much to judge in full.
+
+  [[nodiscard]] bool touches(const Range& range) const {
+    const auto next = std::ranges::upper_bound(
+        ranges, range.first, {}, [](const Range& one) { return one.first + one.count; });
+    return next != ranges.end() && next->first < range.first + range.count;
+  }
+};
+
 struct Problem {
   const Case& test;
   const Inputs& inputs;
@@ -52,8 +66,11 @@ struct Problem {
   Budget budget = {};         ///< It sets the roundings of the steps of a graph.
   /// Null if no target has run. A graph follows the choices that it finds there.
   Outputs* outputs = nullptr;
-  std::span<const std::int64_t> nominated = {};  ///< Elements that a sample has to include.
-  double sample_share = 1;                       ///< Of the usual size of a sample.
+  Focus* focus = nullptr;  ///< If set, elements outside it may be left out.
+
+  [[nodiscard]] Problem on(Executor& other) const {
+    return {test, inputs, other, flush_inputs, may_sample, budget, outputs, focus};
+  }
 };
 
 }  // namespace ulpfuzz

@@ -47,9 +47,16 @@ class LineWalk {
       reader_.remember_inputs(std::min<std::int64_t>(plan_.length(), 1 << 20));  // The weights.
     }
     const auto terms = static_cast<double>(geometry_.outer * geometry_.inner) * plan_.length();
-    const std::vector<std::int64_t> slabs = sample_of(
-        problem_,
-        {plan_.slabs(), plan_.lines_of(plan_.slab(0, 0)).count, geometry_.may_sample ? terms : 0});
+    const auto span = [this](std::int64_t number) {
+      const Block slab = plan_.slab(number, 0);
+      const std::int64_t plane = plan_.length() * geometry_.inner;
+      return kind_ == LineKind::reduction
+                 ? plan_.lines_of(slab)
+                 : Range{slab.outers.first * plane, slab.outers.count * plane};
+    };
+    const std::vector<std::int64_t> slabs =
+        sample_of(problem_, {plan_.slabs(), plan_.lines_of(plan_.slab(0, 0)).count,
+                             geometry_.may_sample ? terms : 0, span});
     if (plan_.segments() > 1) {
       evaluate_split(slabs, with_sink);
       return;

@@ -20,6 +20,9 @@ class PointwiseFormula final : public Formula<Real> {
     problem.executor.for_each(divide_up(count, window), [&](std::int64_t task, int thread) {
       const std::int64_t begin = task * window;
       const std::int64_t end = std::min(count, begin + window);
+      if (problem.focus != nullptr && !problem.focus->touches({begin, end - begin})) {
+        return;
+      }
       with_sink(thread, [&](Sink<Real>& sink) {
         sink.open({begin, end - begin});
         for (std::int64_t first = begin; first < end; first += pointwise_tile) {

@@ -8,9 +8,10 @@
 #include "core/case/work.hpp"
 
 namespace ulpfuzz {
+namespace {
 
-std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces) {
-  const auto allowed = static_cast<double>(sample_effort(problem.test)) * problem.sample_share;
+std::vector<std::int64_t> sample_of_all(const Problem& problem, const Pieces& pieces) {
+  const auto allowed = static_cast<double>(sample_effort(problem.test));
   const double excess = problem.may_sample ? pieces.terms / allowed : 1;
   const auto stretch = static_cast<std::int64_t>(std::clamp(std::ceil(excess), 1.0, 0x1p48));
 
@@ -31,11 +32,29 @@ std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces
       chosen.push_back(std::min(index / pieces.elements, pieces.count - 1));
     }
   }
-  for (const std::int64_t index : problem.nominated) {
-    chosen.push_back(std::min(index / pieces.elements, pieces.count - 1));
-  }
   std::ranges::sort(chosen);
   chosen.erase(std::ranges::unique(chosen).begin(), chosen.end());
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<std::int64_t> sample_of(const Problem& problem, const Pieces& pieces) {
+  if (problem.focus == nullptr) {
+    return sample_of_all(problem, pieces);
+  }
+  std::vector<std::int64_t> touching;
+  for (std::int64_t i = 0; i < pieces.count; ++i) {
+    if (problem.focus->touches(pieces.span ? pieces.span(i)
+                                           : Range{i * pieces.elements, pieces.elements})) {
+      touching.push_back(i);
+    }
+  }
+  const double share = static_cast<double>(touching.size()) / static_cast<double>(pieces.count);
+  std::vector<std::int64_t> chosen =
+      sample_of_all(problem, {std::ssize(touching), max_size, pieces.terms * share});
+  problem.focus->was_sampled = problem.focus->was_sampled || chosen.size() < touching.size();
+  std::ranges::transform(chosen, chosen.begin(), [&](std::int64_t i) { return touching[i]; });
   return chosen;
 }
 

@@ -281,6 +281,11 @@ std::optional<std::string> settle_operands(Case& test) {
   return refusal ? refusal : traced::why_unsortable(defined.graph_of(test), test);
 }
 
+bool is_reference(std::string_view op) {
+  const auto found = traced::defined_ops().find(op);
+  return found != traced::defined_ops().end() && found->second.traces != nullptr;
+}
+
 void find_unused(Case& test, const Inputs& inputs, Executor& executor) {
   const auto found = traced::defined_ops().find(test.op);
   if (found != traced::defined_ops().end()) {

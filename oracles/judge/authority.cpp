@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "oracles/evaluate/reader.hpp"
+#include "oracles/judge/apart.hpp"
 #include "oracles/judge/describe.hpp"
 #include "oracles/judge/excuse.hpp"
 #include "oracles/judge/screen.hpp"
@@ -58,6 +59,23 @@ Assessment ruling_on(const Rule& rule, const Suspect& suspect, const Expected<Mu
   return ruling_on(rule, got, truth, Reading::literal);
 }
 
+/// In a small case the elements often share a line, and so their work. In a large one they hardly
+/// do.
+std::vector<Expected<Multi>> answers_for(const Oracle& oracle, const Problem& problem,
+                                         std::span<const std::int64_t> indices) {
+  constexpr std::int64_t least_elements = 1 << 22;
+  const Formula<Multi>& formula = oracle.formula<Multi>();
+  const std::int64_t terms = oracle.graph_of ? 0 : formula.cost(problem.test, indices.back());
+  if (largest_operand(problem.test) < least_elements || terms > most_terms_on_one_core) {
+    return formula.evaluate_some(problem, indices);
+  }
+  std::vector<Expected<Multi>> answers(indices.size());
+  for_each_apart(problem, std::ssize(indices), terms, [&](const Problem& own, std::int64_t i, int) {
+    answers[i] = std::move(formula.evaluate_some(own, indices.subspan(i, 1)).front());
+  });
+  return answers;
+}
+
 }  // namespace
 
 Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
@@ -92,8 +110,7 @@ Authority::Authority(const Op& op, const Problem& problem, const Budget& budget,
     }
     std::vector<std::int64_t> indices(asked.size());
     std::ranges::copy(std::views::keys(asked), indices.begin());
-    const std::vector<Expected<Multi>> answers =
-        oracle.formula<Multi>().evaluate_some(problem, indices);
+    const std::vector<Expected<Multi>> answers = answers_for(oracle, problem, indices);
     for (std::size_t i = 0; i < indices.size(); ++i) {
       const Suspect& suspect = *asked[indices[i]];
       const Assessment assessment = ruling_on(rule, suspect, answers[i]);

@@ -1,44 +1,35 @@
-// Has the device look at every element of an output that the host can only sample.
+// Judges an output with the help of a device, which looks at every element.
 //
-// The device never blames. It clears what is surely right, and nominates the worst of the rest and
-// the holders of its largest errors, which the host then judges with its sample. The host also
-// audits some of the device's exact values, since it never sees what was wrongly cleared.
+// The device never blames. It clears what is surely right, and names the holders of its largest
+// errors, its worst suspects, and the cells of the output in which it has doubts. The host judges
+// those by its own formulas. The host never sees what was wrongly cleared, so it also audits a
+// seeded sample: the device's exact value, allowed error and reading of the output have to agree
+// with its own. oracles/screens/ has the device's side.
 #pragma once
 
-#include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
-#include <span>
-#include <vector>
 
-#include "core/case/verdict.hpp"
 #include "oracles/problem.hpp"
 
 namespace ulpfuzz {
 
-/// What a device found in the first output.
-struct Screened {
-  std::int64_t suspects = 0;  ///< Elements that are off by more than the least that is allowed.
-  std::int64_t doubts = 0;    ///< Elements near overflow or not finite, which it has no rule for.
-  std::int64_t weak = 0;
-  std::vector<std::int64_t> nominated;
-  std::vector<double> audited;  ///< The exact values that were asked for.
-};
+namespace screens {
+struct Findings;
+struct Limits;
+}  // namespace screens
 
-/// Takes the indices to audit, in rising order. Gives nothing if the device cannot screen the case.
-using DeviceScreen = std::function<std::optional<Screened>(std::span<const std::int64_t>)>;
+struct Op;
+struct Standard;
+struct Tally;
 
-inline constexpr int audited_elements = 16;
-/// If the device cleared every element, the host's sample is only an audit, and this much smaller.
-inline constexpr double audit_share = 1.0 / 16;
+/// Screens one output. Returns null if the device cannot, or if the host would be quicker.
+using DeviceScreen = std::function<std::unique_ptr<screens::Findings>(const Problem&, int output,
+                                                                      const screens::Limits&)>;
 
-/// They depend on the case alone.
-std::vector<std::int64_t> indices_to_audit(const Case& test);
-
-/// The first of those elements whose exact value the host does not confirm, if any.
-std::optional<std::int64_t> failed_audit(const Problem& problem, const Screened& screened);
-
-/// Counts the elements that the device cleared as checked.
-void add_screened(const Screened& screened, bool has_failed, Counts& counts);
+/// A tally for each output, or nothing for one that the device has not screened.
+std::vector<std::optional<Tally>> screen_on_device(const Op& op, const Problem& problem,
+                                                   const Standard& standard, Outputs& outputs);
 
 }  // namespace ulpfuzz

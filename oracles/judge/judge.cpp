@@ -92,10 +92,12 @@ Verdict with_biases(Verdict verdict, const Tally& tally, const Case& test) {
   return verdict;
 }
 
-Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs,
-                   const std::optional<Screened>& on_device) {
+Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& outputs) {
   const Op& op = find_op(problem.test.op);
   Tally tally = screen(op, problem, standard, outputs);
+  if (tally.disagreement) {
+    return oracle_fault("the screens of the device and the host disagree", *tally.disagreement);
+  }
   if (tally.bad_scale) {
     return oracle_fault("the error scale is not finite", tally.bad_scale->index);
   }
@@ -131,9 +133,6 @@ Verdict judge_once(const Problem& problem, const Standard& standard, Outputs& ou
     charge = Charge{wrong_class ? Symptom::non_finite : Symptom::inaccurate, *worst};
   }
 
-  if (on_device) {
-    add_screened(*on_device, charge.has_value(), tally.counts);
-  }
   verdict.counts = tally.counts;
   verdict.sharp_outputs = tally.sharp_outputs;
   verdict.blind_outputs = tally.blind_outputs & ~tally.sharp_outputs;
@@ -161,20 +160,10 @@ Verdict judge(const Problem& problem, const Standard& standard, Outputs& outputs
   Problem posed = problem;
   posed.budget = standard.budget;
   posed.outputs = &outputs;
-  const std::optional<Screened> screened =
-      standard.device ? standard.device(indices_to_audit(problem.test)) : std::nullopt;
-  if (screened) {
-    if (const std::optional<std::int64_t> index = failed_audit(posed, *screened)) {
-      return oracle_fault("the screens of the device and the host disagree", *index);
-    }
-    posed.nominated = screened->nominated;
-    posed.sample_share = screened->suspects + screened->doubts == 0 ? audit_share : 1;
-  }
-  Verdict verdict = judge_once(posed, standard, outputs, screened);
+  Verdict verdict = judge_once(posed, standard, outputs);
   if (verdict.outcome == Outcome::fail && standard.budget.flush_subnormals) {
     posed.flush_inputs = true;
-    if (Verdict second = judge_once(posed, standard, outputs, screened);
-        second.outcome == Outcome::pass) {
+    if (Verdict second = judge_once(posed, standard, outputs); second.outcome == Outcome::pass) {
       return second;
     }
   }

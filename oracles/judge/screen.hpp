@@ -9,6 +9,23 @@ namespace ulpfuzz {
 
 Tally screen(const Op& op, const Problem& problem, const Standard& standard, Outputs& outputs);
 
+// The host's part in judging an output that a device has screened.
+
+Tally screen_output(const Op& op, const Problem& problem, const Standard& standard,
+                    Outputs& outputs, int output);
+
+struct Rechecked {
+  Tally tally;
+  Truth<double> truth;  ///< Of a floating-point output.
+  double got = 0;
+};
+
+Rechecked screen_element(const Op& op, const Problem& problem, const Standard& standard,
+                         Outputs& outputs, int output, std::int64_t index, int thread);
+
+Tally screen_given(const Case& test, const Standard& standard, Outputs& outputs, int output,
+                   std::int64_t index, const Expected<double>& expected);
+
 /// Element `i` of a tile, in the type `To`, with the scale's floor and every default filled in.
 template <class To, class Real>
 Truth<To> truth_at(const Expected<Real>& expected, int i, const FloatFormat& compute) {

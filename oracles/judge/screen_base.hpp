@@ -7,8 +7,10 @@
 namespace ulpfuzz {
 
 /// `bits(first)` has every NaN, the poison among them, and a sound kernel may pass a NaN on.
-inline bool has_nan_payloads(const Operand& input) {
-  return input.values.pattern == Pattern::bits && !input.values.arguments.empty();
+inline bool may_pass_poison_on(const Case& test, const Standard& standard) {
+  return !standard.follows_poison && std::ranges::any_of(test.inputs, [](const Operand& input) {
+    return input.values.pattern == Pattern::bits && !input.values.arguments.empty();
+  });
 }
 
 /// Fetches windows and keeps the tally, for the sinks of both kinds of dtype.
@@ -23,14 +25,18 @@ class ScreenBase : public Sink<Real> {
         dtype_(test.outputs[output].dtype),
         rule_(standard.budget, dtype_),
         poison_(outputs.poison(output)),
-        poison_may_be_an_input_(!standard.follows_poison &&
-                                std::ranges::any_of(test.inputs, has_nan_payloads)) {}
+        poison_may_be_an_input_(may_pass_poison_on(test, standard)) {}
 
   void open(const Box& box) final {
     window_ = Window(box, outputs_.fetch(thread_, output_, box), dtype_);
   }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
+
+  /// Of an element in the window that is open.
+  [[nodiscard]] std::uint64_t bits_at(std::int64_t index) const {
+    return window_.bits({index, 1})[0];
+  }
 
  protected:
   void add_wrong(const Suspect& suspect, bool wrong_class, bool holds_poison) {

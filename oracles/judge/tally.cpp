@@ -89,6 +89,7 @@ void Tally::merge(const Tally& other) {
   keep_first(first_poisoned, other.first_poisoned);
   keep_first(first_wrong_class, other.first_wrong_class);
   keep_first(bad_scale, other.bad_scale);
+  disagreement = disagreement ? disagreement : other.disagreement;
   if (other.worst_inaccurate) {
     keep_worst(worst_inaccurate, *other.worst_inaccurate, &Errors::budget_used);
   }

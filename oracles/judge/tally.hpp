@@ -55,6 +55,8 @@ struct Tally {
   std::vector<Suspect> marginal;
 
   std::optional<Suspect> bad_scale;  ///< A finite exact value came with a scale that is not.
+  /// An element on which the screen of the device has failed the audit.
+  std::optional<std::int64_t> disagreement;
 
   std::map<int, Bias> biases;  ///< Of the outputs that are random.
 

@@ -259,26 +259,6 @@ TEST(Products, AreSampledAtBothEndsAndTheCrossings) {
   EXPECT_EQ(sample_of(arrays.problem(), {1000, 50, 1e10}).size(), 1000);
 }
 
-TEST(Products, FollowTheDevicesNominationsAndAuditItsValues) {
-  constexpr std::size_t side = 300;
-  constexpr std::size_t terms = 1024;
-  const std::vector<double> halves(side * terms, 0.5);
-  Arrays arrays("matmul f32 300x1024,1024x300", {halves, halves});
-  arrays.bits.assign(side * side, encode(format_of(Dtype::f32), 256));
-  const auto judged = [&](const std::vector<std::int64_t>& nominated, double exact) {
-    const auto device = [&](std::span<const std::int64_t> audited) {
-      return Screened{.nominated = nominated, .audited = std::vector(audited.size(), exact)};
-    };
-    return judge(arrays.problem(), {.device = device}, arrays);
-  };
-  EXPECT_EQ(judged({}, 256).counts.checked, side * side);
-  EXPECT_EQ(judged({}, 256.001).reason, own_fault);
-
-  arrays.bits[41234] = 0;
-  ASSERT_EQ(judged({}, 256).outcome, Outcome::pass) << "the sample has it; spoil another";
-  EXPECT_EQ(judged({41234}, 256).first_wrong, 41234);
-}
-
 TEST(Screen, CountsEveryWrongElementAndKeepsTheWorst) {
   constexpr int count = 40'000;
   Arrays arrays("add f32 40000", {std::vector<double>(count, 1), std::vector<double>(count, 2)});

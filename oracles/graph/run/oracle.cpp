@@ -50,6 +50,14 @@ class GraphFormula final : public Formula<Real> {
     }
   }
 
+  void evaluate_one(const Problem& problem, std::int64_t index, Sink<Real>& sink) const override {
+    if constexpr (std::is_same_v<Real, double>) {
+      screen_element(schedule_of(problem), problem, output_, index, sink);
+    } else {
+      Formula<Real>::evaluate_one(problem, index, sink);
+    }
+  }
+
   [[nodiscard]] std::int64_t work(const Case& test, std::int64_t index) const override {
     return std::llround(std::min(plan_for(test, index).terms, 0x1p60));
   }
@@ -114,6 +122,7 @@ Oracle oracle_of(const GraphOf& graph_of, int output, Content content) {
       return std::make_shared<GraphFormula<Real>>(graph_of, output);
     });
   }
+  oracle.graph_of = graph_of;
   oracle.sources = [graph_of, output](const Problem& problem, std::int64_t index) {
     return sources_of(Schedule(graph_of(problem.test), problem.test), output, index);
   };

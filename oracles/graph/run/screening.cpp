@@ -38,30 +38,6 @@ void for_each_box(const Region& window, const Region& whole, const SharedBlock<R
   }
 }
 
-/// Whether an error of 0 is a claim that any sound kernel gives the result exactly.
-bool can_be_exact(const Graph& graph, int node) {
-  while (graph.nodes[node].only_arranges || graph.nodes[node].kind == Kind::reshape) {
-    node = graph.nodes[node].operands[0];
-  }
-  return !graph.nodes[node].rounds ||
-         (is_fold(graph.nodes[node].kind) && graph.nodes[node].may_be_exact);
-}
-
-/// A kernel may take several products in another order than the op does. A value on its way may
-/// then be subnormal where none of the op's is, and a factor of an ordinary size may follow.
-template <class Real>
-Real underflow_in_another_order(const Graph& graph, const Precision& precision) {
-  constexpr double largest_ordinary_factor = 0x1p20;
-  const auto multiplies = [](const Node& node) {
-    return node.kind == Kind::product || node.kind == Kind::contract;
-  };
-  const auto first = std::ranges::find_if(graph.nodes, multiplies);
-  const bool has_several =
-      first != graph.nodes.end() && std::any_of(first + 1, graph.nodes.end(), multiplies);
-  return has_several ? Real(precision.tiny) * precision.compute.roundoff() * largest_ordinary_factor
-                     : 0;
-}
-
 /// The judge multiplies a scale by the budget's units, so the allowed errors are divided by those.
 template <class Real>
 Expected<Real> expected_of(const Block<Real>& block, const Tile<Real>& allowed,
@@ -119,6 +95,24 @@ class Screening {
         [&](int thread, int result, const Region& window, const SharedBlock<Real>& block) {
           take_or_defer(plain.precision, thread, result, window, block);
         });
+    take_deferred(plain);
+  }
+
+  void run_on_element(std::int64_t index) {
+    Setting<Real> plain(schedule_, problem_, precision_of(schedule_, problem_, outputs_, false));
+    const Part part{nodes_.front(), element_at(schedule_[nodes_.front()].extents, index)};
+    take_or_defer(plain.precision, 0, 0, part.region, Evaluator<Real>(plain, 0).block(part));
+    take_deferred(plain);
+  }
+
+ private:
+  struct Deferred {
+    int result = 0;
+    Region region;
+    Box box;
+  };
+
+  void take_deferred(const Setting<Real>& plain) {
     if (deferred_.empty()) {
       return;
     }
@@ -146,18 +140,11 @@ class Screening {
     }
   }
 
- private:
-  struct Deferred {
-    int result = 0;
-    Region region;
-    Box box;
-  };
-
   [[nodiscard]] Expected<Real> expected(const Precision& precision, int result,
                                         const Block<Real>& block, const Tile<Real>& allowed) const {
     Expected<Real> own =
         expected_of(block, allowed, precision, can_be_exact(schedule_.graph(), nodes_[result]),
-                    underflow_in_another_order<Real>(schedule_.graph(), precision));
+                    underflow_in_another_order<Real>(schedule_.graph(), precision.compute));
     const Declared& output = schedule_.graph().outputs[outputs_[result]];
     const FloatFormat format = format_of(problem_.test.outputs[outputs_[result]].dtype);
     own.is_random = output.is_random;
@@ -276,6 +263,20 @@ void screen_integers_in(const Schedule& schedule, const Problem& problem,
 }
 
 }  // namespace
+
+bool can_be_exact(const Graph& graph, int node) {
+  while (graph.nodes[node].only_arranges || graph.nodes[node].kind == Kind::reshape) {
+    node = graph.nodes[node].operands[0];
+  }
+  return !graph.nodes[node].rounds ||
+         (is_fold(graph.nodes[node].kind) && graph.nodes[node].may_be_exact);
+}
+
+void screen_element(const Schedule& schedule, const Problem& problem, int output,
+                    std::int64_t index, Sink<double>& sink) {
+  const Recipient<double> recipient{output, [&](int /*thread*/, const auto& work) { work(sink); }};
+  Screening<double>(schedule, problem, {&recipient, 1}).run_on_element(index);
+}
 
 template <class Real>
 void screen_outputs(const Schedule& schedule, const Problem& problem,

@@ -9,6 +9,17 @@ namespace {
 /// Empty if every window is judged.
 std::vector<std::int64_t> sampled_windows(const Problem& problem, const Region& whole,
                                           const Grid& windows, double terms) {
+  if (problem.focus != nullptr) {
+    const auto span = [&](std::int64_t number) {
+      const Placement placement = Placement::of(windows[number], whole);
+      Range range{placement.offset, 1};
+      for (int axis = 0; axis < most_axes; ++axis) {
+        range.count += (placement.count[axis] - 1) * placement.strides[axis];
+      }
+      return range;
+    };
+    return sample_of(problem, {windows.size(), max_size, terms, span});
+  }
   if (!problem.may_sample || terms <= static_cast<double>(sample_effort(problem.test))) {
     return {};
   }
