@@ -36,4 +36,6 @@ void* operator new(std::size_t bytes) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
-int main() { ulpfuzz::serve_supervisor({}); }
+int main(int count, char** words) {
+  return ulpfuzz::run_worker_program({words + 1, words + count});
+}

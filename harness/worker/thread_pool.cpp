@@ -37,17 +37,23 @@ void ThreadPool::check() const {
   }
 }
 
-void ThreadPool::for_each(std::int64_t count, const Task& task) {
+void ThreadPool::for_each_beside(std::int64_t count, const Task& task,
+                                 const std::function<void()>& own) {
   std::unique_lock lock(mutex_);
   task_ = &task;
   count_ = count;
   next_ = 0;
   openings_ = std::clamp<std::int64_t>(count - 1, 0, std::ssize(helpers_));
-  for (std::int64_t i = 0; i < openings_; ++i) {
-    work_offered_.notify_one();
-  }
+  const std::int64_t helpers = openings_;
   lock.unlock();
-  take_tasks(0);
+  if (helpers == std::ssize(helpers_)) {
+    work_offered_.notify_all();
+  } else {
+    for (std::int64_t i = 0; i < helpers; ++i) {
+      work_offered_.notify_one();
+    }
+  }
+  take_tasks(0, own);
   lock.lock();
   openings_ = 0;
   work_done_.wait(lock, [this] { return busy_ == 0; });
@@ -74,8 +80,11 @@ void ThreadPool::serve(int thread) {
   }
 }
 
-void ThreadPool::take_tasks(int thread) {
+void ThreadPool::take_tasks(int thread, const std::function<void()>& first) {
   try {
+    if (first) {
+      first();
+    }
     for (std::int64_t number = next_++; number < count_; number = next_++) {
       check();
       (*task_)(number, thread);

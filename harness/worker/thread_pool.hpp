@@ -21,12 +21,14 @@ class ThreadPool final : public Executor {
   ~ThreadPool() override;
 
   [[nodiscard]] int threads() const override { return static_cast<int>(helpers_.size()) + 1; }
-  void for_each(std::int64_t count, const Task& task) override;
+  void for_each(std::int64_t count, const Task& task) override { for_each_beside(count, task, {}); }
+  /// The caller does its `own` work before it takes any task.
+  void for_each_beside(std::int64_t count, const Task& task, const std::function<void()>& own);
   void check() const override;
 
  private:
   void serve(int thread);
-  void take_tasks(int thread);
+  void take_tasks(int thread, const std::function<void()>& first = {});
 
   const std::atomic<bool>& cancelled_;
   std::atomic<bool> failed_ = false;

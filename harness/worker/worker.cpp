@@ -18,7 +18,9 @@
 #include "harness/worker/bench/calibration.hpp"
 #include "harness/worker/loaded_files.hpp"
 #include "harness/worker/memory/memory_meter.hpp"
+#include "harness/worker/screen/compiler.hpp"
 #include "harness/worker/thread_pool.hpp"
+#include "harness/worker/trial/grouping.hpp"
 #include "harness/worker/trial/operands.hpp"
 #include "harness/worker/trial/trial.hpp"
 #include "oracles/catalogue.hpp"
@@ -73,6 +75,11 @@ class Worker {
       device.name += fmt::format(", emulating {}-wide waves", setup.wave_width);
     }
     arena_.emplace(*device_, device.memory);
+    device.screens = screener_.emplace(*device_, setup, device, pool_).is_on();
+    // A group judges on the host, and saves only waits, of which the cpu device has none.
+    grouping_.emplace(
+        setup.batching == "on" ||
+        (setup.batching == "auto" && device_->has_streams() && setup.oracle != "device"));
     // Never freed: a framework's threads may release memory even after loading has failed.
     heap_for_frameworks = new Heap(*device_);
     device_for_frameworks = device_.get();
@@ -105,37 +112,94 @@ class Worker {
       std::fflush(stdout);
       return channel.send(reply) && !reply.retiring;
     }
-    std::int64_t largest_map = 0;
-    for (const std::string& line : batch.cases) {
-      Reply reply = worker_status_.pausing ? Reply{} : answer(batch.order, line);
-      reply.footprint = reply.retiring ? std::nullopt : meter_->glance();
-      reply.loaded_files = take_loaded_files();
-      // Among passing cases, the supervisor keeps only the error map of the largest. Sending the
-      // others would waste time.
-      if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
-        ErrorMap& map = reply.verdict->error_map;
-        if (const std::int64_t elements = map.elements; elements < largest_map) {
-          map = {};
-        } else {
-          largest_map = elements;
-        }
-      }
-      std::fflush(stdout);
-      if (!channel.send(reply) || reply.retiring) {
+    largest_map_ = 0;
+    for (std::span<const std::string> lines = batch.cases; !lines.empty();) {
+      std::vector<GroupOutcome::OfCase> group(1);
+      Reply reply = guarded([&] { return run_together(batch, lines, group); });
+      reply.group = worker_status_.group.exchange(0);
+      if (reply.retiring) {
+        channel.send(reply);
         return false;
       }
-      if (!reply.verdict) {
-        break;
+      bool has_failed = false;
+      for (GroupOutcome::OfCase& grouped : group) {
+        if (!grouped.pass && !channel.flush()) {
+          return false;
+        }
+        reply = grouped.pass             ? Reply{std::move(grouped.pass)}
+                : worker_status_.pausing ? Reply{}
+                                         : answer(batch.order, lines.front());
+        lines = lines.subspan(1);
+        if (reply.verdict && reply.verdict->outcome == Outcome::pass && grouped.failure &&
+            !has_failed) {
+          reply.verdict = std::move(grouped.failure);
+          reply.verdict->detail += only_in_a_group;
+        }
+        has_failed = has_failed || (reply.verdict && reply.verdict->outcome == Outcome::fail);
+        queue(reply, batch.order, channel);
+        if (!reply.verdict || reply.retiring) {
+          return channel.flush() && !reply.retiring;
+        }
       }
-      if (reply.verdict->outcome != Outcome::skipped) {
-        std::optional<Errors>& records = batch.order.records;
-        records = largest_of(records.value_or(Errors{}), reply.verdict->errors);
+      if (!channel.flush()) {
+        return false;
       }
     }
     return true;
   }
 
  private:
+  /// Runs the first few of some cases as a group, if they are fit for that, and sets an outcome for
+  /// each. The reply is empty unless the device is lost.
+  Reply run_together(const Batch& batch, std::span<const std::string> lines,
+                     std::vector<GroupOutcome::OfCase>& group) {
+    const LoadedTarget& target = target_named(batch.order.target);
+    const std::size_t size =
+        batch.may_group && lines.size() > 1 && !worker_status_.pausing
+            ? std::min(grouping_->size_for(context(), target.info, batch.order), lines.size())
+            : 0;
+    if (size < 2) {
+      return {};
+    }
+    std::vector<Case> cases(size);
+    pool_.for_each(std::ssize(cases),
+                   [&](std::int64_t i, int /*thread*/) { cases[i] = case_for(target, lines[i]); });
+    Reply reply;
+    worker_status_.group = static_cast<int>(size);
+    try {
+      group = grouping_->run(context(), pool_, target, std::move(cases), batch.order);
+    } catch (const DeviceFault& fault) {
+      reply = {.verdict = Verdict::failure(fault.symptom(), fault.what()), .retiring = true};
+    }
+    return reply;
+  }
+
+  void queue(Reply& reply, TrialOptions& order, Channel& channel) {
+    reply.footprint = reply.retiring ? std::nullopt : meter_->glance();
+    reply.loaded_files = take_loaded_files();
+    reply.unscreened = screener_->take_complaint();
+    // Among passing cases, the supervisor keeps only the error map of the largest. Sending the
+    // others would waste time.
+    if (reply.verdict && reply.verdict->outcome == Outcome::pass) {
+      ErrorMap& map = reply.verdict->error_map;
+      if (const std::int64_t elements = map.elements; elements < largest_map_) {
+        map = {};
+      } else {
+        largest_map_ = elements;
+      }
+    }
+    if (reply.verdict && reply.verdict->outcome != Outcome::skipped) {
+      order.records = largest_of(order.records.value_or(Errors{}), reply.verdict->errors);
+    }
+    std::fflush(stdout);
+    channel.queue(reply);
+  }
+
+  [[nodiscard]] Case case_for(const LoadedTarget& target, const std::string& line) const {
+    return with_optional_outputs(parse_case(line, capabilities_.signatures), target.info,
+                                 find_signature(capabilities_.signatures, target.info.op));
+  }
+
   void open_device(const std::string& name) {
     std::string why_not_cuda;
     if (name != "cpu") {
@@ -158,7 +222,8 @@ class Worker {
   }
 
   WorkerContext context() {
-    return {*device_, arena_.value(), *heap_for_frameworks, pool_, worker_status_, compiled_forms_};
+    return {*device_,          arena_.value(), *heap_for_frameworks, pool_,
+            screener_.value(), worker_status_, compiled_forms_};
   }
 
   [[nodiscard]] const LoadedTarget& target_named(const std::string& name) const {
@@ -173,15 +238,21 @@ class Worker {
   Reply answer(const TrialOptions& order, const std::string& line) {
     return guarded([&] {
       const LoadedTarget& target = target_named(order.target);
-      Case test = with_optional_outputs(parse_case(line, capabilities_.signatures), target.info,
-                                        find_signature(capabilities_.signatures, target.info.op));
+      Case test = case_for(target, line);
       if (const std::optional<std::string> refusal = settle_operands(test)) {
         return Reply{Verdict::skip(std::string(outside_the_domain), *refusal)};
       }
       if (test.poisons_unused) {
         find_unused(test, CaseInputs(test), pool_);
       }
+      // A case that fits the device must not lack the memory that groups have kept.
+      if (storage_bytes(test) > arena_->limit() / 4) {
+        grouping_->unmap();
+      }
       Reply reply = run_trial(context(), target, test, order);
+      if (reply.verdict) {
+        grouping_->note(target.info, test, *reply.verdict);
+      }
       if (test.poisons_unused && reply.verdict && reply.verdict->outcome == Outcome::fail) {
         std::ranges::transform(test.inputs, std::back_inserter(reply.verdict->unused),
                                &Operand::unused);
@@ -246,10 +317,13 @@ class Worker {
   ThreadPool pool_;
   std::unique_ptr<Device> device_;
   std::optional<Arena> arena_;
+  std::optional<Screener> screener_;
+  std::optional<Grouping> grouping_;
   std::optional<MemoryMeter> meter_;
   Plugins plugins_;
   Capabilities capabilities_;
   std::unordered_set<std::uint64_t> compiled_forms_;
+  std::int64_t largest_map_ = 0;  ///< The elements of the largest error map of this batch.
 };
 
 [[noreturn]] void finish() {
@@ -324,6 +398,13 @@ void make_inputs_ready_for(std::optional<void*> stream) {
 void note_loaded_file(const std::string& path) { add_loaded_file(path); }
 
 bool ulpfuzz_is_timing() { return is_benchmarking(); }
+
+int run_worker_program(const std::vector<std::string>& arguments) {
+  if (arguments.size() > 3 && arguments.front() == compile_screen_word) {
+    return compile_screen(std::span(arguments).subspan(1));
+  }
+  serve_supervisor({});
+}
 
 void serve_supervisor(const PythonLoader& load_python) {
   prepare_process();

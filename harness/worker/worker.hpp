@@ -3,7 +3,8 @@
 // `serve_supervisor` opens the device and loads the plugins (plugins.hpp), and then answers the
 // supervisor's messages (protocol/messages.hpp). The folders hold the rest:
 //
-//     trial/    runs and judges one case
+//     trial/    runs and judges one case, or a group of small ones
+//     screen/   compiles and runs the kernels that screen an output on the device
 //     bench/    times several targets on one case
 //     memory/   fenced and poisoned buffers, for operands and for what frameworks allocate
 //     devices/  a GPU, or its emulation on the CPU
@@ -44,6 +45,9 @@ std::vector<Signature> define_ops(const std::vector<Definition>& definitions);
 /// Serves the supervisor on the descriptors in channel.hpp until it hangs up, and then ends the
 /// process without running destructors: a plugin's or a dead device's may hang.
 [[noreturn]] void serve_supervisor(const PythonLoader& load_python);
+
+/// The program ulpfuzz-worker. It serves the supervisor, or compiles a screen for another worker.
+int run_worker_program(const std::vector<std::string>& arguments);
 
 /// See heap.hpp. These work from the moment that plugins are loaded. The first throws
 /// std::runtime_error, with the size in its text, if there is no room.

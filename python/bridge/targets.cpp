@@ -138,7 +138,7 @@ class PythonTarget {
               : nb::cast(Shape(one->integers, one->integers + one->integer_count));
     }
     nb::object answer = caller_.attr(method)(operands, attributes, call.variant(), more...);
-    if (!nb::hasattr(answer, "reason")) {
+    if (nb::isinstance<nb::list>(answer) || !nb::hasattr(answer, "reason")) {
       return answer;
     }
     const auto kind = nb::cast<std::string>(answer.attr("kind"));

@@ -27,11 +27,13 @@ nb::dlpack::dtype in_dlpack(Dtype dtype) {
   return in_dlpack(codes.at(static_cast<std::size_t>(dtype)), dtype);
 }
 
+/// With no framework, it gives a bare capsule.
+template <class... Framework>
 nb::object exported(const Operand& operand, nb::dlpack::dtype dtype) {
   const std::vector<std::size_t> shape(operand.shape.begin(), operand.shape.end());
-  return nb::ndarray<nb::array_api>(operand.data, shape.size(), shape.data(), nb::handle(),
-                                    operand.strides.data(), dtype, operand.place.type,
-                                    operand.place.ordinal)
+  return nb::ndarray<Framework...>(operand.data, shape.size(), shape.data(), nb::handle(),
+                                   operand.strides.data(), dtype, operand.place.type,
+                                   operand.place.ordinal)
       .cast(nb::rv_policy::reference);
 }
 
@@ -99,22 +101,26 @@ void bind_operand(nb::module_& module) {
       .def_prop_ro("address",
                    [](const Operand& self) { return reinterpret_cast<std::uintptr_t>(self.data); })
       .def("bits",
-           [](const Operand& self) { return exported(self, in_dlpack(Code::UInt, self.dtype)); })
+           [](const Operand& self) {
+             return exported<nb::array_api>(self, in_dlpack(Code::UInt, self.dtype));
+           })
+      .def("capsule", [](const Operand& self) { return exported<>(self, in_dlpack(self.dtype)); })
       .def("__dlpack_device__",
            [](const Operand& self) { return std::pair(self.place.type, self.place.ordinal); })
       .def("__dlpack__", [](const Operand& self, const nb::kwargs& options) {
         order_after_inputs(options.contains("stream") ? nb::object(options["stream"]) : nb::none());
-        return exported(self, in_dlpack(self.dtype)).attr("__dlpack__")(**options);
+        return exported<nb::array_api>(self, in_dlpack(self.dtype)).attr("__dlpack__")(**options);
       });
 }
 
 void deliver(const Call& call, int number, const Result& result, std::optional<Dtype> dtype,
              Place place) {
   const char* const name = call.output(number).raw().name;
-  if (const std::string where = spell({result.device_type(), result.device_id()});
-      where != spell(place)) {
+  if (const Place where{result.device_type(), result.device_id()};
+      where.type != place.type ||
+      (place.type == nb::device::cuda::value && where.ordinal != place.ordinal)) {
     throw std::runtime_error(
-        fmt::format("{} is on {}, but should be on {}", name, where, spell(place)));
+        fmt::format("{} is on {}, but should be on {}", name, spell(where), spell(place)));
   }
   const auto* const known =
       std::ranges::find_if(all_dtypes, [&](Dtype one) { return in_dlpack(one) == result.dtype(); });

@@ -22,6 +22,7 @@ class Operand:
     def address(self) -> int:
         """Of the element at index 0. It is 0 if there is none, and for a predicate."""
 
+    def capsule(self) -> object: ...
     def bits(self) -> Any:
         """The same memory as unsigned integers, for a library whose DLPack lacks the dtype."""
 

@@ -1,6 +1,5 @@
 """A declared target in the form that the bridge reads and calls."""
 
-import contextlib
 import gc
 import inspect
 import sys
@@ -11,7 +10,7 @@ from ulpfuzz import _setting
 from ulpfuzz._bridge import Operand
 from ulpfuzz._declare import Declaration, word_of
 from ulpfuzz._frameworks import beside
-from ulpfuzz._frameworks.base import Call, Exported, Framework
+from ulpfuzz._frameworks.base import Call, Exported, Framework, spare_the_collector
 from ulpfuzz._trouble import Trouble, WrongResult, trouble_of
 from ulpfuzz._typings import typings_of
 
@@ -160,20 +159,28 @@ class Caller:
     def run(
         self, operands: list[Operand], attributes: Attributes, variant: int, stream: int
     ) -> list[Exported] | Trouble:
-        self._was_large = any(one.size * one.itemsize >= _LARGE_BYTES for one in operands)
+        for one in operands:
+            self._was_large = self._was_large or one.size * one.itemsize >= _LARGE_BYTES
+        if self._was_large:
+            spare_the_collector(len(sys.modules))
         _setting.call_stream = stream
         count = len(self._op.inputs)
         call = Call(self.name, operands[:count], operands[count:], stream)
         frameworks = (self._framework, *beside(self._framework))
         try:
-            with contextlib.ExitStack() as contexts:
-                for framework in frameworks:
-                    contexts.enter_context(framework.calling(call))
-                return self._call(operands, self._keywords(attributes, self._given, variant))
+            return self._within(frameworks, call, self._keywords(attributes, self._given, variant))
         except BaseException as error:
             if any(framework.recovers_from(error, call) for framework in frameworks):
                 return Trouble("again", trouble_of(error).reason)
             return trouble_of(error)
+
+    def _within(
+        self, frameworks: Sequence[Framework], call: Call, keywords: dict[str, object]
+    ) -> list[Exported]:
+        with frameworks[0].calling(call):
+            if len(frameworks) > 1:
+                return self._within(frameworks[1:], call, keywords)
+            return self._call(call.inputs + call.outputs, keywords)
 
     def _call(self, operands: list[Operand], keywords: dict[str, object]) -> list[Exported]:
         framework, count = self._framework, len(self._op.inputs)
@@ -219,5 +226,6 @@ class Caller:
 
     def release(self) -> None:
         if self._was_large:
+            self._was_large = False
             gc.collect()
             self._framework.give_memory_back()

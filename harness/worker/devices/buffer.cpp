@@ -18,12 +18,6 @@ std::uint64_t marked_nan(Dtype dtype, std::uint8_t mark) {
   return format.quiet_nan() | (repeated_byte(dtype, mark) & ((1ULL << format.fraction_bits) - 1));
 }
 
-/// The bytes of the operand and its offset, rounded up to the alignment.
-std::int64_t aligned_bytes(const Operand& operand, std::int64_t alignment) {
-  const std::int64_t slots = storage_of(operand.shape, operand.layout).span + operand.layout.offset;
-  return divide_up(slots * bytes_of(operand.dtype), alignment) * alignment;
-}
-
 /// A view whose slots are just those that the elements span.
 View bare_view(Dtype dtype, const Shape& shape, const Shape& strides) {
   const Shape inner = contiguous_strides(shape);
@@ -93,19 +87,24 @@ std::uint64_t canary_for(const Buffer& buffer, Round round) {
   return repeated_byte(dtype, first ? 0xd5 : 0x53);
 }
 
-std::int64_t mapped_bytes(const Operand& operand, std::int64_t alignment, std::int64_t granule) {
-  return divide_up(std::max<std::int64_t>(aligned_bytes(operand, alignment), 1), granule) * granule;
+Measured::Measured(const Operand& operand, std::int64_t alignment) : offset(operand.layout.offset) {
+  const Storage storage = storage_of(operand.shape, operand.layout);
+  bare = bare_view(operand.dtype, operand.shape, storage.strides);
+  aligned_bytes =
+      divide_up((storage.span + offset) * bytes_of(operand.dtype), alignment) * alignment;
 }
 
-View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t alignment,
-             Round round) {
-  const std::int64_t width = bytes_of(operand.dtype);
-  const std::int64_t slack = std::ssize(memory) - aligned_bytes(operand, alignment);
-  View view =
-      bare_view(operand.dtype, operand.shape, storage_of(operand.shape, operand.layout).strides);
+std::int64_t Measured::mapped_bytes(std::int64_t granule) const {
+  return divide_up(std::max<std::int64_t>(aligned_bytes, 1), granule) * granule;
+}
+
+View Measured::view_in(std::span<std::byte> memory, Round round) const {
+  const std::int64_t width = bytes_of(bare.dtype);
+  const std::int64_t slack = std::ssize(memory) - aligned_bytes;
+  View view = bare;
   view.memory = memory.data();
   view.slots = std::ssize(memory) / width;
-  view.lowest = (round == Round::against_upper_fence ? slack / width : 0) + operand.layout.offset;
+  view.lowest = (round == Round::against_upper_fence ? slack / width : 0) + offset;
   view.origin += view.lowest;
   return view;
 }
@@ -114,6 +113,16 @@ View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides
   View view = bare_view(dtype, shape, strides);
   view.memory = static_cast<std::byte*>(data) - view.origin * bytes_of(dtype);
   return view;
+}
+
+bool has_own_slots(const View& view, std::int64_t elements) {
+  std::int64_t count = 1;
+  std::int64_t reach = 0;
+  for (int i = view.axis_count - 1; i >= 0 && view.axes[i].stride > reach; --i) {
+    count *= view.axes[i].extent;
+    reach += view.axes[i].stride * (view.axes[i].extent - 1);
+  }
+  return count == elements;
 }
 
 std::optional<Verdict> damage_in(const Buffer& buffer, const Inspection& found,

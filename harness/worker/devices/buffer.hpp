@@ -25,8 +25,8 @@ struct Buffer {
   const ValueSource* values = nullptr;  ///< If null, every element is `poison`.
   std::optional<std::uint64_t> poison;  ///< None if it is cleared, or the target allocated it.
   std::uint64_t canary = 0;
-  bool written = false;  ///< The target may change its elements.
-  bool wanted = false;   ///< The host reads its elements after the next inspection.
+  bool written = false;     ///< The target may change its elements.
+  std::int64_t wanted = 0;  ///< Its elements, if the host reads them after the next inspection.
 
   [[nodiscard]] bool holds(const void* address) const;
 };
@@ -34,15 +34,26 @@ struct Buffer {
 std::uint64_t poison_for(Dtype dtype, Round round);
 std::uint64_t canary_for(const Buffer& buffer, Round round);
 
-/// The bytes to map for an operand: whole granules, and at least one.
-std::int64_t mapped_bytes(const Operand& operand, std::int64_t alignment, std::int64_t granule);
+/// An operand before it has memory.
+struct Measured {
+  Measured(const Operand& operand, std::int64_t alignment);
 
-/// The operand in its mapped memory, as near to the round's fence as its alignment allows.
-View view_in(std::span<std::byte> memory, const Operand& operand, std::int64_t alignment,
-             Round round);
+  /// The bytes to map for it: whole granules, and at least one.
+  [[nodiscard]] std::int64_t mapped_bytes(std::int64_t granule) const;
+
+  /// The operand in its mapped memory, as near to the round's fence as its alignment allows.
+  [[nodiscard]] View view_in(std::span<std::byte> memory, Round round) const;
+
+  View bare;
+  std::int64_t offset;
+  std::int64_t aligned_bytes;  ///< With the offset.
+};
 
 /// A view of memory that the target allocated. It has no canaries.
 View view_over(void* data, Dtype dtype, const Shape& shape, const Shape& strides);
+
+/// Whether each of a view's `elements` has a slot to itself, which `View::index_in` finds.
+bool has_own_slots(const View& view, std::int64_t elements);
 
 /// A failure, if the inspection found the buffer's canaries or inputs changed.
 /// The elements of the inputs that `overwrites` names may change.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,8 +19,7 @@
 #include "core/util/executor.hpp"
 #include "harness/protocol/messages.hpp"
 #include "harness/worker/devices/buffer.hpp"
-#include "harness/worker/devices/products.hpp"
-#include "oracles/judge/device_screen.hpp"
+#include "oracles/screens/device/arguments.hpp"
 
 namespace ulpfuzz {
 
@@ -66,6 +66,9 @@ enum class StreamKind {
   default_stream,
 };
 
+/// Queues a generated kernel on the stream.
+using ScreenKernel = std::function<void(const screens::Arguments&, std::int64_t blocks)>;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -97,11 +100,11 @@ class Device {
   /// Called from many threads.
   virtual const void* fetch(int thread, const View& view, const Box& box) = 0;
 
-  /// Looks at every element of the output. Returns nothing if it cannot, or would take too long.
-  virtual std::optional<Screened> screen_products(const ProductTask& /*task*/,
-                                                  std::span<const std::int64_t> /*audited*/) {
-    return std::nullopt;
-  }
+  /// Loads a compiled kernel of the screen. Throws Unavailable or std::bad_alloc.
+  virtual ScreenKernel load_screen(const std::string& file) = 0;
+
+  /// The most multiply-adds that a generated kernel can do.
+  [[nodiscard]] virtual double f64_operations_per_second() const = 0;
 
   /// Queues a copy on the stream.
   virtual void copy(void* destination, const void* source, std::int64_t bytes) = 0;
@@ -119,7 +122,7 @@ class Device {
   /// case the call waits for the device. Throws std::bad_alloc.
   virtual void hold_next_call(double patience_seconds) = 0;
 
-  /// Without streams, all work is done by the time that a call returns, and the next four functions
+  /// Without streams, all work is done by the time that a call returns, and the next five functions
   /// do nothing.
   [[nodiscard]] virtual bool has_streams() const { return false; }
 
@@ -136,6 +139,9 @@ class Device {
 
   /// True from `stall` until something lets the stream go on, whether or not the patience is over.
   [[nodiscard]] virtual bool is_stalled() const { return false; }
+
+  /// Whether the stream is stalled, and the patience is not over.
+  [[nodiscard]] virtual bool is_held_back() const { return false; }
 
   [[nodiscard]] virtual void* stream() const = 0;
 

@@ -74,9 +74,24 @@ struct Inspection {
   const void* copy = nullptr;
 };
 
-/// Checksums add these up, so they do not depend on the order or on the layout.
-ULPFUZZ_HOST_DEVICE std::uint64_t checksum_term(std::uint64_t bits, std::int64_t index) {
-  return random_word(bits << 48 | bits >> 16, index);
+/// A checksum is the sum of each element times an odd weight, so it depends neither on the order
+/// nor on the layout, and changes with any one element. This many neighbours share the costly
+/// factor of their weights.
+inline constexpr int checksum_group = 4;
+
+ULPFUZZ_HOST_DEVICE std::uint64_t weight_of_group(std::uint64_t group) {
+  return random_word(1, group) | 1;
+}
+
+ULPFUZZ_HOST_DEVICE std::uint64_t weight_in_group(std::uint64_t place) {
+  const std::uint64_t even = (place & 2) == 0 ? 0xe220a8397b1dcdafULL : 0x06c45d188009454fULL;
+  const std::uint64_t odd = (place & 2) == 0 ? 0x6e789e6aa1b965f5ULL : 0xf88bb8a8724c81edULL;
+  return (place & 1) == 0 ? even : odd;
+}
+
+/// High bits are folded down, or two changes of sign in f64 would cancel.
+ULPFUZZ_HOST_DEVICE std::uint64_t checksum_term(std::uint64_t bits, std::uint64_t index) {
+  return (bits ^ bits >> 32) * weight_in_group(index) * weight_of_group(index / checksum_group);
 }
 
 }  // namespace ulpfuzz

@@ -22,10 +22,22 @@ namespace ulpfuzz {
 /// A larger region is unmapped after its case, so that it does not take memory from later cases.
 inline constexpr std::int64_t most_kept_bytes = std::int64_t{128} << 20;
 
+/// Overwrites some buffers with garbage, stalls the stream, and queues their real contents behind
+/// the stall. Work that does not wait for the stream reads the garbage, and its results are then
+/// overwritten with poison.
+void delay_operands(Device& device, std::span<const Buffer> buffers, double patience_seconds);
+
 /// Regions are kept from case to case, so small cases map nothing.
 class Arena {
  public:
-  Arena(Device& device, std::int64_t limit) : device_(device), limit_(limit) {}
+  using Regions = std::vector<std::unique_ptr<Region>>;
+
+  /// With `lender`, the arena borrows its regions from there, and cannot have more than those.
+  Arena(Device& device, std::int64_t limit, Regions* lender = nullptr)
+      : device_(device), limit_(limit), lender_(lender) {}
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
 
   [[nodiscard]] std::int64_t limit() const { return limit_; }
   [[nodiscard]] std::int64_t room() const { return limit_ - used_; }
@@ -38,10 +50,11 @@ class Arena {
   void lay_out(const Case& test, std::span<const ValueSource> values, std::int64_t alignment,
                Round round, bool own_outputs = false, Cleared cleared = Cleared::nothing);
 
-  /// Overwrites the operands with garbage, stalls the stream, and queues their real contents behind
-  /// the stall. Work that does not wait for the stream reads the garbage, and its results are then
-  /// overwritten with poison.
-  void delay_operands(double patience_seconds);
+  /// The same in steps, for several calls on one case. The caller fills the `buffers`. Any thread
+  /// may measure.
+  void measure(const Case& test, std::int64_t alignment);
+  void place_operands(const Case& test, std::span<const ValueSource> values, Round round,
+                      bool own_outputs, Cleared cleared = Cleared::nothing);
 
   /// Adds a poisoned buffer. Throws std::bad_alloc.
   const Buffer& add_workspace(std::int64_t bytes);
@@ -62,17 +75,19 @@ class Arena {
   void trim();
 
  private:
-  Buffer& place(const Operand& operand, std::int64_t alignment);
-  void add_outputs(const Case& test, std::int64_t alignment, bool own_outputs);
+  Buffer& place(const std::string& name, const Measured& operand);
+  void add_outputs(const Case& test, bool own_outputs);
   /// Removes all but the first `kept` buffers, and returns them in reverse order. They stay mapped.
   std::vector<Buffer> take_off(std::size_t kept);
 
   Device& device_;
   std::int64_t limit_;
+  Regions* lender_;
   std::int64_t used_ = 0;
   Round round_ = Round::against_upper_fence;
   Cleared cleared_ = Cleared::nothing;
-  std::vector<std::unique_ptr<Region>> regions_;
+  Regions regions_;
+  std::vector<Measured> measured_;  ///< The inputs, and then the outputs.
   std::vector<Buffer> buffers_;
   std::size_t operands_ = 0;   ///< The number of buffers before the workspace.
   std::vector<Buffer> ready_;  ///< Workspace that `renew` prepared, used from the back.

@@ -32,7 +32,31 @@ void Heap::open(Dtype dtype, Round round, std::int64_t room, Cleared cleared) {
   round_ = round;
   clears_ = cleared == Cleared::outputs;
   room_ = room;
+  allocations_ = 0;
   damage_.reset();
+}
+
+std::vector<Buffer> Heap::prepare(Dtype dtype, Round round, std::size_t count) {
+  const std::scoped_lock lock(mutex_);
+  sweep();
+  std::vector<Buffer> buffers;
+  buffers.reserve(count);
+  const Measured empty({"", dtype, {0}}, alignment);
+  while (buffers.size() < count) {
+    std::unique_ptr<Region> region = mapped_region(device_.granule());
+    if (!region) {
+      break;
+    }
+    buffers.push_back(
+        {.view = empty.view_in(region->mapped(), round), .canary = poison_for(dtype, round)});
+    prepared_.push_back(std::move(region));
+  }
+  return buffers;
+}
+
+std::size_t Heap::free_regions() const {
+  const std::scoped_lock lock(mutex_);
+  return most_heap_regions - live_.size();
 }
 
 void* Heap::allocate(std::int64_t bytes) {
@@ -62,41 +86,47 @@ void* Heap::allocate_if_fenced(std::int64_t bytes) {
 
 // A sweep waits for the device. That costs nothing on the host, and would end a stall on a GPU.
 bool Heap::is_sweep_due() const {
-  const bool has_no_region = spare_.empty() && live_.size() + released_.size() >= most_heap_regions;
+  const bool has_no_region = spare_.empty() && regions_in_use() >= most_heap_regions;
   return !device_.has_streams() || has_no_region ||
          (released_.size() >= most_released && !device_.is_stalled());
 }
 
 void* Heap::allocate_fenced(std::int64_t bytes) {
-  const Operand operand{fmt::format("an allocation of {} bytes", bytes),
-                        dtype_,
-                        {divide_up(bytes, bytes_of(dtype_))}};
-  const std::int64_t mapped = mapped_bytes(operand, alignment, device_.granule());
-  if (mapped > room_ || is_sweep_due()) {
+  const Measured operand({"", dtype_, {divide_up(bytes, bytes_of(dtype_))}}, alignment);
+  const std::int64_t mapped = operand.mapped_bytes(device_.granule());
+  const bool is_prepared = !prepared_.empty() && mapped == device_.granule();
+  if (mapped > room_ || (!is_prepared && is_sweep_due())) {
     sweep();
   }
   if (mapped > room_) {
     throw std::bad_alloc();
   }
-  std::unique_ptr<Region> region = take_region(mapped);
+  std::unique_ptr<Region> region =
+      is_prepared ? std::move(prepared_.back()) : mapped_region(mapped);
   if (!region) {
     return nullptr;
   }
-  if (std::ssize(region->mapped()) != mapped) {
-    unmap_large_spares();
-    unmap_if_large(*region);
-    region->resize(mapped);
-  }
-  Buffer buffer{.name = operand.name,
-                .view = view_in(region->mapped(), operand, alignment, round_),
+  Buffer buffer{.name = fmt::format("an allocation of {} bytes", bytes),
+                .view = operand.view_in(region->mapped(), round_),
                 .poison = clears_ ? std::nullopt : std::optional(poison_for(dtype_, round_)),
                 .written = true};
-  buffer.canary = canary_for(buffer, round_);
-  device_.fill_now(buffer);
+  buffer.canary = is_prepared ? poison_for(dtype_, round_) : canary_for(buffer, round_);
+  is_prepared ? prepared_.pop_back() : device_.fill_now(buffer);
+  ++allocations_;
   room_ -= mapped;
   void* const address = buffer.view.data();
   live_[address] = {std::move(region), std::move(buffer)};
   return address;
+}
+
+std::unique_ptr<Region> Heap::mapped_region(std::int64_t bytes) {
+  std::unique_ptr<Region> region = take_region(bytes);
+  if (region && std::ssize(region->mapped()) != bytes) {
+    unmap_large_spares();
+    unmap_if_large(*region);
+    region->resize(bytes);
+  }
+  return region;
 }
 
 std::unique_ptr<Region> Heap::take_region(std::int64_t bytes) {
@@ -104,7 +134,7 @@ std::unique_ptr<Region> Heap::take_region(std::int64_t bytes) {
     return std::abs(std::ssize(one->mapped()) - bytes);
   };
   const auto nearest = std::ranges::min_element(spare_, {}, misfit);
-  const bool may_add = live_.size() + released_.size() + spare_.size() < most_heap_regions;
+  const bool may_add = regions_in_use() + spare_.size() < most_heap_regions;
   if (nearest == spare_.end()) {
     return may_add ? device_.reserve() : nullptr;
   }
@@ -159,6 +189,8 @@ const Buffer* Heap::home_of(const void* address) const {
 std::optional<Verdict> Heap::close() {
   const std::scoped_lock lock(mutex_);
   in_call_ = false;
+  std::ranges::move(prepared_, std::back_inserter(spare_));
+  prepared_.clear();
   sweep();
   std::vector<Buffer> buffers;
   for (auto& [start, block] : live_) {

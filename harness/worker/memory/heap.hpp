@@ -27,6 +27,16 @@ class Heap {
   /// Begins a call, which may allocate `room` bytes. They are filled with the poison of `dtype`.
   void open(Dtype dtype, Round round, std::int64_t room, Cleared cleared = Cleared::nothing);
 
+  /// Sets aside up to `count` blocks of one granule for the next call, and returns them for the
+  /// caller to fill. An allocation that fits one then launches nothing. Its canaries are the
+  /// poison.
+  std::vector<Buffer> prepare(Dtype dtype, Round round, std::size_t count);
+
+  /// How many more blocks could be fenced at the same time.
+  [[nodiscard]] std::size_t free_regions() const;
+  /// How many fenced blocks the current or the last call has allocated.
+  [[nodiscard]] std::size_t allocations() const { return allocations_; }
+
   /// Returns null for 0 bytes. Outside a call, or with too many blocks, the memory is not fenced.
   /// Throws std::bad_alloc or DeviceFault.
   void* allocate(std::int64_t bytes);
@@ -61,6 +71,11 @@ class Heap {
 
   /// Null if no more regions can be had. Throws std::bad_alloc.
   void* allocate_fenced(std::int64_t bytes);
+  /// Null if no more can be had. Throws std::bad_alloc.
+  std::unique_ptr<Region> mapped_region(std::int64_t bytes);
+  [[nodiscard]] std::size_t regions_in_use() const {
+    return live_.size() + released_.size() + prepared_.size();
+  }
   [[nodiscard]] bool is_sweep_due() const;
   /// Null if no more can be had.
   std::unique_ptr<Region> take_region(std::int64_t bytes);
@@ -80,6 +95,8 @@ class Heap {
   std::map<const void*, Block> live_;
   std::vector<Block> released_;
   std::vector<std::unique_ptr<Region>> spare_;
+  std::vector<std::unique_ptr<Region>> prepared_;
+  std::size_t allocations_ = 0;
   std::map<const void*, std::shared_ptr<void>> unfenced_;
 };
 

@@ -163,7 +163,15 @@ std::optional<Verdict> Invocation::offer() {
   return verdict_of(target_.offer(target_.user, &call_));
 }
 
-std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiting) {
+void Invocation::wait(const std::function<void()>& before_waiting) {
+  const InTarget in_target(context_.worker_status, mode_);
+  if (before_waiting) {
+    before_waiting();
+  }
+  context_.device.synchronise();
+}
+
+std::optional<Verdict> Invocation::call(const std::function<void()>& before_waiting, bool waits) {
   call_.stream = context_.device.stream();
   context_.worker_status.buffer_count = 0;
   for (const Buffer& buffer : context_.arena.buffers()) {
@@ -177,7 +185,9 @@ std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiti
   delivered_.assign(own_outputs_ ? test_.outputs.size() : 0, {});
   const bool may_compile = form_ && !context_.compiled_forms.contains(*form_);
   InTarget in_target(context_.worker_status, mode_, may_compile);
-  context_.device.start_timer();
+  if (waits) {
+    context_.device.start_timer();
+  }
   status_ = target_.run(target_.user, &call_);
   if (may_compile) {
     in_target.begin(false);  // Compiling is over, so the ordinary timeout applies.
@@ -195,7 +205,7 @@ std::optional<Verdict> Invocation::run(const std::function<void()>& before_waiti
       before_waiting();
     }
   }
-  seconds_ = context_.device.stop_timer();
+  seconds_ = waits ? context_.device.stop_timer() : 0;
   if (status_ != ULPFUZZ_OK) {
     return verdict_of(status_);
   }

@@ -34,7 +34,15 @@ class Invocation {
   /// Calls the target on the buffers in the arena, and waits for the device. Returns a verdict only
   /// if the call failed or was skipped. `before_waiting` is called once the target has returned its
   /// results. Throws DeviceFault.
-  std::optional<Verdict> run(const std::function<void()>& before_waiting = {});
+  std::optional<Verdict> run(const std::function<void()>& before_waiting = {}) {
+    return call(before_waiting, true);
+  }
+
+  /// The same, but it does not wait for the device, and does not time the call.
+  std::optional<Verdict> start() { return call({}, false); }
+
+  /// Waits for the device, as a part of the target's call. Throws DeviceFault.
+  void wait(const std::function<void()>& before_waiting = {});
 
   /// Whether the last run ended with the target asking to be called again, on fresh operands.
   [[nodiscard]] bool wants_another_call() const { return status_ == ULPFUZZ_CALL_AGAIN; }
@@ -54,6 +62,7 @@ class Invocation {
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
+  std::optional<Verdict> call(const std::function<void()>& before_waiting, bool waits);
   [[nodiscard]] std::optional<Verdict> verdict_of(std::int32_t status) const;
   [[nodiscard]] Verdict error_verdict(const std::string& evidence) const;
   void note(const Buffer& buffer);

@@ -35,6 +35,12 @@ Delivery ordinary_delivery(bool on_default_stream) {
   return {on_default_stream ? StreamKind::default_stream : StreamKind::blocking};
 }
 
+Delivery late_delivery(bool on_default_stream, double host_seconds) {
+  return {
+      on_default_stream ? StreamKind::default_stream : StreamKind::non_blocking,
+      std::clamp(calls_in_a_delay * host_seconds, shortest_delay_seconds, longest_delay_seconds)};
+}
+
 Verdict unjoined_work() {
   return Verdict::failure(Symptom::wrong_stream,
                           "its output still changed after the call's stream was done; make that "
@@ -42,10 +48,7 @@ Verdict unjoined_work() {
 }
 
 std::optional<Verdict> check_streams(const PassedCase& passed) {
-  const StreamKind stream =
-      passed.on_default_stream ? StreamKind::default_stream : StreamKind::non_blocking;
-  const double delay = std::clamp(calls_in_a_delay * passed.host_seconds, shortest_delay_seconds,
-                                  longest_delay_seconds);
+  const auto [stream, delay] = late_delivery(passed.on_default_stream, passed.host_seconds);
   std::optional<Verdict> late = passed.repeat({stream, delay});
   if (!late || late->symptom == Symptom::wrong_stream) {
     return late;

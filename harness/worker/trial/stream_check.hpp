@@ -28,6 +28,9 @@ struct Delivery {
 /// The delivery for the calls whose values are judged.
 Delivery ordinary_delivery(bool on_default_stream);
 
+/// The delivery of the check, for calls that take `host_seconds` to return.
+Delivery late_delivery(bool on_default_stream, double host_seconds);
+
 /// The failure of a call whose outputs still changed after its stream was done.
 Verdict unjoined_work();
 

@@ -6,8 +6,9 @@
 #include "generators/values/contents.hpp"
 #include "harness/worker/trial/aliases.hpp"
 #include "harness/worker/trial/dump.hpp"
+#include "harness/worker/trial/inspection.hpp"
 #include "harness/worker/trial/invocation.hpp"
-#include "harness/worker/trial/product_screen.hpp"
+#include "harness/worker/trial/large_inputs.hpp"
 #include "harness/worker/trial/stream_check.hpp"
 #include "harness/worker/trial/watch.hpp"
 #include "oracles/catalogue.hpp"
@@ -16,18 +17,6 @@
 
 namespace ulpfuzz {
 namespace {
-
-/// The checks for cached results and wrong streams cost further calls. Such faults show in almost
-/// any case, so only one case in this many gets the checks.
-constexpr std::uint64_t cases_per_further_check = 8;
-
-/// The choice depends on the seed, so that a replay makes the same calls. Seed 0 is chosen, so a
-/// case keeps these checks when shrinking sets its seed to 0.
-bool gets_more_calls(const Case& test) { return test.seed % cases_per_further_check == 0; }
-
-/// A case with a larger operand gets no call with other values, because the result of that call may
-/// have to be judged too.
-constexpr std::int64_t most_elements_for_other_values = 1 << 16;
 
 /// A case with a larger operand gets no stream check, and its earlier results are not kept for the
 /// alias check. Those checks cost time and memory, and small cases show the same faults.
@@ -70,6 +59,7 @@ class Trial {
     if (std::optional<Verdict> refusal = admit()) {
       return *refusal;
     }
+    context_.arena.measure(test_, target_.domain.alignment);
     if (std::optional<Verdict> trouble = call(Round::against_upper_fence)) {
       return *trouble;
     }
@@ -107,6 +97,7 @@ class Trial {
       verdict.target_seconds = std::ranges::min(seconds_);
       verdict.warm_up_seconds = seconds_.front() - verdict.target_seconds;
     }
+    verdict.warm_up_seconds += context_.screener.take_compile_seconds();
     return {std::move(verdict), lost_device_};
   }
 
@@ -161,8 +152,9 @@ class Trial {
     }
     context_.device.use_stream(delivery.stream);
     try {
-      context_.arena.lay_out(test_, inputs.sources(), target_.domain.alignment, round,
-                             target_.own_outputs, order_.cleared);
+      context_.arena.place_operands(test_, inputs.sources(), round, target_.own_outputs,
+                                    order_.cleared);
+      large_inputs_.fill(context_.arena.buffers());
     } catch (const std::bad_alloc&) {
       return Verdict::skip(std::string(no_room),
                            "the device has less free than when the run began");
@@ -170,7 +162,7 @@ class Trial {
     context_.device.synchronise();
     context_.heap.open(test_.outputs.front().dtype, round, context_.arena.room(), order_.cleared);
     if (delivery.late_seconds > 0) {
-      context_.arena.delay_operands(delivery.late_seconds);
+      delay_operands(context_.device, context_.arena.buffers(), delivery.late_seconds);
     }
     early_checksum_.reset();
     std::optional<Verdict> trouble;
@@ -207,46 +199,30 @@ class Trial {
     return inspect(order_.judge && round == Round::against_upper_fence);
   }
 
-  /// Returns a failure if a canary or an input has changed, and otherwise sets `checksum_`. Outputs
-  /// that the target allocated have no canaries here, and are inspected only for their checksums.
+  /// Returns a failure if a canary or an input has changed, and otherwise sets `checksum_`.
   std::optional<Verdict> inspect(bool will_be_judged) {
-    std::vector<Buffer> buffers(context_.arena.buffers().begin(), context_.arena.buffers().end());
-    const std::size_t guarded = buffers.size();
-    if (target_.own_outputs) {
-      buffers.insert(buffers.end(), outputs_.begin(), outputs_.end());
-    }
-    const auto place_of = [&](const Buffer& output) {
-      return std::ranges::find(buffers, output.name, &Buffer::name) - buffers.begin();
-    };
-    for (const Buffer& output : outputs_) {
-      buffers[place_of(output)].wanted = will_be_judged;
-    }
-    const std::vector<Inspection> found = context_.device.inspect(buffers);
-    for (std::size_t i = 0; i < guarded; ++i) {
-      if (std::optional<Verdict> damage = damage_in(buffers[i], found[i], target_.overwrites)) {
-        return damage;
-      }
-    }
-    checksum_ = 0;
-    copies_.clear();
-    for (const Buffer& output : outputs_) {
-      checksum_ = random_word(checksum_, found[place_of(output)].checksum);
-      copies_.push_back(found[place_of(output)].copy);
-    }
-    return std::nullopt;
+    std::vector<Buffer> buffers;
+    const CallInspection call(target_, test_, context_.arena, outputs_, will_be_judged, buffers);
+    CallInspection::Result result = call.result(buffers, large_inputs_.inspect(buffers));
+    checksum_ = result.checksum;
+    copies_ = std::move(result.copies);
+    return result.damage;
   }
 
   Verdict judged(bool follows_poison) {
     if (!order_.judge) {
       return {};
     }
-    DeviceOutputs outputs(outputs_, context_.device, copies_);
-    Standard standard{order_.budget, order_.records, follows_poison, order_.profile};
-    if (target_.overwrites.empty()) {
-      standard.device = product_screen(context_.device, test_, order_.budget,
-                                       context_.arena.buffers(), outputs_.front());
+    const std::span<const Buffer> placed = context_.arena.buffers().first(test_.inputs.size());
+    std::vector<Buffer> inputs(placed.begin(), placed.end());
+    for (Buffer& input : inputs) {
+      input.written = input.written || std::ranges::count(target_.overwrites, input.name) > 0;
     }
-    return judge(problem_, standard, outputs);
+    DeviceOutputs outputs(outputs_, context_.device, copies_);
+    return judge(problem_,
+                 {order_.budget, order_.records, follows_poison, order_.profile,
+                  context_.screener.for_case(test_, inputs, outputs_)},
+                 outputs);
   }
 
   /// In a dtype whose poison is also a valid result, an unwritten element looks like a wrong value.
@@ -353,6 +329,7 @@ class Trial {
   bool checks_contract_;
   bool keeps_results_;  ///< No result is released until the case is over.
   AliasCheck aliases_;
+  LargeInputs large_inputs_{context_.device};
   std::vector<Buffer> outputs_;
   std::vector<const void*> copies_;  ///< Each output's `Inspection::copy` from the last call.
   std::uint64_t checksum_ = 0;

@@ -19,4 +19,14 @@ Case with_other_values(Case test, const Signature& signature);
 Reply run_trial(const WorkerContext& context, const LoadedTarget& target, const Case& test,
                 const TrialOptions& order);
 
+/// The checks for cached results and wrong streams cost further calls. Such faults show in almost
+/// any case, so only one case in eight gets the checks. The choice depends on the seed, so that a
+/// replay makes the same calls. Seed 0 is chosen, so a case keeps these checks when shrinking sets
+/// its seed to 0.
+inline bool gets_more_calls(const Case& test) { return test.seed % 8 == 0; }
+
+/// A case with a larger operand gets no call with other values, because the result of that call may
+/// have to be judged too.
+inline constexpr std::int64_t most_elements_for_other_values = 1 << 16;
+
 }  // namespace ulpfuzz

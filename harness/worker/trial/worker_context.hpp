@@ -6,6 +6,7 @@
 #include "harness/protocol/worker_status.hpp"
 #include "harness/worker/memory/arena.hpp"
 #include "harness/worker/memory/heap.hpp"
+#include "harness/worker/screen/screener.hpp"
 
 namespace ulpfuzz {
 
@@ -14,6 +15,7 @@ struct WorkerContext {
   Arena& arena;
   Heap& heap;
   Executor& executor;
+  Screener& screener;
   WorkerStatus& worker_status;
   std::unordered_set<std::uint64_t>& compiled_forms;  ///< See `form_of` in invocation.cpp.
 };

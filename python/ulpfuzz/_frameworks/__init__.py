@@ -27,7 +27,12 @@ def beside(framework: Framework) -> list[Framework]:
     """Those that a target may use too. They share the default stream, and so must share ours."""
     if framework.setting.kind != "cuda":
         return []
-    loaded = [get(name, framework.setting) for name in ("torch", "cupy") if name in sys.modules]
+    return _others(framework, "torch" in sys.modules, "cupy" in sys.modules)
+
+
+@functools.cache
+def _others(framework: Framework, has_torch: bool, has_cupy: bool) -> list[Framework]:
+    loaded = [get(name, framework.setting) for name in ["torch"] * has_torch + ["cupy"] * has_cupy]
     return [one for one in loaded if one is not framework]
 
 

@@ -33,8 +33,11 @@ def is_timing() -> bool:
 
 
 @functools.cache
-def _spare_the_collector() -> None:
-    """It runs after each large call, and going over a framework's modules takes it 0.1 s."""
+def spare_the_collector(modules: int) -> None:
+    """It runs after each large call, and going over a framework's modules takes it 0.1 s.
+
+    Call it before a call, with the number of modules, so that it acts again after an import.
+    """
     gc.freeze()
 
 
@@ -122,9 +125,7 @@ class Framework:
 
     def give_memory_back(self) -> None:
         """After a large case. Between a benchmark's calls, the next would be timed allocating."""
-        if is_timing():
-            _spare_the_collector()
-        else:
+        if not is_timing():
             self.empty_caches()
 
     def empty_caches(self) -> None:

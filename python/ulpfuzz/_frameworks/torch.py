@@ -1,7 +1,6 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -15,11 +14,13 @@ _MANY = 1 << 30
 
 # These cross as bytes, since only recent versions have them in DLPack.
 _FP8 = {dtype: getattr(torch, NARROW_FLOATS[dtype], None) for dtype in ("f8e4m3", "f8e5m2")}
+_NAMES_OF_FP8 = {dtype: name for name, dtype in _FP8.items()}
 
 
 def _keep_compiling() -> None:
     """After eight forms torch.compile would fall back to eager code, which is not under test."""
-    config = sys.modules.get("torch._dynamo.config")
+    if (config := sys.modules.get("torch._dynamo.config")) is None:
+        return
     for limit in ("cache_size_limit", "accumulated_cache_size_limit"):  # Every version has these.
         if getattr(config, limit, _MANY) < _MANY:
             setattr(config, limit, _MANY)
@@ -30,6 +31,30 @@ def _stream_at(address: int, device: str) -> Any:
     if address == 0:
         return torch.cuda.default_stream(device)
     return torch.cuda.ExternalStream(address, device)
+
+
+@functools.cache
+def _stream_between_calls(device: str) -> Any:
+    return torch.cuda.current_stream(device)
+
+
+class _GpuCall:
+    """Switches the stream and the allocator. `torch.cuda.stream` takes longer than a small op."""
+
+    def __init__(self, call: Call, device: str) -> None:
+        self._target = call.target
+        self._before = _stream_between_calls(device)
+        self._stream = _stream_at(call.stream, device)
+
+    def __enter__(self) -> None:
+        torch.cuda.set_stream(self._stream)
+        if torch_allocators.switch is not None:
+            torch_allocators.switch.begin_call(self._target)
+
+    def __exit__(self, *error: object) -> None:
+        if torch_allocators.switch is not None:
+            torch_allocators.switch.end_call()
+        torch.cuda.set_stream(self._before)
 
 
 class Binding(Framework):
@@ -47,16 +72,11 @@ class Binding(Framework):
     def why_unavailable(self, dtype: str) -> str:
         return f"this PyTorch has no {dtype}" if dtype in _FP8 and _FP8[dtype] is None else ""
 
-    @contextlib.contextmanager
-    def calling(self, call: Call) -> Iterator[None]:
+    def calling(self, call: Call) -> contextlib.AbstractContextManager[object]:
         _keep_compiling()
-        with contextlib.ExitStack() as contexts:
-            if self._has_gpu:
-                stream = _stream_at(call.stream, self.setting.device)
-                contexts.enter_context(torch.cuda.stream(stream))
-            if torch_allocators.switch is not None:
-                contexts.enter_context(torch_allocators.switch.fencing(call.target))
-            yield
+        if not self._has_gpu:
+            return contextlib.nullcontext()
+        return _GpuCall(call, self.setting.device)
 
     def recovers_from(self, error: BaseException, call: Call) -> bool:
         switch = torch_allocators.switch
@@ -65,7 +85,7 @@ class Binding(Framework):
     def wrap(self, operand: Operand) -> Any:
         """The call's stream is the current one, so the inputs need no further ordering."""
         if operand.dtype not in _FP8:
-            return torch.from_dlpack(operand.__dlpack__(stream=-1))
+            return torch.from_dlpack(operand.capsule())
         return torch.from_dlpack(operand.bits().__dlpack__()).view(_FP8[operand.dtype])
 
     def dtype(self, name: str) -> Any:
@@ -76,11 +96,10 @@ class Binding(Framework):
         return isinstance(result, torch.Tensor)
 
     def export(self, result: Any) -> Exported:
-        result = result.detach().resolve_neg()
-        for name, dtype in _FP8.items():
-            if result.dtype == dtype:
-                return torch.to_dlpack(result.view(torch.uint8)), name
-        return torch.to_dlpack(result), None
+        if result.requires_grad or result.is_neg():
+            result = result.detach().resolve_neg()
+        name = _NAMES_OF_FP8.get(result.dtype)
+        return torch.to_dlpack(result.view(torch.uint8) if name else result), name
 
     def empty_caches(self) -> None:
         if self._has_gpu:

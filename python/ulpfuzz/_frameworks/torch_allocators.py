@@ -8,11 +8,10 @@ PyTorch's public function swaps allocators only before the first use, so this mo
 variable behind that function. Each tensor remembers which allocator frees it.
 """
 
-import contextlib
 import ctypes
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -57,15 +56,13 @@ class Switch:
 
         return wrapper
 
-    @contextlib.contextmanager
-    def fencing(self, target: str) -> Iterator[None]:
+    def begin_call(self, target: str) -> None:
         self._target = target
         self._current.value = self._native if target in self._exempt else self._fenced
-        try:
-            yield
-        finally:
-            self._target = None
-            self._current.value = self._native
+
+    def end_call(self) -> None:
+        self._target = None
+        self._current.value = self._native
 
     def exempts_for(self, error: BaseException, target: str) -> bool:
         """True if the error is a limit of the fenced allocator, which the target now leaves."""

@@ -9,6 +9,7 @@
 
 #include "core/util/vector_loop.hpp"
 #include "harness/protocol/worker_status.hpp"
+#include "harness/worker/devices/cpu/emulated_screen.hpp"
 #include "harness/worker/devices/cpu/fibers.hpp"
 #include "harness/worker/devices/cpu/host.hpp"
 #include "harness/worker/devices/cpu/region.hpp"
@@ -180,6 +181,14 @@ class CpuDevice final : public Device {
                              element);
     });
     return gathered.bytes.data();
+  }
+
+  ScreenKernel load_screen(const std::string& file) override {
+    return emulated_screen(file, executor_);
+  }
+
+  [[nodiscard]] double f64_operations_per_second() const override {
+    return 1e8 * executor_.threads();
   }
 
   void copy(void* destination, const void* source, std::int64_t bytes) override {

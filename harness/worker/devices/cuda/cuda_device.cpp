@@ -12,8 +12,8 @@
 
 #include "core/util/errors.hpp"
 #include "core/util/text.hpp"
-#include "harness/worker/devices/cuda/kernels.hpp"
-#include "harness/worker/devices/cuda/products.hpp"
+#include "harness/worker/devices/cuda/jobs.hpp"
+#include "harness/worker/devices/cuda/module.hpp"
 #include "harness/worker/devices/cuda/region.hpp"
 #include "harness/worker/devices/cuda/runtime.hpp"
 #include "harness/worker/devices/cuda/stopwatch.hpp"
@@ -69,6 +69,13 @@ Limits limits_of(int ordinal) {
           get(cudaDevAttrL2CacheSize)};
 }
 
+/// A multiprocessor does 128 multiply-adds in f32 a cycle. Clocks are in kHz.
+double peak_of_f64(int ordinal) {
+  return 1e3 * attribute_of(ordinal, cudaDevAttrClockRate) * 128 *
+         attribute_of(ordinal, cudaDevAttrMultiProcessorCount) /
+         attribute_of(ordinal, cudaDevAttrSingleToDoublePrecisionPerfRatio);
+}
+
 /// A stall lasts this much longer than the call, so that work on other streams runs first. That is
 /// five times as long as a kernel takes to start on an idle stream.
 constexpr double overtaking_seconds = 50e-6;
@@ -76,29 +83,20 @@ constexpr double overtaking_seconds = 50e-6;
 /// A case may take this many tenths of the free memory. The rest is for the target's own use.
 constexpr std::size_t usable_tenths_of_free_memory = 9;
 
-/// An inspection copies up to this many bytes of outputs to the host. Larger outputs are judged on
+/// An inspection copies an output of up to this many bytes to the host. A larger one is judged on
 /// several threads, which fetch their own parts.
-constexpr std::size_t bytes_for_copies = 256 << 10;
+constexpr std::int64_t longest_copy = 512 << 10;
+constexpr std::size_t bytes_for_copies = 8 << 20;
 
 /// Where the inspection is to copy a buffer's elements, from the start of `room`; or null.
 void* take_room_for(const Buffer& buffer, std::span<std::byte>& room) {
   constexpr std::int64_t line = 64;
-  const View& view = buffer.view;
-  const std::int64_t bytes = divide_up(view.span * bytes_of(view.dtype), line) * line;
-  if (!buffer.wanted || !buffer.written || !view.dense || bytes > std::ssize(room)) {
+  const std::int64_t bytes = divide_up(buffer.wanted * bytes_of(buffer.view.dtype), line) * line;
+  if (bytes == 0 || bytes > std::min(longest_copy, std::ssize(room)) || !buffer.written ||
+      !has_own_slots(buffer.view, buffer.wanted)) {
     return nullptr;
   }
   return std::exchange(room, room.subspan(bytes)).data();
-}
-
-/// A case whose screen would take longer is only sampled.
-constexpr double longest_screen_seconds = 4;
-
-/// At half of the peak rate of f64. A multiprocessor does 128 multiply-adds in f32 a cycle.
-double seconds_to_screen(const ProductTask& task, int ordinal) {
-  const double rate = 1e3 * attribute_of(ordinal, cudaDevAttrClockRate) * 128 / 2 /
-                      attribute_of(ordinal, cudaDevAttrSingleToDoublePrecisionPerfRatio);
-  return work_of_screen(task, attribute_of(ordinal, cudaDevAttrMultiProcessorCount)) / rate;
 }
 
 class CudaDevice final : public Device {
@@ -109,8 +107,8 @@ class CudaDevice final : public Device {
         fence_(cuda_fence_width(granule_)),
         lanes_(threads) {
     // A trial launch detects a build for another GPU now, before a target could be blamed for it.
-    const Contents one_byte{{.memory = static_cast<std::byte*>(lists_.get()), .slots = 1}};
-    enqueue_fill({&one_byte, 1}, stream_);
+    const Contents one_byte{{.memory = static_cast<std::byte*>(gathered_.get()), .slots = 1}};
+    enqueue_fill({{&one_byte, 1}}, stream_);
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
       throw Unavailable(fmt::format("{}; delete the build folder and build on this machine",
                                     cudaGetErrorString(error)));
@@ -160,14 +158,18 @@ class CudaDevice final : public Device {
   std::shared_ptr<void> allocate(std::int64_t bytes) override { return device_memory(bytes); }
 
   void fill_now(const Buffer& buffer) override {
-    enqueue_fill(contents_of({&buffer, 1}), side_stream_.get());
+    Contents contents;
+    describe(buffer, contents);
+    enqueue_fill({{&contents, 1}}, side_stream_.get());
     check(cudaGetLastError());
     check(cudaStreamSynchronize(side_stream_.get()));
   }
 
   void fill(std::span<const Buffer> buffers) override {
-    for (std::size_t done = 0; done < buffers.size(); done += most_in_a_launch) {
-      enqueue_fill(contents_of(buffers.subspan(done)), stream_);
+    while (!buffers.empty()) {
+      const std::span<Contents> contents = staging_.take(buffers, stream_);
+      buffers = buffers.subspan(contents.size());
+      enqueue_fill(staging_.sent(contents, stream_), stream_);
       check(cudaGetLastError());
     }
   }
@@ -177,15 +179,17 @@ class CudaDevice final : public Device {
     std::span room(static_cast<std::byte*>(copies_.get()), bytes_for_copies);
     while (results.size() < buffers.size()) {
       const std::span<const Buffer> rest = buffers.subspan(results.size());
-      std::vector<Contents> contents = contents_of(rest);
+      const std::span<Contents> contents = staging_.take(rest, stream_);
       for (std::size_t i = 0; i < contents.size(); ++i) {
         contents[i].copy = take_room_for(rest[i], room);
       }
       found_->blocks_done = 0;
-      enqueue_inspection(contents, static_cast<Findings*>(gathered_.get()), found_, stream_);
+      enqueue_inspection(staging_.sent(contents, stream_), static_cast<Findings*>(gathered_.get()),
+                         found_, stream_);
       check(cudaGetLastError());
       stall_->is_open = 1;
       check(cudaStreamSynchronize(stream_));
+      staging_.reuse();
       if (found_->blocks_done == 0) {
         throw std::runtime_error("an inspection gave no result; its memory was overwritten");
       }
@@ -198,8 +202,18 @@ class CudaDevice final : public Device {
   }
 
   const void* fetch(int thread, const View& view, const Box& box) override {
-    const Lane& lane = lane_of(thread);
     const std::int64_t width = bytes_of(view.dtype);
+    // Setting up a lane takes milliseconds, and an audit needs only single elements.
+    if (box.count() == 1) {
+      void* const own = static_cast<std::uint64_t*>(single_elements_.get()) + thread;
+      check(cudaSetDevice(ordinal_));
+      check(cudaMemcpyAsync(
+          own, static_cast<const std::byte*>(view.data()) + view.offsets(box.first) * width, width,
+          cudaMemcpyDeviceToHost, side_stream_.get()));
+      check(cudaStreamSynchronize(side_stream_.get()));
+      return own;
+    }
+    const Lane& lane = lane_of(thread);
     const void* source = static_cast<const std::byte*>(view.data()) + box.first * width;
     if (!view.dense || box.runs > 1) {
       enqueue_gather(view, box, lane.gathered.get(), lane.stream.get());
@@ -212,31 +226,9 @@ class CudaDevice final : public Device {
     return lane.pinned.get();
   }
 
-  std::optional<Screened> screen_products(const ProductTask& task,
-                                          std::span<const std::int64_t> audited) override {
-    static_assert(audited_elements <= ProductFindings::most_audited);
-    if (seconds_to_screen(task, ordinal_) > longest_screen_seconds) {
-      return std::nullopt;
-    }
-    ProductFindings found;
-    std::ranges::copy(audited, found.audit_at);
-    auto* const on_device = static_cast<ProductFindings*>(product_findings_.get());
-    cudaStream_t stream = side_stream_.get();
-    check(cudaMemcpyAsync(on_device, &found, sizeof found, cudaMemcpyHostToDevice, stream));
-    enqueue_screen(task, on_device, stream);
-    check(cudaGetLastError());
-    check(cudaMemcpyAsync(&found, on_device, sizeof found, cudaMemcpyDeviceToHost, stream));
-    check(cudaStreamSynchronize(stream));
-    Screened screened{.suspects = static_cast<std::int64_t>(found.suspects),
-                      .doubts = static_cast<std::int64_t>(found.doubts),
-                      .weak = static_cast<std::int64_t>(found.weak),
-                      .audited = {found.audited, found.audited + audited.size()}};
-    for (const std::uint64_t key : found.largest) {
-      screened.nominated.push_back(
-          static_cast<std::int64_t>(key % (1ULL << ProductFindings::index_bits)));
-    }
-    return screened;
-  }
+  ScreenKernel load_screen(const std::string& file) override { return load_cubin(file, stream_); }
+
+  [[nodiscard]] double f64_operations_per_second() const override { return peak_of_f64_; }
 
   void copy(void* destination, const void* source, std::int64_t bytes) override {
     check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToDevice, stream_));
@@ -267,6 +259,7 @@ class CudaDevice final : public Device {
 
   void stall(double patience_seconds) override {
     stall_->is_open = 0;
+    stall_->gave_up = 0;
     enqueue_gate(stall_, patience_seconds, overtaking_seconds, stream_);
     check(cudaGetLastError());
   }
@@ -279,6 +272,7 @@ class CudaDevice final : public Device {
   }
 
   [[nodiscard]] bool is_stalled() const override { return stall_->is_open == 0; }
+  [[nodiscard]] bool is_held_back() const override { return is_stalled() && stall_->gave_up == 0; }
 
   void launch(const ulpfuzz_launch& /*launch*/, std::uint64_t /*seed*/,
               bool /*clears_shared*/) override {
@@ -304,51 +298,24 @@ class CudaDevice final : public Device {
     return lane;
   }
 
-  /// Returns the kernel arguments for as many of the buffers as one launch takes. Lists of values
-  /// are copied to `lists_`. Reusing that memory is safe, because the copies are on the same stream
-  /// as the kernels.
-  std::vector<Contents> contents_of(std::span<const Buffer> buffers) {
-    std::vector<Contents> all(std::min<std::size_t>(buffers.size(), most_in_a_launch));
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      const Buffer& buffer = buffers[i];
-      all[i] = {buffer.view,
-                buffer.values != nullptr ? buffer.values->program() : ValueProgram{},
-                buffer.values != nullptr,
-                buffer.written,
-                buffer.poison.value_or(0),
-                buffer.canary};
-      const auto upload = [&](const double*& numbers, std::int64_t count, std::size_t slot) {
-        double* const copy = static_cast<double*>(lists_.get()) + slot * max_list_size;
-        if (count > 0) {
-          check(cudaMemcpyAsync(copy, numbers, count * sizeof(double), cudaMemcpyHostToDevice,
-                                stream_));
-          numbers = copy;
-        }
-      };
-      ValueProgram& program = all[i].program;
-      upload(program.list, program.list_size, 2 * i);
-      upload(program.unused, program.unused_size, 2 * i + 1);
-    }
-    return all;
-  }
-
   int ordinal_;
   std::int64_t granule_;
   std::int64_t fence_;
+  double peak_of_f64_ = peak_of_f64(ordinal_);
   Stream non_blocking_stream_ = new_stream();
   Stream blocking_stream_ = new_stream(cudaStreamDefault);
   Stream side_stream_ = new_stream();
   cudaStream_t stream_ = non_blocking_stream_.get();
   CudaStopwatch stopwatch_{attribute_of(ordinal_, cudaDevAttrL2CacheSize)};
-  DeviceMemory lists_ = device_memory(sizeof(double) * 2 * max_list_size * most_in_a_launch);
+  Staging staging_;
   DeviceMemory gathered_ = device_memory(sizeof(Findings));
-  DeviceMemory product_findings_ = device_memory(sizeof(ProductFindings));
   PinnedMemory copies_ = pinned_memory(bytes_for_copies);
   PinnedMemory found_memory_ = pinned_memory(sizeof(Findings));
   Findings* found_ = static_cast<Findings*>(found_memory_.get());
   PinnedMemory stall_memory_ = pinned_memory(sizeof(Gate));
   Gate* stall_ = static_cast<Gate*>(stall_memory_.get());
   std::vector<Lane> lanes_;
+  PinnedMemory single_elements_ = pinned_memory(lanes_.size() * sizeof(std::uint64_t));
 };
 
 }  // namespace

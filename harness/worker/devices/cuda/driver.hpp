@@ -23,6 +23,9 @@ Function driver_function(const char* name, int version = 12000) {
   return reinterpret_cast<Function>(function);
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated.
+#define ULPFUZZ_DRIVER(name) decltype(&::name) name = driver_function<decltype(&::name)>(#name)
+
 inline void check_driver(CUresult result, std::string_view doing) {
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
     throw std::bad_alloc();

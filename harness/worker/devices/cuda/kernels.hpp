@@ -21,9 +21,16 @@ struct Contents {
 };
 
 /// A launch costs more than a small buffer's work, so one takes up to this many.
-inline constexpr int most_in_a_launch = 4;
+inline constexpr int most_in_a_launch = 512;
+/// So many go in a launch's arguments, which saves a copy.
+inline constexpr int most_as_arguments = 4;
 
-void enqueue_fill(std::span<const Contents> buffers, cudaStream_t stream);
+struct Jobs {
+  std::span<const Contents> all;
+  const Contents* on_device = nullptr;  ///< The same, if there are more than `most_as_arguments`.
+};
+
+void enqueue_fill(const Jobs& jobs, cudaStream_t stream);
 
 /// What the blocks of an inspection have found so far.
 struct Findings {
@@ -33,7 +40,7 @@ struct Findings {
 
 /// `gathered` is scratch space in device memory. It must start default-initialised, and the kernel
 /// resets it. `result` is in pinned memory.
-void enqueue_inspection(std::span<const Contents> buffers, Findings* gathered, Findings* result,
+void enqueue_inspection(const Jobs& jobs, Findings* gathered, Findings* result,
                         cudaStream_t stream);
 
 /// In pinned memory, where the host and the device both see it.

@@ -11,9 +11,6 @@
 namespace ulpfuzz {
 namespace {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated.
-#define ULPFUZZ_DRIVER(name) decltype(&::name) name = driver_function<decltype(&::name)>(#name)
-
 struct Driver {
   ULPFUZZ_DRIVER(cuMemAddressReserve);
   ULPFUZZ_DRIVER(cuMemAddressFree);
