@@ -13,7 +13,7 @@ add_library(ulpfuzz_worker_parts STATIC ${sources})
 target_link_libraries(ulpfuzz_worker_parts PUBLIC ulpfuzz_protocol ulpfuzz_values ulpfuzz_oracles
   Boost::context CUDA::cudart_static Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(ulpfuzz_worker_parts PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp TOGETHER worker trial memory)
+ulpfuzz_build_in_units(ulpfuzz_worker_parts fibers.cpp TOGETHER worker memory screen)
 
 add_library(ulpfuzz_worker SHARED worker/worker.cpp)
 target_link_libraries(ulpfuzz_worker PRIVATE ulpfuzz_worker_parts)

@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 from measure import Run, run
 
@@ -22,6 +23,29 @@ GPU_ROWS = 2098176  # Just past 2^31 elements.
 CPU_ROWS = 4096
 CHUNK_ROWS = 1 << 17
 SMALL_ELEMENTS = 4096
+ROOT = Path(__file__).resolve().parent.parent
+
+# For each large case: the target, and what follows the shape in its line.
+LARGE = {
+    "softmax": ("softmax/tuned", ""),
+    "gelu": ("gelu/vector", ""),
+    "layer_norm": ("layer_norm/tuned", ""),
+    "sum of rows": ("sum/tuned", " axis=1"),
+    "sum of columns": ("sum/tuned", " axis=0"),
+    "cumsum of rows": ("cumsum/tuned", " axis=1"),
+    "cumsum of columns": ("cumsum/tuned", " axis=0"),
+}
+REFERENCES = {
+    "RMSNorm": ("llama_norm/in_triton", ""),
+    "RMSNorm backward": ("llama_norm_grad/in_triton", ""),
+}
+
+SPOILED = """
+import torch, ulpfuzz
+declare = lambda name: ulpfuzz.target("softmax", framework="torch", dtypes=["f16"], name=name)
+declare("right")(lambda x, axis: torch.softmax(x, axis))
+declare("wrong")(lambda x, axis: torch.softmax(x, axis).flip(axis))
+"""
 
 
 @dataclass(frozen=True)
@@ -37,17 +61,62 @@ def small_shapes(count: int) -> list[tuple[int, int]]:
     return [(round(SMALL_ELEMENTS / width), width) for width in widths]
 
 
-def practice_large(device: str, rows: int) -> float:
-    """The seconds that it takes to check one f16 softmax."""
+def practice_large(device: str, rows: int, dtype: str, names: list[str]) -> dict[str, float]:
+    """The seconds that it takes to check each of some results, once warmed up."""
     import torch
+    from torch.nn import functional
 
-    x = torch.randn(rows, WIDTH, dtype=torch.float16, device=device)
-    y = torch.softmax(x, 1)
-    for _ in ("to warm up", "timed"):
-        start = time.monotonic()
-        for given, got in zip(x.split(CHUNK_ROWS), y.split(CHUNK_ROWS), strict=True):
-            torch.testing.assert_close(got, torch.softmax(given.double(), 1).half())
-    return time.monotonic() - start
+    narrow = {"f16": torch.float16, "bf16": torch.bfloat16}[dtype]
+
+    def drawn(*shape: int) -> Any:
+        return torch.randn(shape, dtype=narrow, device=device)
+
+    def norm(x: Any, weight: Any) -> Any:
+        return weight * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6))
+
+    def norm_backward(x: Any, dy: Any) -> Iterator[Any]:
+        leaf = weight.double().requires_grad_()
+        for part, own_dy in zip(x, dy, strict=True):
+            norm(part.requires_grad_(), leaf).backward(own_dy)
+            yield part.grad
+        yield leaf.grad
+
+    def running(parts: Iterator[Any]) -> Iterator[Any]:
+        carry = 0
+        for part in parts:
+            sums = part.cumsum(0).add_(carry)
+            carry = sums[-1].clone()
+            yield sums
+
+    def wide(x: Any) -> Iterator[Any]:
+        return (part.double() for part in x.split(CHUNK_ROWS))
+
+    def by_rows(function: Callable[[Any], Any]) -> Callable[[], Iterator[Any]]:
+        return lambda: map(function, wide(x))
+
+    x, dy, weight, bias = drawn(rows, WIDTH), drawn(rows, WIDTH), drawn(WIDTH), drawn(WIDTH)
+    exact_parts = {
+        "softmax": by_rows(lambda x: x.softmax(1)),
+        "gelu": by_rows(functional.gelu),
+        "layer_norm": by_rows(
+            lambda x: functional.layer_norm(x, (WIDTH,), weight.double(), bias.double())
+        ),
+        "sum of rows": by_rows(lambda x: x.sum(1)),
+        "sum of columns": lambda: iter([sum(part.sum(0) for part in wide(x))]),
+        "cumsum of rows": by_rows(lambda x: x.cumsum(1)),
+        "cumsum of columns": lambda: running(wide(x)),
+        "RMSNorm": by_rows(lambda x: norm(x, weight.double())),
+        "RMSNorm backward": lambda: norm_backward(wide(x), wide(dy)),
+    }
+    seconds = {}
+    for name in names:
+        got = [part.to(narrow) for part in exact_parts[name]()]
+        for _ in ("to warm up", "timed"):
+            start = time.monotonic()
+            for own, exact in zip(got, exact_parts[name](), strict=True):
+                torch.testing.assert_close(own, exact.to(narrow))
+        seconds[name] = time.monotonic() - start
+    return seconds
 
 
 def practice_small(device: str, count: int) -> float:
@@ -66,10 +135,13 @@ def practice_small(device: str, count: int) -> float:
     return count / seconds_for(small_shapes(count))
 
 
-def apart(practice: Callable[[str, int], float], device: str, size: int) -> float:
+T = TypeVar("T")
+
+
+def apart(practice: Callable[..., T], *arguments: object) -> T:
     """In a process of its own, since a child's peak memory counts from that of its parent."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(practice, (device, size))
+        return pool.apply(practice, arguments)
 
 
 class Benchmark:
@@ -85,51 +157,70 @@ class Benchmark:
             sys.exit(f"ulpfuzz {' '.join(words)} gave exit {done.code}; only a pass is timed")
         return done
 
-    def checking(self, target: str, line: str) -> tuple[float, Run]:
-        """The seconds of a whole case, less its two calls of the target."""
-        done = self.passing("replay", target, line)
+    def checking(self, target: str, line: str, *words: str) -> tuple[float, Run]:
+        """The seconds of a whole case, less its two calls of the target, with a compiled screen."""
+        if self.device != "cpu":
+            self.passing("replay", target, line, *words, "--oracle", "device")
+        done = self.passing("replay", target, line, *words)
         (result,) = done.report["results"]
         if result["elements_checked"] != result["elements"]:
             sys.exit(f"not every element of '{line}' was judged")
         timings = result["timings"]
         return timings["total_seconds"] - 2 * timings["target_seconds"], done
 
-    def softmax(self) -> Iterator[Row]:
-        line = f"softmax f16 {self.rows}x{WIDTH}"
-        seconds, done = self.checking("softmax/tuned", line)
-        yield Row(line, f"{seconds:.2f} s; the whole command {done.seconds:.2f} s")
-        usual = apart(practice_large, self.device, self.rows)
-        figure = f"{usual:.3f} s, {usual / seconds:.2f} times as long"
-        yield Row("The practice on the same", figure, "1 time", usual >= seconds)
+    def beside_the_practice(
+        self, dtype: str, cases: dict[str, tuple[str, str]], *words: str
+    ) -> Iterator[Row]:
+        usual = apart(practice_large, self.device, self.rows, dtype, list(cases))
+        for name, (target, rest) in cases.items():
+            line = f"{target.split('/')[0]} {dtype} {self.rows}x{WIDTH}{rest}"
+            seconds = self.checking(target, line, *words)[0]
+            figure = f"{seconds * 1e3:.0f} ms; the practice {usual[name] * 1e3:.0f} ms"
+            yield Row(line, figure, "No slower", seconds <= usual[name])
 
     def large(self) -> Iterator[Row]:
-        elements = self.rows * WIDTH
-        shape = f"{self.rows}x{WIDTH}"
-        cases = [("gelu/vector", shape), ("add/vector", shape), ("layer_norm/tuned", shape)]
-        for target in ("sum/tuned", "cumsum/tuned"):
-            cases += [(target, f"{shape} axis={axis}") for axis in (1, 0)]
-            cases.append((target, str(elements)))
-        goals = [
-            (target, f"{dtype} {rest}", 0.7 if (target, dtype) == ("gelu/vector", "f32") else 1.5)
-            for dtype in ("f16", "f32")
-            for target, rest in cases
-        ]
-        for target, rest, goal in goals:
-            yield self.rate(target, rest, elements, goal)
-        for target in ("exp/vector", "sum/wave"):
-            yield self.rate(target, f"f64 {self.rows // 16}x{WIDTH}", elements // 16, 0.1)
+        return self.beside_the_practice("f16", LARGE)
 
-    def rate(self, target: str, rest: str, elements: int, goal: float) -> Row:
-        line = f"{target.split('/')[0]} {rest}"
-        rate = elements / self.checking(target, line)[0] / 1e9
-        return Row(line, f"{rate:.3g} G elements/s", f"{goal}", rate >= goal)
+    def references(self) -> Iterator[Row]:
+        plugin = ROOT / "examples/references/rms_norm_triton.py"
+        if self.device != "cpu":
+            yield from self.beside_the_practice("bf16", REFERENCES, "--plugin", str(plugin))
+
+    def wrong(self) -> Iterator[Row]:
+        line = f"softmax f16 {self.rows}x{WIDTH}"
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "spoiled.py").write_text(SPOILED)
+            words = ["--plugin", f"{folder}/spoiled.py"]
+            right = self.checking("softmax/right", line, *words)[0]
+            done = run(
+                [self.program, "replay", "softmax/wrong", line, *words, "--device", self.device]
+            )
+        (result,) = done.report["results"]
+        seconds = result["timings"]["total_seconds"] - result["timings"]["target_seconds"]
+        figure = f"{seconds * 1e3:.0f} ms; with none {right * 1e3:.0f} ms"
+        what = f"{line} with {result['elements_wrong']:,} wrong elements"
+        yield Row(what, figure, "At most twice", seconds <= 2 * right)
 
     def products(self) -> Iterator[Row]:
-        lines = ("matmul bf16 8192x8192,8192x8192", "conv2d bf16 256x64x56x56,64x64x3x3 padding=1")
-        for target, line in zip(("matmul/cublas", "conv2d/direct"), lines, strict=True):
+        # With a seed of 0, the small operands of attention would get a third call.
+        cases = {
+            "matmul/cublas": "matmul bf16 8192x8192,8192x8192",
+            "attention/online": "attention bf16 4x16x2048x128 causal=1 seed=1",
+            "conv2d/direct": "conv2d bf16 256x64x56x56,64x64x3x3 padding=1",
+        }
+        for target, line in cases.items():
             if self.device != "cpu":  # There, they are sampled.
                 seconds = self.checking(target, line)[0]
-                yield Row(line, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+                yield Row(line, f"{seconds * 1e3:.0f} ms", "300 ms", seconds <= 0.3)
+
+    def sweep(self) -> Iterator[Row]:
+        if self.device != "cpu":
+            words = ["sweep", "exp/vector", "--dtype", "f32"]
+            self.passing(*words, "--oracle", "device")
+            done = self.passing(*words)
+            own = done.report["results"][0]["sweep"]["seconds"]
+            figure = f"{done.seconds:.2f} s, of which {own:.2f} s after starting up"
+            yield Row("The sweep of exp in f32", figure, "1 s", done.seconds <= 1)
 
     def memory(self) -> Iterator[Row]:
         for power in () if self.device == "cpu" else (28, 31, 32):  # Its tensors are on the host.
@@ -160,7 +251,7 @@ class Benchmark:
     def small(self) -> Iterator[Row]:
         plugins = {"softmax/tuned": "builtin", "softmax/torch": "torch"}
         rates = {target: self.small_rate(target, plugin) for target, plugin in plugins.items()}
-        usual = apart(practice_small, self.device, self.cases // 3)
+        usual = apart(practice_small, self.device, self.cases // 12)
         yield Row(f"The practice, about {SMALL_ELEMENTS} elements", f"{usual:.0f} cases/s")
         for (target, rate), goal in zip(rates.items(), (10, 2), strict=True):
             figure = f"{rate:.0f} cases/s, {rate / usual:.2f} times as many"
@@ -168,8 +259,10 @@ class Benchmark:
 
 
 PARTS: dict[str, Callable[[Benchmark], Iterator[Row]]] = {
-    "softmax": Benchmark.softmax,
     "large": Benchmark.large,
+    "references": Benchmark.references,
+    "wrong": Benchmark.wrong,
+    "sweep": Benchmark.sweep,
     "products": Benchmark.products,
     "memory": Benchmark.memory,
     "small": Benchmark.small,
@@ -182,7 +275,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rows", type=int, help=f"of {WIDTH} elements, in the large cases")
-    parser.add_argument("--cases", type=int, default=15000, help="small ones")
+    parser.add_argument("--cases", type=int, default=60000, help="small ones")
     options = parser.parse_intermixed_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")

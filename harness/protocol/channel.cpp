@@ -18,18 +18,23 @@ using Length = std::uint64_t;
 }  // namespace
 
 template <class Message>
-bool Channel::send(const Message& message) {
-  std::string frame(sizeof(Length), '\0');
-  Packer(frame).pack(message);
-  const Length length = frame.size() - sizeof(Length);
-  std::memcpy(frame.data(), &length, sizeof length);
-  for (std::string_view left = frame; !left.empty();) {
+void Channel::queue(const Message& message) {
+  const std::size_t start = queued_.size();
+  queued_.append(sizeof(Length), '\0');
+  Packer(queued_).pack(message);
+  const Length length = queued_.size() - start - sizeof(Length);
+  std::memcpy(&queued_[start], &length, sizeof length);
+}
+
+bool Channel::flush() {
+  for (std::string_view left = queued_; !left.empty();) {
     const ssize_t sent = ::send(descriptor(), left.data(), left.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) {
       return false;
     }
     left.remove_prefix(std::max<ssize_t>(sent, 0));
   }
+  queued_.clear();
   return true;
 }
 
@@ -37,6 +42,7 @@ bool Channel::pull() {
   std::array<char, 1 << 16> block;
   const ssize_t count = recv(descriptor(), block.data(), block.size(), 0);
   if (count > 0) {
+    pending_.erase(0, std::exchange(taken_, 0));
     pending_.append(block.data(), count);
   }
   return count > 0 || (count < 0 && errno == EINTR);
@@ -44,24 +50,25 @@ bool Channel::pull() {
 
 template <class Message>
 std::optional<Message> Channel::take() {
+  const std::string_view left = std::string_view(pending_).substr(taken_);
   Length length = 0;
-  if (pending_.size() < sizeof length) {
+  if (left.size() < sizeof length) {
     return std::nullopt;
   }
-  std::memcpy(&length, pending_.data(), sizeof length);
-  if (pending_.size() - sizeof length < length) {
+  std::memcpy(&length, left.data(), sizeof length);
+  if (left.size() - sizeof length < length) {
     return std::nullopt;
   }
   Message message;
-  Unpacker(std::string_view(pending_).substr(sizeof length, length)).unpack(message);
-  pending_.erase(0, sizeof length + length);
+  Unpacker(left.substr(sizeof length, length)).unpack(message);
+  taken_ += sizeof length + length;
   return message;
 }
 
-template bool Channel::send(const Setup&);
-template bool Channel::send(const Greeting&);
-template bool Channel::send(const Batch&);
-template bool Channel::send(const Reply&);
+template void Channel::queue(const Setup&);
+template void Channel::queue(const Greeting&);
+template void Channel::queue(const Batch&);
+template void Channel::queue(const Reply&);
 template std::optional<Setup> Channel::take();
 template std::optional<Greeting> Channel::take();
 template std::optional<Batch> Channel::take();

@@ -22,7 +22,15 @@ class Channel {
 
   /// Returns false if the other side has closed the socket.
   template <class Message>
-  bool send(const Message& message);
+  bool send(const Message& message) {
+    queue(message);
+    return flush();
+  }
+
+  /// Keeps a message for the next `flush`, which saves a system call.
+  template <class Message>
+  void queue(const Message& message);
+  bool flush();
 
   /// Waits for bytes and buffers them for `take`. Returns false if the other side has closed.
   bool pull();
@@ -43,7 +51,9 @@ class Channel {
 
  private:
   Descriptor socket_;
+  std::string queued_;
   std::string pending_;
+  std::size_t taken_ = 0;  ///< Of `pending_`.
 };
 
 }  // namespace ulpfuzz

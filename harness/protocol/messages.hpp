@@ -28,7 +28,12 @@ struct Setup {
   std::int64_t max_memory = 0;                   ///< 0 for most of what the device has free.
   std::map<std::string, std::string> libraries;  ///< The .so of each file that is not Python.
   int wave_width = 32;
-  bool unfenced = false;  ///< Frameworks keep their own allocators.
+  bool unfenced = false;          ///< Frameworks keep their own allocators.
+  std::string oracle = "auto";    ///< `auto`, `cpu` or `device`
+  std::string batching = "auto";  ///< `auto`, `on` or `off`
+  std::string
+      screens_folder;  ///< Where compiled screens are kept. Empty if there is no such place.
+  std::string worker_program;  ///< The path of ulpfuzz-worker, which compiles them.
 };
 
 struct DeviceInfo {
@@ -41,6 +46,7 @@ struct DeviceInfo {
   double peak_bytes_per_second = 0;
   int jobs = 0;                   ///< The threads that the worker has.
   std::int64_t whole_memory = 0;  ///< The device's total memory, in bytes.
+  bool screens = false;           ///< It screens large cases itself.
 
   [[nodiscard]] std::string kind() const { return id.substr(0, id.find(':')); }
 };
@@ -78,6 +84,11 @@ struct Watched {
   std::string output;
   std::int64_t index = 0;
 };
+
+/// Ends the evidence of a failure in a group of cases, if the case then passes alone.
+inline constexpr std::string_view only_in_a_group =
+    "; that was when several cases ran back to back, and this one passes alone, so the fault is "
+    "intermittent or depends on the calls before it";
 
 /// What to do with each case of a batch.
 struct TrialOptions {
@@ -119,7 +130,8 @@ struct Batch {
   TrialOptions order;
   std::vector<std::string> cases;
   std::optional<BenchRequest> bench_request;  ///< If set, the cases are ignored.
-  bool weigh = false;  ///< If set, nothing runs, and the one reply has a complete footprint.
+  bool weigh = false;     ///< If set, nothing runs, and the one reply has a complete footprint.
+  bool may_group = true;  ///< If not, each case runs alone.
 };
 
 /// The memory in use between two cases, in bytes. Readings take time, so most replies lack one or
@@ -138,6 +150,10 @@ struct Reply {
   /// reason for the verdict.
   bool short_of_memory = false;
   std::vector<std::string> loaded_files;  ///< The code that was loaded since the last reply.
+  /// The worker was lost in a group of so many cases, from this one on. Any of them may be to
+  /// blame.
+  int group = 0;
+  std::string unscreened;  ///< Why the host has judged what the device should have, if it has.
 
   // The results of a benchmark. Its reply has a verdict only if a failure or a skip ended it early.
   std::vector<Measurement> measurements;  ///< One for each target.

@@ -41,6 +41,8 @@ struct WorkerStatus {
   std::atomic<int> loading;
   /// Which target of a benchmark has its turn, counted from 1; 0 for none.
   std::atomic<int> bench_target;
+  /// How many cases are running together, from the next one that has no reply on; 0 for one alone.
+  std::atomic<int> group;
   /// Set by the supervisor, to end the batch at the next chance.
   std::atomic<bool> cancelled;
   /// Set by the supervisor, to end the batch once the case under way has its verdict.

@@ -95,7 +95,11 @@ std::unique_ptr<WorkerClient> Session::start_client() {
   WorkerSettings settings{.setup = {.device = options_.device.value_or("auto"),
                                     .jobs = options_.jobs,
                                     .max_memory = options_.max_memory,
-                                    .unfenced = options_.unfenced},
+                                    .unfenced = options_.unfenced,
+                                    .oracle = options_.oracle,
+                                    .batching = options_.batching,
+                                    .screens_folder = cache_folder("screens-1").value_or(""),
+                                    .worker_program = worker_program()},
                           .compile_timeout_seconds = compile_timeout_of(
                               options_, options_.timeout_seconds.value_or(default_timeout_seconds)),
                           .echo = options_.command == Command::replay};

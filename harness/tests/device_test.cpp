@@ -74,6 +74,34 @@ TEST_P(EachDevice, FillsTheBitsThatTheOracleRecomputes) {
   }
 }
 
+TEST_P(EachDevice, FillsAndInspectsALargeBufferAsItDoesASmallOne) {
+  constexpr std::int64_t count = (1 << 20) + 77;
+  for (const char* rest :
+       {"f16 1048653 values=normal(0,30000) at=5000..5002:nan", "f16 1048653 values=normal(0,1e-6)",
+        "bf16 1048653 values=uniform(-1e-38,3e-38) x.offset=4",
+        "bf16 1048653 values=normal(0,2e38)", "f32 1048653 values=normal(3,1e-40)",
+        "f32 1048653 values=uniform(-1e39,1e39)", "f32 1048653 values=bits(0x7f7ff000)",
+        "f8e4m3 1048653 values=bits(3)"}) {
+    SCOPED_TRACE(rest);
+    lay_out(std::string("exp ") + rest, Round::against_lower_fence);
+    for (std::int64_t first = 0; first < count; first += max_box_elements) {
+      expect_host_bits({first, std::min(max_box_elements, count - first)});
+    }
+    // The same elements give the same checksum in vectors as one by one.
+    Buffer input = arena->buffers()[0];
+    input.written = true;
+    Buffer one_by_one = input;
+    one_by_one.view.dense = false;
+    damage(input, 700'001);
+    const std::vector<Inspection> found =
+        device->inspect(std::array{arena->buffers()[0], input, one_by_one});
+    EXPECT_EQ(found[0].inputs.count, 1);
+    EXPECT_EQ(found[0].inputs.first_slot, 700'001);
+    EXPECT_EQ(found[0].canaries.count, 0);
+    EXPECT_EQ(found[1].checksum, found[2].checksum);
+  }
+}
+
 TEST_P(EachDevice, FillsTheSameBitsPastTwoToThe32) {
   if (GetParam() == "cpu") {
     GTEST_SKIP() << "on the host, filling and the oracle are one function; see generators/tests";
@@ -153,7 +181,7 @@ TEST_P(EachDevice, CopiesASmallWantedOutputWhileItIsInspected) {
   lay_out("exp f16 1001 inplace=x");
   std::vector<Buffer> buffers(arena->buffers().begin(), arena->buffers().end());
   EXPECT_EQ(device->inspect(buffers)[0].copy, nullptr);
-  buffers[0].wanted = true;
+  buffers[0].wanted = 1001;
   const void* const copy = device->inspect(buffers)[0].copy;
   ASSERT_NE(copy, nullptr);
   EXPECT_EQ(std::memcmp(copy, device->fetch(0, buffers[0].view, {0, 1001}), 2002), 0);

@@ -8,16 +8,12 @@ SCRIPT = f"{sys.executable} {ROOT}/tools/harness_speed.py {PROGRAM} --device cpu
 
 
 def test_the_table_has_each_large_case_beside_the_practice(cpu):
-    rows = [
-        line.split(" | ") for line in cpu.shell(f"{SCRIPT} softmax large --rows 16", 0).split("\n")
-    ]
-    figures = {row[0].removeprefix("| "): row[1] for row in rows if len(row) == 3}
-    assert figures["The practice on the same"].endswith("times as long")
-    rates = {what: text for what, text in figures.items() if text.endswith("G elements/s")}
-    assert len(rates) == 20
-    assert float(rates["cumsum f16 16x1024 axis=0"].split()[0]) > 0
+    rows = [line.split(" | ") for line in cpu.shell(f"{SCRIPT} large --rows 16", 0).split("\n")]
+    figures = {row[0].removeprefix("| "): row[1] for row in rows[1:] if len(row) == 3}
+    assert len(figures) == 7
+    assert "ms; the practice" in figures["cumsum f16 16x1024 axis=0"]
 
 
 def test_only_a_pass_is_timed(cpu):
     cpu.configure('[[budget]]\ntarget = "softmax/*"\nmax_ulp = 0\n')
-    assert "only a pass is timed" in cpu.shell(f"{SCRIPT} softmax --rows 16", 1)
+    assert "only a pass is timed" in cpu.shell(f"{SCRIPT} small --cases 10", 1)

@@ -1,6 +1,7 @@
 #include "harness/supervisor/campaign/campaign.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "harness/supervisor/campaign/hunting.hpp"
 #include "harness/supervisor/campaign/ordered_diagnosis.hpp"
@@ -8,6 +9,26 @@
 #include "harness/supervisor/campaign/scheduler.hpp"
 
 namespace ulpfuzz {
+namespace {
+
+/// A case cannot be paused. So in a timed run it may take a few times a target's share, or a few
+/// seconds if that is more.
+std::optional<double> longest_case_of(const RunLimits& limits,
+                                      const std::vector<TargetDtype>& subjects) {
+  constexpr double most_shares = 2;
+  constexpr double least_seconds = 5;
+  if (!limits.seconds || limits.is_stepwise()) {
+    return std::nullopt;
+  }
+  std::set<const TargetInfo*> targets;
+  for (const TargetDtype& subject : subjects) {
+    targets.insert(subject.target);
+  }
+  return std::max(least_seconds,
+                  most_shares * *limits.seconds / static_cast<double>(targets.size()));
+}
+
+}  // namespace
 
 Campaign::Campaign(Session& session, Recorder& recorder, const std::vector<TargetDtype>& subjects,
                    const RunLimits& limits, Clock::time_point started)
@@ -19,7 +40,8 @@ Campaign::Campaign(Session& session, Recorder& recorder, const std::vector<Targe
                .progress = progress_,
                .limits = limits,
                .started = started,
-               .deadline = limits.seconds ? after(started, *limits.seconds) : no_deadline},
+               .deadline = limits.seconds ? after(started, *limits.seconds) : no_deadline,
+               .longest_case_seconds = longest_case_of(limits, subjects)},
       tracks_(make_tracks(session, recorder, subjects, limits)) {}
 
 void Campaign::run(const std::vector<StoredCase>& corpus, const Imported& imported) {

@@ -19,8 +19,10 @@ std::optional<Verdict> CaseRunner::execute(Track& track, CasePlace place, const 
   if (std::optional<Verdict> skip = skip_if_not_runnable(track.subject, test)) {
     return skip;
   }
-  const Paced paced = run_if_it_can_finish(context_.session.client(), track.subject, order, test,
-                                           context_.deadline);
+  const bool is_stored = place.source == CaseSource::corpus || place.source == CaseSource::imported;
+  const Paced paced = run_if_it_can_finish(
+      context_.session.client(), track.subject, order, test, context_.deadline, usual_most_timeouts,
+      is_stored ? std::nullopt : context_.longest_case_seconds);
   if (paced.failed_pilot) {
     record(track, place, paced.failed_pilot->first, paced.failed_pilot->second);
   }

@@ -14,6 +14,7 @@ struct RunContext {
   RunLimits limits;
   Clock::time_point started;   ///< For a resumed run, earlier by the time that it has used.
   Clock::time_point deadline;  ///< `no_deadline` unless the run is timed.
+  std::optional<double> longest_case_seconds;  ///< Of a case that a timed run has drawn.
 };
 
 }  // namespace ulpfuzz

@@ -9,8 +9,18 @@
 namespace ulpfuzz {
 namespace {
 
-/// Enough to hide the round trip to the worker. Checkpoints can come only between batches.
-constexpr std::size_t stored_batch = 64;
+/// Enough to hide the round trip to the worker. Checkpoints can come only between batches, so a
+/// batch is larger only while the track's cases are quick.
+constexpr double least_stored_batch = 64;
+constexpr double most_stored_batch = 2048;
+constexpr double stored_batch_seconds = 0.2;
+
+bool is_full(std::size_t batch, const Result& result) {
+  const double rate =
+      result.cases == 0 ? 0 : static_cast<double>(result.cases) / result.timings.total_seconds;
+  return static_cast<double>(batch) >=
+         std::clamp(rate * stored_batch_seconds, least_stored_batch, most_stored_batch);
+}
 
 }  // namespace
 
@@ -47,7 +57,7 @@ void StoredCaseRunner::add(Track& track, const StoredCase& stored) {
   }
   const std::optional<Verdict> skip = skip_if_large_is_off(context_, stored.test, source_);
   const bool goes_alone = skip || !can_be_batched(track.subject, stored.test);
-  if (goes_alone || batches_[&track].size() == stored_batch) {
+  if (goes_alone || is_full(batches_[&track].size(), *track.result)) {
     run_batch(track);
   }
   if (!goes_alone) {

@@ -55,6 +55,11 @@ std::vector<Track> make_tracks(const Session& session, Recorder& recorder,
                 &result};
     assign_turn(session, track);
     track.quota = limits.quota_for(subject, track.turn == 0);
+    // Where the device screens a case, judging it takes little longer than a probe.
+    if (session.capabilities().device.screens && !limits.is_gate && !is_integer(subject.dtype) &&
+        subject.dtype != Dtype::f64) {
+      track.quota.probes = 0;
+    }
     track.next.ordinary = track.first_own({CaseSource::ordinary});
     track.next.large = track.next.probes = track.first_own({CaseSource::large});
     track.tie_break = hash_text(

@@ -106,7 +106,7 @@ bool needs_pacing(const Case& test, const TargetDtype& subject) {
 
 Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
                            const TrialOptions& order, const Case& test, Clock::time_point deadline,
-                           double most_timeouts) {
+                           double most_timeouts, std::optional<double> most_seconds) {
   // The worker has the last word on room, but a case that plainly cannot fit needs no pilots.
   if (const std::int64_t room = client.capabilities().device.memory; storage_bytes(test) > room) {
     return {Verdict::too_large(storage_bytes(test), room)};
@@ -150,6 +150,14 @@ Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
   }
   paced.verdict = obstacle(forecast, elements, judged_effort(test, signature),
                            most_timeouts * client.timeout_seconds(), deadline);
+  if (const double seconds = std::max(2 * forecast.call_seconds(elements),
+                                      forecast.total_seconds(judged_effort(test, signature)));
+      !paced.verdict && most_seconds && seconds > *most_seconds) {
+    paced.verdict = Verdict::skip(
+        "would take the time of other targets",
+        fmt::format("it would take about {:.3g} s; give the run more --time, or fewer targets",
+                    seconds));
+  }
   if (!paced.verdict) {
     const WorkerSettings usual = client.settings();
     client.set_timeouts(

@@ -11,6 +11,8 @@ namespace ulpfuzz {
 
 inline constexpr std::string_view out_of_time = "would not finish in the time left";
 
+inline constexpr double usual_most_timeouts = 0.5;
+
 /// Whether a case is big enough to be tried smaller first.
 bool needs_pacing(const Case& test, const TargetDtype& subject);
 
@@ -22,10 +24,11 @@ struct Paced {
 };
 
 /// Skips the case if it cannot fit, cannot finish by the deadline, or is forecast to take more than
-/// `most_timeouts` times the timeout for one call.
+/// `most_timeouts` times the timeout for one call, or more than `most_seconds` in all.
 Paced run_if_it_can_finish(WorkerClient& client, const TargetDtype& subject,
                            const TrialOptions& order, const Case& test, Clock::time_point deadline,
-                           double most_timeouts = 0.5);
+                           double most_timeouts = usual_most_timeouts,
+                           std::optional<double> most_seconds = std::nullopt);
 
 /// Returns errors that nothing exceeds. With these as the records, a worker confirms only failures
 /// with the slow, exact oracle, and no new largest errors.

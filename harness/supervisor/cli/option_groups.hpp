@@ -30,10 +30,7 @@ class Declarations {
         [](Options& o, const std::string& text) { o.device = parse_device(text); });
     add("--wave", "32|64", "The width of a wave (default: 32). 64 runs on the cpu device",
         [](Options& o, const std::string& text) {
-          if (text != "32" && text != "64") {
-            throw UsageError(unknown_name("width", text, {"32", "64"}));
-          }
-          o.wave_width = static_cast<int>(parse_integer(text));
+          o.wave_width = static_cast<int>(parse_integer(one_of("width", text, {"32", "64"})));
         });
     add("--dtype", "LIST", "Only these dtypes, such as f16,f32",
         [](Options& o, const std::string& text) {
@@ -45,6 +42,16 @@ class Declarations {
     add("--jobs", "N", "Threads to judge on (default: every core)",
         [](Options& o, const std::string& text) {
           o.jobs = static_cast<int>(parse_count(text, most_jobs));
+        });
+    add("--oracle", "WHERE",
+        "Where elements are screened: auto (the default: large cases on the GPU), cpu or device",
+        [](Options& o, const std::string& text) {
+          o.oracle = one_of("place", text, {"auto", "cpu", "device"});
+        });
+    add("--batch", "WHEN",
+        "Run small cases back to back: auto (the default: on for a GPU), on or off",
+        [](Options& o, const std::string& text) {
+          o.batching = one_of("choice", text, {"auto", "on", "off"});
         });
     add("--max-memory", "SIZE", "Skip cases whose operands need more, such as 8G",
         [](Options& o, const std::string& text) { o.max_memory = parse_size(text); });
@@ -181,6 +188,12 @@ class Declarations {
   }
 
  private:
+  static const std::string& one_of(const char* what, const std::string& text,
+                                   const std::vector<std::string>& names) {
+    return std::ranges::count(names, text) > 0 ? text
+                                               : throw UsageError(unknown_name(what, text, names));
+  }
+
   void sizing() {
     add("--large", "WHEN", "Cases around 2^31 and 2^32: auto (on for a GPU), on, off or only",
         [](Options& o, const std::string& text) { o.large = parse_name<Large>("choice", text); });

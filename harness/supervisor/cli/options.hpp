@@ -64,6 +64,8 @@ struct Options {
   std::optional<double> compile_timeout_seconds;
   CompileFlags compile;
   bool unfenced = false;
+  std::string oracle = "auto";
+  std::string batching = "auto";
   std::string problem;                       ///< `--problem`,
   std::vector<std::string> problem_options;  ///< and the words of the options that go with it.
   std::optional<int> wave_width;

@@ -12,6 +12,7 @@
 
 #include "core/util/files.hpp"
 #include "core/util/text.hpp"
+#include "harness/supervisor/os/home.hpp"
 
 namespace ulpfuzz {
 namespace {
@@ -25,12 +26,8 @@ constexpr auto unused_for_too_long = std::chrono::days(30);
 constexpr const char* list_name = "linked";
 
 fs::path cache_root() {
-  for (const auto& [variable, below] : {std::pair{"ULPFUZZ_CACHE", ""},
-                                        {"XDG_CACHE_HOME", "ulpfuzz"},
-                                        {"HOME", ".cache/ulpfuzz"}}) {
-    if (const std::string folder = environment_variable(variable); !folder.empty()) {
-      return fs::absolute(folder) / below / "plugins-1";
-    }
+  if (const std::optional<fs::path> folder = cache_folder("plugins-1")) {
+    return *folder;
   }
   throw UsageError("there is no home folder to keep compiled plugins in; set ULPFUZZ_CACHE");
 }

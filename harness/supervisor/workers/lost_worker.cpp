@@ -38,12 +38,32 @@ std::optional<Verdict> hang_verdict(const WorkerSettings& settings, double secon
                   may_compile ? "--compile-timeout" : "--timeout, or declare that it compiles"));
 }
 
+LostGroup::LostGroup(const Reply& reply, std::size_t first_case, double timeout_seconds)
+    : last_case_(first_case + reply.group - 1), seconds_left_(timeout_seconds / 4) {
+  if (reply.verdict && reply.verdict->outcome == Outcome::fail && !reply.short_of_memory) {
+    failure_ = reply.verdict;
+  }
+}
+
+void LostGroup::review(std::size_t number, Verdict& verdict) {
+  seconds_left_ -= verdict.target_seconds;
+  if (failure_ && (verdict.outcome == Outcome::fail ||
+                   (failure_->symptom == Symptom::hang && seconds_left_ < 0))) {
+    failure_.reset();
+  }
+  if (failure_ && number == last_case_) {
+    verdict = *std::exchange(failure_, std::nullopt);
+    verdict.detail += only_in_a_group;
+  }
+}
+
 Reply reply_of_dead_worker(WorkerProcess& worker, std::int64_t memory_limit) {
   const WorkerStatus& worker_status = worker.worker_status();
   const int status = worker.stop();
   const std::string fate =
       with_output("the process " + describe_status(status), worker.last_output());
-  Reply reply{.retiring = true, .bench_target = worker_status.bench_target};
+  Reply reply{
+      .retiring = true, .group = worker_status.group, .bench_target = worker_status.bench_target};
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) {
     reply.verdict = Verdict::skip(std::string(worker_stopped), "it was sent SIGTERM");
   } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {

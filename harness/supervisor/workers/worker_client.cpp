@@ -100,9 +100,13 @@ void WorkerClient::run(const TrialOptions& order, std::span<const std::string> c
                        Clock::time_point deadline, const OnVerdict& on_verdict) {
   std::size_t next = 0;
   std::optional<std::size_t> retried;
+  LostGroup lost;
   for (bool goes_on = true; goes_on && next < cases.size() && !is_over(deadline);) {
     const std::size_t first = next;
-    if (!send({order, {cases.begin() + std::int64_t(next), cases.end()}}, deadline)) {
+    if (!send({.order = order,
+               .cases = {cases.begin() + std::int64_t(next), cases.end()},
+               .may_group = !ungrouped_.contains(order.target)},
+              deadline)) {
       goes_on =
           !is_over(deadline) && on_verdict(next++, skip_in_outage(*pool_.outage(), *monitor_));
       continue;
@@ -113,6 +117,18 @@ void WorkerClient::run(const TrialOptions& order, std::span<const std::string> c
       if (!reply.verdict) {
         break;
       }
+      if (reply.group > 0) {
+        ungrouped_.insert(order.target);
+        lost = LostGroup(reply, next, timeout_seconds());
+        break;
+      }
+      if (!reply.unscreened.empty()) {
+        monitor_->note({.kind = "host_screen",
+                        .text = "the host has judged large cases alone, which is slow, and samples "
+                                "large products: " +
+                                reply.unscreened});
+      }
+      lost.review(next, *reply.verdict);
       blame_impossible_request(reply, cases[next], pool_.capabilities());
       if (retried == next) {
         monitor_->retries().learn(order.target, reply);
@@ -251,6 +267,7 @@ Reply WorkerClient::await_reply(Clock::time_point deadline) {
                                     printed_ - printed_before > flood_bytes)) {
       Reply reply{.verdict = std::move(verdict),
                   .retiring = true,
+                  .group = worker_status.group,
                   .bench_target = worker_status.bench_target};
       pool_.replace_worker();
       return reply;

@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "harness/supervisor/workers/loaded_code.hpp"
@@ -88,6 +89,7 @@ class WorkerClient {
   std::unique_ptr<ResourceMonitor> monitor_;
   LoadedCode loaded_code_;
   std::function<void()> tick_ = [] {};
+  std::set<std::string> ungrouped_;  ///< The targets that have lost a worker in a group of cases.
   std::int64_t awaited_ = 0;
   std::int64_t printed_ = 0;
 };

@@ -101,8 +101,7 @@ WorkerProcess::WorkerProcess(bool with_python, bool echo)
     : echo_(echo),
       status_file_(raised(memfd_create("ulpfuzz-flight", MFD_CLOEXEC))),
       worker_status_(map_worker_status(status_file_.get())) {
-  const Words command = with_python ? python_command("ulpfuzz._worker")
-                                    : Words{home_folder() / "lib" / "ulpfuzz-worker"};
+  const Words command = with_python ? python_command("ulpfuzz._worker") : Words{worker_program()};
   std::array<int, 2> sockets = {-1, -1};
   std::array<int, 2> pipes = {-1, -1};
   std::array<int, 2> lifeline = {-1, -1};
