@@ -10,7 +10,8 @@
 namespace ulpfuzz {
 
 /// The bundled plugins that are in the Python package.
-inline constexpr std::array<std::string_view, 4> adapter_names = {"cupy", "jax", "numpy", "torch"};
+inline constexpr std::array<std::string_view, 5> adapter_names = {"cupy", "jax", "numpy", "torch",
+                                                                  "torch_compile"};
 
 enum class PluginKind { bundled, adapter, python, cuda_source, cpp_source, library, unknown };
 

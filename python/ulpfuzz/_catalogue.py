@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import importlib.util
 from typing import Any
@@ -13,6 +14,7 @@ from ulpfuzz._reference_run import reference_runs_for
 from ulpfuzz._trace import FormulaError
 
 
+@functools.cache
 def _references() -> Any:
     """PyTorch is imported only for plugins that need it."""
     if importlib.util.find_spec("torch") is None:
@@ -42,6 +44,36 @@ class Catalogue:
         self._traced = len(_declare.references)
         self._define(definitions)
 
+    def define_gradient_ops(self, declarations: list[Declaration]) -> None:
+        """All at once, since the worker answers each definition with every op that it has.
+        `targets_of` defines any that are left, and reports what is wrong with a declaration."""
+        definitions = []
+        for declaration in declarations:
+            if declaration.backward and declaration.op in self._forwards:
+                with contextlib.suppress(ValueError):
+                    definitions += self._new_gradient_op(self._differentiated(declaration))
+        self._define(definitions)
+
+    def _differentiated(self, declaration: Declaration) -> Any:
+        """The op of a declaration, with the gradients that it asks for. Raises ValueError."""
+        name, forward = declaration.op, self._forwards.get(declaration.op)
+        if forward is None:
+            formula = next((op for op in _declare.defined if op.name == name), None)
+            forward = _references().of_other_op(name, self.ops[name], formula)
+        if isinstance(declaration.backward, list):
+            return forward.with_gradients_by(declaration.backward)
+        return forward
+
+    def _new_gradient_op(self, forward: Any) -> list[tuple[str, Any]]:
+        """Returns its definition, unless it has been returned before. Raises ValueError."""
+        name = forward.name
+        if name in self._gradient_ops:
+            return []
+        gradient_op = f"{name}_vjp" if f"{name}_grad" in self.ops else f"{name}_grad"
+        definition = forward.gradient_definition(gradient_op)
+        self._gradient_ops[name] = gradient_op
+        return [definition]
+
     def targets_of(self, declaration: Declaration) -> list[Declaration]:
         """Each target that a declaration stands for. Raises ValueError."""
         targets = self._adapted(declaration)
@@ -63,15 +95,9 @@ class Catalogue:
         own = _references().adapt(declaration, forward, name) if forward else declaration
         if not declaration.backward:
             return [own]
-        if forward is None:
-            formula = next((op for op in _declare.defined if op.name == name), None)
-            forward = _references().of_other_op(name, self.ops[name], formula)
-        if isinstance(declaration.backward, list):
-            forward = forward.with_gradients_by(declaration.backward)
-        if name not in self._gradient_ops:
-            gradient_op = f"{name}_vjp" if f"{name}_grad" in self.ops else f"{name}_grad"
-            self._define([forward.gradient_definition(gradient_op)])
-            self._gradient_ops[name] = gradient_op
+        forward = self._differentiated(declaration)
+        if definitions := self._new_gradient_op(forward):
+            self._define(definitions)
         if self.ops[self._gradient_ops[name]].outputs != forward.gradient_names()[1]:
             raise ValueError("an earlier target has other gradients; give both the same backward=")
         cotangents = forward.gradient_names()[0]

@@ -1,11 +1,10 @@
 """`@ulpfuzz.target`, and the checks on what it is given."""
 
-import contextlib
 import difflib
 import itertools
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -69,6 +68,7 @@ class Declaration:
     dims: str  # As the C ABI has them.
     values: dict[str, str]  # By input, or under "" for all: what it takes.
     is_own: bool = False  # ulpfuzz declared it, for `check` or `--problem`.
+    is_the_reference: bool = False  # Its function is its op's reference, which so needs no run.
     scales: Sequence[str] = ()  # The operands in f8e8m0, which the function gets in that dtype.
     plan: dict[str, Any] | None = None  # Of `adapting.py`, if `function` only adapts the user's.
 
@@ -86,6 +86,19 @@ class DefinedOp:
 
 
 @dataclass(frozen=True)
+class Outline:
+    """What tracing a reference at a few shapes has shown. It is plain data, and can be stored."""
+
+    lines: list[str]  # They describe the op to the generator of cases.
+    outputs: list[str]
+    floats: list[int]  # The results that have a gradient.
+    keys: list[str]  # Of the results, if they come in a dict.
+    updated: list[int]  # The inputs that it writes to.
+    lengths: dict[str, int]  # Of the dimensions, in a case that it takes.
+    unused: list[int] | None = None  # The inputs that autograd does not reach, if that is known.
+
+
+@dataclass(frozen=True)
 class Reference:
     """What `ulpfuzz.reference` was given."""
 
@@ -96,21 +109,12 @@ class Reference:
     example: Sequence[object] | None
     place: str  # "file:line"
     varies: bool = True  # Whether the example's extents become dimensions.
+    outline: Outline | None = None  # With it, nothing is traced before the first case.
 
 
 declared: list[Declaration] = []
 defined: list[DefinedOp] = []
 references: list[Reference] = []
-
-
-@contextlib.contextmanager
-def set_aside(module: str) -> Iterator[None]:
-    """Forgets the targets that a first import of a module declares, so that a later one counts."""
-    count, was_imported = len(declared), module in sys.modules
-    yield
-    del declared[count:]
-    if not was_imported:
-        del sys.modules[module]
 
 
 def word_of(value: object) -> str:

@@ -22,5 +22,5 @@ def reference_runs_for(target: _declare.Declaration) -> list[_declare.Declaratio
             reuses_outputs=True,
         )
         for reference in _declare.references
-        if reference.name == target.op
+        if reference.name == target.op and not target.is_the_reference
     ][-1:]

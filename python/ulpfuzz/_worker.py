@@ -74,6 +74,7 @@ def _plugin_of(
     libraries = {"triton", *["torch"] * bool(_declare.references)}
     try:
         catalogue.define_new_ops()
+        catalogue.define_gradient_ops(declarations)
     except FormulaError as error:
         return str(error)
     for declaration in declarations:

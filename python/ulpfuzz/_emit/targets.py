@@ -83,9 +83,9 @@ def _entry(statements: list[ast.stmt], op: str) -> ast.expr | None:
     return None
 
 
-def of_adapter(library: str, op: str) -> Source:
+def _of_built_in_op(library: str, op: str) -> Source:
     """The adapter's own expression for the op, with the helpers that it uses."""
-    _, own = _read(_ADAPTERS / f"{library}.py")
+    _, own = _read(_ADAPTERS / f"{'_torch_built_in' if library == 'torch' else library}.py")
     _, common = _read(_ADAPTERS / "__init__.py")
     (shared,) = (one for one in common if getattr(one, "name", "") == "shared_functions")
     assert isinstance(shared, ast.FunctionDef)
@@ -112,6 +112,20 @@ def of_adapter(library: str, op: str) -> Source:
     body = textwrap.indent(f"return {ast.unparse(function.body)}", "    ")
     definition = f"def under_test({ast.unparse(function.args)}):\n{body}"
     return Source([*statements, definition], "under_test", names)
+
+
+def of_adapter(plugin: str, declaration: Declaration) -> Source:
+    definition = getattr(declaration.function, "definition", None)  # See adapters/_torch_ops.py.
+    source = (
+        Source(["import math", "import torch", definition], "under_test", set())
+        if definition
+        else _of_built_in_op(declaration.framework, declaration.op)
+    )
+    if plugin == "torch_compile":
+        compiling = f"compiled = torch.compile({source.function}, fullgraph=True)"
+        statements = dict.fromkeys(["import torch", *source.statements, compiling])
+        return Source(list(statements), "compiled", source.names)
+    return source
 
 
 def _is_local(statement: ast.AST, folder: Path) -> bool:
@@ -180,7 +194,7 @@ def sources_of(plugin: str, declaration: Declaration) -> list[Source | None]:
         arguments = (str(_PACKAGE.parent), plugin, str(Path.cwd()))
         return [Source([_LOADER, f"under_test = load_target{arguments!r}"], "under_test", set())]
     if not plugin.endswith(".py"):
-        return [of_adapter(plugin, declaration.op)]
+        return [of_adapter(plugin, declaration)]
     path = Path(plugin).resolve()
     return [copied(path, declaration), imported(path, declaration)]
 

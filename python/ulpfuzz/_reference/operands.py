@@ -90,7 +90,7 @@ class Attribute:
 
     @property
     def is_real(self) -> bool:
-        numbers = all(type(one) in (int, float) for one in self.values)
+        numbers = all(type(one) in (int, float) and math.isfinite(one) for one in self.values)
         return numbers and any(isinstance(one, float) for one in self.values)
 
     @property

@@ -9,11 +9,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import torch
 
-from ulpfuzz._declare import Reference
+from ulpfuzz._declare import Outline, Reference
 from ulpfuzz._reference.operands import Operands, op_name, parts_of
 from ulpfuzz._reference.probing import LEADING, TRAILING, Prober, lengths_of
 from ulpfuzz._reference.steps import MOST_STEPS, Untraceable
@@ -21,6 +20,7 @@ from ulpfuzz._reference.tracing import Trace, kind_of
 
 _NO_LIMIT = 1 << 48
 _LARGEST_DIVISOR = 16
+_STORED_AS_BYTES = (torch.float8_e8m0fnu, torch.float4_e2m1fn_x2)
 _LONGEST_SORT = 1 << 20  # As in oracles/graph/graph.hpp.
 # Generated cases leave room for a backward pass, which has about twice the steps of the forward
 # one, and take a tenth of a second to trace at most.
@@ -28,16 +28,16 @@ _MOST_GENERATED_STEPS = MOST_STEPS // 20
 _COMBINATIONS = ("maximum", "sum", "products", "moments", "exponentials")  # The last asks the most.
 
 
-@dataclass
-class Outline:
-    text: str
-    outputs: list[str]
-    first: Trace
-    lengths: dict[str, int]  # Of the dimensions in that trace.
+Fit = tuple[int, int, int, int]  # Offset, divisor, times and plus.
 
 
-def _fitted(samples: dict[int, int]) -> tuple[int, int, int, int]:
-    """Offset, divisor, times and plus. y is about times * ((x + offset) // divisor) + plus."""
+def _value_of(fit: Fit, x: int) -> int:
+    offset, divisor, times, plus = fit
+    return times * ((x + offset) // divisor) + plus
+
+
+def _fitted(samples: dict[int, int]) -> Fit:
+    """Its value at each key of the samples is about that key's value, or a fraction of it."""
     (x0, y0), *_, (x1, y1) = sorted(samples.items())
     for divisor in range(1, _LARGEST_DIVISOR + 1):
         for offset in range(divisor):
@@ -109,14 +109,23 @@ class _Outliner:
                 is_multiple = samples[2 * base] == 2 * samples[base] and samples[base] % base == 0
                 near = self._near(name).items() if not is_multiple else []
                 samples |= {n: extent_in(one) for n, one in near}
-            offset, divisor, times, plus = fit = _fitted(samples)
-            number = max(number // max(times * ((base + offset) // divisor) + plus, 1), 1)
+            fit = _fitted(samples)
+            number = max(number // max(_value_of(fit, base), 1), 1)
             factors.append((name, fit))
+        if number == 1 and len(factors) > 1 and self._is_a_sum(factors, extent_in(self.first)):
+            # An outline has only products. One term is a far better estimate than the product.
+            name, (offset, divisor, times, _) = factors[0]
+            factors, number = [(name, (offset, divisor, times, 0))], len(factors)
         if len(factors) == 1 and factors[0][1] == (0, 1, 1, 0) and factors[0][0] != "...":
             return f"{number}*{factors[0][0]}"
         return "*".join(
             [str(number), *(f"{{{n},{','.join(map(str, fit))}}}" for n, fit in factors)]
         )
+
+    def _is_a_sum(self, factors: Sequence[tuple[str, Fit]], extent: int) -> bool:
+        """Whether the product of the factors is too large, as for the axis of a `cat`."""
+        lengths = {"...": LEADING[0], **self.lengths}
+        return math.prod(_value_of(fit, lengths[name]) for name, fit in factors) > 2 * extent
 
     def _axes(self, output: int) -> list[str]:
         shape = self.first.outputs[output].shape
@@ -195,25 +204,42 @@ class _Outliner:
                 kinds.append(f"fan_in({self._product('fan_in', number)})")
             yield f"input {one.name} {' '.join(map(_spelt, one.axes))}: {' '.join(kinds)}"
 
+    def _loops_over(self, name: str) -> bool:
+        """A few more steps, as for the padding of one more window, are no loop."""
+        once, twice = len(self.first.script.sizes), len(self._doubled[name].script.sizes)
+        if twice <= once or name == "...":
+            return twice > once
+        longer = self._prober.trace({**self.lengths, name: 4 * self.lengths[name]})
+        return longer is None or len(longer.script.sizes) > twice
+
+    def _paired_sizes(self, other: Trace) -> list[float]:
+        """For each step of the first trace, the size of its counterpart. If the steps differ, that
+        is the one of the same rank by size."""
+        own, sizes = self.first.script.sizes, other.script.sizes
+        if len(own) == len(sizes):
+            return sizes
+        places = sorted(range(len(own)), key=own.__getitem__, reverse=True)
+        paired = dict(zip(places, sorted(sizes, reverse=True), strict=False))
+        return [paired.get(i, size) for i, size in enumerate(own)]
+
     def costs(self) -> Iterator[str]:
         sizes = self.first.script.sizes
         loops = {
             name: len(one.script.sizes)
             for name, one in self._doubled.items()
-            if len(one.script.sizes) != len(sizes)
+            if self._loops_over(name)
+        }
+        others = {
+            name: self._paired_sizes(one) for name, one in self._doubled.items() if name not in loops
         }
         largest: dict[tuple[str, ...], float] = {}
         for i, size in enumerate(sizes):
-            doubled = {
-                name: one.script.sizes[i]
-                for name, one in self._doubled.items()
-                if name not in loops
-            }
+            doubled = {name: own[i] for name, own in others.items()}
             factor, names = self._monomial(size, doubled)
             largest[names] = max(largest.get(names, 0), factor)
         for names, factor in largest.items():
-            yield f"step {factor!r} {' '.join(names)}"
-        yield f"depth {min(sum(sizes) / max(sizes), 64)!r}"
+            yield f"step {factor:.4g} {' '.join(names)}"
+        yield f"depth {min(sum(sizes) / max(sizes), 64):.4g}"
         for name, length in self.lengths.items():
             growth = loops.get(name, 0) - len(sizes)
             most = (
@@ -265,11 +291,7 @@ def outline_of(reference: Reference, operands: Operands) -> Outline:
     for key in [*keys, *(f"{operands.inputs[i].name}_new" for i in first.updated)]:
         taken.append(key if key == "out" else op_name(str(key), taken))
     outputs = taken[len(taken) - len(first.outputs) :]
-    about = (getattr(reference.function, "__doc__", None) or "").strip().partition("\n")[0]
     lines = [
-        f"at {reference.place}",
-        f"op {reference.name}",
-        f"about {about or 'a PyTorch reference'}",
         *outliner.inputs(),
         *(one.declaration() for one in operands.attributes),
         *outliner.results(outputs),
@@ -278,4 +300,9 @@ def outline_of(reference: Reference, operands: Operands) -> Outline:
         *["ties"] * first.script.has_ties,
         *[f"remark {operands.remark}"] * bool(operands.remark),
     ]
-    return Outline("\n".join(lines), outputs, first, outliner.lengths)
+    floats = [
+        i
+        for i, one in enumerate(first.outputs[:count])
+        if one.dtype.is_floating_point and one.dtype not in _STORED_AS_BYTES
+    ]
+    return Outline(lines, outputs, floats, first.keys, first.updated, outliner.lengths)

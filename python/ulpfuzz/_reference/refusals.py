@@ -21,6 +21,10 @@ def _marks_of(script: Script, outputs: Sequence[Array], marks: Marks) -> list[se
     return [found[int(name[1:])] for name in names]
 
 
+def depends_on_inputs(script: Script, outputs: Sequence[Array]) -> bool:
+    return any(_marks_of(script, outputs, lambda verb, _, marks: marks | ({verb} & {"input"})))
+
+
 def _refuse(reason: str, frames: Any) -> NoReturn:
     error = Untraceable(reason)
     error.frames = frames

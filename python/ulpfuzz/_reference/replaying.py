@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -12,9 +11,10 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ulpfuzz import _bridge, _declare
+from ulpfuzz import _bridge
 from ulpfuzz._reference.steps import Untraceable
 from ulpfuzz._reference.tracing import Function, torch_dtype
+from ulpfuzz.adapters._torch_built_in import FUNCTIONS
 
 
 def _tensor(value: Any, like: Any) -> Any:
@@ -186,29 +186,18 @@ def of_formula(text: str) -> Function:
     return function
 
 
-_NOT_IN_THE_ADAPTER: dict[str, Callable[..., Any]] = {
+_BUILT_IN: dict[str, Callable[..., Any]] = {
+    **FUNCTIONS,
     "swiglu": lambda a, b: functional.silu(a) * b,
     "cummax": lambda x, axis: torch.cummax(x, axis).values,
 }
-
-
 _OVER_THE_LAST_AXIS = ("layer_norm", "rms_norm", "cross_entropy")
-
-
-@functools.cache
-def _adapters_functions() -> Mapping[str, Callable[..., Any]]:
-    """Importing the adapter declares its targets, which belong to the plugin `torch` alone."""
-    with _declare.set_aside("ulpfuzz.adapters.torch"):
-        functions: Mapping[str, Callable[..., Any]] = importlib.import_module(
-            "ulpfuzz.adapters.torch"
-        ).FUNCTIONS
-    return {**functions, **_NOT_IN_THE_ADAPTER}
 
 
 def of_built_in(name: str) -> Function:
     """A built-in op rounds nothing on the way, so it runs in the compute type. Attention is the
     exception, as in its own budget."""
-    own = _adapters_functions().get(name)
+    own = _BUILT_IN.get(name)
     if own is None or name in ("arange", "cast") or name.endswith("_grad"):
         raise ValueError(f"backward=True does not work on {name}; write it as a reference")
 

@@ -32,8 +32,6 @@ from ulpfuzz._trace import FormulaError
 Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any], Values], Answer]
 Definition = tuple[str, Tracer]
 
-_STORED_AS_BYTES = (torch.float8_e8m0fnu, torch.float4_e2m1fn_x2)
-
 
 def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
     op = forward.op
@@ -61,9 +59,10 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
             )
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
-        return answer_for_worker(
-            forward.function, forward.place, forms, attributes, values, gradients
+        answer = answer_for_worker(
+            forward.function, forward.place, len(forward.outputs), forms, attributes, values, gradients
         )
+        return Answer(refusal=answer.error) if answer.error and forward.is_stored else answer
 
     return tracer
 
@@ -82,6 +81,8 @@ class Forward:
     updated: list[int] = dataclasses.field(default_factory=list)
     unused: Callable[[Gradients], list[int]] = lambda _: []  # The inputs with no gradient.
     op: Op | None = None  # Of a built-in op.
+    # Its outline may come from another PyTorch. So a call that cannot be traced is only skipped.
+    is_stored: bool = False
 
     def gradients(self) -> Gradients:
         inputs = enumerate(self.operands.inputs)
@@ -130,13 +131,13 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
     """Raises FormulaError."""
     try:
         operands = operands_of(reference)
-        outline = outline_of(reference, operands)
+        outline = reference.outline or outline_of(reference, operands)
     except Exception as error:
         raise FormulaError(explained(error, reference.place)) from error
-    first = outline.first
-    results = first.outputs[: len(first.outputs) - len(first.updated)]
 
     def unused(gradients: Gradients) -> list[int]:
+        if outline.unused is not None:
+            return [place for place, i in enumerate(gradients.by) if i in outline.unused]
         prober = Prober(operands)
         try:
             traced = prober.trace(outline.lengths, gradients=gradients)
@@ -148,23 +149,25 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
             ) from error
         return traced.without_gradient
 
-    floats = [
-        i
-        for i, one in enumerate(results)
-        if one.dtype.is_floating_point and one.dtype not in _STORED_AS_BYTES
-    ]
     own = Forward(
         reference.name,
         reference.place,
         operands,
         operands.call,
         outline.outputs,
-        floats,
-        first.keys,
-        first.updated,
+        outline.floats,
+        outline.keys,
+        outline.updated,
         unused,
+        is_stored=reference.outline is not None,
     )
-    return own, (outline.text, _tracer(own, None))
+    about = (getattr(reference.function, "__doc__", None) or "").strip().partition("\n")[0]
+    heading = [
+        f"at {reference.place}",
+        f"op {reference.name}",
+        f"about {about or 'a PyTorch reference'}",
+    ]
+    return own, ("\n".join([*heading, *outline.lines]), _tracer(own, None))
 
 
 def of_other_op(name: str, op: Op, formula: DefinedOp | None) -> Forward:

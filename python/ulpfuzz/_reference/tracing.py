@@ -219,13 +219,17 @@ def explained(error: BaseException, place: str) -> str:
 def answer_for_worker(
     function: Function,
     place: str,
+    output_count: int,
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
     values: Values,
     gradients: Gradients | None,
 ) -> Answer:
     try:
-        answer = Answer(trace(function, forms, attributes, values, gradients).text())
+        traced = trace(function, forms, attributes, values, gradients)
+        if gradients is None and len(traced.outputs) != output_count:
+            raise ValueError(f"it has {len(traced.outputs)} outputs here, and not {output_count}")
+        answer = Answer(traced.text())
     except Exception as error:
         if isinstance(cause_of(error), Untraceable):
             return Answer(error=explained(error, place))

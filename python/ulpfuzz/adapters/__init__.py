@@ -1,6 +1,6 @@
-"""The bundled plugins `torch`, `cupy`, `jax` and `numpy`.
+"""The bundled plugins `torch`, `torch_compile`, `cupy`, `jax` and `numpy`.
 
-Each has the ops for which its library has a function, called as its users call it and held to the
+Each has the built-in ops for which its library has a function, called as its users call it and held to the
 default budget. Its `ABSENT` names the others, so that a test notices an op that is in neither.
 """
 
@@ -24,7 +24,9 @@ def _without_out(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs, **attributes: function(*inputs, **attributes)
 
 
-def declare(library: str, functions: Functions, floats: Sequence[str], **settings: Any) -> None:
+def declare(
+    library: str, functions: Functions, floats: Sequence[str], name: str = "", **settings: Any
+) -> None:
     """Declares the widest domain. The framework narrows it to what its tensors can be."""
     for op, function in functions.items():
         dtypes = [*floats, *(_INTEGERS if op in _TAKE_INTEGERS else ())]
@@ -32,7 +34,7 @@ def declare(library: str, functions: Functions, floats: Sequence[str], **setting
         target(
             op,
             framework=library,
-            name=library,
+            name=name or library,
             dtypes=[] if op == "cast" else dtypes,
             mixes=casts if op == "cast" else [],
             several_axes=True,
@@ -44,12 +46,14 @@ def declare(library: str, functions: Functions, floats: Sequence[str], **setting
         )(_without_out(function))
 
 
-def declare_integer_matmul(library: str, function: Callable[..., Any], **settings: Any) -> None:
+def declare_integer_matmul(
+    library: str, function: Callable[..., Any], name: str = "", **settings: Any
+) -> None:
     """For a library's own product of i8 that adds up in i32, as quantised models use."""
     target(
         "matmul",
         framework=library,
-        name=f"{library}_i8",
+        name=f"{name or library}_i8",
         mixes=[("i8", {"out": "i32"})],
         **settings,
     )(_without_out(function))

@@ -1,6 +1,7 @@
 """The steps of each ATen op. Importing this fills the tables in table.py."""
 
 from ulpfuzz._reference.rules import (
+    angles,
     bits,
     draws,
     folds,
@@ -13,6 +14,7 @@ from ulpfuzz._reference.rules import (
 )
 
 __all__ = [
+    "angles",
     "bits",
     "draws",
     "folds",

@@ -52,7 +52,7 @@ def view_as(shape: Shape, source: Any, dtype: Any) -> tuple[View, Shape]:
 
 
 @rule("signbit", 0)
-def _signbit(x: Array) -> Array:
+def signbit(x: Array) -> Array:
     is_negative = step("encode", x.shape, x, "f32") >= 2**31 if x.dtype.is_floating_point else x < 0
     return is_negative.typed(torch.bool)
 
@@ -61,7 +61,7 @@ def _signbit(x: Array) -> Array:
 def _copysign(x: Array, other: Array | float) -> Array:
     size = x.apply("abs")
     if isinstance(other, Array):
-        return where(_signbit(other), -size, size)
+        return where(signbit(other), -size, size)
     return size if math.copysign(1, other) > 0 else -size
 
 

@@ -201,6 +201,7 @@ def _added_product(multiply: Callable[[Array, Array], Array]) -> Callable[..., A
 
 
 rule("addmm baddbmm", 3)(_added_product(matrix_product))
+rule("addbmm", 3)(_added_product(lambda a, b: matrix_product(a, b).sum([0], False)))
 rule("addmv", 3)(_added_product(RULES["mv"].function))
 rule("_int_mm", 0)(lambda a, b: may_round(matrix_product(a, b), torch.int32))
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from ulpfuzz._reference.rules.table import View, cast, converted, may_round, promoted, rule, view
+from ulpfuzz._reference.rules.table import RULES, View, cast, converted, may_round, promoted, rule, view
 from ulpfuzz._reference.steps import (
     Array,
     Shape,
@@ -112,8 +112,8 @@ def _unfold(shape: Shape, twin: Any, dim: int, _size: int, step: int) -> View:
 
 
 @view("diagonal")
-def _diagonal(shape: Shape, twin: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> View:
-    new, pair = tuple(twin.shape), (dim1 % len(shape), dim2 % len(shape))
+def _diagonal(shape: Shape, _twin: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> View:
+    pair = (dim1 % len(shape), dim2 % len(shape))
     others = [axis for axis in range(len(shape)) if axis not in pair]
     strides = [
         *((i, axis, 1) for i, axis in enumerate(others)),
@@ -121,13 +121,34 @@ def _diagonal(shape: Shape, twin: Any, offset: int = 0, dim1: int = 0, dim2: int
     ]
     first = {pair[0]: max(-offset, 0), pair[1]: max(offset, 0)}
     starts = tuple(first.get(axis, 0) for axis in range(len(shape)))
-    return View(lambda x: x.view(new, strides, starts), _cannot_write)
+    length = max(min(shape[axis] - first[axis] for axis in pair), 0)
+    new = (*(shape[axis] for axis in others), length)
+
+    def write(old: Array, diagonal: Array) -> Array:
+        if diagonal.shape != new:
+            raise ValueError(f"the diagonal has the shape {list(new)}, not {list(diagonal.shape)}")
+        rows, columns = (shape[axis] for axis in pair)
+        by_row = diagonal.padded(len(others), first[pair[0]], rows - length - first[pair[0]])
+        order = [*others, *pair]
+        is_on = _offsets(rows, columns).equals(offset)
+        matrices = where(is_on, by_row.unsqueeze(len(new)), old.permute(order))
+        return matrices.permute([order.index(axis) for axis in range(len(shape))])
+
+    return View(lambda x: x.view(new, strides, starts), write)
+
+
+rule("diagonal_scatter", exact=True)(lambda x, new, *at: _diagonal(x.shape, None, *at).write(x, new))
+rule("diagonal_backward", exact=True)(
+    lambda dy, shape, *at: _diagonal(tuple(shape), None, *at).write(full(shape, 0), dy)
+)
 
 
 @rule("slice_scatter", exact=True)
 def _slice_scatter(
     x: Array, new: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Array:
+    if new.shape != x.with_length(x.axis(dim), len(range(x.shape[dim])[start:end:step])):
+        raise ValueError(f"the source {list(new.shape)} does not fit the slice")
     return _slice_of(x.shape, dim, start, end, step).write(x, new)
 
 
@@ -272,6 +293,7 @@ def _enter_fillers(name: str, value: float) -> None:
 # A reference that reads memory before it writes it has no one right answer; 0 is as good as any.
 for _name, _value in {"zeros": 0, "ones": 1, "empty": 0}.items():
     _enter_fillers(_name, _value)
+RULES["_efficientzerotensor"] = RULES["zeros"]
 rule("full", 0)(
     lambda shape, value, dtype=None, **_: _filled(shape, value, dtype or promoted([value]))
 )

@@ -44,6 +44,9 @@ rule("cosh", floats=True)(lambda x: (x.apply("exp") + (-x).apply("exp")) * 0.5)
 rule("asinh", floats=True)(
     lambda x: sign(x) * (x.apply("abs") + x * x / (1 + (1 + x * x).apply("sqrt"))).apply("log1p")
 )
+rule("acosh", floats=True)(
+    lambda x: (x - 1 + (x - 1).apply("sqrt") * (x + 1).apply("sqrt")).apply("log1p")
+)
 rule("atanh", floats=True)(lambda x: (x.apply("log1p") - (-x).apply("log1p")) * 0.5)
 rule("mish")(lambda x: x * x.apply("softplus").apply("tanh"))
 rule("hardsigmoid")(lambda x: (x + 3).maximum(0).minimum(6) / 6)
@@ -155,6 +158,26 @@ def _pow(a: Operand, b: Operand) -> Array:
 
 rule("maximum", 2, exact=True)(lambda a, b: pointwise("maximum", *_both(a, b)))
 rule("minimum", 2, exact=True)(lambda a, b: pointwise("minimum", *_both(a, b)))
+
+
+def _ignoring_nan(verb: str) -> Callable[[Array, Array], Array]:
+    return lambda a, b: where(
+        a >= -math.inf, where(b >= -math.inf, pointwise(verb, *_both(a, b)), a), b
+    )
+
+
+rule("fmax", 2, exact=True)(_ignoring_nan("maximum"))
+rule("fmin", 2, exact=True)(_ignoring_nan("minimum"))
+
+
+@rule("hypot", 2)
+def _hypot(a: Array, b: Array) -> Array:
+    """It is infinite if either is, even beside a NaN."""
+    a, b = a.apply("abs"), b.apply("abs")
+    larger = a.maximum(b)
+    ratio = a.minimum(b) / where(larger > 0, larger, 1)
+    length = larger * (1 + ratio * ratio).apply("sqrt")
+    return where(a.equals(math.inf) | b.equals(math.inf), math.inf, length)
 
 
 @rule("clamp", 3, exact=True)
@@ -269,6 +292,8 @@ def _piecewise(name: str, gradient: Callable[..., Array], exact: bool = False) -
 
 _piecewise("threshold", lambda dy, x, edge: where(x <= edge, 0, dy), True)
 _piecewise("hardtanh", lambda dy, x, low, high: where((x <= low) | (x >= high), 0, dy), True)
+for _name in ("hardshrink", "softshrink"):
+    _piecewise(_name, lambda dy, x, edge: where(x.apply("abs") <= converted(edge, x.dtype), 0, dy), True)
 _piecewise("leaky_relu", lambda dy, x, slope, _is_result: where(x > 0, dy, dy * slope))
 _piecewise("hardsigmoid", lambda dy, x: where(x.apply("abs") < 3, dy / 6, 0))
 _piecewise("hardswish", lambda dy, x: where(x <= -3, 0, where(x < 3, dy * (x / 3 + 0.5), dy)))

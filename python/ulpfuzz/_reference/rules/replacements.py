@@ -47,7 +47,8 @@ def _embedding_bag(
     include_last_offset: bool = False,
     **others: Any,
 ) -> Any:
-    if mode == "max" or others.get("max_norm") or others.get("padding_idx") is not None:
+    is_scaled = others.get("max_norm") or others.get("scale_grad_by_freq")
+    if mode == "max" or is_scaled or others.get("padding_idx") is not None:
         raise Untraceable("embedding_bag can be traced as a plain sum or mean; write this one out")
     places = torch.arange(input.numel())
     if offsets is None:
