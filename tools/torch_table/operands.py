@@ -24,6 +24,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 # An axis that cannot grow this much is bounded by another, as a window is by its image.
 _GROWTH = 8
 _MOST_TIED_AXES = 6
+_FAR_VALUES = (-2, 1000)  # No index and no probability.
 _LETTERS = "abcdefghijkl"
 _KINDS = {torch.float32: [], torch.int64: ["i64"], torch.int32: ["i32"], torch.bool: ["bool"]}
 
@@ -195,11 +196,11 @@ class Generaliser:
     def find_kinds(self) -> None:
         """Which values PyTorch takes in each tensor."""
         for name, tensor in self.tensors.items():
-            refused = [one for one in (-2, 1000) if not self.takes(self.shapes, fill={name: one})]
+            refused = [one for one in _FAR_VALUES if not self.takes(self.shapes, fill={name: one})]
             if not refused:
                 continue
             if tensor.is_floating_point():
-                self.kinds[name].append("probability" if 1000 in refused else "positive")
+                self.kinds[name].append("probability" if max(refused) > 0 else "positive")
             elif (bound := self._bound_of(name)) is not None:
                 self.bounds[name] = bound
                 self.kinds[name].append(f"index({self._axis(bound)})")
@@ -209,7 +210,10 @@ class Generaliser:
             raise ValueError("its indices depend on each other")
 
     def takes_literal(self, key: str, value: Any) -> bool:
-        return all(self.takes(one, {key: value}) for one in self.varied_shapes())
+        """Integers that no axis bounds must stay free."""
+        free = [k for k, kinds in self.kinds.items() if kinds in (["i64"], ["i32"])]
+        fill = dict.fromkeys(free, _FAR_VALUES[-1])
+        return all(self.takes(one, {key: value}, fill) for one in self.varied_shapes())
 
     def is_finite_with(self, key: str, value: Any) -> bool:
         return all(one.isfinite().all() for one in self._results(self.varied_shapes()[0], {key: value}, {}))

@@ -88,9 +88,7 @@ def _traced(row: Row, backward: bool = False) -> Trace:
         traced = prober.trace(lengths, gradients=Gradients(of, by))
     if traced is None:
         raise prober.error or ValueError
-    steps = [int(str(one)[1:]) for one in traced.outputs]
-    if any(traced.script.lines[step].startswith("unknown") for step in steps):
-        raise ValueError("the tracer does not know one of its results")
+    traced.text()  # Some steps are written only now.
     return traced
 
 

@@ -119,7 +119,9 @@ def _torch_gradients(
                 f"there is no gradient {name}: autograd does not lead from the result to that "
                 "input; if it needs none, name the other inputs in backward=[...]"
             )
-        gradient = torch.zeros_like(leaf) if gradient is None else gradient
+        # Autograd's gradient of a step function can be a tensor of zeros that has no memory.
+        if gradient is None or gradient._is_zerotensor():
+            gradient = torch.zeros_like(leaf)
         # Autograd may hand on `dy` itself, one tensor for two inputs, or a broadcast one.
         address = gradient.untyped_storage().data_ptr()
         is_shared = address in used or 0 in gradient.stride()

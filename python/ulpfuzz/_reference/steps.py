@@ -76,6 +76,8 @@ def broadcast(*shapes: Shape) -> Shape:
 
 def step(verb: str, shape: Shape, *words: object, origin: str = "") -> Array:
     """An empty array needs no step, since nothing can be read from it."""
+    if min(shape, default=0) < 0:
+        raise ValueError(f"an array cannot have the shape {list(shape)}")
     size = math.prod(shape)
     name = Script.current.write(" ".join([verb, *map(str, words)]), size) if size else ""
     return Array(shape, name, origin=origin)

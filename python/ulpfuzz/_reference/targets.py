@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -283,6 +284,19 @@ def _check_call(declaration: Declaration, forward: Forward, plan: Plan) -> list[
     return [name for name, _ in attributes]
 
 
+def _writable(accepts: Callable[..., object] | None, updated: Sequence[int]) -> Any:
+    """An input that is updated in place cannot be broadcast, since its elements share memory."""
+    if not updated:
+        return accepts
+
+    def both(*inputs: Any, **keywords: Any) -> object:
+        axes = (pair for i in updated for pair in zip(inputs[i].shape, inputs[i].strides, strict=True))
+        is_broadcast = any(extent > 1 and stride == 0 for extent, stride in axes)
+        return not is_broadcast and (accepts is None or accepts(*inputs, **keywords))
+
+    return functools.wraps(accepts)(both) if accepts else both
+
+
 def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
     """The target of a reference, or with another `op`, that of the gradients. Raises ValueError."""
     is_backward = op != forward.name
@@ -311,6 +325,7 @@ def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
         declaration,
         function=function,
         plan=plan,
+        accepts=_writable(declaration.accepts, forward.updated),
         overwrites=[*declaration.overwrites, *(inputs[i] for i in forward.updated)],
     )
     return _of_gradients(changed, forward, op) if is_backward else changed

@@ -71,32 +71,42 @@ def _defined_rows() -> list[Row]:
     return rows
 
 
-def _why_invalid(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
-    """Tensors without data run PyTorch's checks of the arguments, and no kernel."""
+def _is_a_view(result: Any, arguments: dict[str, Any]) -> bool:
+    inputs = filter(torch.is_tensor, arguments.values())
+    return torch.is_tensor(result) and any(torch._C._is_alias_of(result, one) for one in inputs)
+
+
+def _decline_if_no_kernel_runs(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+    """On tensors without data, PyTorch checks the arguments and makes views as usual."""
     bare = {
         key: one.detach().to("meta") if torch.is_tensor(one) else one
         for key, one in arguments.items()
     }
     try:
-        function(**bare)
+        result = function(**bare)
     except NotImplementedError:
-        return ""
+        return
     except Exception as error:
-        return str(error).partition("\n")[0] or type(error).__name__
-    return ""
+        reason = str(error).partition("\n")[0]
+        raise _declare.Declined(f"PyTorch does not take it: {reason}") from None
+    if _is_a_view(result, bare):
+        raise _declare.Declined("PyTorch returns a view of its input")
 
 
-def _declining_invalid_calls(function: Any, under_test: Callable[..., Any]) -> Callable[..., Any]:
-    """Attributes and extents are drawn independently, and a trace checks less than PyTorch does."""
+def _as_target(function: Any, under_test: Callable[..., Any]) -> Callable[..., Any]:
+    """Attributes and extents are drawn independently, and a trace checks less than PyTorch does.
+    So an exception or a view is a finding only if PyTorch means to compute the call."""
 
     @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         try:
-            return under_test(**arguments)
+            result = under_test(**arguments)
         except Exception:
-            if reason := _why_invalid(function, arguments):
-                raise _declare.Declined(f"PyTorch does not take it: {reason}") from None
+            _decline_if_no_kernel_runs(function, arguments)
             raise
+        if _is_a_view(result, arguments):
+            _decline_if_no_kernel_runs(function, arguments)
+        return result
 
     return call
 
@@ -117,7 +127,7 @@ def declare_own_ops(name: str, prepared: Prepare | None, **settings: Any) -> Non
             strides=True,
             offsets=True,
             **settings,
-        )(_declining_invalid_calls(function, prepared(function) if prepared else function))
+        )(_as_target(function, prepared(function) if prepared else function))
         _declare.declared[-1] = dataclasses.replace(
             _declare.declared[-1], is_the_reference=prepared is None
         )

@@ -1,6 +1,7 @@
 """The steps of each ATen op. Importing this fills the tables in table.py."""
 
 from ulpfuzz._reference.rules import (
+    adaptive,
     angles,
     bits,
     draws,
@@ -14,6 +15,7 @@ from ulpfuzz._reference.rules import (
 )
 
 __all__ = [
+    "adaptive",
     "angles",
     "bits",
     "draws",

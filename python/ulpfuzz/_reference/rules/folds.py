@@ -41,12 +41,18 @@ rule("sum", 0)(_reduction("sum"))
 rule("mean", 0)(_reduction("mean"))
 rule("amax", exact=True)(lambda x, dim=(), keepdim=False: x.reduce("max", x.axes(dim), keepdim))
 rule("amin", exact=True)(lambda x, dim=(), keepdim=False: x.reduce("min", x.axes(dim), keepdim))
-rule("any", 0)(
-    lambda x, dim=None, keep=False: (~~x).reduce("max", x.axes(dim), keep).typed(torch.bool)
-)
-rule("all", 0)(
-    lambda x, dim=None, keep=False: (~~x).reduce("min", x.axes(dim), keep).typed(torch.bool)
-)
+
+
+def _of_truths(verb: str) -> Callable[..., Array]:
+    def reduce(x: Array, dim: Dims = None, keep: bool = False) -> Array:
+        """Unlike in the other reductions, an empty list names no axis."""
+        return (~~x).reduce(verb, [] if dim == [] else x.axes(dim), keep).typed(torch.bool)
+
+    return reduce
+
+
+rule("any", 0)(_of_truths("max"))
+rule("all", 0)(_of_truths("min"))
 
 
 @rule("logsumexp", floats=True)
@@ -78,8 +84,11 @@ def _running_extreme(verb: str) -> Callable[..., Any]:
     def running(x: Array, dim: int) -> tuple[Array, Array]:
         axis, values = x.axis(dim), x.along(verb, dim)
         index = lazy(x.shape, lambda: positions(x.shape[axis], x.rank - axis - 1).expand(x.shape))
-        places = lazy(x.shape, lambda: where(x.equals(values), index, 0).along("cummax", dim))
-        return values.typed(x.dtype), places.typed(torch.int64)
+
+        def places() -> Array:
+            return where(x.equals(values) | ~(x >= -math.inf), index, 0).along("cummax", dim)
+
+        return values.typed(x.dtype), lazy(x.shape, places).typed(torch.int64)
 
     return running
 

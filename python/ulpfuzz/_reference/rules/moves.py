@@ -1,7 +1,7 @@
 """Views, copies, padding, and new tensors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -87,7 +87,7 @@ def _slice(
 @view("select")
 def _select(shape: Shape, _twin: Any, dim: int, index: int) -> View:
     axis = dim % len(shape)
-    part = _part(axis, index % shape[axis], 1)
+    part = _part(axis, range(shape[axis])[index], 1)
     return View(
         lambda x: part.read(x).squeeze(axis), lambda old, new: part.write(old, new.unsqueeze(axis))
     )
@@ -227,39 +227,48 @@ def _pad(x: Array, pad: Sequence[int], value: float = 0) -> Array:
     return x
 
 
+def _padding(extended: Callable[[Array, int, int, int], Array]) -> Callable[..., Array]:
+    def padding(x: Array, pad: Sequence[int]) -> Array:
+        """A negative amount cuts, after the other side has been padded."""
+        for axis, before, after in _sides(x, pad):
+            x = extended(x, axis, max(before, 0), max(after, 0))
+            x = x.padded(axis, min(before, 0), min(after, 0))
+        return x
+
+    return padding
+
+
 @rule("reflection_pad1d reflection_pad2d reflection_pad3d", exact=True)
-def _reflect(x: Array, pad: Sequence[int]) -> Array:
-    for axis, before, after in _sides(x, pad):
-        if not 0 <= min(before, after) <= max(before, after) < x.shape[axis]:
-            raise ValueError("the padding must be shorter than the axis")
-        last = x.shape[axis] - 1
-        x = concatenate(
-            [x.slice(axis, before, before, -1), x, x.slice(axis, last - 1, after, -1)], axis
-        )
-    return x
+@_padding
+def _reflect(x: Array, axis: int, before: int, after: int) -> Array:
+    if max(before, after) >= x.shape[axis]:
+        raise ValueError("the padding must be shorter than the axis")
+    ends = x.slice(axis, before, before, -1), x.slice(axis, x.shape[axis] - 2, after, -1)
+    return concatenate([ends[0], x, ends[1]], axis)
 
 
 @rule("replication_pad1d replication_pad2d replication_pad3d", exact=True)
-def _replicate(x: Array, pad: Sequence[int]) -> Array:
-    for axis, before, after in _sides(x, pad):
-        first = x.slice(axis, 0, 1).expand(x.with_length(axis, before))
-        last = x.slice(axis, x.shape[axis] - 1, 1).expand(x.with_length(axis, after))
-        x = concatenate([first, x, last], axis)
-    return x
+@_padding
+def _replicate(x: Array, axis: int, before: int, after: int) -> Array:
+    first = x.slice(axis, 0, 1).expand(x.with_length(axis, before))
+    last = x.slice(axis, x.shape[axis] - 1, 1).expand(x.with_length(axis, after))
+    return concatenate([first, x, last], axis)
 
 
 def _padding_backward(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Array:
     edge = 1 if reflects else 0  # A reflection does not repeat the element at the edge.
     for axis, before, after in _sides(x, pad):
-        length = x.shape[axis]
-        total = dy.slice(axis, before, length)
+        dy = dy.padded(axis, max(-before, 0), max(-after, 0))
+        length, before, after = x.shape[axis], max(before, 0), max(after, 0)
+        terms = [dy.slice(axis, before, length)]
         for start, count, is_last in ((0, before, False), (before + length, after, True)):
             if count:
                 part = dy.slice(axis, start, count)
                 part = part.flip(axis) if reflects else part.sum([axis])
                 rest = length - part.shape[axis] - edge
-                total += part.padded(axis, *((rest, edge) if is_last else (edge, rest)))
-        dy = total
+                terms.append(part.padded(axis, *((rest, edge) if is_last else (edge, rest))))
+        # As a sum, since a kernel adds what comes from all the axes in any order.
+        dy = concatenate([one.unsqueeze(0) for one in terms], 0).sum([0], False) if terms[1:] else terms[0]
     return dy
 
 

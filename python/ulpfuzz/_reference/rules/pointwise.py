@@ -124,10 +124,18 @@ def _mul(a: Operand, b: Operand) -> Array:
     return x * pointwise("bitwise_and", y, 0xFFFF) + high * 0x10000
 
 
+def _floored_quotient(x: Array, y: Array) -> Array:
+    """As in Python, it is computed from the remainder: -1 // inf is -1, and inf // 1 is NaN."""
+    quotient = (x / y).apply("floor")
+    is_below_zero = y.apply("abs").equals(math.inf) & (sign(x) * sign(y) < 0)
+    is_undefined = x.apply("abs").equals(math.inf) & ~y.equals(0)
+    return where(is_undefined, math.nan, where(is_below_zero, -1, quotient))
+
+
 def _whole_quotient(a: Operand, b: Operand, mode: str) -> Array:
     x, y = _factors(a, b)
     if promoted([a, b]).is_floating_point:
-        return (x / y).apply("floor") if mode == "floor" else _truncated(x / y)
+        return _floored_quotient(x, y) if mode == "floor" else _truncated(x / y)
     if mode == "floor":
         return pointwise("whole_quotient", x, y)
     return sign(x) * sign(y) * pointwise("whole_quotient", x.apply("abs"), y.apply("abs"))
@@ -149,7 +157,11 @@ rule("fmod", 2)(lambda a, b: a - _whole_quotient(a, b, "trunc") * b)
 @rule("pow", 2)
 def _pow(a: Operand, b: Operand) -> Array:
     x, y = _both(a, b)
-    if isinstance(b, Array) or b not in (3, -2, -0.5):
+    if isinstance(b, Array):
+        # An exponent within its rounding error of a whole number gives a negative base a power.
+        whole = y.apply("rint")
+        return where((x < 0) & y.equals(whole), x**whole, x**y)
+    if b not in (3, -2, -0.5):
         return x**y
     # PyTorch takes these in two steps, each in the dtype.
     inner = may_round(x.apply("sqrt") if b == -0.5 else x * x, as_float(promoted([a, b])))
@@ -253,7 +265,14 @@ def _bitwise(name: str) -> Callable[..., Array]:
 for _name in ("and", "or", "xor", "not"):
     rule(f"bitwise_{_name}", 0)(_bitwise(_name))
 
-rule("bitwise_right_shift __rshift__", 2, exact=True)(lambda a, b: pointwise("right_shift", a, b))
+
+@rule("bitwise_right_shift __rshift__", 2, exact=True)
+def _right_shift(a: Operand, b: Operand) -> Array:
+    """PyTorch takes a negative count for a huge one."""
+    count = where(b < 0, 64, b) if isinstance(b, Array) else b if b >= 0 else 64
+    return pointwise("right_shift", a, count)
+
+
 rule("bitwise_left_shift __lshift__", 2)(
     lambda a, b: array_of(a)
     * (2**b if isinstance(b, int) else pointwise("right_shift", 2**32, 32 - b))

@@ -185,6 +185,8 @@ def _convolution_of(
         return _Convolution(weight, groups, [side.counted() for side in sides])
     for i, side in enumerate(sides):
         extra = output_padding[i % len(output_padding)]
+        if extra >= max(side.stride, side.dilation):
+            raise ValueError("the output's padding must be less than the stride or the dilation")
         length = (side.length - 1) * side.stride - 2 * side.padding + side.reach + extra
         if length < 1:
             raise ValueError("the padding leaves no output")
@@ -292,42 +294,6 @@ class _MaxPool:
         return self._windows.added(where(self._winners(), spread, 0))
 
 
-def _bins(length: int, count: int, trailing_axes: int) -> tuple[Array, Array]:
-    """Whether each position is in each bin of an adaptive pool, and how many are."""
-    bins, places = positions(count, trailing_axes + 1), positions(length, trailing_axes)
-    inside = ((places + 1) * count > bins * length) & (places * count < (bins + 1) * length)
-    return inside, inside.sum([1], False)
-
-
-def _adaptive(x: Array, counts: Numbers, verb: str) -> Array:
-    """A mean adds up a whole bin before it divides, as kernels do."""
-    fold, filler = ("sum", 0.0) if verb == "mean" else (verb, -math.inf)
-    divisor: Array | int = 1
-    for axis, count in enumerate(counts, x.rank - len(counts)):
-        length = x.shape[axis]
-        if length % count == 0:
-            terms = x.reshape((*x.shape[:axis], count, length // count, *x.shape[axis + 1 :]))
-            divisor *= length // count
-        else:
-            inside, sizes = _bins(length, count, x.rank - axis - 1)
-            terms, divisor = where(inside, x.unsqueeze(axis), filler), sizes * divisor
-        x = terms.reduce(fold, [axis + 1], False)
-    return pointwise("divide", x, divisor) if verb == "mean" else x
-
-
-def _adaptive_backward(count: int, dy: Array, x: Array) -> Array:
-    for axis in range(x.rank - count, x.rank):
-        inside, sizes = _bins(x.shape[axis], dy.shape[axis], x.rank - axis - 1)
-        dy = where(inside, (dy / sizes).unsqueeze(axis + 1), 0).sum([axis], False)
-    return dy
-
-
-def _adaptive_max(x: Array, counts: Numbers) -> tuple[Array, Array]:
-    values = _adaptive(x, counts, "max")
-    indices = lazy(values.shape, lambda: full(values.shape, 1).apply("unknown"))
-    return values.typed(x.dtype), indices.typed(torch.int64)
-
-
 def _enter_pools(n: int) -> None:
     rule(f"avg_pool{n}d")(lambda *args: _AveragePool(n, *args).forward())
     rule(f"avg_pool{n}d_backward")(lambda dy, *args: _AveragePool(n, *args).backward(dy))
@@ -335,9 +301,6 @@ def _enter_pools(n: int) -> None:
     rule(f"max_pool{n}d_with_indices_backward")(
         lambda dy, *args: _MaxPool(n, *args[:-1]).backward(dy)
     )
-    rule(f"_adaptive_avg_pool{n}d")(lambda x, counts: _adaptive(x, counts, "mean"))
-    rule(f"_adaptive_avg_pool{n}d_backward")(lambda dy, x: _adaptive_backward(n, dy, x))
-    rule(f"adaptive_max_pool{n}d", 0)(_adaptive_max)
 
 
 _enter_pools(2)
