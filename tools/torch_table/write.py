@@ -46,6 +46,7 @@ _LEFT_OUT = {
     "searchsorted|bucketize": "its edges must be sorted",
     ".*max_unpool.d": "its indices must come from a max pool",
     ".*dropout.*": "it is random, unless it drops nothing or everything",
+    "native_.*_norm": "the dtype of its statistics depends on the device",
     r"_.*|torch\..*": "it is an operator, or is not public",
 }
 

@@ -309,13 +309,29 @@ def _piecewise(name: str, gradient: Callable[..., Array], exact: bool = False) -
     )
 
 
-_piecewise("threshold", lambda dy, x, edge: where(x <= edge, 0, dy), True)
-_piecewise("hardtanh", lambda dy, x, low, high: where((x <= low) | (x >= high), 0, dy), True)
+def _edge(number: float, x: Array) -> Array:
+    """A kernel may round a bound to the dtype that it compares it with."""
+    return array_of(converted(number, x.dtype))
+
+
+_piecewise("threshold", lambda dy, x, edge: where(x <= _edge(edge, x), 0, dy), True)
+_piecewise(
+    "hardtanh",
+    lambda dy, x, low, high: where((x <= _edge(low, x)) | (x >= _edge(high, x)), 0, dy),
+    True,
+)
 for _name in ("hardshrink", "softshrink"):
-    _piecewise(_name, lambda dy, x, edge: where(x.apply("abs") <= converted(edge, x.dtype), 0, dy), True)
+    _piecewise(_name, lambda dy, x, edge: where(x.apply("abs") <= _edge(edge, x), 0, dy), True)
 _piecewise("leaky_relu", lambda dy, x, slope, _is_result: where(x > 0, dy, dy * slope))
 _piecewise("hardsigmoid", lambda dy, x: where(x.apply("abs") < 3, dy / 6, 0))
 _piecewise("hardswish", lambda dy, x: where(x <= -3, 0, where(x < 3, dy * (x / 3 + 0.5), dy)))
+
+
+@rule("logit_backward")
+def _logit_backward(dy: Array, x: Array, eps: float | None = None) -> Array:
+    low, outside = (0.0, math.nan) if eps is None else (eps, 0.0)
+    is_outside = (x < _edge(low, x)) | (x > _edge(1 - low, x))
+    return unknown_where(~(x >= -math.inf), where(is_outside, outside, dy / (x * (1 - x))))
 
 
 @rule("elu_backward")
