@@ -21,7 +21,7 @@ ulpfuzz_find_library(MPFR mpfr.h mpfr)
 ulpfuzz_find_library(GMP gmp.h gmp)
 ulpfuzz_find_library(SLEEF sleef.h sleef)
 # We call GMP only through MPFR. But a RUNPATH applies only to a file's direct dependencies, so the
-# copy of GMP in a bundle or a wheel is loaded only if we depend on it ourselves.
+# copy of GMP in a bundle is loaded only if we depend on it ourselves.
 set_target_properties(GMP PROPERTIES INTERFACE_LINK_LIBRARIES
   "-Wl,--push-state,--no-as-needed;${GMP_LIBRARY};-Wl,--pop-state")
 
@@ -29,7 +29,7 @@ set_target_properties(GMP PROPERTIES INTERFACE_LINK_LIBRARIES
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # The Python package is built for an interpreter that has nanobind.
-find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(Python_FOUND)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

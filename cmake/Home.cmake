@@ -31,7 +31,7 @@ endif()
 
 install(TARGETS ulpfuzz DESTINATION ${home})
 install(TARGETS ulpfuzz-worker DESTINATION ${home}/lib)
-install(TARGETS ${libraries} RUNTIME_DEPENDENCY_SET needed DESTINATION ${home}/lib)
+install(TARGETS ${libraries} DESTINATION ${home}/lib)
 install(DIRECTORY include/ulpfuzz DESTINATION ${home}/include)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/starters" "${PROJECT_BINARY_DIR}/cmake" DESTINATION ${home})
 
@@ -41,13 +41,7 @@ if(TARGET _bridge)
   install(DIRECTORY python/ulpfuzz/ DESTINATION ${package} PATTERN __pycache__ EXCLUDE)
 endif()
 
-if(SKBUILD)
-  # So that the wheel also works where the packages that it was built with are not installed.
-  install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${home}/lib
-    PRE_INCLUDE_REGEXES "^lib(boost_context|fmt|gmp|mpfr|sleef)\\." PRE_EXCLUDE_REGEXES ".")
-  install(DIRECTORY licenses DESTINATION ${home})
-  install(FILES LICENSE DESTINATION ${home})
-else()
+if(NOT SKBUILD)
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/links/bin" "${PROJECT_BINARY_DIR}/links/include")
   file(CREATE_LINK ../${home}/ulpfuzz "${PROJECT_BINARY_DIR}/links/bin/ulpfuzz" SYMBOLIC)
   file(CREATE_LINK ../${home}/include/ulpfuzz "${PROJECT_BINARY_DIR}/links/include/ulpfuzz" SYMBOLIC)

@@ -46,12 +46,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_BUILD_RPATH "$ORIGIN;$ORIGIN/lib")
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/lib")
-if(NOT SKBUILD)
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-  # Otherwise CMake pads the build's RUNPATH with colons, to rewrite it when it installs. An empty
-  # entry makes the loader search the working folder. A wheel holds only installed files.
-  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the build's RUNPATH with colons, to rewrite it when it installs. An empty
+# entry makes the loader search the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 # Contraction would make values differ between the CPU and the GPU. The two -fno-...-math flags
 # change no result; they let loops with comparisons and square roots vectorise.

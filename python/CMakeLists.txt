@@ -6,9 +6,14 @@ endif()
 set(package "${CMAKE_CURRENT_BINARY_DIR}/ulpfuzz")
 
 ulpfuzz_glob(sources bridge/*.cpp)
-nanobind_add_module(_bridge NB_DOMAIN ulpfuzz NB_SUPPRESS_WARNINGS ${sources})
+# STABLE_ABI takes effect only in a wheel, for Python 3.12 or later.
+nanobind_add_module(_bridge STABLE_ABI NB_DOMAIN ulpfuzz NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_bridge PRIVATE ulpfuzz_worker ulpfuzz_core)
-target_compile_options(nanobind-static PRIVATE -w)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE -w)
+  endif()
+endforeach()
 set_target_properties(_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}"
   INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../lib")
 ulpfuzz_expose_folder(_bridge)

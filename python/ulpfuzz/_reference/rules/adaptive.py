@@ -5,46 +5,60 @@ from collections.abc import Sequence
 
 import torch
 
+from ulpfuzz._reference.rules.folds import in_any_order
 from ulpfuzz._reference.rules.indexing import scattered
 from ulpfuzz._reference.rules.table import rule
-from ulpfuzz._reference.steps import Array, lazy, pointwise, positions, where
+from ulpfuzz._reference.steps import Array, lazy, positions, where
 
 
-def _bins(length: int, count: int, trailing_axes: int) -> tuple[Array, Array]:
-    """Whether each position is in each bin, and how many are."""
+def _inside(length: int, count: int, trailing_axes: int) -> Array:
+    """Whether each position is in each bin."""
     bins, places = positions(count, trailing_axes + 1), positions(length, trailing_axes)
-    inside = ((places + 1) * count > bins * length) & (places * count < (bins + 1) * length)
-    return inside, inside.sum([1], False)
+    return ((places + 1) * count > bins * length) & (places * count < (bins + 1) * length)
 
 
-def _binned(x: Array, axis: int, count: int, filler: float) -> tuple[Array, Array | int]:
-    """The terms of each bin, along a new axis after `axis`, and how many they are."""
+def _sizes(x: Array, counts: Sequence[int]) -> Array | int:
+    """The number of elements in each bin."""
+    sizes: Array | int = 1
+    for axis, count in enumerate(counts, x.rank - len(counts)):
+        length, is_uneven = x.shape[axis], x.shape[axis] % count
+        own = _inside(length, count, x.rank - axis - 1).sum([1], False) if is_uneven else length // count
+        sizes = own * sizes
+    return sizes
+
+
+def _binned(x: Array, axis: int, count: int, filler: float) -> Array:
+    """The terms of each bin, along a new axis after `axis`."""
     length = x.shape[axis]
     if length % count == 0:
-        shape = (*x.shape[:axis], count, length // count, *x.shape[axis + 1 :])
-        return x.reshape(shape), length // count
-    inside, sizes = _bins(length, count, x.rank - axis - 1)
-    return where(inside, x.unsqueeze(axis), filler), sizes
+        return x.reshape((*x.shape[:axis], count, length // count, *x.shape[axis + 1 :]))
+    return where(_inside(length, count, x.rank - axis - 1), x.unsqueeze(axis), filler)
+
+
+def _folded(x: Array, counts: Sequence[int], verb: str, filler: float) -> Array:
+    for axis, count in enumerate(counts, x.rank - len(counts)):
+        x = _binned(x, axis, count, filler).reduce(verb, [axis + 1], False)
+    return x
 
 
 @rule("_adaptive_avg_pool2d _adaptive_avg_pool3d")
 def _mean(x: Array, counts: Sequence[int]) -> Array:
-    """Kernels add up a whole bin before they divide, in any order. The 0 lets that sum overflow."""
-    divisor: Array | int = 1
-    size = x.apply("abs")
-    size = where(size < math.inf, size, 0)
-    for axis, count in enumerate(counts, x.rank - len(counts)):
-        terms, sizes = _binned(x, axis, count, 0)
-        x, divisor = terms.sum([axis + 1], False), sizes * divisor
-        size = _binned(size, axis, count, 0)[0].sum([axis + 1], False)
-    return pointwise("divide", x + size * 0, divisor)
+    """Kernels add up a whole bin before they divide."""
+    return in_any_order(lambda terms: _folded(terms, counts, "sum", 0), x) / _sizes(x, counts)
 
 
 def _mean_backward(count: int, dy: Array, x: Array) -> Array:
-    for axis in range(x.rank - count, x.rank):
-        inside, sizes = _bins(x.shape[axis], dy.shape[axis], x.rank - axis - 1)
-        dy = where(inside, (dy / sizes).unsqueeze(axis + 1), 0).sum([axis], False)
-    return dy
+    def spread(shares: Array) -> Array:
+        for axis in range(x.rank - count, x.rank):
+            length, bins, terms = x.shape[axis], dy.shape[axis], shares.unsqueeze(axis + 1)
+            if length % bins == 0:
+                repeated = terms.expand(terms.with_length(axis + 1, length // bins))
+                shares = repeated.reshape(shares.with_length(axis, length))
+            else:
+                shares = where(_inside(length, bins, x.rank - axis - 1), terms, 0).sum([axis], False)
+        return shares
+
+    return in_any_order(spread, dy / _sizes(x, dy.shape[-count:]))
 
 
 def _places_of_maxima(x: Array, counts: Sequence[int]) -> Array:
@@ -52,8 +66,8 @@ def _places_of_maxima(x: Array, counts: Sequence[int]) -> Array:
     plane = x.shape[x.rank - len(counts) :]
     places = positions(math.prod(plane)).reshape(plane).expand(x.shape)
     for axis, count in enumerate(counts, x.rank - len(counts)):
-        terms, _ = _binned(x, axis, count, -math.inf)
-        own, _ = _binned(places, axis, count, math.prod(plane))
+        terms = _binned(x, axis, count, -math.inf)
+        own = _binned(places, axis, count, math.prod(plane))
         largest = terms.reduce("max", [axis + 1])
         first = where(terms.equals(largest), own, math.prod(plane)).reduce("min", [axis + 1])
         last_nan = where(terms >= -math.inf, -1, own).reduce("max", [axis + 1])
@@ -63,9 +77,7 @@ def _places_of_maxima(x: Array, counts: Sequence[int]) -> Array:
 
 @rule("adaptive_max_pool2d adaptive_max_pool3d", 0)
 def _maximum(x: Array, counts: Sequence[int]) -> tuple[Array, Array]:
-    values = x
-    for axis, count in enumerate(counts, x.rank - len(counts)):
-        values = _binned(values, axis, count, -math.inf)[0].reduce("max", [axis + 1], False)
+    values = _folded(x, counts, "max", -math.inf)
     places = lazy(values.shape, lambda: _places_of_maxima(x, counts))
     return values.typed(x.dtype), places.typed(torch.int64)
 

@@ -31,7 +31,10 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
     def backward(context: Any, dy: Any) -> tuple[Any, ...]:
         dtype, shares = dy.dtype, context.shares
         q, k, v, out, dy = (one.to(shares.dtype) for one in (*context.saved_tensors, dy))
-        delta = (dy * out).sum(-1, keepdim=True)
+        # A kernel may take this from the gradients of the shares, which can overflow where it does
+        # not. Otherwise the second term adds nothing.
+        largest = dy.abs().nan_to_num(0, 0) * v.abs().nan_to_num(0, 0).amax(-2, keepdim=True)
+        delta = (dy * out).sum(-1, keepdim=True) + largest.sum(-1, keepdim=True) * 0
         d_scores = shares * (dy @ v.mT - delta)
         if context.keep is not None:
             # In a row that is not finite, a kernel may skip the masked keys or not. 0 * inf allows

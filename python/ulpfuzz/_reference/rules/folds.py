@@ -24,6 +24,13 @@ Dims = int | Sequence[int] | None
 _WIDEST_SAFE_SPREAD = 80
 
 
+def in_any_order(add_up: Callable[[Array], Array], x: Array) -> Array:
+    """For sums that `add_up` takes one axis at a time. A kernel may take the terms in any order, and
+    so overflow wherever the sum of their magnitudes does. The 0 allows that, and adds nothing."""
+    size = x.apply("abs")
+    return add_up(x) + add_up(where(size < math.inf, size, 0)) * 0
+
+
 def _accumulated(x: Array, dtype: Any) -> tuple[Array, Any]:
     dtype = dtype or (x.dtype if x.dtype.is_floating_point else torch.int64)
     return cast(x, dtype), dtype

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from ulpfuzz._reference.rules.folds import in_any_order
 from ulpfuzz._reference.rules.table import RULES, View, cast, converted, may_round, promoted, rule, view
 from ulpfuzz._reference.steps import (
     Array,
@@ -256,6 +257,10 @@ def _replicate(x: Array, axis: int, before: int, after: int) -> Array:
 
 
 def _padding_backward(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Array:
+    return in_any_order(lambda terms: _folded_back(reflects, terms, x, pad), dy)
+
+
+def _folded_back(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Array:
     edge = 1 if reflects else 0  # A reflection does not repeat the element at the edge.
     for axis, before, after in _sides(x, pad):
         dy = dy.padded(axis, max(-before, 0), max(-after, 0))
@@ -267,7 +272,7 @@ def _padding_backward(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -
                 part = part.flip(axis) if reflects else part.sum([axis])
                 rest = length - part.shape[axis] - edge
                 terms.append(part.padded(axis, *((rest, edge) if is_last else (edge, rest))))
-        # As a sum, since a kernel adds what comes from all the axes in any order.
+        # A sum's rounding is a share of its terms, where an addition's is one of its result.
         dy = concatenate([one.unsqueeze(0) for one in terms], 0).sum([0], False) if terms[1:] else terms[0]
     return dy
 

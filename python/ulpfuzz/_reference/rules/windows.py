@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ulpfuzz._reference.rules.folds import with_bias
+from ulpfuzz._reference.rules.folds import in_any_order, with_bias
 from ulpfuzz._reference.rules.table import may_round, rule
 from ulpfuzz._reference.steps import Array, contract, full, lazy, pointwise, positions, where
 
@@ -63,6 +63,9 @@ class Windows:
         return x.view((*x.shape[:lead], *self.kernel, *self.places), strides)
 
     def added(self, windows: Array) -> Array:
+        return in_any_order(self._added_by_axis, windows)
+
+    def _added_by_axis(self, windows: Array) -> Array:
         lead = windows.rank - 2 * self.count
         for axis, side in enumerate(self.sides, lead):
             along = axis + self.count
