@@ -139,10 +139,14 @@ LABELS = "rows: index(n) or -100"
 
 @ulpfuzz.reference(logits="rows n", labels=LABELS, label_smoothing=[0.0, 0.1])
 def summed_loss(logits: Tensor, labels: Tensor, label_smoothing: float) -> Tensor:
-    return functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=label_smoothing)
+    return functional.cross_entropy(
+        logits, labels, reduction="sum", label_smoothing=label_smoothing
+    )
 
 
-liger(summed_loss, overwrites=["logits"])(functools.partial(kernels.liger_cross_entropy, reduction="sum"))
+liger(summed_loss, overwrites=["logits"])(
+    functools.partial(kernels.liger_cross_entropy, reduction="sum")
+)
 
 
 @ulpfuzz.reference(logits="rows n", labels=LABELS, softcap=[30.0, 5.0])
@@ -151,7 +155,9 @@ def capped_loss(logits: Tensor, labels: Tensor, softcap: float) -> Tensor:
     return functional.cross_entropy(capped, labels, reduction="none")
 
 
-liger(capped_loss, overwrites=["logits"])(functools.partial(kernels.liger_cross_entropy, reduction="none"))
+liger(capped_loss, overwrites=["logits"])(
+    functools.partial(kernels.liger_cross_entropy, reduction="none")
+)
 
 
 @ulpfuzz.reference(x="rows d", weight="n d", labels=LABELS)

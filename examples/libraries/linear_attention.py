@@ -32,23 +32,17 @@ def hgrn(x: Tensor, gate: Tensor) -> Tensor:
 fla(hgrn, dims={"d": [48]}, values={"x": "ordinary", "gate": GATES})(ops.fused_recurrent_hgrn)
 
 
-def read_out(q: Tensor, states: list[Tensor]) -> Tensor:
-    """Each query times the state of its time, which has an axis of keys and one of values."""
-    sums = (q.float()[..., None] * torch.stack(states, 1)).sum(-2)
-    return (sums * q.shape[-1] ** -0.5).to(q.dtype)
-
-
 @ulpfuzz.reference(q=KEYS, key=KEYS, value=VALUES, gate=KEYS)
 def gated_attention(q: Tensor, key: Tensor, value: Tensor, gate: Tensor) -> Tensor:
-    pairs = key.float()[..., None] * value.float()[..., None, :]
-    kept = gate.float().exp()[..., None]
-    states = [pairs[:, 0]]
-    for t in range(1, q.shape[1]):
-        states.append(kept[:, t] * states[-1] + pairs[:, t])
-    return read_out(q, states)
+    """With running sums of the gates. The kernel's gradient cancels as that of this form does."""
+    total = gate.float().cumsum(1)
+    is_past = torch.ones(q.shape[1], q.shape[1], dtype=torch.bool, device=q.device).tril()
+    decay = (total[:, :, None] - total[:, None]).where(is_past[..., None, None], -torch.inf).exp()
+    scores = (q.float()[:, :, None] * key.float()[:, None] * decay).sum(-1) * q.shape[-1] ** -0.5
+    return torch.einsum("btsh,bshd->bthd", scores, value.float()).to(q.dtype)
 
 
-fla(gated_attention, dims=HEADS, values={"": FEATURES, "gate": GATES})(ops.fused_recurrent_gla)
+fla(gated_attention, dims=HEADS, values={"*": FEATURES, "gate": GATES})(ops.fused_recurrent_gla)
 
 
 @ulpfuzz.reference(q=KEYS, key=KEYS, value=VALUES, beta="b t h: probability")
@@ -58,11 +52,12 @@ def delta_rule(q: Tensor, key: Tensor, value: Tensor, beta: Tensor) -> Tensor:
     for t in range(q.shape[1]):
         error = value[:, t, :, None] - (keys[:, t] * states[-1]).sum(-2, keepdim=True)
         states.append(states[-1] + keys[:, t] * (rates[:, t] * error))
-    return read_out(q, states[1:])
+    sums = (q.float()[..., None] * torch.stack(states[1:], 1)).sum(-2)
+    return (sums * q.shape[-1] ** -0.5).to(q.dtype)
 
 
 # The state stays bounded only if no key is longer than 1.
-SHORT_KEYS = {"": FEATURES, "key": (-0.125, 0.125)}
+SHORT_KEYS = {"*": FEATURES, "key": (-0.125, 0.125)}
 fla(delta_rule, dims=HEADS, values=SHORT_KEYS)(ops.fused_recurrent_delta_rule)
 
 

@@ -9,7 +9,7 @@ import pytest
 from conftest import BUILD, ROOT
 
 
-@pytest.mark.parametrize("library", ["torch", "cupy", "jax", "numpy"])
+@pytest.mark.parametrize("library", ["torch", "torch_compile", "cupy", "jax", "numpy"])
 def test_every_op_is_either_there_or_said_to_be_absent(cpu, library):
     listing = json.loads(cpu(f"list --json --plugin {library}", 0))
     code = f"from ulpfuzz.adapters.{library} import ABSENT; print(ABSENT)"
@@ -62,7 +62,7 @@ def test_each_target_computes_its_op(request, device, library):
         {"target": target["name"], "case": line(target["name"], target["op"], dtype)}
         for target in listing["targets"]
         for dtype in ("f32", "i8")
-        if dtype in target["dtypes"]
+        if dtype in target["dtypes"] and not target["op"].startswith("torch_")
     ]
     program.write("cases.json", json.dumps({"format": 1, "run": {}, "findings": findings}))
     program(f"replay --report cases.json --plugin {library}", 0)

@@ -250,6 +250,26 @@ def test_an_input_that_the_reference_updates_is_an_output(cpu):
     assert {one["target"] for one in cpu.report()["findings"]} == {"tally/forgets", "tally/spills"}
 
 
+def test_an_optional_out_values_for_the_other_inputs_and_a_varying_count_of_results(cpu):
+    write(
+        cpu,
+        """
+        @ulpfuzz.reference(x="... n", y="... n", parts=[1, 2])
+        def product(x, y, parts):
+            return [x * y] * parts
+
+        values = {"y": (1, 2), "*": (-2, -1)}
+
+        @ulpfuzz.target(product, framework="torch", backward=True, values=values)
+        def mine(x, y, parts, out=None):
+            assert parts == 1 and x.max() < 0 < y.min()
+            return torch.mul(x, y, out=out)
+        """,
+    )
+    cpu(f"run {BRIEFLY}", 0)
+    assert verdicts(cpu) == {"product/mine f32": "pass", "product_grad/mine f32": "pass"}
+
+
 def test_a_cpp_target_can_name_a_reference(cpu):
     write(cpu, 'ulpfuzz.reference("twice", x="... n")(lambda x: 2 * x)')
     cpu.write(

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import zipfile
 
 import pytest
 from conftest import BUILD, ROOT
@@ -26,21 +27,27 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
         " && git init -q && git add . && git -c user.name=- -c user.email=- commit -qm copy",
         0,
     )
-    # With the folders and the options of the build under test, ccache has most of it.
+    # With the options of the build under test, ccache has most of it.
+    cache = (BUILD / "CMakeCache.txt").read_text()
     options = re.findall(
         r"^(ULPFUZZ_(?:WERROR|ROUGH_CUDA)|CMAKE_(?:CXX|CUDA)_COMPILER(?:_LAUNCHER)?):\w+=(.*)",
-        (BUILD / "CMakeCache.txt").read_text(),
+        cache,
         re.MULTILINE,
     )
     cpu.shell(
-        f"{sys.executable} -m venv env && mkdir tmp && env/bin/pip wheel git+file://$PWD/source"
-        " && rm -rf source tmp && env/bin/pip install --no-index ulpfuzz-*.whl",
+        "source/ci/wheel && rm -rf source"
+        f" && {sys.executable} -m venv --without-pip env"
+        f" && {sys.executable} -m pip --python env/bin/python install --no-index dist/*.whl",
         0,
+        PYTHON=sys.executable,
         CMAKE_ARGS=" ".join(f"-D{name}={value}" for name, value in options),
-        SKBUILD_BUILD_DIR="build",
-        CCACHE_BASEDIR=str(cpu.folder / "tmp"),
-        TMPDIR=str(cpu.folder / "tmp"),
+        CUDAARCHS=re.search(r"^CMAKE_CUDA_ARCHITECTURES:\w+=(.*)", cache, re.MULTILINE)[1],
     )
+    (wheel,) = (cpu.folder / "dist").iterdir()
+    abi = "cp312-abi3" if sys.version_info >= (3, 12) else r"cp3\d+-cp3\d+"
+    assert re.search(rf"-{abi}-manylinux_", wheel.name)
+    files = {name.rpartition("/")[2] for name in zipfile.ZipFile(wheel).namelist()}
+    assert files >= {"LICENSE", "torch_ops.jsonl", *(one.name for one in ROOT.glob("licenses/*"))}
 
     cpu.write("mine.py", PLUGIN)
     alone = "unset ULPFUZZ_PYTHON PYTHONPATH; "
@@ -52,4 +59,4 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     cpu.shell(alone + "env/bin/ulpfuzz init && env/bin/ulpfuzz run --cases 9 --device cpu", 0)
     assert "softmax_numpy.py" in cpu.shell("env/bin/ulpfuzz init other --kind numpy", 0)
     libraries = cpu.shell("ldd env/lib/*/site-packages/ulpfuzz/lib/libulpfuzz_worker.so", 0)
-    assert re.search(r"libsleef\S* => \S*site-packages/ulpfuzz/lib/", libraries)
+    assert re.search(r"libsleef\S* => \S*/ulpfuzz\.libs/", libraries)

@@ -169,7 +169,9 @@ def check(
     elif isinstance(target, str):
         names, variants = [target], 0
         library = target.rpartition("/")[2]
-        own_plugin = library if library in ("torch", "torch_compile", "cupy", "jax", "numpy") else None
+        own_plugin = (
+            library if library in ("torch", "torch_compile", "cupy", "jax", "numpy") else None
+        )
     else:
         declarations = _declarations_of(target)
         names = [one.name for one in declarations]

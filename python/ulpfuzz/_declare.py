@@ -183,7 +183,9 @@ def _checked_budget(budget: Mapping[str, object]) -> dict[str, object]:
 
 def _checked_values(values: object) -> dict[str, str]:
     checked = {}
-    for name, one in (values if isinstance(values, Mapping) else {"": values}).items():
+    given = values if isinstance(values, Mapping) else {"*": values}
+    for key, one in {"*": None, **given}.items():  # A later entry overrides an earlier one.
+        name = "" if key == "*" else key
         if isinstance(one, tuple | list) and len(one) == 2:
             checked[name] = f"{float(one[0])!r}..{float(one[1])!r}"
         elif one is not None:
@@ -263,8 +265,8 @@ def target(
         backward: Adds the target `op_grad/name`, which runs the function and its backward pass
             through the autograd of PyTorch or JAX. A list names the inputs that get gradients.
         values: The values that it takes: "finite", "ordinary", "positive" or `(least, most)`; or a
-            dict with one of those for some inputs. `{"unused": "finite"}` keeps NaN out of what
-            lies past a length.
+            dict with one of those for some inputs, and under "*" for the others.
+            `{"unused": "finite"}` keeps NaN out of what lies past a length.
         dims: The extents that it takes: `{"n": range(8, 8193, 8), "d": [64, 128]}`.
         mixes: Other typings, such as `[("bf16", {"out": "f32"})]`.
         accepts: A predicate with the function's parameters. Its operands have a `shape`,

@@ -1,4 +1,4 @@
-"""Generalises one call of a function into operands with named axes, by asking PyTorch what it takes.
+"""Generalises one call into operands with named axes, by asking PyTorch what it takes.
 
 A sample has extents such as 5x5x5, which do not show what must be equal. So the smallest sets of
 axes that can grow together are searched for, and each set becomes a dimension.
@@ -216,7 +216,9 @@ class Generaliser:
         return all(self.takes(one, {key: value}, fill) for one in self.varied_shapes())
 
     def is_finite_with(self, key: str, value: Any) -> bool:
-        return all(one.isfinite().all() for one in self._results(self.varied_shapes()[0], {key: value}, {}))
+        return all(
+            one.isfinite().all() for one in self._results(self.varied_shapes()[0], {key: value}, {})
+        )
 
     def _axis(self, place: Place) -> str:
         for letter, dimension in zip(_LETTERS, self.dimensions, strict=False):

@@ -147,7 +147,7 @@ def _fits(parameter: inspect.Parameter, value: Any) -> bool:
 def _bound(
     path: str, signature: inspect.Signature, args: Any, kwargs: Any, takes_keywords: bool
 ) -> Call | None:
-    """A schema's names may differ from those of the Python function, so they serve as no keywords."""
+    """A schema's names may differ from the Python function's, so they cannot be keywords."""
     try:
         bound = signature.bind(*args, **kwargs)
     except TypeError:

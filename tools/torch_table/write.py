@@ -105,7 +105,7 @@ def _form_of(row: Row) -> object:
 
 
 def _values_of(key: str, call: Call, calls: Sequence[Call]) -> list[Any]:
-    """An argument's default, and all that samples give it. Whole numbers beside floats are floats."""
+    """An argument's default and its samples. Whole numbers beside floats become floats."""
     values = [own[key] for own in map(Call.literals, [call, *calls]) if key in own]
     # A word that all samples share, such as mode="bilinear", is what the entry is about.
     if key in call.defaults and not (isinstance(values[0], str) and len(set(values)) == 1):
@@ -181,7 +181,9 @@ def _dtypes_of(entry: Any, row: Row, device: str) -> list[str]:
     first = operands_of(row.reference).inputs[0]
     if not first.is_float:
         return first.kinds[:1]
-    has = entry.supported_backward_dtypes(device) if row.backward else entry.supported_dtypes(device)
+    has = (
+        entry.supported_backward_dtypes(device) if row.backward else entry.supported_dtypes(device)
+    )
     return [DTYPE_NAMES[one] for one in _FLOATS if one in has]
 
 
@@ -218,13 +220,13 @@ def _rows(globs: Sequence[str], old: dict[str, Row]) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("entries", nargs="*", default=["*"], metavar="ENTRY")
-    parser.add_argument("--out", type=Path, default=TABLE, help="by default, the table itself")
+    parser.add_argument("--table", type=Path, default=TABLE, help="the file to extend or create")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    old = {row.name: row for row in read_table()}
+    old = {row.name: row for row in (read_table(options.table) if options.table.exists() else [])}
     rows = old | {row.name: row for row in _rows(options.entries, old)}
     lines = (json.dumps(dataclasses.asdict(rows[name])) + "\n" for name in sorted(rows))
-    options.out.write_text("".join(lines))
+    options.table.write_text("".join(lines))
     print(f"{len(rows)} ops, {sum(bool(row.backward) for row in rows.values())} with gradients")
 
 

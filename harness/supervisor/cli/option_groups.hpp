@@ -23,7 +23,8 @@ class Declarations {
 
   Declarations& loading() {
     add("--plugin", "P",
-        "A .cu, .cpp, .so or .py file; or builtin (the default), specimens, torch, cupy, jax or "
+        "A .cu, .cpp, .so or .py file; or builtin (the default), specimens, torch, torch_compile, "
+        "cupy, jax or "
         "numpy. Repeatable",
         [](Options& o, const std::string& text) { o.plugins.push_back(text); });
     add("--device", "D", "auto (the default), cpu, cuda or cuda:N",

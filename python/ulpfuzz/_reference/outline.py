@@ -230,7 +230,9 @@ class _Outliner:
             if self._loops_over(name)
         }
         others = {
-            name: self._paired_sizes(one) for name, one in self._doubled.items() if name not in loops
+            name: self._paired_sizes(one)
+            for name, one in self._doubled.items()
+            if name not in loops
         }
         largest: dict[tuple[str, ...], float] = {}
         for i, size in enumerate(sizes):

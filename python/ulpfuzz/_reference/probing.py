@@ -87,12 +87,14 @@ class Prober:
     def first_lengths(self) -> dict[str, int]:
         """Lengths that the reference takes, and that differ if they can."""
         names = self.operands.dimensions()
-        found = None
+        found, tried = None, []
         for size, gap in ((8, 4), (32, 32), (32, 0), (192, 0), (1024, 0), (2, 1), (2, 0), (1, 0)):
             lengths = {name: size + gap * i for i, name in enumerate(names)}
             lengths = self.operands.with_room_for_factors(lengths)
             is_too_long = found is not None or isinstance(self.error, TooLong)
-            traced = None if size > 2 and is_too_long else self.trace(lengths)
+            is_futile = lengths in tried or (size > 2 and is_too_long)
+            traced = None if is_futile else self.trace(lengths)
+            tried.append(lengths)
             # A trace has to leave room for doubling a dimension.
             if traced and len(traced.script.lines) <= MOST_STEPS // 3:
                 return lengths

@@ -61,7 +61,13 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
         answer = answer_for_worker(
-            forward.function, forward.place, len(forward.outputs), forms, attributes, values, gradients
+            forward.function,
+            forward.place,
+            len(forward.outputs),
+            forms,
+            attributes,
+            values,
+            gradients,
         )
         return Answer(refusal=answer.error) if answer.error and forward.is_stored else answer
 
@@ -290,7 +296,9 @@ def _writable(accepts: Callable[..., object] | None, updated: Sequence[int]) -> 
         return accepts
 
     def both(*inputs: Any, **keywords: Any) -> object:
-        axes = (pair for i in updated for pair in zip(inputs[i].shape, inputs[i].strides, strict=True))
+        axes = (
+            pair for i in updated for pair in zip(inputs[i].shape, inputs[i].strides, strict=True)
+        )
         is_broadcast = any(extent > 1 and stride == 0 for extent, stride in axes)
         return not is_broadcast and (accepts is None or accepts(*inputs, **keywords))
 
@@ -307,6 +315,8 @@ def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
     fills = [
         name for name in forward.outputs if own and name in own.parameters and not plan["is_module"]
     ]
+    if own and is_backward:  # A function with `out=None` can return its result too.
+        fills = [name for name in fills if own.parameters[name].default is inspect.Parameter.empty]
     if fills and is_backward:
         raise ValueError("autograd cannot follow a function that fills an `out`; return the result")
     inputs = [one.name for one in forward.operands.inputs]

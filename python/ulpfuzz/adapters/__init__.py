@@ -1,7 +1,8 @@
 """The bundled plugins `torch`, `torch_compile`, `cupy`, `jax` and `numpy`.
 
-Each has the built-in ops for which its library has a function, called as its users call it and held to the
-default budget. Its `ABSENT` names the others, so that a test notices an op that is in neither.
+Each has the built-in ops for which its library has a function, called as its users call it and
+held to the default budget. Its `ABSENT` names the others, so that a test notices an op that is in
+neither. The plugins for PyTorch also have the ops of _torch_ops.py.
 """
 
 import math

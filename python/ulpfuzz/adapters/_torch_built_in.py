@@ -124,7 +124,9 @@ def runs_on_gpu() -> bool:
     return bool(_setting.current and _setting.current.kind == "cuda" and torch.cuda.is_available())
 
 
-def declare_built_in_ops(name: str, prepared: Prepare, absent: Collection[str], **settings: Any) -> None:
+def declare_built_in_ops(
+    name: str, prepared: Prepare, absent: Collection[str], **settings: Any
+) -> None:
     on_gpu = runs_on_gpu()
     own_settings: dict[str, dict[str, Any]] = {
         "matmul": {"unavailable": _NO_INTEGER_MATMUL if on_gpu else {}},
@@ -143,5 +145,11 @@ def declare_built_in_ops(name: str, prepared: Prepare, absent: Collection[str], 
         return not on_gpu or (a.shape[0] > 16 and all(n % 8 == 0 for n in b.shape))
 
     declare_integer_matmul(
-        "torch", prepared(torch._int_mm), name, min_rank=2, max_rank=2, accepts=fits_int_mm, **settings
+        "torch",
+        prepared(torch._int_mm),
+        name,
+        min_rank=2,
+        max_rank=2,
+        accepts=fits_int_mm,
+        **settings,
     )

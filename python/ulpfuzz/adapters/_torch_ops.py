@@ -54,8 +54,8 @@ class Row:
         )
 
 
-def read_table() -> list[Row]:
-    return [Row(**json.loads(line)) for line in TABLE.read_text().splitlines()]
+def read_table(path: Path = TABLE) -> list[Row]:
+    return [Row(**json.loads(line)) for line in path.read_text().splitlines()]
 
 
 def _is_in_this_pytorch(row: Row) -> bool:

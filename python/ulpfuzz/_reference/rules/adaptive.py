@@ -1,4 +1,4 @@
-"""Adaptive pools, with their gradients. They fold one axis at a time into bins, which may overlap."""
+"""Adaptive pools and their gradients. They fold one axis at a time into bins that may overlap."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,11 @@ def _sizes(x: Array, counts: Sequence[int]) -> Array | int:
     sizes: Array | int = 1
     for axis, count in enumerate(counts, x.rank - len(counts)):
         length, is_uneven = x.shape[axis], x.shape[axis] % count
-        own = _inside(length, count, x.rank - axis - 1).sum([1], False) if is_uneven else length // count
+        own = (
+            _inside(length, count, x.rank - axis - 1).sum([1], False)
+            if is_uneven
+            else length // count
+        )
         sizes = own * sizes
     return sizes
 
@@ -55,7 +59,9 @@ def _mean_backward(count: int, dy: Array, x: Array) -> Array:
                 repeated = terms.expand(terms.with_length(axis + 1, length // bins))
                 shares = repeated.reshape(shares.with_length(axis, length))
             else:
-                shares = where(_inside(length, bins, x.rank - axis - 1), terms, 0).sum([axis], False)
+                shares = where(_inside(length, bins, x.rank - axis - 1), terms, 0).sum(
+                    [axis], False
+                )
         return shares
 
     return in_any_order(spread, dy / _sizes(x, dy.shape[-count:]))
@@ -71,7 +77,10 @@ def _places_of_maxima(x: Array, counts: Sequence[int]) -> Array:
         largest = terms.reduce("max", [axis + 1])
         first = where(terms.equals(largest), own, math.prod(plane)).reduce("min", [axis + 1])
         last_nan = where(terms >= -math.inf, -1, own).reduce("max", [axis + 1])
-        x, places = largest.squeeze(axis + 1), where(last_nan < 0, first, last_nan).squeeze(axis + 1)
+        x, places = (
+            largest.squeeze(axis + 1),
+            where(last_nan < 0, first, last_nan).squeeze(axis + 1),
+        )
     return places
 
 

@@ -25,8 +25,8 @@ _WIDEST_SAFE_SPREAD = 80
 
 
 def in_any_order(add_up: Callable[[Array], Array], x: Array) -> Array:
-    """For sums that `add_up` takes one axis at a time. A kernel may take the terms in any order, and
-    so overflow wherever the sum of their magnitudes does. The 0 allows that, and adds nothing."""
+    """For sums that `add_up` takes one axis at a time. A kernel may take the terms in any order,
+    and so overflow wherever the sum of their magnitudes does. The 0 allows only that."""
     size = x.apply("abs")
     return add_up(x) + add_up(where(size < math.inf, size, 0)) * 0
 

@@ -7,7 +7,16 @@ from typing import Any, NoReturn
 import torch
 
 from ulpfuzz._reference.rules.folds import in_any_order
-from ulpfuzz._reference.rules.table import RULES, View, cast, converted, may_round, promoted, rule, view
+from ulpfuzz._reference.rules.table import (
+    RULES,
+    View,
+    cast,
+    converted,
+    may_round,
+    promoted,
+    rule,
+    view,
+)
 from ulpfuzz._reference.steps import (
     Array,
     Shape,
@@ -138,7 +147,9 @@ def _diagonal(shape: Shape, _twin: Any, offset: int = 0, dim1: int = 0, dim2: in
     return View(lambda x: x.view(new, strides, starts), write)
 
 
-rule("diagonal_scatter", exact=True)(lambda x, new, *at: _diagonal(x.shape, None, *at).write(x, new))
+rule("diagonal_scatter", exact=True)(
+    lambda x, new, *at: _diagonal(x.shape, None, *at).write(x, new)
+)
 rule("diagonal_backward", exact=True)(
     lambda dy, shape, *at: _diagonal(tuple(shape), None, *at).write(full(shape, 0), dy)
 )
@@ -273,7 +284,11 @@ def _folded_back(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Arr
                 rest = length - part.shape[axis] - edge
                 terms.append(part.padded(axis, *((rest, edge) if is_last else (edge, rest))))
         # A sum's rounding is a share of its terms, where an addition's is one of its result.
-        dy = concatenate([one.unsqueeze(0) for one in terms], 0).sum([0], False) if terms[1:] else terms[0]
+        dy = (
+            concatenate([one.unsqueeze(0) for one in terms], 0).sum([0], False)
+            if terms[1:]
+            else terms[0]
+        )
     return dy
 
 

@@ -13,7 +13,7 @@ import torch
 
 from ulpfuzz._reference.rules.folds import in_any_order, with_bias
 from ulpfuzz._reference.rules.table import may_round, rule
-from ulpfuzz._reference.steps import Array, contract, full, lazy, pointwise, positions, where
+from ulpfuzz._reference.steps import Array, contract, lazy, pointwise, positions, where
 
 Numbers = Sequence[int]
 
