@@ -80,6 +80,7 @@ def _declarations_of(fault: Described) -> tuple[_declare.Declaration, _declare.D
         if any(one.op not in catalogue.ops for one in candidates):
             import_plugin(other, Path.cwd())
             catalogue.define_new_ops()
+    catalogue.define_gradient_ops(candidates)
     return next(
         (declared, called)
         for declared in candidates

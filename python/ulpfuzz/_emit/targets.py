@@ -52,6 +52,10 @@ def load_target(home, plugin, folder):
     _importing.import_plugin(plugin, pathlib.Path(folder))
     return _declare.declared[-1].function"""
 
+_COMPILED = """\
+def compiled(*inputs, dynamic, **keywords):
+    return torch.compile({}, fullgraph=True, dynamic=dynamic)(*inputs, **keywords)"""
+
 
 class Source(NamedTuple):
     statements: list[str]
@@ -122,7 +126,7 @@ def of_adapter(plugin: str, declaration: Declaration) -> Source:
         else _of_built_in_op(declaration.framework, declaration.op)
     )
     if plugin == "torch_compile":
-        compiling = f"compiled = torch.compile({source.function}, fullgraph=True)"
+        compiling = _COMPILED.format(source.function)
         statements = dict.fromkeys(["import torch", *source.statements, compiling])
         return Source(list(statements), "compiled", source.names)
     return source

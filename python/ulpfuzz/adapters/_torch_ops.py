@@ -6,6 +6,7 @@ each op's outline, so that loading this module traces nothing.
 
 import dataclasses
 import functools
+import inspect
 import json
 import math
 from collections.abc import Callable
@@ -78,9 +79,11 @@ def _is_a_view(result: Any, arguments: dict[str, Any]) -> bool:
 
 def _decline_if_no_kernel_runs(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
     """On tensors without data, PyTorch checks the arguments and makes views as usual."""
+    own = inspect.signature(function).parameters  # The other arguments are those of a variant.
     bare = {
         key: one.detach().to("meta") if torch.is_tensor(one) else one
         for key, one in arguments.items()
+        if key in own
     }
     try:
         result = function(**bare)
@@ -97,7 +100,6 @@ def _as_target(function: Any, under_test: Callable[..., Any]) -> Callable[..., A
     """Attributes and extents are drawn independently, and a trace checks less than PyTorch does.
     So an exception or a view is a finding only if PyTorch means to compute the call."""
 
-    @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         try:
             result = under_test(**arguments)
@@ -108,6 +110,7 @@ def _as_target(function: Any, under_test: Callable[..., Any]) -> Callable[..., A
             _decline_if_no_kernel_runs(function, arguments)
         return result
 
+    call.definition = function.definition  # type: ignore[attr-defined]
     return call
 
 
