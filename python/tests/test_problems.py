@@ -44,7 +44,7 @@ SOLUTION = """
     ROWS = 32
     """
 PAIR = "--problem '7_my problem.py' --solution solution.py --dtype f32"
-BRIEFLY = "--cases 20 --seed 1 --large off"
+BRIEFLY = "--cases 20 --seed 1 --large off --max-memory 1M"
 
 
 @pytest.fixture

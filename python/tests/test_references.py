@@ -355,7 +355,8 @@ CHECKS = """
 
 
     def test_faulty():
-        ulpfuzz.check(kernel, reference=reference, example=EXAMPLE, cases=30)
+        options = ["--max-memory=1M"]
+        ulpfuzz.check(kernel, reference=reference, example=EXAMPLE, cases=30, options=options)
 
 
     def test_mistakes():

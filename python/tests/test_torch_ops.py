@@ -51,7 +51,7 @@ def test_a_fault_has_a_reproducer_and_a_call_that_pytorch_refuses_is_none(cpu):
     case = "torch_soft_margin_loss_grad f32 1 x.values=[-90] target.values=[1]"
     cpu(f"replay torch_soft_margin_loss_grad/torch '{case}' --plugin torch --emit bug.py", 1)
     assert "functional.soft_margin_loss(x, target" in (cpu.folder / "bug.py").read_text()
-    assert "dx[0] is nan" in cpu.shell(f"{sys.executable} bug.py", 1)
+    assert "dx[0]: got nan" in cpu.shell(f"{sys.executable} bug.py", 1)
 
     cpu.write("a.cases", "torch_avg_pool3d f32 1x1x1x1x1 ceil_mode=1\ntorch_sum_to_size f32 5x1x5")
     cpu("run torch_avg_pool3d torch_sum_to_size --plugin torch --cases-from a.cases", 3)

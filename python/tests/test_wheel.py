@@ -30,7 +30,7 @@ def test_the_wheel_has_the_command_and_the_package(cpu):
     # With the options of the build under test, ccache has most of it.
     cache = (BUILD / "CMakeCache.txt").read_text()
     options = re.findall(
-        r"^(ULPFUZZ_(?:WERROR|ROUGH_CUDA)|CMAKE_(?:CXX|CUDA)_COMPILER(?:_LAUNCHER)?):\w+=(.*)",
+        r"^(ULPFUZZ_(?:WERROR|ROUGH_CUDA)|CMAKE_(?:CXX|CUDA)_COMPILER|nanobind_DIR):\w+=(.*)",
         cache,
         re.MULTILINE,
     )

@@ -14,7 +14,7 @@ import torch
 from ulpfuzz._caller import Op, signature_of
 from ulpfuzz._declare import Declaration, DefinedOp, Reference, one_of
 from ulpfuzz._reference import replaying
-from ulpfuzz._reference.adapting import Plan, adapted
+from ulpfuzz._reference.adapting import Plan, adapted, results_in
 from ulpfuzz._reference.operands import Input, Operands, operands_of
 from ulpfuzz._reference.outline import outline_of
 from ulpfuzz._reference.probing import Prober
@@ -43,6 +43,13 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
         if one.is_mask or "f8e8m0" in one.kinds
     }
 
+    def function(tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
+        returned = forward.function(tensors, attributes)
+        count, usual = len(results_in(returned)), len(forward.outputs) - len(forward.updated)
+        if count != usual:
+            raise ValueError(f"it has {count} results here, and {usual} in its first trace")
+        return returned
+
     def tracer(
         inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any], values: Values
     ) -> Answer:
@@ -61,13 +68,7 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
         answer = answer_for_worker(
-            forward.function,
-            forward.place,
-            len(forward.outputs),
-            forms,
-            attributes,
-            values,
-            gradients,
+            function, forward.place, forward.updated, forms, attributes, values, gradients
         )
         return Answer(refusal=answer.error) if answer.error and forward.is_stored else answer
 

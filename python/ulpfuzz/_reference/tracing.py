@@ -219,7 +219,7 @@ def explained(error: BaseException, place: str) -> str:
 def answer_for_worker(
     function: Function,
     place: str,
-    output_count: int,
+    updated: list[int],
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
     values: Values,
@@ -227,8 +227,8 @@ def answer_for_worker(
 ) -> Answer:
     try:
         traced = trace(function, forms, attributes, values, gradients)
-        if gradients is None and len(traced.outputs) != output_count:
-            raise ValueError(f"it has {len(traced.outputs)} outputs here, and not {output_count}")
+        if gradients is None and traced.updated != updated:
+            raise ValueError("it writes to other inputs here than in its first trace")
         answer = Answer(traced.text())
     except Exception as error:
         if isinstance(cause_of(error), Untraceable):
