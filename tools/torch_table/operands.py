@@ -120,7 +120,7 @@ class Generaliser:
         }
 
     def _extent(self, place: Place) -> int:
-        return self.shapes[place[0]][place[1]]
+        return int(self.shapes[place[0]][place[1]])
 
     def _can_grow(self, places: tuple[Place, ...]) -> bool:
         return self.takes(self._with({place: _GROWTH * self._extent(place) for place in places}))

@@ -20,7 +20,7 @@ def _small_angle(tangent: Array) -> Array:
     tail = square / (2 * _TERMS - 1)
     for term in range(_TERMS - 2, 0, -1):
         tail = square * (1 / (2 * term + 1) - tail)
-    return (tangent - tangent * tail) * 2**_HALVINGS
+    return (tangent - tangent * tail) * (1 << _HALVINGS)
 
 
 def _first_quadrant(rise: Array, run: Array | float) -> Array:
