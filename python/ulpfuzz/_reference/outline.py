@@ -240,8 +240,8 @@ class _Outliner:
             factor, names = self._monomial(size, doubled)
             largest[names] = max(largest.get(names, 0), factor)
         for names, factor in largest.items():
-            yield f"step {factor:.4g} {' '.join(names)}"
-        yield f"depth {min(sum(sizes) / max(sizes), 64):.4g}"
+            yield f"step {factor!r} {' '.join(names)}"
+        yield f"depth {min(sum(sizes) / max(sizes), 64)!r}"
         for name, length in self.lengths.items():
             growth = loops.get(name, 0) - len(sizes)
             most = (
