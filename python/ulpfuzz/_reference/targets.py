@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import torch
 from ulpfuzz._caller import Op, signature_of
 from ulpfuzz._declare import Declaration, DefinedOp, Reference, one_of
 from ulpfuzz._reference import replaying
-from ulpfuzz._reference.adapting import Plan, adapted
+from ulpfuzz._reference.adapting import Plan, adapted, results_in
 from ulpfuzz._reference.operands import Input, Operands, operands_of
 from ulpfuzz._reference.outline import outline_of
 from ulpfuzz._reference.probing import Prober
@@ -32,8 +33,6 @@ from ulpfuzz._trace import FormulaError
 Tracer = Callable[[Sequence[tuple[Shape, str]], Mapping[str, Any], Values], Answer]
 Definition = tuple[str, Tracer]
 
-_STORED_AS_BYTES = (torch.float8_e8m0fnu, torch.float4_e2m1fn_x2)
-
 
 def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
     op = forward.op
@@ -43,6 +42,13 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
         for i, one in enumerate(forward.operands.inputs)
         if one.is_mask or "f8e8m0" in one.kinds
     }
+
+    def function(tensors: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
+        returned = forward.function(tensors, attributes)
+        count, usual = len(results_in(returned)), len(forward.outputs) - len(forward.updated)
+        if count != usual:
+            raise ValueError(f"it has {count} results here, and {usual} in its first trace")
+        return returned
 
     def tracer(
         inputs: Sequence[tuple[Shape, str]], numbers: Mapping[str, Any], values: Values
@@ -61,9 +67,10 @@ def _tracer(forward: Forward, gradients: Gradients | None) -> Tracer:
             )
             if op is not None and name in op.flags:
                 attributes[name] = bool(attributes[name])
-        return answer_for_worker(
-            forward.function, forward.place, forms, attributes, values, gradients
+        answer = answer_for_worker(
+            function, forward.place, forward.updated, forms, attributes, values, gradients
         )
+        return Answer(refusal=answer.error) if answer.error and forward.is_stored else answer
 
     return tracer
 
@@ -82,6 +89,8 @@ class Forward:
     updated: list[int] = dataclasses.field(default_factory=list)
     unused: Callable[[Gradients], list[int]] = lambda _: []  # The inputs with no gradient.
     op: Op | None = None  # Of a built-in op.
+    # Its outline may come from another PyTorch. So a call that cannot be traced is only skipped.
+    is_stored: bool = False
 
     def gradients(self) -> Gradients:
         inputs = enumerate(self.operands.inputs)
@@ -130,13 +139,13 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
     """Raises FormulaError."""
     try:
         operands = operands_of(reference)
-        outline = outline_of(reference, operands)
+        outline = reference.outline or outline_of(reference, operands)
     except Exception as error:
         raise FormulaError(explained(error, reference.place)) from error
-    first = outline.first
-    results = first.outputs[: len(first.outputs) - len(first.updated)]
 
     def unused(gradients: Gradients) -> list[int]:
+        if outline.unused is not None:
+            return [place for place, i in enumerate(gradients.by) if i in outline.unused]
         prober = Prober(operands)
         try:
             traced = prober.trace(outline.lengths, gradients=gradients)
@@ -148,23 +157,25 @@ def of_reference(reference: Reference) -> tuple[Forward, Definition]:
             ) from error
         return traced.without_gradient
 
-    floats = [
-        i
-        for i, one in enumerate(results)
-        if one.dtype.is_floating_point and one.dtype not in _STORED_AS_BYTES
-    ]
     own = Forward(
         reference.name,
         reference.place,
         operands,
         operands.call,
         outline.outputs,
-        floats,
-        first.keys,
-        first.updated,
+        outline.floats,
+        outline.keys,
+        outline.updated,
         unused,
+        is_stored=reference.outline is not None,
     )
-    return own, (outline.text, _tracer(own, None))
+    about = (getattr(reference.function, "__doc__", None) or "").strip().partition("\n")[0]
+    heading = [
+        f"at {reference.place}",
+        f"op {reference.name}",
+        f"about {about or 'a PyTorch reference'}",
+    ]
+    return own, ("\n".join([*heading, *outline.lines]), _tracer(own, None))
 
 
 def of_other_op(name: str, op: Op, formula: DefinedOp | None) -> Forward:
@@ -280,6 +291,21 @@ def _check_call(declaration: Declaration, forward: Forward, plan: Plan) -> list[
     return [name for name, _ in attributes]
 
 
+def _writable(accepts: Callable[..., object] | None, updated: Sequence[int]) -> Any:
+    """An input that is updated in place cannot be broadcast, since its elements share memory."""
+    if not updated:
+        return accepts
+
+    def both(*inputs: Any, **keywords: Any) -> object:
+        axes = (
+            pair for i in updated for pair in zip(inputs[i].shape, inputs[i].strides, strict=True)
+        )
+        is_broadcast = any(extent > 1 and stride == 0 for extent, stride in axes)
+        return not is_broadcast and (accepts is None or accepts(*inputs, **keywords))
+
+    return functools.wraps(accepts)(both) if accepts else both
+
+
 def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
     """The target of a reference, or with another `op`, that of the gradients. Raises ValueError."""
     is_backward = op != forward.name
@@ -290,6 +316,8 @@ def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
     fills = [
         name for name in forward.outputs if own and name in own.parameters and not plan["is_module"]
     ]
+    if own and is_backward:  # A function with `out=None` can return its result too.
+        fills = [name for name in fills if own.parameters[name].default is inspect.Parameter.empty]
     if fills and is_backward:
         raise ValueError("autograd cannot follow a function that fills an `out`; return the result")
     inputs = [one.name for one in forward.operands.inputs]
@@ -308,6 +336,7 @@ def adapt(declaration: Declaration, forward: Forward, op: str) -> Declaration:
         declaration,
         function=function,
         plan=plan,
+        accepts=_writable(declaration.accepts, forward.updated),
         overwrites=[*declaration.overwrites, *(inputs[i] for i in forward.updated)],
     )
     return _of_gradients(changed, forward, op) if is_backward else changed

@@ -219,13 +219,17 @@ def explained(error: BaseException, place: str) -> str:
 def answer_for_worker(
     function: Function,
     place: str,
+    updated: list[int],
     forms: Sequence[Form],
     attributes: Mapping[str, Any],
     values: Values,
     gradients: Gradients | None,
 ) -> Answer:
     try:
-        answer = Answer(trace(function, forms, attributes, values, gradients).text())
+        traced = trace(function, forms, attributes, values, gradients)
+        if gradients is None and traced.updated != updated:
+            raise ValueError("it writes to other inputs here than in its first trace")
+        answer = Answer(traced.text())
     except Exception as error:
         if isinstance(cause_of(error), Untraceable):
             return Answer(error=explained(error, place))

@@ -1,6 +1,8 @@
 """The steps of each ATen op. Importing this fills the tables in table.py."""
 
 from ulpfuzz._reference.rules import (
+    adaptive,
+    angles,
     bits,
     draws,
     folds,
@@ -13,6 +15,8 @@ from ulpfuzz._reference.rules import (
 )
 
 __all__ = [
+    "adaptive",
+    "angles",
     "bits",
     "draws",
     "folds",

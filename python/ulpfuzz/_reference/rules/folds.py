@@ -24,6 +24,13 @@ Dims = int | Sequence[int] | None
 _WIDEST_SAFE_SPREAD = 80
 
 
+def in_any_order(add_up: Callable[[Array], Array], x: Array) -> Array:
+    """For sums that `add_up` takes one axis at a time. A kernel may take the terms in any order,
+    and so overflow wherever the sum of their magnitudes does. The 0 allows only that."""
+    size = x.apply("abs")
+    return add_up(x) + add_up(where(size < math.inf, size, 0)) * 0
+
+
 def _accumulated(x: Array, dtype: Any) -> tuple[Array, Any]:
     dtype = dtype or (x.dtype if x.dtype.is_floating_point else torch.int64)
     return cast(x, dtype), dtype
@@ -41,12 +48,18 @@ rule("sum", 0)(_reduction("sum"))
 rule("mean", 0)(_reduction("mean"))
 rule("amax", exact=True)(lambda x, dim=(), keepdim=False: x.reduce("max", x.axes(dim), keepdim))
 rule("amin", exact=True)(lambda x, dim=(), keepdim=False: x.reduce("min", x.axes(dim), keepdim))
-rule("any", 0)(
-    lambda x, dim=None, keep=False: (~~x).reduce("max", x.axes(dim), keep).typed(torch.bool)
-)
-rule("all", 0)(
-    lambda x, dim=None, keep=False: (~~x).reduce("min", x.axes(dim), keep).typed(torch.bool)
-)
+
+
+def _of_truths(verb: str) -> Callable[..., Array]:
+    def reduce(x: Array, dim: Dims = None, keep: bool = False) -> Array:
+        """Unlike in the other reductions, an empty list names no axis."""
+        return (~~x).reduce(verb, [] if dim == [] else x.axes(dim), keep).typed(torch.bool)
+
+    return reduce
+
+
+rule("any", 0)(_of_truths("max"))
+rule("all", 0)(_of_truths("min"))
 
 
 @rule("logsumexp", floats=True)
@@ -78,8 +91,11 @@ def _running_extreme(verb: str) -> Callable[..., Any]:
     def running(x: Array, dim: int) -> tuple[Array, Array]:
         axis, values = x.axis(dim), x.along(verb, dim)
         index = lazy(x.shape, lambda: positions(x.shape[axis], x.rank - axis - 1).expand(x.shape))
-        places = lazy(x.shape, lambda: where(x.equals(values), index, 0).along("cummax", dim))
-        return values.typed(x.dtype), places.typed(torch.int64)
+
+        def places() -> Array:
+            return where(x.equals(values) | ~(x >= -math.inf), index, 0).along("cummax", dim)
+
+        return values.typed(x.dtype), lazy(x.shape, places).typed(torch.int64)
 
     return running
 
@@ -201,6 +217,7 @@ def _added_product(multiply: Callable[[Array, Array], Array]) -> Callable[..., A
 
 
 rule("addmm baddbmm", 3)(_added_product(matrix_product))
+rule("addbmm", 3)(_added_product(lambda a, b: matrix_product(a, b).sum([0], False)))
 rule("addmv", 3)(_added_product(RULES["mv"].function))
 rule("_int_mm", 0)(lambda a, b: may_round(matrix_product(a, b), torch.int32))
 

@@ -1,12 +1,22 @@
 """Views, copies, padding, and new tensors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
 
-from ulpfuzz._reference.rules.table import View, cast, converted, may_round, promoted, rule, view
+from ulpfuzz._reference.rules.folds import in_any_order
+from ulpfuzz._reference.rules.table import (
+    RULES,
+    View,
+    cast,
+    converted,
+    may_round,
+    promoted,
+    rule,
+    view,
+)
 from ulpfuzz._reference.steps import (
     Array,
     Shape,
@@ -87,7 +97,7 @@ def _slice(
 @view("select")
 def _select(shape: Shape, _twin: Any, dim: int, index: int) -> View:
     axis = dim % len(shape)
-    part = _part(axis, index % shape[axis], 1)
+    part = _part(axis, range(shape[axis])[index], 1)
     return View(
         lambda x: part.read(x).squeeze(axis), lambda old, new: part.write(old, new.unsqueeze(axis))
     )
@@ -112,8 +122,8 @@ def _unfold(shape: Shape, twin: Any, dim: int, _size: int, step: int) -> View:
 
 
 @view("diagonal")
-def _diagonal(shape: Shape, twin: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> View:
-    new, pair = tuple(twin.shape), (dim1 % len(shape), dim2 % len(shape))
+def _diagonal(shape: Shape, _twin: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> View:
+    pair = (dim1 % len(shape), dim2 % len(shape))
     others = [axis for axis in range(len(shape)) if axis not in pair]
     strides = [
         *((i, axis, 1) for i, axis in enumerate(others)),
@@ -121,13 +131,36 @@ def _diagonal(shape: Shape, twin: Any, offset: int = 0, dim1: int = 0, dim2: int
     ]
     first = {pair[0]: max(-offset, 0), pair[1]: max(offset, 0)}
     starts = tuple(first.get(axis, 0) for axis in range(len(shape)))
-    return View(lambda x: x.view(new, strides, starts), _cannot_write)
+    length = max(min(shape[axis] - first[axis] for axis in pair), 0)
+    new = (*(shape[axis] for axis in others), length)
+
+    def write(old: Array, diagonal: Array) -> Array:
+        if diagonal.shape != new:
+            raise ValueError(f"the diagonal has the shape {list(new)}, not {list(diagonal.shape)}")
+        rows, columns = (shape[axis] for axis in pair)
+        by_row = diagonal.padded(len(others), first[pair[0]], rows - length - first[pair[0]])
+        order = [*others, *pair]
+        is_on = _offsets(rows, columns).equals(offset)
+        matrices = where(is_on, by_row.unsqueeze(len(new)), old.permute(order))
+        return matrices.permute([order.index(axis) for axis in range(len(shape))])
+
+    return View(lambda x: x.view(new, strides, starts), write)
+
+
+rule("diagonal_scatter", exact=True)(
+    lambda x, new, *at: _diagonal(x.shape, None, *at).write(x, new)
+)
+rule("diagonal_backward", exact=True)(
+    lambda dy, shape, *at: _diagonal(tuple(shape), None, *at).write(full(shape, 0), dy)
+)
 
 
 @rule("slice_scatter", exact=True)
 def _slice_scatter(
     x: Array, new: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Array:
+    if new.shape != x.with_length(x.axis(dim), len(range(x.shape[dim])[start:end:step])):
+        raise ValueError(f"the source {list(new.shape)} does not fit the slice")
     return _slice_of(x.shape, dim, start, end, step).write(x, new)
 
 
@@ -206,39 +239,56 @@ def _pad(x: Array, pad: Sequence[int], value: float = 0) -> Array:
     return x
 
 
+def _padding(extended: Callable[[Array, int, int, int], Array]) -> Callable[..., Array]:
+    def padding(x: Array, pad: Sequence[int]) -> Array:
+        """A negative amount cuts, after the other side has been padded."""
+        for axis, before, after in _sides(x, pad):
+            x = extended(x, axis, max(before, 0), max(after, 0))
+            x = x.padded(axis, min(before, 0), min(after, 0))
+        return x
+
+    return padding
+
+
 @rule("reflection_pad1d reflection_pad2d reflection_pad3d", exact=True)
-def _reflect(x: Array, pad: Sequence[int]) -> Array:
-    for axis, before, after in _sides(x, pad):
-        if not 0 <= min(before, after) <= max(before, after) < x.shape[axis]:
-            raise ValueError("the padding must be shorter than the axis")
-        last = x.shape[axis] - 1
-        x = concatenate(
-            [x.slice(axis, before, before, -1), x, x.slice(axis, last - 1, after, -1)], axis
-        )
-    return x
+@_padding
+def _reflect(x: Array, axis: int, before: int, after: int) -> Array:
+    if max(before, after) >= x.shape[axis]:
+        raise ValueError("the padding must be shorter than the axis")
+    ends = x.slice(axis, before, before, -1), x.slice(axis, x.shape[axis] - 2, after, -1)
+    return concatenate([ends[0], x, ends[1]], axis)
 
 
 @rule("replication_pad1d replication_pad2d replication_pad3d", exact=True)
-def _replicate(x: Array, pad: Sequence[int]) -> Array:
-    for axis, before, after in _sides(x, pad):
-        first = x.slice(axis, 0, 1).expand(x.with_length(axis, before))
-        last = x.slice(axis, x.shape[axis] - 1, 1).expand(x.with_length(axis, after))
-        x = concatenate([first, x, last], axis)
-    return x
+@_padding
+def _replicate(x: Array, axis: int, before: int, after: int) -> Array:
+    first = x.slice(axis, 0, 1).expand(x.with_length(axis, before))
+    last = x.slice(axis, x.shape[axis] - 1, 1).expand(x.with_length(axis, after))
+    return concatenate([first, x, last], axis)
 
 
 def _padding_backward(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Array:
+    return in_any_order(lambda terms: _folded_back(reflects, terms, x, pad), dy)
+
+
+def _folded_back(reflects: bool, dy: Array, x: Array, pad: Sequence[int]) -> Array:
     edge = 1 if reflects else 0  # A reflection does not repeat the element at the edge.
     for axis, before, after in _sides(x, pad):
-        length = x.shape[axis]
-        total = dy.slice(axis, before, length)
+        dy = dy.padded(axis, max(-before, 0), max(-after, 0))
+        length, before, after = x.shape[axis], max(before, 0), max(after, 0)
+        terms = [dy.slice(axis, before, length)]
         for start, count, is_last in ((0, before, False), (before + length, after, True)):
             if count:
                 part = dy.slice(axis, start, count)
                 part = part.flip(axis) if reflects else part.sum([axis])
                 rest = length - part.shape[axis] - edge
-                total += part.padded(axis, *((rest, edge) if is_last else (edge, rest)))
-        dy = total
+                terms.append(part.padded(axis, *((rest, edge) if is_last else (edge, rest))))
+        # A sum's rounding is a share of its terms, where an addition's is one of its result.
+        dy = (
+            concatenate([one.unsqueeze(0) for one in terms], 0).sum([0], False)
+            if terms[1:]
+            else terms[0]
+        )
     return dy
 
 
@@ -272,6 +322,7 @@ def _enter_fillers(name: str, value: float) -> None:
 # A reference that reads memory before it writes it has no one right answer; 0 is as good as any.
 for _name, _value in {"zeros": 0, "ones": 1, "empty": 0}.items():
     _enter_fillers(_name, _value)
+RULES["_efficientzerotensor"] = RULES["zeros"]
 rule("full", 0)(
     lambda shape, value, dtype=None, **_: _filled(shape, value, dtype or promoted([value]))
 )

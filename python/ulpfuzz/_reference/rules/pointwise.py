@@ -44,6 +44,9 @@ rule("cosh", floats=True)(lambda x: (x.apply("exp") + (-x).apply("exp")) * 0.5)
 rule("asinh", floats=True)(
     lambda x: sign(x) * (x.apply("abs") + x * x / (1 + (1 + x * x).apply("sqrt"))).apply("log1p")
 )
+rule("acosh", floats=True)(
+    lambda x: (x - 1 + (x - 1).apply("sqrt") * (x + 1).apply("sqrt")).apply("log1p")
+)
 rule("atanh", floats=True)(lambda x: (x.apply("log1p") - (-x).apply("log1p")) * 0.5)
 rule("mish")(lambda x: x * x.apply("softplus").apply("tanh"))
 rule("hardsigmoid")(lambda x: (x + 3).maximum(0).minimum(6) / 6)
@@ -121,10 +124,18 @@ def _mul(a: Operand, b: Operand) -> Array:
     return x * pointwise("bitwise_and", y, 0xFFFF) + high * 0x10000
 
 
+def _floored_quotient(x: Array, y: Array) -> Array:
+    """As in Python, it is computed from the remainder: -1 // inf is -1, and inf // 1 is NaN."""
+    quotient = (x / y).apply("floor")
+    is_below_zero = y.apply("abs").equals(math.inf) & (sign(x) * sign(y) < 0)
+    is_undefined = x.apply("abs").equals(math.inf) & ~y.equals(0)
+    return where(is_undefined, math.nan, where(is_below_zero, -1, quotient))
+
+
 def _whole_quotient(a: Operand, b: Operand, mode: str) -> Array:
     x, y = _factors(a, b)
     if promoted([a, b]).is_floating_point:
-        return (x / y).apply("floor") if mode == "floor" else _truncated(x / y)
+        return _floored_quotient(x, y) if mode == "floor" else _truncated(x / y)
     if mode == "floor":
         return pointwise("whole_quotient", x, y)
     return sign(x) * sign(y) * pointwise("whole_quotient", x.apply("abs"), y.apply("abs"))
@@ -146,7 +157,11 @@ rule("fmod", 2)(lambda a, b: a - _whole_quotient(a, b, "trunc") * b)
 @rule("pow", 2)
 def _pow(a: Operand, b: Operand) -> Array:
     x, y = _both(a, b)
-    if isinstance(b, Array) or b not in (3, -2, -0.5):
+    if isinstance(b, Array):
+        # An exponent within its rounding error of a whole number gives a negative base a power.
+        whole = y.apply("rint")
+        return where((x < 0) & y.equals(whole), x**whole, x**y)
+    if b not in (3, -2, -0.5):
         return x**y
     # PyTorch takes these in two steps, each in the dtype.
     inner = may_round(x.apply("sqrt") if b == -0.5 else x * x, as_float(promoted([a, b])))
@@ -155,6 +170,26 @@ def _pow(a: Operand, b: Operand) -> Array:
 
 rule("maximum", 2, exact=True)(lambda a, b: pointwise("maximum", *_both(a, b)))
 rule("minimum", 2, exact=True)(lambda a, b: pointwise("minimum", *_both(a, b)))
+
+
+def _ignoring_nan(verb: str) -> Callable[[Array, Array], Array]:
+    return lambda a, b: where(
+        a >= -math.inf, where(b >= -math.inf, pointwise(verb, *_both(a, b)), a), b
+    )
+
+
+rule("fmax", 2, exact=True)(_ignoring_nan("maximum"))
+rule("fmin", 2, exact=True)(_ignoring_nan("minimum"))
+
+
+@rule("hypot", 2)
+def _hypot(a: Array, b: Array) -> Array:
+    """It is infinite if either is, even beside a NaN."""
+    a, b = a.apply("abs"), b.apply("abs")
+    larger = a.maximum(b)
+    ratio = a.minimum(b) / where(larger > 0, larger, 1)
+    length = larger * (1 + ratio * ratio).apply("sqrt")
+    return where(a.equals(math.inf) | b.equals(math.inf), math.inf, length)
 
 
 @rule("clamp", 3, exact=True)
@@ -230,7 +265,14 @@ def _bitwise(name: str) -> Callable[..., Array]:
 for _name in ("and", "or", "xor", "not"):
     rule(f"bitwise_{_name}", 0)(_bitwise(_name))
 
-rule("bitwise_right_shift __rshift__", 2, exact=True)(lambda a, b: pointwise("right_shift", a, b))
+
+@rule("bitwise_right_shift __rshift__", 2, exact=True)
+def _right_shift(a: Operand, b: Operand) -> Array:
+    """PyTorch takes a negative count for a huge one."""
+    count = where(b < 0, 64, b) if isinstance(b, Array) else b if b >= 0 else 64
+    return pointwise("right_shift", a, count)
+
+
 rule("bitwise_left_shift __lshift__", 2)(
     lambda a, b: array_of(a)
     * (2**b if isinstance(b, int) else pointwise("right_shift", 2**32, 32 - b))
@@ -267,11 +309,29 @@ def _piecewise(name: str, gradient: Callable[..., Array], exact: bool = False) -
     )
 
 
-_piecewise("threshold", lambda dy, x, edge: where(x <= edge, 0, dy), True)
-_piecewise("hardtanh", lambda dy, x, low, high: where((x <= low) | (x >= high), 0, dy), True)
+def _edge(number: float, x: Array) -> Array:
+    """A kernel may round a bound to the dtype that it compares it with."""
+    return array_of(converted(number, x.dtype))
+
+
+_piecewise("threshold", lambda dy, x, edge: where(x <= _edge(edge, x), 0, dy), True)
+_piecewise(
+    "hardtanh",
+    lambda dy, x, low, high: where((x <= _edge(low, x)) | (x >= _edge(high, x)), 0, dy),
+    True,
+)
+for _name in ("hardshrink", "softshrink"):
+    _piecewise(_name, lambda dy, x, edge: where(x.apply("abs") <= _edge(edge, x), 0, dy), True)
 _piecewise("leaky_relu", lambda dy, x, slope, _is_result: where(x > 0, dy, dy * slope))
 _piecewise("hardsigmoid", lambda dy, x: where(x.apply("abs") < 3, dy / 6, 0))
 _piecewise("hardswish", lambda dy, x: where(x <= -3, 0, where(x < 3, dy * (x / 3 + 0.5), dy)))
+
+
+@rule("logit_backward")
+def _logit_backward(dy: Array, x: Array, eps: float | None = None) -> Array:
+    low, outside = (0.0, math.nan) if eps is None else (eps, 0.0)
+    is_outside = (x < _edge(low, x)) | (x > _edge(1 - low, x))
+    return unknown_where(~(x >= -math.inf), where(is_outside, outside, dy / (x * (1 - x))))
 
 
 @rule("elu_backward")
