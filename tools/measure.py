@@ -1,6 +1,7 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
-Usage: python3 tools/measure.py PROGRAM [softmax|selftest|alive|sound|adapters|sweeps|fused|norm]...
+Usage: python3 tools/measure.py PROGRAM [NAME]...
+The names are softmax, selftest, alive, sound, adapters, large, sweeps, fused and norm.
 """
 
 import json
@@ -14,6 +15,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+# Every target whose name does not start with "torch_".
+BUILT_IN_OPS = "[!t]* t[!o]*"
 
 
 @dataclass
@@ -112,8 +116,20 @@ def sound(program: str) -> bool:
 
 def adapters(program: str) -> bool:
     """Their findings are to be held against docs/libraries.md."""
-    runs = [announce(program, f"run --plugin {name} --seed 2") for name in ("torch", "cupy", "jax")]
+    plugins = (f"torch {BUILT_IN_OPS}", "cupy", "jax")
+    runs = [announce(program, f"run --plugin {plugin} --seed 2") for plugin in plugins]
     return all(done.report["run"]["complete"] for done in runs)
+
+
+def large(program: str) -> bool:
+    words = f"run {BUILT_IN_OPS} --plugin torch --dtype bf16 --large only --time 5m --seed 1"
+    results = announce(program, words).report["results"]
+    cases = sum(result["cases"] for result in results)
+    short = [one for one in results if one["largest_case_elements"] <= 1 << 31]
+    print(f"{cases} cases; {len(short)} of {len(results)} targets had none past 2^31 elements")
+    for result in short:
+        print(" ", result["target"], *(skip["reason"] for skip in result["skipped"]), sep="; ")
+    return cases >= 300 and all(result["skipped"] for result in short)
 
 
 def sweeps(program: str) -> bool:
@@ -147,7 +163,7 @@ def norm(program: str) -> bool:
 
 
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, alive, sound, adapters, sweeps, fused, norm)
+    every = (softmax, selftest, alive, sound, adapters, large, sweeps, fused, norm)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

@@ -75,7 +75,8 @@ def run_bench(rows: list[Row], options: argparse.Namespace) -> None:
     ours = sorted({row.target for row in rows} & loaded)  # A missing kernel costs only its rows.
     if not ours:
         sys.exit(f"{options.program} has none of the targets of these rows; build the kernels")
-    command = [options.program, "bench", *ours, "*/torch", *loading, "--dtype", ",".join(DTYPES)]
+    theirs = sorted({f"{row.op}/torch" for row in rows} & loaded)
+    command = [options.program, "bench", *ours, *theirs, *loading, "--dtype", ",".join(DTYPES)]
     command += ["--sample-time", options.sample_time, "--time", options.time, "--out", options.out]
     for row in rows:
         command += ["--case", row.line()] if row.target in ours else []

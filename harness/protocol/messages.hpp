@@ -105,6 +105,8 @@ struct TrialOptions {
   Cleared cleared = Cleared::nothing;
   /// If set, the target is called once, nothing is judged, and this element is the verdict's worst.
   std::optional<Watched> watched = {};
+  /// The worker only starts to compile the case's screen, and the verdict is a skip.
+  bool is_for_later = false;
 };
 
 struct BenchTarget {

@@ -1,14 +1,9 @@
 #include "harness/worker/worker.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/util/text.hpp"
@@ -18,6 +13,7 @@
 #include "harness/worker/bench/calibration.hpp"
 #include "harness/worker/loaded_files.hpp"
 #include "harness/worker/memory/memory_meter.hpp"
+#include "harness/worker/process.hpp"
 #include "harness/worker/screen/compiler.hpp"
 #include "harness/worker/thread_pool.hpp"
 #include "harness/worker/trial/grouping.hpp"
@@ -29,40 +25,8 @@
 namespace ulpfuzz {
 namespace {
 
-WorkerStatus* status_for_signals = nullptr;
 Heap* heap_for_frameworks = nullptr;
 Device* device_for_frameworks = nullptr;
-
-/// Installs a SIGSEGV handler that records the fault's address for the supervisor. The handler runs
-/// only once, so the process dies when the faulting instruction is retried.
-void note_fault_addresses(WorkerStatus& worker_status) {
-  status_for_signals = &worker_status;
-  struct sigaction action = {};
-  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
-  action.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
-    if (info->si_code > 0) {
-      status_for_signals->fault_address = reinterpret_cast<std::int64_t>(info->si_addr);
-      if (heap_for_frameworks != nullptr) {
-        heap_for_frameworks->note_fault(*status_for_signals);
-      }
-    } else {
-      raise(number);  // The signal came from kill(), so no instruction will raise it again.
-    }
-  };
-  sigaction(SIGSEGV, &action, nullptr);
-}
-
-void prepare_process() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // If the supervisor died before that call, no signal will come. Check for a closed socket.
-  if (pollfd peer{channel_descriptor, 0, 0}; poll(&peer, 1, 0) > 0) {
-    _exit(0);
-  }
-  const rlimit no_core_files{0, 0};  // They would be as large as the tensors.
-  setrlimit(RLIMIT_CORE, &no_core_files);
-  fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC);
-  setvbuf(stdout, nullptr, _IOLBF, 0);
-}
 
 class Worker {
  public:
@@ -410,7 +374,7 @@ void serve_supervisor(const PythonLoader& load_python) {
   prepare_process();
   Channel channel{Descriptor(channel_descriptor)};
   const auto worker_status = map_worker_status(status_descriptor);
-  note_fault_addresses(*worker_status);
+  note_fault_addresses(*worker_status, heap_for_frameworks);
   serve(channel, load_python, *worker_status);
 }
 

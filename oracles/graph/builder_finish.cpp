@@ -76,6 +76,11 @@ void Builder::finish() {
       used.may_regroup = used.may_regroup || (adds && used.kind == Kind::add);
       node.extends_sum = node.extends_sum || (node.kind == Kind::add && sums(used));
     }
+    for (std::size_t k = 0; node.kind == Kind::product && k < node.operands.size(); ++k) {
+      const Node& factor = behind_moves(node.operands[k]);
+      const bool divides = factor.kind == Kind::function && factor.function == Unary::reciprocal;
+      node.divisors |= divides ? 1U << k : 0;
+    }
   }
   mark_exact_steps();
   std::vector<int> results;

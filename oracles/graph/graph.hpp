@@ -169,6 +169,7 @@ struct Node {
   std::optional<Extent> size = {};  ///< The value of a scalar that follows from the shapes alone.
 
   bool only_arranges = false;  ///< A view that moves axes, and adds or drops those of extent 1.
+  unsigned divisors = 0;       ///< A bit for each factor of a product that is a reciprocal.
   bool may_regroup = false;    ///< An addition within a longer sum, which may be done in any order.
   bool extends_sum = false;    ///< An addition to a sum, which a kernel may start from the addend.
   bool may_be_exact = false;   ///< It has no error where nothing needs rounding.

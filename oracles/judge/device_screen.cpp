@@ -31,45 +31,6 @@ unsigned inverse_of(unsigned odd) {
   return inverse;
 }
 
-screens::Limits limits_of(const Case& test, int output, const Standard& standard,
-                          const Outputs& outputs) {
-  const Dtype dtype = test.outputs[output].dtype;
-  const Budget budget = is_integer(dtype) ? Budget{.ulps = 0} : standard.budget;
-  const Rule rule(budget, is_integer(dtype) ? Dtype::f32 : dtype);
-  const traced::Precision precision(rule, true, 1, false);
-  const FloatFormat& format = rule.output();
-  const std::int64_t elements = element_count(test.outputs[output].shape);
-  // An odd stride does not stay in the same columns of a width that is a power of two.
-  const std::int64_t stride = (elements / 128) | 1;
-  return {.smallest_normal = format.smallest_normal(),
-          .epsilon = format.epsilon(),
-          .top_binade = power_of_two(format.max_exponent),
-          .largest = format.largest,
-          .beyond = rule.beyond<double>(),
-          .ulps = budget.ulps,
-          .slack = budget.slack,
-          .step_error = rule.noise(1.0, 1.0, 0.0, 0.0),
-          .step_underflow = rule.noise(1.0, 0.0, 1.0, 0.0),
-          .max_ulp = budget.max_ulp,
-          .max_rel = budget.max_rel,
-          .max_abs = budget.max_abs,
-          .growth = static_cast<int>(budget.growth),
-          .is_plain = rule.is_plain() && !budget.flush_subnormals && !budget.signed_zeros,
-          .flushes = budget.flush_subnormals,
-          .signed_zeros = budget.signed_zeros,
-          .has_poison = outputs.poison(output) && has_distinct_poison(dtype),
-          .may_pass_poison_on = may_pass_poison_on(test, standard),
-          .poison = outputs.poison(output).value_or(0),
-          .narrow = precision.narrow,
-          .arithmetic = precision.arithmetic,
-          .function = precision.function,
-          .underflow = precision.underflow,
-          .elements = elements,
-          .survey_first = static_cast<std::int64_t>(random_word(test.seed, output) % stride),
-          .survey_stride = stride,
-          .survey_inverse = inverse_of(stride)};
-}
-
 template <class Real>
 Truth<Real> truth_from(const screens::Expectation& e) {
   return {e.exact, 0, e.scale, e.carried, e.exact, e.terms, e.narrow_scale};
@@ -87,7 +48,7 @@ class Review {
         output_(output),
         dtype_(problem.test.outputs[output].dtype),
         rule_(standard.budget, dtype_),
-        limits_(limits_of(problem.test, output, standard, outputs)),
+        limits_(limits_of(problem.test, output, standard, outputs.poison(output))),
         most_cost_(std::max(terms_for_an_audit,
                             effort_of(problem.test, op.signature) / most_share_for_an_element)) {}
 
@@ -110,6 +71,9 @@ class Review {
     choose_audit();
     choose_holders();
     recheck();
+    if (has_tie_ && !total_.disagreement) {
+      return std::nullopt;
+    }
     judge_cells();
     add_survey();
     return total_;
@@ -202,6 +166,11 @@ class Review {
     }
   }
 
+  /// What is allowed does not depend on the result, as long as that is finite and not exact.
+  [[nodiscard]] double allowed(const Truth<double>& truth, Reading reading) const {
+    return rule_.assess(truth.exact == 0 ? 1 : -truth.exact / 2, truth, reading).allowed;
+  }
+
   [[nodiscard]] bool agrees(const Nominee& nominee, const Rechecked& own) const {
     if (nominee.got && *nominee.got != own.got && !(is_nan(*nominee.got) && is_nan(own.got))) {
       return false;
@@ -211,14 +180,18 @@ class Review {
         !(std::abs(theirs.exact) <= limits_.largest)) {
       return own.tally.counts.wrong == 0;
     }
-    // What is allowed does not depend on the result, as long as that is finite and not exact.
-    const auto allowed = [&](const Truth<double>& truth, Reading reading) {
-      return rule_.assess(truth.exact == 0 ? 1 : -truth.exact / 2, truth, reading).allowed;
-    };
     const double most = allowed(own.truth, Reading::lenient);
     return std::abs(theirs.exact - own.truth.exact) <=
                agreement * (most + rule_.spacing(std::abs(theirs.exact))) &&
            allowed(theirs, Reading::harsh) <= (1 + agreement) * most;
+  }
+
+  /// Where a graph compares values that are mathematically equal, the two screens may take either
+  /// side of the jump. The allowed error covers both, and the host then judges the output alone.
+  [[nodiscard]] bool may_be_a_tie(const screens::Expectation& theirs, const Rechecked& own) const {
+    const double gap = std::abs(theirs.exact - own.truth.exact);
+    const double most = allowed(own.truth, Reading::lenient);
+    return gap > agreement * most && gap <= most;
   }
 
   void recheck() {
@@ -234,7 +207,11 @@ class Review {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const auto& [index, nominee] = all[i];
       if (nominee.cleared && !agrees(nominee, results[i])) {
-        total_.disagreement = index;
+        if (is_graph && may_be_a_tie(*nominee.cleared, results[i])) {
+          has_tie_ = true;
+        } else {
+          total_.disagreement = index;
+        }
       }
       is_confirmed_ = is_confirmed_ && (!nominee.is_suspect || results[i].tally.counts.wrong > 0);
       total_.merge(results[i].tally);
@@ -324,10 +301,50 @@ class Review {
   std::map<std::int64_t, Nominee> nominees_;
   std::int64_t largest_cost_ = 0;  ///< Of a nominee.
   bool is_confirmed_ = true;       ///< Every suspect that the device has named is wrong.
+  bool has_tie_ = false;
   Tally total_;
 };
 
 }  // namespace
+
+screens::Limits limits_of(const Case& test, int output, const Standard& standard,
+                          std::optional<std::uint64_t> poison) {
+  const Dtype dtype = test.outputs[output].dtype;
+  const Budget budget = is_integer(dtype) ? Budget{.ulps = 0} : standard.budget;
+  const Rule rule(budget, is_integer(dtype) ? Dtype::f32 : dtype);
+  const traced::Precision precision(rule, true, 1, false);
+  const FloatFormat& format = rule.output();
+  const std::int64_t elements = element_count(test.outputs[output].shape);
+  // An odd stride does not stay in the same columns of a width that is a power of two.
+  const std::int64_t stride = (elements / 128) | 1;
+  return {.smallest_normal = format.smallest_normal(),
+          .epsilon = format.epsilon(),
+          .top_binade = power_of_two(format.max_exponent),
+          .largest = format.largest,
+          .beyond = rule.beyond<double>(),
+          .ulps = budget.ulps,
+          .slack = budget.slack,
+          .step_error = rule.noise(1.0, 1.0, 0.0, 0.0),
+          .step_underflow = rule.noise(1.0, 0.0, 1.0, 0.0),
+          .max_ulp = budget.max_ulp,
+          .max_rel = budget.max_rel,
+          .max_abs = budget.max_abs,
+          .growth = static_cast<int>(budget.growth),
+          .is_plain = rule.is_plain() && !budget.flush_subnormals && !budget.signed_zeros,
+          .flushes = budget.flush_subnormals,
+          .signed_zeros = budget.signed_zeros,
+          .has_poison = poison && has_distinct_poison(dtype),
+          .may_pass_poison_on = may_pass_poison_on(test, standard),
+          .poison = poison.value_or(0),
+          .narrow = precision.narrow,
+          .arithmetic = precision.arithmetic,
+          .function = precision.function,
+          .underflow = precision.underflow,
+          .elements = elements,
+          .survey_first = static_cast<std::int64_t>(random_word(test.seed, output) % stride),
+          .survey_stride = stride,
+          .survey_inverse = inverse_of(stride)};
+}
 
 // An output whose every element takes the whole case, as the gradient of a weight does, cannot be
 // audited. The device screens it only if another output of the case has passed an audit.

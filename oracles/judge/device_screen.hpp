@@ -28,6 +28,9 @@ struct Tally;
 using DeviceScreen = std::function<std::unique_ptr<screens::Findings>(const Problem&, int output,
                                                                       const screens::Limits&)>;
 
+screens::Limits limits_of(const Case& test, int output, const Standard& standard,
+                          std::optional<std::uint64_t> poison);
+
 /// A tally for each output, or nothing for one that the device has not screened.
 std::vector<std::optional<Tally>> screen_on_device(const Op& op, const Problem& problem,
                                                    const Standard& standard, Outputs& outputs);

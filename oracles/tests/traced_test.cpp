@@ -154,6 +154,9 @@ TEST(TracedBounds, FactorsAndDivisorsGoInAnyOrder) {
   EXPECT_EQ(Arrays("steps f32 1", {{1e38}, {0.125}, {2}}).judged({INFINITY}).counts.excused, 1);
   EXPECT_EQ(Arrays("steps f32 1", {{INFINITY}, {1e30}, {1e30}}).judged({NAN}).counts.excused, 1);
   EXPECT_EQ(Arrays("steps f32 1", {{1e36}, {0.125}, {2}}).judged({INFINITY}).counts.wrong, 1);
+  EXPECT_EQ(Arrays("steps f32 1", {{1e30}, {1e20}, {1e20}}).judged({0}).counts.excused, 1);
+  EXPECT_EQ(Arrays("steps f32 1", {{1e30}, {1e19}, {1e19}}).judged({0}).counts.wrong, 1);
+  EXPECT_EQ(Arrays("steps f32 1", {{1e-30}, {1e-19}, {1e-19}}).judged({1}).counts.excused, 1);
 }
 
 TEST(TracedBounds, AVarianceIsExcusedWhereTheSquaresOfItsInputsOverflow) {

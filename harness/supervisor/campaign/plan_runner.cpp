@@ -139,6 +139,16 @@ std::optional<Verdict> PlanRunner::run_large(Track& track) const {
     track.quota.large = 0;
     track.quota.probes = 0;
   }
+  // Compiling a screen takes longer than a case, so spare cores do it while other tracks run.
+  if (context_.session.capabilities().device.screens && track.next.large < track.quota.large) {
+    TrialOptions order = context_.recorder.order_for(track.subject);
+    order.is_for_later = true;
+    if (const Case next = track.plan.large(track.next.large);
+        !skip_if_not_runnable(track.subject, next)) {
+      context_.session.client().run_one(order, to_line(next, *track.subject.signature),
+                                        context_.deadline);
+    }
+  }
   return verdict;
 }
 

@@ -289,6 +289,11 @@ int replay_command(const Options& given, Console& console) {
       replay_one(session, recorder, replay, apart ? own : options.dump);
     }
   });
+  for (const Notice& notice : report.notices) {
+    if (notice.kind == "host_screen") {
+      console.warn(notice.text);
+    }
+  }
   console.print("\n");
   return conclude(report, recorder.folder(), console);
 }

@@ -103,7 +103,20 @@ Target now_and_then(const std::string& name, void (*trouble)(const Call&)) {
   });
 }
 
+Target sometimes(const std::string& name, Slip slip) {
+  return target("sometimes_" + name, [slip](const Call& call) {
+    run(call, call.output().size() % 8 == 3 ? slip : Slip::none);
+  });
+}
+
 int calls = 0;
+
+Target wrong_once(const std::string& name, int number) {
+  return target("wrong_in_" + name + "_call", [number](const Call& call) {
+    const bool is_due = call.output().size() % 8 == 3 && calls++ == number;
+    run(call, is_due ? Slip::one_ulp_high : Slip::none);
+  });
+}
 
 void wait_for(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -147,6 +160,12 @@ const Target targets[] = {
              run(call, call.output().size() > 1 << 23 ? Slip::skips_last : Slip::none);
            },
            {.max_elements = 1 << 24, .same_shapes_only = true}),
+    sometimes("high", Slip::one_ulp_high),
+    sometimes("skips_last", Slip::skips_last),
+    sometimes("writes_past_end", Slip::writes_past_end),
+    sometimes("changes_input", Slip::changes_input),
+    wrong_once("first", 0),
+    wrong_once("second", 1),
     now_and_then("changes_rounding", [](const Call&) { std::fesetround(FE_UPWARD); }),
     now_and_then("segfaults", [](const Call&) { std::raise(SIGSEGV); }),
     now_and_then("aborts",

@@ -22,6 +22,13 @@ void unmap_if_large(Region& region) {
   }
 }
 
+/// A region that is filled before its block is known has one pattern for both poison and canary.
+/// Arithmetic keeps a NaN, so the second round, which has the room after the block, takes a number.
+std::uint64_t prepared_pattern(Dtype dtype, Round round) {
+  return round == Round::against_upper_fence ? poison_for(dtype, round)
+                                             : canary_for({.view = {.dtype = dtype}}, round);
+}
+
 }  // namespace
 
 void Heap::open(Dtype dtype, Round round, std::int64_t room, Cleared cleared) {
@@ -48,7 +55,7 @@ std::vector<Buffer> Heap::prepare(Dtype dtype, Round round, std::size_t count) {
       break;
     }
     buffers.push_back(
-        {.view = empty.view_in(region->mapped(), round), .canary = poison_for(dtype, round)});
+        {.view = empty.view_in(region->mapped(), round), .canary = prepared_pattern(dtype, round)});
     prepared_.push_back(std::move(region));
   }
   return buffers;
@@ -110,8 +117,14 @@ void* Heap::allocate_fenced(std::int64_t bytes) {
                 .view = operand.view_in(region->mapped(), round_),
                 .poison = clears_ ? std::nullopt : std::optional(poison_for(dtype_, round_)),
                 .written = true};
-  buffer.canary = is_prepared ? poison_for(dtype_, round_) : canary_for(buffer, round_);
-  is_prepared ? prepared_.pop_back() : device_.fill_now(buffer);
+  if (is_prepared) {
+    buffer.canary = prepared_pattern(dtype_, round_);
+    buffer.poison = buffer.poison == buffer.canary ? buffer.poison : std::nullopt;
+    prepared_.pop_back();
+  } else {
+    buffer.canary = canary_for(buffer, round_);
+    device_.fill_now(buffer);
+  }
   ++allocations_;
   room_ -= mapped;
   void* const address = buffer.view.data();

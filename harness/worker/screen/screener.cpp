@@ -5,6 +5,7 @@
 #include "core/case/work.hpp"
 #include "core/util/errors.hpp"
 #include "harness/worker/memory/arena.hpp"
+#include "oracles/judge.hpp"
 #include "oracles/op.hpp"
 #include "oracles/screens/plan.hpp"
 
@@ -23,6 +24,18 @@ constexpr double longest_screen_seconds = 4;
 constexpr std::int64_t findings_bytes = (sizeof(screens::Findings) + 255) / 256 * 256;
 
 screens::Tensor tensor_of(const View& view) { return {view.data(), view.dtype, view.offsets}; }
+
+screens::Tensor without_memory(const Operand& operand) {
+  return {nullptr, operand.dtype, Measured(operand, 1).bare.offsets};
+}
+
+std::set<std::string> sources_of(const screens::Plan& plan) {
+  std::set<std::string> sources;
+  for (const screens::Launch& launch : plan.launches) {
+    sources.insert(launch.source);
+  }
+  return sources;
+}
 
 }  // namespace
 
@@ -52,6 +65,25 @@ DeviceScreen Screener::for_case(const Case& test, std::span<const Buffer> inputs
       return nullptr;
     }
   };
+}
+
+void Screener::compile_ahead(const Problem& problem, const Budget& budget) {
+  const Case& test = problem.test;
+  std::vector<screens::Tensor> inputs;
+  std::ranges::transform(test.inputs, std::back_inserter(inputs), without_memory);
+  for (int output = 0; output < std::ssize(test.outputs); ++output) {
+    try {
+      const screens::Limits limits = limits_of(test, output, {.budget = budget}, std::nullopt);
+      kernels_.prepare(
+          sources_of(screens::plan_of(problem, output, limits, inputs,
+                                      without_memory(test.outputs[output]), most_scratch_bytes)),
+          false);
+    } catch (const Unavailable& error) {
+      complaint_ = error.what();
+    } catch (const screens::Unsupported&) {
+      continue;
+    }
+  }
 }
 
 std::shared_ptr<void> Screener::scratch_of(std::int64_t bytes) {
@@ -93,14 +125,10 @@ std::unique_ptr<screens::Findings> Screener::screen(const Problem& problem, int 
                          (is_sampled ? longest_screen_seconds : host_seconds)) {
     return nullptr;
   }
-  std::set<std::string> sources;
-  for (const screens::Launch& launch : plan.launches) {
-    sources.insert(launch.source);
-  }
   // How much of an output is judged must not depend on what has been compiled before.
   const Clock::time_point start = Clock::now();
-  const std::size_t missing =
-      kernels_.prepare(sources, is_forced_ || is_sampled || host_seconds > seconds_to_compile);
+  const std::size_t missing = kernels_.prepare(
+      sources_of(plan), is_forced_ || is_sampled || host_seconds > seconds_to_compile);
   compile_seconds_ += seconds_since(start);
   if (missing > 0) {
     return nullptr;

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include <ulpfuzz/budget.hpp>
+
 #include "harness/worker/screen/kernel_cache.hpp"
 #include "oracles/judge/device_screen.hpp"
 
@@ -19,6 +21,9 @@ class Screener {
   /// order, and have to outlive it. An input that is `written` is drawn again into other memory.
   DeviceScreen for_case(const Case& test, std::span<const Buffer> inputs,
                         std::span<const Buffer> outputs);
+
+  /// Starts to compile the kernels of a case that will come later.
+  void compile_ahead(const Problem& problem, const Budget& budget);
 
   /// Why a case was left to the host although the device should have taken it.
   std::string take_complaint() { return std::exchange(complaint_, {}); }

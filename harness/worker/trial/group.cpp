@@ -1,12 +1,12 @@
 #include "harness/worker/trial/group.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 
 #include "core/util/serial_executor.hpp"
 #include "generators/values/contents.hpp"
 #include "harness/worker/trial/aliases.hpp"
+#include "harness/worker/trial/copied_outputs.hpp"
 #include "harness/worker/trial/inspection.hpp"
 #include "harness/worker/trial/invocation.hpp"
 #include "harness/worker/trial/operands.hpp"
@@ -17,54 +17,6 @@
 
 namespace ulpfuzz {
 namespace {
-
-/// A case's first outputs in the host's memory, since later calls overwrite them on the device.
-class CopiedOutputs final : public Outputs {
- public:
-  CopiedOutputs(const Case& test, std::span<const Buffer> buffers,
-                std::span<const void* const> copies, Device& device) {
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
-      Copy& copy =
-          all_.emplace_back(Copy{copies[i], bytes_of(buffers[i].view.dtype), buffers[i].poison});
-      if (const std::int64_t count = element_count(test.outputs[i].shape);
-          copy.elements == nullptr && count > 0) {
-        const auto* const fetched =
-            static_cast<const std::byte*>(device.fetch(0, buffers[i].view, {0, count}));
-        copy.own.assign(fetched, fetched + count * copy.width);
-        copy.elements = copy.own.data();
-      }
-    }
-  }
-
-  const void* fetch(int /*thread*/, int output, const Box& box) override {
-    Copy& copy = all_[output];
-    const auto* const first = static_cast<const std::byte*>(copy.elements) + box.first * copy.width;
-    if (box.runs == 1) {
-      return first;
-    }
-    gathered_.resize(box.count() * copy.width);
-    for (std::int64_t run = 0; run < box.runs; ++run) {
-      std::memcpy(&gathered_[run * box.length * copy.width], first + run * box.pitch * copy.width,
-                  box.length * copy.width);
-    }
-    return gathered_.data();
-  }
-
-  [[nodiscard]] std::optional<std::uint64_t> poison(int output) const override {
-    return all_[output].poison;
-  }
-
- private:
-  struct Copy {
-    const void* elements;
-    std::int64_t width;
-    std::optional<std::uint64_t> poison;
-    std::vector<std::byte> own = {};
-  };
-
-  std::vector<Copy> all_;
-  std::vector<std::byte> gathered_;
-};
 
 /// One case of a group.
 struct Member {
@@ -103,6 +55,7 @@ struct Member {
   // Only the thread that judges the case uses these.
   std::optional<CopiedOutputs> copied;
   Verdict verdict;
+  std::optional<CopiedOutputs> differing;  ///< Of the second call, if that gave other bits.
 };
 
 using Members = std::vector<Member*>;
@@ -142,6 +95,10 @@ class Group {
     } else {
       call_again();
       pool_.for_each(std::ssize(members_), judge_one);
+    }
+    if (std::ranges::any_of(members_, [](const auto& one) { return one->differing.has_value(); })) {
+      pool_.for_each(std::ssize(members_),
+                     [this](std::int64_t i, int thread) { judge_second(*members_[i], thread); });
     }
     return outcome(seconds_since(start));
   }
@@ -273,13 +230,27 @@ class Group {
     }
   }
 
+  Verdict judged(const Member& member, Outputs& outputs, int thread) const {
+    SerialExecutor executor(pool_, thread);
+    return judge({member.test, member.inputs, executor},
+                 {.budget = order_.budget, .records = order_.records, .profile = order_.profile},
+                 outputs);
+  }
+
   void judge_member(Member& member, int thread) const {
     if (member.copied) {
-      SerialExecutor executor(pool_, thread);
-      member.verdict =
-          judge({member.test, member.inputs, executor},
-                {.budget = order_.budget, .records = order_.records, .profile = order_.profile},
-                *member.copied);
+      member.verdict = judged(member, *member.copied, thread);
+    }
+  }
+
+  /// A race may not show again when the case runs alone.
+  void judge_second(Member& member, int thread) const {
+    if (member.differing) {
+      Verdict second = judged(member, *member.differing, thread);
+      mark_unrepeatable(second, order_);
+      if (second.outcome == Outcome::fail) {
+        member.failure = std::move(second);
+      }
     }
   }
 
@@ -295,7 +266,15 @@ class Group {
     some.back()->invocation.wait();
     target_seconds_ = seconds_since(start) / static_cast<double>(some.size());
     finish_calls(some);
-    expect_first_result(some, inspect(some));
+    const Results results = inspect(some);
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      Member& member = *some[i];
+      if (!member.is_dropped && !results[i].damage && results[i].checksum != member.checksum) {
+        const std::vector<const void*> none(member.outputs.size());
+        member.differing.emplace(member.test, member.outputs, none, device_);
+      }
+    }
+    expect_first_result(some, results);
   }
 
   /// A cache may hold only the last call, so the call with other values comes right after one with

@@ -109,6 +109,10 @@ class Trial {
     if (bytes > limit) {
       return Verdict::too_large(bytes, limit);
     }
+    if (order_.is_for_later) {
+      context_.screener.compile_ahead(problem_, order_.budget);
+      return Verdict::skip("it is for later", "");
+    }
     if (std::optional<Verdict> refusal = order_.oracle_only ? std::nullopt : invocation_.offer()) {
       return refusal;
     }
@@ -242,12 +246,7 @@ class Trial {
         (first.outcome == Outcome::pass && second.errors.budget_used > first.errors.budget_used);
     Verdict verdict = second_is_worse ? second : first;
     verdict.errors = largest_of(first.errors, second.errors);
-    verdict.repeatable = false;
-    if (verdict.outcome == Outcome::pass && order_.judge && order_.budget.deterministic) {
-      verdict.outcome = Outcome::fail;
-      verdict.symptom = Symptom::nondeterministic;
-      verdict.detail = "two calls on the same inputs gave different bits, each within the budget";
-    }
+    mark_unrepeatable(verdict, order_);
     return verdict;
   }
 
@@ -350,6 +349,15 @@ Case with_other_values(Case test, const Signature& signature) {
   }
   test.seed = ~test.seed;
   return within_contents(std::move(test), signature);
+}
+
+void mark_unrepeatable(Verdict& verdict, const TrialOptions& order) {
+  verdict.repeatable = false;
+  if (verdict.outcome == Outcome::pass && order.judge && order.budget.deterministic) {
+    verdict.outcome = Outcome::fail;
+    verdict.symptom = Symptom::nondeterministic;
+    verdict.detail = "two calls on the same inputs gave different bits, each within the budget";
+  }
 }
 
 Reply run_trial(const WorkerContext& context, const LoadedTarget& target, const Case& test,

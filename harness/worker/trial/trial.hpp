@@ -29,4 +29,7 @@ inline bool gets_more_calls(const Case& test) { return test.seed % 8 == 0; }
 /// have to be judged too.
 inline constexpr std::int64_t most_elements_for_other_values = 1 << 16;
 
+/// For a case whose two calls gave different bits.
+void mark_unrepeatable(Verdict& verdict, const TrialOptions& order);
+
 }  // namespace ulpfuzz

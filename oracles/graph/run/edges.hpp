@@ -1,6 +1,7 @@
 // The error of an arithmetic step where a value is not finite, or may overflow in a kernel.
 #pragma once
 
+#include <bit>
 #include <cmath>
 
 #include "oracles/graph/run/pointwise.hpp"
@@ -44,7 +45,8 @@ class Edges {
       products *= std::max(operand->reach, 1.0);
       most = std::max(most, operand->reach);
     }
-    return !((step_.operands.size() > 2 ? products : 0) + most < precision_.compute.largest / 2);
+    return std::popcount(node_.divisors) > 1 ||
+           !((step_.operands.size() > 2 ? products : 0) + most < precision_.compute.largest / 2);
   }
 
   /// Finite, but perhaps infinite in a kernel.
@@ -67,6 +69,18 @@ class Edges {
            (node_.function >= Unary::exp && node_.function <= Unary::exp2);
   }
 
+  /// Whether a kernel that multiplies the divisors together first leaves the normal range.
+  [[nodiscard]] bool loses_its_divisor(int i) const {
+    Real large = 1;  // Of the reciprocals.
+    Real small = 1;
+    for (int k = 0; k < std::ssize(step_.operands); ++k) {
+      const Real a = magnitude(step_.value(k)[i]);
+      (a > 1 ? large : small) *= (node_.divisors >> k & 1U) != 0 && a > 0 && is_finite(a) ? a : 1;
+    }
+    return std::popcount(node_.divisors) > 1 &&
+           (small * precision_.compute.largest < 1 || large * precision_.tiny > 1);
+  }
+
   /// None where the first-order error stands.
   [[nodiscard]] std::optional<Real> error_at_the_edge(int i, Real allowed) const {
     const Real v = result_.value[i];
@@ -77,7 +91,7 @@ class Edges {
     const Real pole = is_function && node_.function == Unary::log1p ? -1 : 0;
     const bool has_pole = node_.kind != Kind::add && !(is_function && is_exact(node_.function));
     const int count = static_cast<int>(step_.operands.size());
-    bool is_lost = false;
+    bool is_lost = loses_its_divisor(i);
     bool has_infinity = false;
     Real large = 1;  // The extremes of what some of the finite factors multiply to.
     Real small = 1;
