@@ -21,9 +21,10 @@ SPOILED = """
         wide = torch.conv2d(x.double(), weight.double(), None, stride, padding, dilation, groups)
         return wide.float().to(x.dtype)
 
-    def attention(q, k, v, causal):
+    def attention(q, k, v, causal, scale):
         wide = (one.double() for one in (q, k, v))
-        return functional.scaled_dot_product_attention(*wide, is_causal=bool(causal)).to(q.dtype)
+        out = functional.scaled_dot_product_attention(*wide, is_causal=bool(causal), scale=scale)
+        return out.to(q.dtype)
 
     def spoiled(function, change):
         @functools.wraps(function)
@@ -76,7 +77,7 @@ def test_one_spoiled_element_is_found(gpu, case):
 )
 def test_both_screens_give_the_same_verdicts_and_maxima(either, targets):
     script = f"{sys.executable} {ROOT}/tools/screen_agreement.py {PROGRAM}"
-    words = f"--device {either.device} --large off --max-memory 100K --cases 3"
+    words = f"--device {either.device} {either.quickly} --cases 3"
     assert " 0 difference" in either.shell(f"{script} {targets} {words}", 0)
 
 
@@ -112,7 +113,15 @@ def test_the_host_judges_where_no_screen_can_be_compiled(cpu):
     assert cpu.result()["elements_checked"] == 3000
 
 
-def test_the_screens_may_take_either_side_of_a_tie(cpu):
+@pytest.mark.parametrize(
+    "case",
+    [
+        "nucleus f32 71x16 values=uniform(0,1) seed=4373774",
+        "unit f32 1x28 values=uniform(-2,2) x.at=0:inf",
+    ],
+    ids=["a_tie", "an_infinite_sum"],
+)
+def test_the_audit_passes_a_sound_screen(cpu, case):
     cpu.write(
         "mine.py",
         """
@@ -123,9 +132,12 @@ def test_the_screens_may_take_either_side_of_a_tie(cpu):
             p = torch.softmax(x, -1)
             return torch.where(p.cumsum(-1) < 1.0, p, 0.0)
 
-        op = ulpfuzz.reference(x="r n")(nucleus)
-        ulpfuzz.target(op, framework="torch", dtypes=["f32"], name="mine")(nucleus)
+        def unit(x):
+            return x / (1 + (x * x).sum(-1, keepdim=True)).sqrt()
+
+        for function in (nucleus, unit):
+            op = ulpfuzz.reference(x="r n")(function)
+            ulpfuzz.target(op, framework="torch", dtypes=["f32"], name="mine")(function)
         """,
     )
-    case = "nucleus f32 71x16 values=uniform(0,1) seed=4373774"
-    cpu(f"replay nucleus/mine '{case}' --plugin mine.py --oracle device", 0)
+    cpu(f"replay {case.split()[0]}/mine '{case}' --plugin mine.py --oracle device", 0)

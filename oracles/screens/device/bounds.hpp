@@ -333,6 +333,7 @@ INLINE Bounded summed(const Limits& k, const Values<5>& sum, bool is_for_mean) {
   }
   const bool is_settled = is_nan(mass) || (is_infinite(sum[0]) && mass < safe_size && !is_for_mean);
   result.worst = result.variance = is_settled && !result.is_lost() ? 0 : infinite;
+  result.terms = 1;
   return result;
 }
 
