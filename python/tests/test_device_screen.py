@@ -60,10 +60,11 @@ SPOILED = """
 def test_one_spoiled_element_is_found(gpu, case):
     gpu.write("mine.py", SPOILED)
     op = case.split()[0]
-    gpu(f"replay {op}/sound '{case}' --plugin mine.py", 0)
+    words = f"'{case}' --plugin mine.py --timeout 10m"
+    gpu(f"replay {op}/sound {words}", 0)
     assert gpu.result()["elements_checked"] == gpu.result()["elements"]
     for name in ("one_off", "one_nan"):
-        assert "; 1 of " in gpu(f"replay {op}/{name} '{case}' --plugin mine.py", 1)
+        assert "; 1 of " in gpu(f"replay {op}/{name} {words}", 1)
         assert gpu.finding()["element"]["index"] == gpu.result()["elements"] * 5 // 7
 
 
