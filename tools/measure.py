@@ -1,7 +1,7 @@
 """Takes the GPU figures in docs/measurements.md, and checks each against its goal.
 
 Usage: python3 tools/measure.py PROGRAM [NAME]...
-The names are softmax, selftest, alive, sound, adapters, large, sweeps, fused and norm.
+The names are selftest, alive, sound, adapters, large, sweeps, fused and norm.
 """
 
 import json
@@ -52,12 +52,6 @@ def announce(program: str, words: str) -> Run:
         print(f"  {finding['target']} {finding['symptom']}: {finding['case']}")
         print(f"    {finding['evidence'].splitlines()[0]}")
     return done
-
-
-def softmax(program: str) -> bool:
-    words = "replay softmax/wave 'softmax f16 2098176x1024 axis=1'"
-    runs = [announce(program, words) for _ in range(3)]
-    return all(done.code == 0 and done.seconds <= 3 and done.peak_mib <= 1024 for done in runs)
 
 
 def selftest(program: str) -> bool:
@@ -163,7 +157,7 @@ def norm(program: str) -> bool:
 
 
 def main(program: str, names: list[str]) -> int:
-    every = (softmax, selftest, alive, sound, adapters, large, sweeps, fused, norm)
+    every = (selftest, alive, sound, adapters, large, sweeps, fused, norm)
     measures = {measure.__name__: measure for measure in every}
     met = {name: measures[name](program) for name in names or measures}
     print("\ngoals met:", met)

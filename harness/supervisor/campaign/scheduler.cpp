@@ -16,6 +16,9 @@ constexpr int most_out_of_time = 3;
 /// other verdicts are still open.
 constexpr double charge_after_failure = 4;
 
+/// In a timed run, a target's first cases go ahead of others' until one has passed 2^31 elements.
+constexpr std::int64_t most_tries_to_pass_32_bits = 3;
+
 /// Returns the first track with the lowest `rank` among those that are due, or null.
 Track* lowest_ranked(std::vector<Track>& tracks, const auto& is_due, const auto& rank) {
   Track* best = nullptr;
@@ -91,8 +94,12 @@ Track* Scheduler::next_for_large(TimeShares::Work work) const {
     const TargetShare& share = *track.share;
     const std::int64_t turn = track.next.*kind / track.shard.count * track.turns + track.turn;
     const bool is_wrong = context_.recorder.has_wrong_finding(track.subject);
-    return std::tuple(share.seconds.at(work) * (is_wrong ? charge_after_failure : 1), is_wrong,
-                      track.tie_break, turn);
+    const bool is_owed = work == TimeShares::large && !context_.limits.is_stepwise() &&
+                         track.turn == 0 && !is_wrong &&
+                         track.result->largest_case_elements <= std::int64_t{1} << 31 &&
+                         track.next.large / track.shard.count < most_tries_to_pass_32_bits;
+    return std::tuple(!is_owed, share.seconds.at(work) * (is_wrong ? charge_after_failure : 1),
+                      is_wrong, track.tie_break, turn);
   });
 }
 
