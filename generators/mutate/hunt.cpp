@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "core/case/dimensions.hpp"
 #include "core/case/work.hpp"
 #include "core/util/text.hpp"
 #include "generators/cases/patterns.hpp"
 #include "generators/mutate/reshape.hpp"
+#include "generators/mutate/variations.hpp"
 #include "generators/values/contents.hpp"
 
 namespace ulpfuzz {
@@ -32,6 +34,20 @@ bool has_real_arguments(const Values& values) {
   constexpr std::array patterns = {Pattern::uniform, Pattern::normal, Pattern::constant,
                                    Pattern::choice, Pattern::list};
   return std::ranges::count(patterns, values.pattern) > 0;
+}
+
+/// The case with as many equal terms as the effort and the target allow. None if it has no terms.
+std::optional<Case> stretched(const Case& test, const Signature& signature,
+                              const TargetInfo& target, std::int64_t most_effort) {
+  const Values ones = {Pattern::constant, {1}};
+  for (std::int64_t terms = most_effort; terms > 1; terms /= 2) {
+    Case longer = with_values(with_terms(test, signature, target, terms), signature, ones, ones);
+    if (term_count(longer, signature) >= terms && effort_of(longer, signature) <= most_effort &&
+        is_runnable(longer, signature, target)) {
+      return longer;
+    }
+  }
+  return std::nullopt;
 }
 
 class Mutation {
@@ -156,6 +172,9 @@ void Hunt::offer(const Case& test, const Verdict& verdict) {
   const bool has_error =
       verdict.outcome == Outcome::pass ||
       (verdict.outcome == Outcome::fail && verdict.symptom == Symptom::inaccurate);
+  if (has_error && verdict.outcome == Outcome::fail && !std::exchange(has_failed_, true)) {
+    stretched_ = stretched(test, *signature_, *target_, most_effort_);
+  }
   if (!has_error || !std::isfinite(units) || units <= 0 ||
       (leads_.size() == most_leads && units <= leads_.back().units) ||
       std::ranges::count(leads_, units, &Lead::units) > 0) {
@@ -180,6 +199,9 @@ void Hunt::offer(const Case& test, const Verdict& verdict) {
 }
 
 Case Hunt::next() {
+  if (std::optional<Case> longer = std::exchange(stretched_, std::nullopt)) {
+    return *longer;
+  }
   Draw draw({seed_, hash_text(target_->name), hunt_stream, given_++});
   // A new shape would cost a compilation.
   const bool may_reshape = !target_->compiles && target_->max_shapes == 0;

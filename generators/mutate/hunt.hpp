@@ -17,7 +17,8 @@ class Hunt {
        std::int64_t most_effort)
       : target_(&target), signature_(&signature), seed_(seed), most_effort_(most_effort) {}
 
-  /// Keeps a case that passed, if it is among the worst so far.
+  /// Keeps a case if its error is among the worst so far. After the first inaccurate one, the next
+  /// mutant has a long line of equal terms, on which a narrow value stalls or overflows.
   void offer(const Case& test, const Verdict& verdict);
 
   /// False while no case has had an error beyond the rounding of its output.
@@ -40,6 +41,8 @@ class Hunt {
   std::int64_t most_effort_;
   std::uint64_t given_ = 0;
   std::vector<Lead> leads_;  ///< The worst first.
+  bool has_failed_ = false;
+  std::optional<Case> stretched_;  ///< Until it is given out.
 };
 
 }  // namespace ulpfuzz

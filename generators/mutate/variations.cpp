@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
+#include <utility>
 
 #include "core/case/attributes.hpp"
 #include "core/case/dimensions.hpp"
@@ -15,8 +16,32 @@ namespace {
 
 /// The largest of about a thousand rounding errors is close to their bound.
 constexpr std::int64_t effort_for_statistics = 1 << 10;
-/// So that no single extent takes all of that effort.
-constexpr std::int64_t most_growth = 256;
+/// Enough lines, or terms of another sum, for a misplaced one to show.
+constexpr std::int64_t few_lines = 4;
+
+/// The places of the named dimensions that a reference or a formula sums over, its main one first.
+/// A chain of matrix products has several. Beside indices, a dimension that no output has may be
+/// that of a table instead.
+Shape summed_places(const Case& test, const Signature& signature) {
+  if (signature.step_sizes.empty() || signature.summed.empty() || !test.axes.empty()) {
+    return {};
+  }
+  const std::string letters = letters_of(signature);
+  const std::int64_t common = rank_of(common_shape(test, signature));
+  Shape places = {common + static_cast<std::int64_t>(letters.find(signature.summed))};
+  const bool is_chain =
+      signature.combination == Combination::products &&
+      std::ranges::none_of(signature.inputs, is_discrete, &OperandSignature::content);
+  for (std::int64_t i = 0; is_chain && i < std::ssize(letters); ++i) {
+    const auto has_it = [&](const OperandSignature& output) {
+      return output.dimensions.find(letters[i]) != std::string::npos;
+    };
+    if (common + i != places.front() && std::ranges::none_of(signature.outputs, has_it)) {
+      places.push_back(common + i);
+    }
+  }
+  return places;
+}
 
 /// The place of the extent that counts an element's terms, or -1.
 int term_place(const Case& test, const Signature& signature) {
@@ -31,10 +56,11 @@ int term_place(const Case& test, const Signature& signature) {
                           [&](std::int64_t a, std::int64_t b) { return extents[a] < extents[b]; }));
   }
   if (!signature.step_sizes.empty()) {
-    const std::size_t letter = letters_of(signature).find(signature.summed);
-    return signature.summed.empty()
-               ? -1
-               : rank_of(common_shape(test, signature)) + static_cast<int>(letter);
+    const Shape places = summed_places(test, signature);
+    const Shape extents = extents_of(test, signature);
+    return places.empty() ? -1
+                          : static_cast<int>(std::ranges::max(
+                                places, {}, [&](std::int64_t place) { return extents[place]; }));
   }
   const bool attends = signature.combination == Combination::attention;
   if (!attends && signature.combination != Combination::products) {
@@ -110,6 +136,17 @@ std::int64_t term_count(const Case& test, const Signature& signature) {
   return terms;
 }
 
+std::vector<Case> with_each_sum_longest(const Case& test, const Signature& signature) {
+  std::vector cases = {test};
+  for (const std::int64_t place : summed_places(test, signature)) {
+    if (place != term_place(test, signature)) {
+      cases.push_back(
+          with_extent(test, signature, static_cast<int>(place), 2 * term_count(test, signature)));
+    }
+  }
+  return cases;
+}
+
 Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
                 std::int64_t terms) {
   const Domain& domain = target.domain;
@@ -129,10 +166,9 @@ Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
     test = within_dims(std::move(test), signature, target);
     // The other extents give way, but keep a few lines if they can: a kernel may take another path
     // for a single one.
-    for (const std::int64_t lines : {4, 1}) {
+    for (const std::int64_t lines : {few_lines, std::int64_t{1}}) {
       if (lines > 1 || !is_runnable(test, signature, target)) {
-        test = scaled_down(std::move(test), signature, target,
-                           std::max(lines * terms, effort_for_statistics), {along});
+        test = scaled_down(std::move(test), signature, target, lines * terms, {along});
       }
     }
   }
@@ -147,17 +183,24 @@ Case with_terms(Case test, const Signature& signature, const TargetInfo& target,
     std::ranges::for_each(test.axes, [](std::int64_t& axis) { ++axis; });
     derive_shapes(test, signature);
   }
-  const int moved = along < 0 ? along : term_place(test, signature);
-  for (const std::int64_t place : tiled_places(test, signature)) {
-    const std::int64_t effort = std::max<std::int64_t>(effort_of(test, signature), 1);
-    const bool is_free = place != moved && std::ranges::count(test.axes, place) == 0;
-    if (is_free && effort < effort_for_statistics) {
+  const int moved = along < 0 || test.axes.empty() ? along : term_place(test, signature);
+  // The other extents double in turn, since a fault may need several of them to exceed 1.
+  const Shape summed = summed_places(test, signature);
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const std::int64_t place : tiled_places(test, signature)) {
       const std::int64_t extent = extents_of(test, signature)[place];
+      if (place == moved || std::ranges::count(test.axes, place) > 0 ||
+          std::max(effort_of(test, signature), extent) >= effort_for_statistics ||
+          (std::ranges::count(summed, place) > 0 && extent >= std::min(few_lines, terms))) {
+        continue;
+      }
       const Case before = test;
-      set(place, std::bit_ceil<std::uint64_t>(
-                     extent * std::min(effort_for_statistics / effort, most_growth)));
+      set(place, static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(extent + 1)));
       test = within_dims(std::move(test), signature, target);
-      test = is_runnable(test, signature, target) ? test : before;
+      const bool is_larger =
+          is_runnable(test, signature, target) && extents_of(test, signature)[place] > extent;
+      test = is_larger ? test : before;
+      has_grown = has_grown || is_larger;
     }
   }
   return test;

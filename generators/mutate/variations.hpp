@@ -19,8 +19,13 @@ Shape tiled_places(const Case& test, const Signature& signature);
 /// the op does not allow those values, the most similar allowed values are used.
 Case with_values(Case test, const Signature& signature, const Values& terms, const Values& others);
 
-/// How many terms each output element has; 1 for an elementwise op.
+/// How many terms each output element has; 1 for an elementwise op. Of several sums, the longest
+/// counts.
 std::int64_t term_count(const Case& test, const Signature& signature);
+
+/// For each sum in the op, the case in which that sum is the longest, so that `with_terms` sets its
+/// length. An op with one sum or none gives the case itself.
+std::vector<Case> with_each_sum_longest(const Case& test, const Signature& signature);
 
 /// Returns a contiguous case with the same op and attributes, about `terms` terms for each element,
 /// and enough elements for statistics. If the op cannot have that many terms, their number stays.
