@@ -71,9 +71,33 @@ Line one_pass(Line x) {
   return {in(Dtype::f32, mean(x)) - in(Dtype::f32, middle * middle)};
 }
 
+/// With a fused multiply-add, not even a single term has a variance of 0.
+Line fused_one_pass(Line x) {
+  const double middle = in(Dtype::f32, mean(x));
+  std::ranges::for_each(x, [](double& value) { value *= value; });
+  return {in(Dtype::f32, mean(x)) - middle * middle};
+}
+
+Line half_total_of_powers(const Line& x) {
+  return {std::log(to_half(total(powers_of(x)))) + std::ranges::max(x)};
+}
+
+Line shifted_tanh(Line x) {
+  std::ranges::rotate(x, x.end() - 1);
+  std::ranges::for_each(x, [](double& value) { value = std::tanh(value); });
+  return x;
+}
+
+Line shifted_without_nan(Line x) {
+  std::ranges::replace_if(x, [](double value) { return std::isnan(value); }, 0);
+  return shifted_tanh(std::move(x));
+}
+
 double exp_in_f32(double x) { return in(Dtype::f32, std::exp(x)); }
 Line unshifted(Line x) { return shares(each<exp_in_f32>(std::move(x))); }
 double exp_less_one(double x) { return exp_in_f32(x) - 1; }
+double below_zero_less_one(double x) { return x < 0 ? exp_less_one(x) : std::expm1(x); }
+double barely_scaled_tanh(double x) { return std::tanh(x) * 1.0002; }
 double flushed_tanh(double x) { return std::abs(x) < 0x1p-126 ? 0 : std::tanh(x); }
 double clipped_tanh(double x) { return x < -20 ? 1 : to_half(std::tanh(x)); }
 double coarse_tanh(double x) { return in(Dtype::bf16, std::tanh(x)); }
@@ -108,7 +132,10 @@ struct Failing {
         target{.name = whole.test.op + "/test",
                .op = whole.test.op,
                .typings = {typing_of(whole.test)},
-               .domain = {.min_rank = 1, .max_elements = 1 << 17, .last_axis_only = true}},
+               .domain = {.min_rank = 1,
+                          .max_elements = 1 << 17,
+                          .last_axis_only = true,
+                          .strides = true}},
         lab({[=](const TrialOptions& order, const std::string& other, bool /*narrow_waves*/,
                  Clock::time_point /*deadline*/) { return trial_of(kernel, order, other); }},
             {&target, &find_op(target.op).signature, whole.test.dtype(), {.steps = 0}},
@@ -162,7 +189,12 @@ TEST(Diagnosis, NamesTheSeverityAndTheCause) {
            {drops_nan, "sum f32 9 at=4:nan", edge, special_values},
            {one_pass, "var f32 4x50 values=normal(3000,1)", wrong, cancellation},
            {each<exp_less_one>, "expm1 f32 1 values=[1e-9]", imprecise, cancellation},
+           {each<below_zero_less_one>, "expm1 f32 1 values=[-1e-9]", imprecise, cancellation},
+           {fused_one_pass, "var f32 1 values=[3000.3]", wrong, cancellation},
+           {half_total_of_powers, "logsumexp f16 70000 values=[1]", wrong, value_overflow},
            {whole_vectors, "sum f32 3x1001", wrong, tail},
+           // A steady error is never called rounding, however slight it is.
+           {each<barely_scaled_tanh>, "tanh f32 9", imprecise, unknown},
            // Each of these is first seen as an error that rounding could explain.
            {miscounted, "mean f32 2000 values=uniform(1,2)", wrong, logic},
            {slightly_scaled, "sum f32 9 values=uniform(1,2)", wrong, logic},
@@ -217,6 +249,11 @@ TEST(Texture, TellsRoundingFromAWrongFormula) {
   };
   EXPECT_EQ(texture(half_terms, "softmax f32 64x7"), Texture::noisy);
   EXPECT_EQ(texture(slightly_scaled, "sum f32 64x7"), Texture::steady);
+  // The rounding of a narrow output is about as large as either error.
+  EXPECT_EQ(texture(half_terms, "softmax f16 256x7"), Texture::noisy);
+  EXPECT_EQ(texture(slightly_scaled, "sum f16 64x7 values=uniform(1,2)"), Texture::steady);
+  // This fault ends at -20.
+  EXPECT_EQ(texture(each<clipped_tanh>, "tanh f16 1 values=[-20.4]"), Texture::steady);
 }
 
 TEST(Match, ExplainsOnlyWhatTheInterventionCures) {
@@ -234,6 +271,44 @@ TEST(Match, ExplainsOnlyWhatTheInterventionCures) {
   // The lost term is a thousandth of the sum, which is within a few roundings.
   EXPECT_EQ(cause_of("sum f32 1001 values=uniform(1,2)", only_rounding), Cause::unknown);
   EXPECT_EQ(cause_of("sum f32 1001 values=uniform(1,2)", both), Cause::tail);
+}
+
+Cause matched_cause(const LineKernel& kernel, const std::string& line, Cause known) {
+  Failing failing(kernel, line);
+  const Faults faults = {{known, {known}}};
+  const Match found = failing.finish([&] { return match(failing.lab, failing.whole, faults); });
+  return found.fault == nullptr ? Cause::unknown : found.fault->cause;
+}
+
+TEST(Match, CuresTheOverflowOfABroadcastLine) {
+  EXPECT_EQ(matched_cause(half_total_of_powers, "logsumexp f16 70000 values=[1] x.step=0",
+                          Cause::value_overflow),
+            Cause::value_overflow);
+}
+
+TEST(Match, TellsANanThatIsLostFromOneThatIsMisplaced) {
+  const std::string line = "tanh f32 3 values=[nan,1,2]";
+  EXPECT_EQ(matched_cause(shifted_tanh, line, Cause::logic), Cause::logic);
+  EXPECT_EQ(matched_cause(shifted_without_nan, line, Cause::logic), Cause::unknown);
+}
+
+TEST(Diagnosis, ShrinksAFailedMeanNoFurtherThanItFailsEveryTime) {
+  const auto trial = [](const TrialOptions& /*order*/, const std::string& line,
+                        bool /*narrow*/ = false, Clock::time_point /*deadline*/ = {}) {
+    const double times = std::sqrt(element_count(case_of(line).inputs[0].shape)) / 10;
+    return Verdict{.outcome = times > 1 ? Outcome::fail : Outcome::pass,
+                   .counts = {.checked = 1},
+                   .errors = {.budget_used = times}};
+  };
+  const std::string line = "exp f32 10000";
+  const TargetInfo target{.name = "exp/test", .op = "exp", .typings = {typing_of(case_of(line))}};
+  ExperimentRunner lab({trial}, {&target, &find_op("exp").signature, Dtype::f32},
+                       {case_of(line), trial({}, line)}, true);
+  Investigation investigation(lab, {case_of(line)}, Severity::wrong,
+                              [](const Experiment&) { return true; });
+  while (!investigation.take_turn(no_deadline)) {
+  }
+  EXPECT_EQ(investigation.simplest().test.inputs[0].shape, Shape{400});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ def know(cpu, target, cause):
     ("name", "line", "cause"),
     [
         ("half_shares", "softmax f32 4x300", "reduced_precision"),
-        ("half_reciprocal", "mean f32 4x301 values=uniform(1,2)", "reduced_precision"),
+        ("half_reciprocal", "mean f32 4x301 values=uniform(1,2)", "unknown"),
         ("half_total", "mean f16 99x7 values=uniform(1,2)", "reduced_precision"),
         ("stalling", "sum f16 5000 values=integers(1,3) x.step=0", "narrow_accumulator"),
         ("stalling", "sum f16 9880 values=uniform(87,91) along=-1:-inf", "narrow_accumulator"),

@@ -98,6 +98,52 @@ def test_one_command_gives_a_green_gate_that_catches_the_next_slip(cpu, fault, k
     assert ranked(cpu, "gate")[0].startswith("wrong")
 
 
+def formula(cpu, axes, reference, kernel):
+    cpu.write(
+        "mine.py",
+        f"""
+        import numpy as np, ulpfuzz
+
+        np.seterr(all="ignore")
+        ROWS = {{"axis": -1, "keepdims": True}}
+
+        def tf32(x):
+            return np.where(x == x, (x.view("u4") + 0x1000 & 0xFFFFE000).view("f4"), x)
+
+        @ulpfuzz.op(x="{axes}")
+        def own(x):
+            return {reference}
+
+        @ulpfuzz.target(own, framework="numpy", max_elements=2048)
+        def mine(x):
+            return {kernel}
+        """,
+    )
+
+
+def test_an_accepted_rounding_does_not_excuse_a_variance_that_goes_negative(cpu):
+    cpu.configure("[gate]\ntimings = false")
+    norm = "(x - x.mean(**ROWS)) / np.sqrt({} + 1e-5)"
+    sound = norm.format("np.var(x, **ROWS)")
+    formula(cpu, "rows n", sound, f"tf32({sound})")
+    cpu(RUN, 1)
+    assert "min_bits" in cpu.shell(cpu.report()["run"]["accept"], 0)
+    cpu(GATE, 0)
+    one_pass = norm.format("(x * x).mean(**ROWS) - x.mean(**ROWS) ** 2")
+    formula(cpu, "rows n", sound, f"tf32({one_pass})")
+    cpu(GATE, 1)
+    assert ranked(cpu, "gate")[0].startswith("wrong")
+
+
+def test_an_overflow_is_no_rounding_although_a_wider_budget_would_excuse_it(cpu):
+    shares = "np.exp({0}) / np.exp({0}).sum(**ROWS)"
+    formula(
+        cpu, "rows n", shares.format("x * 0.7 - (x * 0.7).max(**ROWS)"), shares.format("x * 0.7")
+    )
+    cpu("replay own/mine 'own f32 1x2 values=[3000,2999]' --plugin mine.py --diagnose", 1)
+    assert ranked(cpu) == ["wrong value_overflow"]
+
+
 def test_accept_keeps_the_file_and_leaves_wrong_findings_unless_they_are_named(cpu):
     tanh(cpu, DROPS_NAN, SLIP.replace("x < -20", "x == 2.5"))
     cpu.write("lines.cases", "tanh f32 1 values=[2.5]\ntanh f32 1 values=[nan]")

@@ -23,7 +23,12 @@ std::string scope_of(std::string_view table, const Finding& finding) {
                      name_of(finding.dtype));
 }
 
-std::string ceiling_of(const Finding& finding) {
+/// `steps` is the share of the scale that the budget allows for the finding's rounding, or 0.
+std::string ceiling_of(const Finding& finding, double steps) {
+  if (steps > 0) {
+    // Bits are counted from the error beyond the budget, which may be up to half as much again.
+    return fmt::format("min_bits = {}\n", std::ceil(-std::log2(steps)) + 1);
+  }
   const bool is_of_rounding =
       finding.cause == Cause::reduced_precision || finding.cause == Cause::narrow_accumulator;
   if (is_of_rounding && finding.precision_bits) {
@@ -76,10 +81,13 @@ std::vector<std::string> entries_accepting(const Finding& finding, const Budget&
     const std::string symptom = finding.cause == Cause::unknown
                                     ? fmt::format("symptom = \"{}\"\n", name_of(finding.symptom))
                                     : "";
+    const double steps = remedy.rounding.steps > 0 && !is_capped
+                             ? Rounding{wider.steps, wider.narrow}.share(finding.dtype)
+                             : 0;
     entries.push_back(scope_of("known", finding) +
                       fmt::format("severity = \"{}\"\n{}cause = \"{}\"\n{}reason = {}\n",
                                   name_of(finding.severity), symptom, name_of(finding.cause),
-                                  ceiling_of(finding), in_quotes(why)));
+                                  ceiling_of(finding, steps), in_quotes(why)));
   }
   return entries;
 }

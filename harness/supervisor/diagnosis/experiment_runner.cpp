@@ -15,6 +15,10 @@ namespace {
 constexpr double turn_seconds = 0.05;
 constexpr double stepwise_turn_seconds = 1;
 
+/// The bound on a mean is over seven standard deviations. A mean at twice its bound fails again in
+/// every run, where one at the bound fails in half of them.
+constexpr double clear_margin = 2;
+
 // Nominal costs, in seconds.
 constexpr double cost_of_a_call = 2e-3;
 constexpr double cost_of_a_term_on_cpu = 1e-8;
@@ -70,7 +74,8 @@ ExperimentRunner::ExperimentRunner(TrialSite site, const TargetDtype& subject,
       subject_(subject),
       contents_(*subject.signature),
       keeps_contents_(contents_.hold_in(failure.test)),
-      stepwise_(stepwise) {
+      stepwise_(stepwise),
+      least_margin_(std::min(failure.verdict.errors.budget_used, clear_margin)) {
   contents_.admit(failure.test);
   results_[key_of({failure.test})] = failure.verdict;
 }
@@ -134,6 +139,14 @@ const Verdict& ExperimentRunner::run(const Experiment& experiment) {
   }
   seconds_ += stepwise_ ? nominal_cost(experiment, *verdict) : seconds_since(start);
   return results_[key] = *verdict;
+}
+
+bool ExperimentRunner::fails(const Experiment& experiment) {
+  const Verdict& verdict = run(experiment);
+  const bool is_of_a_mean =
+      verdict.symptom == Symptom::inaccurate && !verdict.worst && verdict.errors.budget_used > 0;
+  return verdict.outcome == Outcome::fail &&
+         !(is_of_a_mean && verdict.errors.budget_used < least_margin_);
 }
 
 bool ExperimentRunner::passes(const Experiment& experiment) {

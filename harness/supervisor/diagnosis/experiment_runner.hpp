@@ -98,7 +98,9 @@ class ExperimentRunner {
 
   /// A pass in which every element was excused shows nothing, and does not count.
   bool passes(const Experiment& experiment);
-  bool fails(const Experiment& experiment) { return run(experiment).outcome == Outcome::fail; }
+
+  /// The mean of a random output fails only by a clear margin, or by that of the first failure.
+  bool fails(const Experiment& experiment);
 
  private:
   [[nodiscard]] std::string key_of(const Experiment& experiment) const;
@@ -109,6 +111,7 @@ class ExperimentRunner {
   Contents contents_;
   bool keeps_contents_;
   bool stepwise_;
+  double least_margin_;
   double seconds_ = 0;
   double turn_ends_ = 0;
   std::map<std::string, Verdict> results_;

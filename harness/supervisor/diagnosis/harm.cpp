@@ -1,13 +1,7 @@
 #include "harness/supervisor/diagnosis/harm.hpp"
 
-#include <cmath>
-#include <numeric>
-
-#include <fmt/format.h>
-
 #include "core/case/dimensions.hpp"
 #include "core/case/work.hpp"
-#include "core/util/text.hpp"
 #include "generators/mutate/reshape.hpp"
 #include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
@@ -21,8 +15,6 @@ namespace {
 constexpr std::int64_t realistic_effort = 1 << 16;
 /// Extents grow by one of these, which keeps their remainders after whole tiles.
 constexpr std::array<std::int64_t, 4> growths = {1024, 256, 32, 8};
-/// Means that activations can have, far above their spread.
-constexpr std::array offsets = {1e3, 1e4};
 
 /// The line behind each element grows first, and then the other extents, from the last.
 Case enlarged(const ExperimentRunner& lab, Case test) {
@@ -42,25 +34,6 @@ Case enlarged(const ExperimentRunner& lab, Case test) {
         test = std::move(larger);
         break;
       }
-    }
-  }
-  return test;
-}
-
-/// Draws values with the mean and the deviation of those that an input lists.
-Case with_like_values(Case test) {
-  for (Operand& input : test.inputs) {
-    const std::vector<double> listed = input.values.arguments;
-    const auto count = static_cast<double>(listed.size());
-    const double mean = std::accumulate(listed.begin(), listed.end(), 0.0) / count;
-    double variance = 0;
-    for (const double value : listed) {
-      variance += (value - mean) * (value - mean) / count;
-    }
-    if (input.values.pattern == Pattern::list && !is_integer(input.dtype) &&
-        std::isnormal(variance)) {
-      const auto rounded = [](double value) { return parse_number(fmt::format("{:.2g}", value)); };
-      input.values = {Pattern::normal, {rounded(mean), rounded(std::sqrt(variance))}};
     }
   }
   return test;
@@ -89,11 +62,10 @@ Harm measure_harm(ExperimentRunner& lab, const Experiment& simplest, const std::
       test.inputs[i].values = failure.inputs[i].values;
     }
   }
-  for (const double mean : offsets) {
+  for (const double mean : {large_mean / 10, large_mean}) {
     candidates.push_back(
         with_values(lab, large, {Pattern::normal, {mean, 1}}, {Pattern::normal, {0, 1}}));
   }
-  candidates.push_back({with_like_values(large.test)});
   candidates.push_back(large);
   candidates.push_back({met.back()});
   const auto hurts = std::ranges::find_if(candidates, [&](const Experiment& one) {

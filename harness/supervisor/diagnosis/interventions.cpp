@@ -85,6 +85,15 @@ Attempt apply(const Row& row, ExperimentRunner& lab, const Experiment& failing,
   return moderated.explains ? moderated : attempt;
 }
 
+/// In a reference or a formula, a budget's `steps` apply to each step. Beside a large mean, that
+/// can excuse whole lines, and with them the NaN of a variance that has gone negative.
+bool would_excuse_lines(ExperimentRunner& lab, const Case& like, const Rounding& rounding) {
+  const Experiment offset = with_values(lab, with_terms(lab, {like}, few_terms),
+                                        {Pattern::normal, {large_mean, 1}}, plain_values);
+  const std::int64_t excused = lab.run(offset.with(&Conditions::rounding, rounding)).counts.excused;
+  return excused > 0 && excused > lab.run(offset).counts.excused;
+}
+
 /// A hint, which excuses nothing.
 void note_attribute(ExperimentRunner& lab, const Experiment& failing, Diagnosis& diagnosis) {
   const Signature& signature = lab.signature();
@@ -124,8 +133,10 @@ Attempt first_passing(ExperimentRunner& lab, const Experiment& failing,
 Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing) {
   const bool comes_and_goes = is_intermittent(lab, failing);
   Experiment left = comes_and_goes ? failing : with_finite_extremes_if_it_fails(lab, failing);
+  bool mimics_logic = false;
   for (const Row& row : table) {
-    std::optional<Diagnosis> fault = row.control != nullptr ? row.control(lab, left) : std::nullopt;
+    const bool is_tried = row.control != nullptr && !(row.cause == Cause::logic && mimics_logic);
+    std::optional<Diagnosis> fault = is_tried ? row.control(lab, left) : std::nullopt;
     const Attempt attempt = fault ? apply(row, lab, left, *fault) : Attempt{left};
     if (attempt.explains || (fault && row.cause == Cause::logic)) {
       if (row.cause == Cause::logic) {
@@ -139,9 +150,12 @@ Diagnosis name_cause(ExperimentRunner& lab, const Experiment& failing) {
     if (row.cause == Cause::race && comes_and_goes) {
       return {.sentence = "the same case passed when it was run again"};
     }
-    // The other interventions have to work beside the target's roundings.
-    left = row.intervention == allow_rounding && lab.fails(attempt.experiment) ? attempt.experiment
-                                                                               : left;
+    // The other interventions have to work beside the target's roundings. If allowing those would
+    // only excuse the failure, they could pass for a fault of logic.
+    if (fault && row.intervention == allow_rounding) {
+      mimics_logic = fault->rounding.steps > 0 && &lab.run(attempt.experiment) == &lab.run(left);
+      left = lab.fails(attempt.experiment) ? attempt.experiment : left;
+    }
   }
   Diagnosis unknown;
   note_attribute(lab, left, unknown);
@@ -153,10 +167,14 @@ std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Case& test, const 
   if (cause != Cause::reduced_precision && cause != Cause::flush_to_zero) {
     return std::nullopt;
   }
-  const bool rounds = cause == Cause::reduced_precision;
-  // In a reference or a formula, `steps` leaves out the rounding of the inputs.
-  return Remedy{rounds ? found.last.conditions.rounding : Rounding{},
-                (rounds && lab.signature().has_other_steps) || lab.fails(found.last.with(test))};
+  const Rounding steps =
+      cause == Cause::reduced_precision ? found.last.conditions.rounding : Rounding{};
+  if (!lab.signature().has_other_steps) {
+    return Remedy{steps, lab.fails(found.last.with(test))};
+  }
+  // No budget covers all that later steps make of a rounded input or of a flushed value.
+  const Rounding usual = found.fault->rounding.times(close_margin);
+  return Remedy{steps.steps > 0 && would_excuse_lines(lab, test, usual) ? Rounding{} : steps, true};
 }
 
 std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Experiment& failing,
@@ -178,9 +196,11 @@ std::optional<Remedy> remedy_for(ExperimentRunner& lab, const Experiment& failin
 
 bool shows_logic_nearby(ExperimentRunner& lab, const Experiment& failing, Faults faults) {
   faults.erase(Cause::logic);
-  return std::ranges::any_of(ordinary_probes(lab, failing), [&](const Experiment& probe) {
+  const auto shows_it = [&](const Experiment& probe) {
     return is_systematic(lab, probe) && match(lab, probe, faults).fault == nullptr;
-  });
+  };
+  return std::ranges::any_of(ordinary_probes(lab, failing), shows_it) &&
+         !needs_its_special_value(lab, failing);
 }
 
 Match match(ExperimentRunner& lab, const Experiment& failing, const Faults& faults) {

@@ -174,17 +174,19 @@ void Investigation::shrink_once() {
 }
 
 /// A fault of logic may first show as a slight error, or as a lost NaN. So before a cause is
-/// sought, ordinary values get their chance to show a graver failure.
+/// sought, ordinary values get their chance to show a graver failure. One at a single rare value
+/// would be another fault.
 void Investigation::escalate() {
   const Case& test = start_.test;
   const bool is_plain =
       severity_ == Severity::wrong && is_of_values(lab_.run(start_)) &&
       lab_.line(with_exponents_within(without_special_values(test), -8, 3)) == lab_.line(test);
   if (!is_plain && !is_diagnosed_ && met_.size() == 1 &&
-      lab_.run(start_).symptom <= Symptom::non_finite) {
+      lab_.run(start_).symptom <= Symptom::non_finite && !needs_its_special_value(lab_, start_)) {
     for (const Experiment& probe : ordinary_probes(lab_, start_)) {
       if (!is_big(probe.test, lab_.signature()) && is_of_values(lab_.run(probe)) &&
-          severity_of(lab_, probe) == Severity::wrong && move_to(probe)) {
+          severity_of(lab_, probe) == Severity::wrong &&
+          texture_of(lab_, probe) != Texture::unclear && move_to(probe)) {
         met_.push_back(probe.test);
         shrinker_.reset();
         candidate_.reset();
@@ -222,13 +224,6 @@ void Investigation::explain() {
 
 void Investigation::measure() {
   remedy_ = remedy_for(lab_, start_, diagnosis_);
-  if ((diagnosis_.cause == Cause::unknown || diagnosis_.cause == Cause::logic) &&
-      lab_.run(start_).symptom <= Symptom::non_finite && !is_big(start_.test, lab_.signature())) {
-    stands_alone_ =
-        std::ranges::any_of(with_ordinary_kinds(lab_, start_), [&](const Experiment& probe) {
-          return is_systematic(lab_, probe) && is_same_fault_(probe);
-        });
-  }
   severity_ = severity_of(lab_, start_, diagnosis_);
   harm_ = measure_harm(lab_, start_, met_, severity_, is_same_fault_);
   stage_ = Stage::done;

@@ -26,8 +26,6 @@ class Investigation {
   [[nodiscard]] Severity severity() const { return severity_; }
   /// That of the failure that it began with, before any cause was known.
   [[nodiscard]] Severity first_severity() const { return first_severity_; }
-  /// Whether an intervention named the cause, or ordinary values of other kinds show the fault too.
-  [[nodiscard]] bool stands_alone() const { return stands_alone_; }
   [[nodiscard]] const Harm& harm() const { return harm_; }
   [[nodiscard]] const std::optional<Remedy>& remedy() const { return remedy_; }
 
@@ -59,7 +57,6 @@ class Investigation {
   Severity first_severity_;
   Harm harm_;
   std::optional<Remedy> remedy_;
-  bool stands_alone_ = true;
   int steps_ = 0;
   double stage_began_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/case/dimensions.hpp"
 #include "generators/mutate/value_changes.hpp"
@@ -10,27 +11,65 @@
 namespace ulpfuzz {
 namespace {
 
-/// A longer list costs more to print and parse than its case takes to run.
-constexpr std::int64_t most_listed_values = 2048;
-/// Few terms, but no power of two, by which a division would be exact.
-constexpr std::int64_t short_line = 7;
 /// So few live terms that one that is lost is a gross error.
 constexpr double live_terms = 3;
 /// Beside the live terms, a whole line of exponents this much lower adds up to next to nothing.
 constexpr double dead_exponent = -12;
 /// Random signs add up to about the root of their number, and bf16 counts exactly up to 2^8.
 constexpr double most_live_signs = 1 << 10;
-/// Large values saturate an exponential. Small ones have a variance near the usual values of `eps`,
-/// and are not yet subnormal in f16.
-const std::array<Values, 3> scaled_values = {
-    {{Pattern::normal, {0, 4}}, {Pattern::wide, {-10, -7, 0}}, {Pattern::wide, {-14, -11, 0}}}};
+/// Large values saturate an exponential, and small ones have a variance near a usual `eps`.
+const std::array<Values, 2> scaled_values = {
+    {{Pattern::normal, {0, 4}}, {Pattern::wide, {-10, -7, 0}}}};
+const Values tiny_values = {Pattern::wide, {-ordinary_exponent, -11, 0}};
 
-/// The inputs move by up to three such steps each way. One is two roundings of bf16, and is out of
-/// step with any binary format.
+/// The inputs move by up to six such steps each way. One is two roundings of bf16, and is out of
+/// step with any binary format. Twelve rounding errors have one sign once in 4,096 times.
 constexpr double nudge_step = 1 / 131.0;
-constexpr int nudges = 3;
-/// An error counts as the same within this share. A smooth one changes by a few times the nudge.
-constexpr double same_error_within = 1 / 3.0;
+constexpr int nudges = 6;
+/// Over those nudges, a smooth error leaves a straight line by less than this share of itself.
+constexpr double most_bend = 1 / 3.0;
+/// An error that falls to this share of itself has vanished.
+constexpr double vanished = 1 / 16.0;
+/// The rounding of the output can hide the noise of an error of up to so many ULP.
+constexpr double hidden_ulps = 2;
+
+/// The error of one element after a nudge.
+struct Sample {
+  int step = 0;
+  double error = 0;
+  double doubt = 0;  ///< The rounding of the output, which is in the error too.
+  double exact = 0;
+};
+
+/// Whether each sample lies near the line through any two samples around it.
+bool is_straight(std::span<const Sample> samples, double tolerance) {
+  for (auto left = samples.begin(); left != samples.end(); ++left) {
+    for (auto right = left + 1; right < samples.end(); ++right) {
+      const auto is_off = [&](const Sample& one) {
+        const double part = 1.0 * (one.step - left->step) / (right->step - left->step);
+        return !(std::abs(one.error - std::lerp(left->error, right->error, part)) <=
+                 tolerance + one.doubt + std::lerp(left->doubt, right->doubt, part));
+      };
+      if (std::any_of(left + 1, right, is_off)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether the errors lie on a line, as they are or as shares of their results.
+bool is_smooth(std::vector<Sample> samples, const Sample& start) {
+  const double tolerance = most_bend * (std::abs(start.error) - start.doubt);
+  if (is_straight(samples, tolerance)) {
+    return true;
+  }
+  for (Sample& one : samples) {
+    one.error *= start.exact / one.exact;
+    one.doubt *= std::abs(start.exact / one.exact);
+  }
+  return is_straight(samples, tolerance);
+}
 
 /// Larger values move further, so that the ratios change too, and equal values stay equal.
 Case nudged(const Case& test, double nudge) {
@@ -72,8 +111,14 @@ Experiment with_usual_values(const ExperimentRunner& lab, const Experiment& like
   return like.with(within_contents(std::move(test), lab.signature()));
 }
 
+Experiment with_tiny_values(const ExperimentRunner& lab, const Experiment& like) {
+  return like.with(with_exponents_within(with_values(lab, like, tiny_values, tiny_values).test,
+                                         -ordinary_exponent, ordinary_exponent));
+}
+
 Experiment with_usual_lines(const ExperimentRunner& lab, const Case& like) {
-  return with_usual_values(lab, with_terms(lab, {like}, term_count(like, lab.signature())));
+  const std::int64_t terms = std::max(term_count(like, lab.signature()), few_terms);
+  return with_usual_values(lab, with_terms(lab, {like}, terms));
 }
 
 Experiment with_exact_values(const ExperimentRunner& lab, const Experiment& like) {
@@ -105,7 +150,17 @@ std::vector<Experiment> with_ordinary_kinds(const ExperimentRunner& lab, const E
   for (const Values& values : scaled_values) {
     kinds.push_back(with_values(lab, like, values, values));
   }
+  kinds.push_back(with_tiny_values(lab, like));
+  // With one seed, every kind would have its largest value in the same place.
+  for (std::size_t i = 2; i < kinds.size(); ++i) {
+    kinds[i].test.seed += i;
+  }
   return kinds;
+}
+
+bool fails_with_any_values(ExperimentRunner& lab, const Experiment& like) {
+  return std::ranges::any_of(with_ordinary_kinds(lab, like),
+                             [&](const Experiment& probe) { return lab.fails(probe); });
 }
 
 std::optional<Experiment> with_tiny_values_listed(ExperimentRunner& lab,
@@ -155,48 +210,62 @@ std::optional<ElementValues> read_worst_with(ExperimentRunner& lab, const Experi
                  : std::nullopt;
 }
 
+bool needs_its_special_value(ExperimentRunner& lab, const Experiment& failing) {
+  const std::optional<Experiment> alone =
+      lab.line(without_special_values(failing.test)) == lab.line(failing.test)
+          ? std::nullopt
+          : worst_alone(lab, failing);
+  if (!alone || fails_with_any_values(lab, *alone)) {
+    return false;
+  }
+  const auto exact_with = [&](double stand_in) {
+    const Case finite = with_mapped_values(alone->test, [&](double value, const FloatFormat&) {
+      return std::isfinite(value) ? value : stand_in;
+    });
+    return read_worst_with(lab, *alone, finite).value_or(ElementValues{}).exact;
+  };
+  return std::abs(exact_with(1) - exact_with(0.5)) > 0;
+}
+
 Texture texture_of(ExperimentRunner& lab, const Experiment& failing) {
-  const Experiment start = worst_alone(lab, failing).value_or(failing);
-  const Element& worst = *lab.run(start).worst;
+  const Experiment alone = worst_alone(lab, failing).value_or(failing);
+  const Element& worst = *lab.run(alone).worst;
   if (worst.tier == Tier::integer) {
     return Texture::steady;
   }
-  const double error = value_of(worst.got) - value_of(worst.exact);
-  // Either result may also be off by the rounding of the output.
-  const double ulp =
-      std::isfinite(error) && worst.errors.ulp > 0 ? std::abs(error) / worst.errors.ulp : 0;
-  std::vector<double> errors;
-  std::array<int, 2> same = {};
-  int gone = 0;
+  const FloatFormat format =
+      format_of(std::ranges::find(alone.test.outputs, worst.output, &Operand::name)->dtype);
+  const ElementValues first = {value_of(worst.got), value_of(worst.exact)};
+  // A wrong NaN or infinity counts as an error of 1, and any finite error beside it as none.
+  const bool is_finite = std::isfinite(first.got - first.exact);
+  const auto sample_of = [&](int step, const ElementValues& one) -> Sample {
+    const double binade = std::max(binade_of(one.exact), format.smallest_normal());
+    const bool is_right = one.got == one.exact || (std::isnan(one.got) && std::isnan(one.exact));
+    return is_finite ? Sample{step, one.got - one.exact, binade * format.roundoff(), one.exact}
+                     : Sample{step, is_right || std::isfinite(one.got - one.exact) ? 0.0 : 1, 0, 1};
+  };
+  const Sample start = sample_of(0, first);
+  std::vector<Sample> samples;
   for (int step = -nudges; step <= nudges; ++step) {
-    if (step == 0) {
-      errors.push_back(error);
-      continue;
+    const std::optional<ElementValues> near =
+        step == 0 ? first : read_worst_with(lab, alone, nudged(alone.test, step * nudge_step));
+    if (near && std::isfinite(sample_of(step, *near).error)) {
+      samples.push_back(sample_of(step, *near));
     }
-    const auto near = read_worst_with(lab, start, nudged(start.test, step * nudge_step));
-    const double other = errors.emplace_back(near ? near->got - near->exact : 0);
-    const auto is_near = [&](double one) {
-      return std::abs(one - error) <= same_error_within * std::abs(error) + ulp;
-    };
-    const bool is_same =
-        near && (std::isfinite(error)
-                     ? is_near(other) || is_near(other * value_of(worst.exact) / near->exact)
-                     : !std::isfinite(other));
-    same.at(step > 0 ? 1 : 0) += is_same ? 1 : 0;
-    gone += std::abs(other) <= std::max(worst.allowed, ulp) ? 1 : 0;
-  }
-  // An error that is a difference may change fast, but in a straight line.
-  bool is_straight = true;
-  for (std::size_t i = 2; i < errors.size(); ++i) {
-    const double bend = errors[i] - 2 * errors[i - 1] + errors[i - 2];
-    is_straight = is_straight && std::abs(bend) <= same_error_within * std::abs(error) + 2 * ulp;
   }
   // A fault may start at a threshold that shrinking has stopped at. It is then gone on one side.
-  if ((is_straight && std::isfinite(error)) || same[0] + same[1] >= 2 * nudges - 1 ||
-      (std::max(same[0], same[1]) == nudges && gone == nudges)) {
-    return Texture::steady;
+  const bool is_clear = std::abs(start.error) > 2 * hidden_ulps * start.doubt;
+  const auto is_left = [&](const Sample& one) {
+    return !is_clear || std::abs(one.error) > one.doubt + vanished * std::abs(start.error);
+  };
+  samples.erase(samples.begin(), std::ranges::find_if(samples, is_left));
+  samples.erase(std::find_if(samples.rbegin(), samples.rend(), is_left).base(), samples.end());
+  if (!is_smooth(samples, start)) {
+    return Texture::noisy;
   }
-  return gone == 2 * nudges ? Texture::isolated : Texture::noisy;
+  const bool has_one_sign =
+      std::ranges::all_of(samples, [&](const Sample& one) { return one.error * start.error > 0; });
+  return samples.size() > 1 && (is_clear || has_one_sign) ? Texture::steady : Texture::unclear;
 }
 
 }  // namespace ulpfuzz

@@ -9,10 +9,23 @@
 
 namespace ulpfuzz {
 
+/// "A few" roundings. A product of two truncated factors is off by four.
+inline constexpr double few = 4;
+/// Most failures are within this factor of the worst error of the probes.
+inline constexpr double close_margin = 2.25;
+
 /// What a sound kernel that is merely coarse may do: a few roundings to the narrowest of its
 /// operands' formats and TF32. That covers the fast intrinsics too.
 Rounding plausible_rounding(const ExperimentRunner& lab, const Case& test);
 Rounding one_rounding(const ExperimentRunner& lab, const Case& test);
+
+/// The experiment with these roundings allowed, unless it allows more already.
+Experiment under(const Experiment& experiment, const Rounding& rounding);
+
+bool adds_its_terms(const Signature& signature);
+
+/// Whether the budget's own `steps` would explain the failure if they applied to the inputs.
+bool magnifies_own_roundings(ExperimentRunner& lab, const Experiment& failing);
 
 /// Whether the failure is beyond a few roundings to bf16, and so beyond any model of a few terms.
 bool is_gross(ExperimentRunner& lab, const Experiment& failing);
@@ -21,6 +34,9 @@ bool is_gross(ExperimentRunner& lab, const Experiment& failing);
 bool is_systematic(ExperimentRunner& lab, const Experiment& experiment);
 
 /// A `reduced_precision` or a `narrow_accumulator` that the target has, in cases like this one.
+std::optional<Diagnosis> measure_rounding(ExperimentRunner& lab, const Experiment& like);
+
+/// That, with the range of its format. If none is measured, a model of the budget's own roundings.
 std::optional<Diagnosis> fit_rounding(ExperimentRunner& lab, const Experiment& failing);
 
 /// What an intervention made of a failure.

@@ -108,7 +108,12 @@ Severity severity_of(ExperimentRunner& lab, const Experiment& failing, const Dia
                                fault.rounding.steps > 0 || lab.subject().budget.steps > 0))) {
     return Severity::imprecise;
   }
-  return fault.cause == Cause::logic ? Severity::wrong : severity_of(lab, failing);
+  if (fault.cause == Cause::logic) {
+    return Severity::wrong;
+  }
+  // How slight the error of a flush is depends on the other values.
+  return std::min(severity_of(lab, failing),
+                  fault.cause == Cause::flush_to_zero ? Severity::edge : Severity::imprecise);
 }
 
 }  // namespace ulpfuzz

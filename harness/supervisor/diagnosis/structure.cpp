@@ -1,5 +1,6 @@
 // The rows of the table of interventions that change how the work is laid out, and the last row.
 #include <bit>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,6 +9,7 @@
 #include "core/case/work.hpp"
 #include "core/util/text.hpp"
 #include "generators/mutate/reshape.hpp"
+#include "generators/mutate/value_changes.hpp"
 #include "generators/mutate/variations.hpp"
 #include "harness/supervisor/diagnosis/interventions.hpp"
 #include "harness/supervisor/diagnosis/probes.hpp"
@@ -25,6 +27,10 @@ constexpr std::int64_t largest_tile = 4096;
 constexpr std::int64_t widest_vector = 16;
 /// Completing the tiles may make a case four times as costly, or as costly as this.
 constexpr std::int64_t cheap_effort = 1 << 18;
+/// A power of two, so that it leaves no remainder of its own.
+constexpr std::int64_t many_lines = 32;
+/// With exact values, an error of this many times the plausible roundings is no rounding.
+constexpr double beyond_plausible = 8;
 /// A fault of size is gone at a quarter of its threshold, and at this effort.
 constexpr std::int64_t moderate_effort = 1 << 21;
 
@@ -45,12 +51,6 @@ bool is_beyond_rounding(ExperimentRunner& lab, const Experiment& failing) {
   const Verdict& verdict = lab.run(failing);
   return verdict.symptom <= Symptom::unwritten && !verdict.unfenced &&
          (picks || is_gross(lab, failing));
-}
-
-/// Another shape or layout may hold other values, which would seem to cure a fault of rare ones.
-bool fails_with_any_values(ExperimentRunner& lab, const Experiment& failing) {
-  return std::ranges::any_of(with_ordinary_kinds(lab, failing),
-                             [&](const Experiment& probe) { return lab.fails(probe); });
 }
 
 /// Rounds the extents to multiples of `tile`, one after another: up, even if the others must
@@ -97,19 +97,33 @@ Experiment with_an_extent(const ExperimentRunner& lab, const Experiment& failing
              : failing;
 }
 
+/// Whether the case passes with one extent changed: with any values, and with more lines too, since
+/// a single line may pass by luck.
+bool passes_with_extent(ExperimentRunner& lab, const Experiment& failing, int place,
+                        std::int64_t extent) {
+  const Signature& signature = lab.signature();
+  const Experiment one = failing.with(with_extent(failing.test, signature, place, extent));
+  if (is_big(one.test, signature) || lab.run(one).outcome != Outcome::pass ||
+      fails_with_any_values(lab, one)) {
+    return false;
+  }
+  const Shape extents = extents_of(one.test, signature);
+  const auto single = static_cast<int>(std::ranges::find(extents, 1) - extents.begin());
+  return single == rank_of(extents) || effort_of(one.test, signature) > cheap_effort / many_lines ||
+         !fails_with_any_values(lab,
+                                one.with(with_extent(one.test, signature, single, many_lines)));
+}
+
 /// Whole tiles pass with any values, and the same remainder fails after more of them.
 std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& failing, int place) {
-  const auto at = [&](std::int64_t extent) {
-    return failing.with(with_extent(failing.test, lab.signature(), place, extent));
-  };
-  const auto fails_at = [&](std::int64_t extent, const Rounding& allowed) {
-    const Experiment one = at(extent).with(&Conditions::rounding, allowed);
+  const auto fails_at = [&](std::int64_t extent) {
+    const Experiment one =
+        failing.with(with_extent(failing.test, lab.signature(), place, extent))
+            .with(&Conditions::rounding, one_rounding(lab, failing.test).times(0.5));
     return lab.fails(one) || fails_with_any_values(lab, one);
   };
   const auto passes_at = [&](std::int64_t extent) {
-    return !is_big(at(extent).test, lab.signature()) &&
-           lab.run(at(extent)).outcome == Outcome::pass &&
-           !fails_at(extent, failing.conditions.rounding);
+    return passes_with_extent(lab, failing, place, extent);
   };
   const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
   for (std::int64_t tile = 2; tile <= largest_tile; tile *= 2) {
@@ -121,8 +135,7 @@ std::optional<Diagnosis> remainder_at(ExperimentRunner& lab, const Experiment& f
     const auto more = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(whole));
     for (const std::int64_t start : {more, 2 * more, widest_vector * more}) {
       const std::int64_t again = start + extent % tile;
-      if (passes_at(start) && fails_at(again, one_rounding(lab, failing.test).times(0.5)) &&
-          passes_at(2 * start)) {
+      if (passes_at(start) && fails_at(again) && passes_at(2 * start)) {
         return Diagnosis{
             .cause = Cause::tail,
             .sentence = fmt::format("an extent of {} or {} fails, and one of {} or {} passes: it "
@@ -320,14 +333,23 @@ std::optional<Diagnosis> is_wrong_on_few_values(ExperimentRunner& lab, const Exp
   if (!is_of_values(lab.run(failing)) || is_big(failing.test, lab.signature())) {
     return std::nullopt;
   }
-  const auto shows_it = [&](const Experiment& probe) { return is_systematic(lab, probe); };
-  const bool is_wrong = severity_of(lab, failing) == Severity::wrong;
-  const std::vector<Experiment> probes = with_ordinary_kinds(lab, failing);
-  if ((is_wrong && (texture_of(lab, failing) != Texture::noisy ||
-                    lab.fails(with_exact_values(lab, failing)
-                                  .with(&Conditions::rounding,
-                                        plausible_rounding(lab, failing.test).times(8))))) ||
-      std::ranges::any_of(probes, shows_it)) {
+  // A tail whose effect is too slight for its own control is still no wrong formula.
+  for (const std::int64_t place : tiled_places(failing.test, lab.signature())) {
+    const std::int64_t extent = extents_of(failing.test, lab.signature())[place];
+    if (passes_with_extent(lab, failing, static_cast<int>(place),
+                           divide_up(extent, widest_vector) * widest_vector)) {
+      return std::nullopt;
+    }
+  }
+  const Experiment exact = with_exact_values(lab, failing)
+                               .with(&Conditions::rounding,
+                                     plausible_rounding(lab, failing.test).times(beyond_plausible));
+  const Magnitudes sizes = magnitudes_of(failing.test);
+  const bool shows_here =
+      std::max(sizes.most, 1 / sizes.least) <= std::ldexp(1, ordinary_exponent) &&
+      severity_of(lab, failing) == Severity::wrong &&
+      (texture_of(lab, failing) != Texture::noisy || lab.fails(exact));
+  if (shows_here || shows_logic_nearby(lab, failing, {})) {
     return Diagnosis{Cause::logic, "it is wrong on ordinary values, and no rounding explains that"};
   }
   return std::nullopt;
@@ -342,7 +364,8 @@ Attempt try_ordinary_values(ExperimentRunner& lab, const Experiment& failing,
            (is_gross(lab, probe) || texture_of(lab, probe) == Texture::steady);
   };
   return {failing, is_of_values(lab.run(failing)) &&
-                       std::ranges::any_of(with_ordinary_kinds(lab, failing), shows_it)};
+                       std::ranges::any_of(with_ordinary_kinds(lab, failing), shows_it) &&
+                       !needs_its_special_value(lab, failing)};
 }
 
 }  // namespace ulpfuzz

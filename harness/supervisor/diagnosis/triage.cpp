@@ -305,18 +305,6 @@ bool Triage::close(File& file, Job& job) {
   if (!job.is_settled) {
     job.symptom = done->simplest().verdict.symptom;
     const Ranking ranking = {diagnosis.cause, done->severity(), diagnosis.bits};
-    // An intervention can miss. What is then left needs more than a lack of causes to be new.
-    const bool is_leftover =
-        job.failure.verdict.symptom <= Symptom::non_finite && !done->stands_alone();
-    for (const auto& [cause, fault] : is_leftover ? file.faults : Faults()) {
-      if (const Ranking old = {cause, std::min(ranking.severity, done->first_severity()),
-                               fault.bits};
-          recorder_.has_new_finding(file.subject, old) &&
-          entry_for(file, job.failure, old) == nullptr) {
-        count(file, job, old);
-        return true;
-      }
-    }
     const bool is_milder = ranking.severity > done->first_severity();
     if (diagnosis.cause != Cause::unknown) {
       const auto [fault, is_new] = file.faults.try_emplace(diagnosis.cause, diagnosis);

@@ -19,10 +19,13 @@ constexpr std::int64_t overflowing_terms = 8;
 constexpr int smaller_terms = 8;
 /// With this many terms, no line of random values lies close together by chance.
 constexpr std::int64_t spread_terms = 24;
-/// The rounding of a narrow output hides whether an error of up to so many ULP is noisy.
-constexpr double hidden_ulps = 2;
+/// The square of a value leaves the range of f16 from this size, and its normal range below
+/// `least_moderate`.
+constexpr double root_of_largest_half = 256;
 /// The absolute error of a few roundings at 1, in roundings.
 constexpr double roundings_at_one = 16;
+/// Small arguments lead to a root at 0, and large ones along a tail.
+constexpr std::array cancelling_sizes = {0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, 4.0, 8.0};
 
 /// Other exponents are other values, which would also avoid a fault of a few rare ones. So the
 /// change must cure the worst element's own values too.
@@ -34,7 +37,12 @@ Attempt change_values(ExperimentRunner& lab, const Experiment& failing, const au
     }
     return first_passing(lab, one, changes);
   };
-  Attempt attempt = attempt_on(failing);
+  // Whole numbers that cancel cannot be rescaled as a pattern.
+  const bool cancels = std::ranges::any_of(failing.test.inputs, [](const Operand& input) {
+    return input.values.pattern == Pattern::cancelling;
+  });
+  Attempt attempt =
+      attempt_on(cancels ? failing.with(spelled_out(failing.test, most_listed_values)) : failing);
   const std::optional<Experiment> alone =
       attempt.explains && draws_exponents(failing.test) ? worst_alone(lab, failing) : std::nullopt;
   return alone && !attempt_on(*alone).explains ? attempt_on(*alone) : attempt;
@@ -44,6 +52,12 @@ Attempt change_values(ExperimentRunner& lab, const Experiment& failing, const au
 bool has_left_range(const Verdict& verdict) {
   return is_of_values(verdict) &&
          (verdict.symptom == Symptom::non_finite || value_of(verdict.worst->got) == 0);
+}
+
+/// Whether the worst element has one decimal digit left at most.
+bool is_ruined(const Verdict& verdict) {
+  return has_left_range(verdict) ||
+         (is_of_values(verdict) && verdict.worst->errors.rel >= harmful_share);
 }
 
 /// Moves large and small values further from 1.
@@ -77,11 +91,12 @@ double rounding_at_one(const Case& test) {
 
 bool is_rounding_at_one(ExperimentRunner& lab, const Experiment& failing) {
   const Verdict& verdict = lab.run(failing);
-  if (!is_of_values(verdict) || is_integer(failing.test.dtype())) {
+  if (!is_of_values(verdict) || verdict.symptom != Symptom::inaccurate ||
+      is_integer(failing.test.dtype())) {
     return false;
   }
   const double factor = magnitudes_of(worst_alone(lab, failing).value_or(failing).test).most;
-  const double error = verdict.worst->errors.abs;
+  const double error = verdict.worst->errors.abs - verdict.worst->allowed;
   return error <= roundings_at_one * rounding_at_one(failing.test) * factor &&
          error < least_moderate;
 }
@@ -95,6 +110,11 @@ std::optional<Diagnosis> loses_subnormals(ExperimentRunner& lab, const Experimen
   // An intermediate value that underflows loses a subnormal result too, and further out all of it.
   const Verdict& further = lab.run(further_out(failing, 2).with(&Conditions::flushing, true));
   if (magnitudes_of(failing.test).least >= least_moderate && has_left_range(further)) {
+    return std::nullopt;
+  }
+  // Any change may cure a slight error. It proves a flush only if ordinary values have none.
+  const Experiment many = with_terms(lab, failing.with(&Conditions::flushing, true), short_line);
+  if (!is_ruined(lab.run(failing)) && fails_with_any_values(lab, many)) {
     return std::nullopt;
   }
   // A reciprocal overflows for tiny subnormals only.
@@ -153,35 +173,41 @@ std::optional<Diagnosis> leaves_the_range(ExperimentRunner& /*lab*/, const Exper
   const bool is_moderate = sizes.least >= least_moderate && sizes.most < most_moderate;
   return Diagnosis{
       Cause::value_overflow,
-      is_moderate ? "an intermediate value leaves its range: it fails with a line this long, and "
-                    "passes with smaller terms"
+      is_moderate ? "an intermediate value leaves its range: it passes with smaller terms"
                   : fmt::format("an intermediate value leaves its range: it fails with inputs of "
                                 "{:.4g} in size, and passes with those scaled towards 1",
                                 sizes.most * sizes.least >= 1 ? sizes.most : sizes.least)};
 }
 
 /// Scaling would also cure a wrong formula for large values. So the result must be what an overflow
-/// leaves, here or a little further out, unless only values beyond the ordinary ones fail.
+/// leaves, here or a little further out. Any ruined result will do if only values beyond the
+/// ordinary ones fail, or if the kernel is known to round and f16 cannot hold their squares.
 Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
                         const Diagnosis& /*fault*/) {
   const Magnitudes sizes = magnitudes_of(failing.test);
   const bool is_long = term_count(failing.test, lab.signature()) >= overflowing_terms;
+  const auto is_non_finite = [&](const Experiment& one) {
+    return is_of_values(lab.run(one)) && lab.run(one).symptom == Symptom::non_finite;
+  };
+  // A few moderate values overflow only in the exponential of their product, and larger ones too.
   if (!is_of_values(lab.run(failing)) ||
-      (sizes.least >= least_moderate && sizes.most < most_moderate && !is_long)) {
+      (sizes.least >= least_moderate && sizes.most < most_moderate && !is_long &&
+       !(is_non_finite(failing) && is_non_finite(further_out(failing, 2))))) {
     return {failing};
   }
-  const auto is_lost_at = [&](double power) {
-    return has_left_range(lab.run(further_out(failing, power)));
+  const auto shows = [&](bool symptom(const Verdict&)) {
+    return symptom(lab.run(failing)) || symptom(lab.run(further_out(failing, 1.25))) ||
+           symptom(lab.run(further_out(failing, 2)));
   };
-  const bool is_lost = has_left_range(lab.run(failing)) || is_lost_at(1.25) || is_lost_at(2);
-  // No single term of a broadcast line can be changed.
+  if (!shows(is_ruined)) {
+    return {failing};
+  }
+  const bool is_lost = shows(has_left_range) ||
+                       (failing.conditions.rounding.steps > 0 &&
+                        (sizes.most >= root_of_largest_half || sizes.least < least_moderate));
   const Experiment dense = failing.with(made_contiguous(failing.test));
-  const auto broadcasts = [](const Operand& one) {
-    return std::ranges::count(one.layout.step, 0) > 0;
-  };
-  const bool goes_dense = is_lost && is_long &&
-                          std::ranges::any_of(failing.test.inputs, broadcasts) &&
-                          is_of_values(lab.run(dense));
+  const bool goes_dense =
+      is_lost && is_long && broadcasts_an_input(failing.test) && is_of_values(lab.run(dense));
   return change_values(lab, goes_dense ? dense : failing, [&](const Experiment& one) {
     std::vector changes = {
         with_exponents_within(one.test, -ordinary_exponent, ordinary_exponent - 1)};
@@ -196,7 +222,7 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
 
 std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experiment& failing) {
   constexpr int most_spent_bits = 12;
-  if (!is_of_values(lab.run(failing)) || term_count(failing.test, lab.signature()) < 2 ||
+  if (!is_of_values(lab.run(failing)) || lab.signature().combination == Combination::none ||
       lab.run(failing).worst->tier == Tier::integer) {
     return std::nullopt;
   }
@@ -210,10 +236,9 @@ std::optional<Diagnosis> loses_the_spread(ExperimentRunner& lab, const Experimen
   const bool fails_around = is_of_values(lab.run(around));
   const Experiment& shown = fails_around || spent == most_spent_bits ? around : failing;
   if (!is_of_values(lab.run(shown)) || !lab.passes(with_usual_values(lab, line)) ||
-      lab.fails(around.with(centred(around.test))) ||
-      (lab.run(shown).worst->errors.ulp < hidden_ulps
-           ? !fails_around
-           : texture_of(lab, shown) == Texture::steady)) {
+      lab.fails(with_tiny_values(lab, line)) || lab.fails(around.with(centred(around.test))) ||
+      (fails_around ? texture_of(lab, shown) == Texture::steady
+                    : texture_of(lab, shown) != Texture::noisy)) {
     return std::nullopt;
   }
   return Diagnosis{
@@ -244,23 +269,21 @@ Attempt centre_values(ExperimentRunner& lab, const Experiment& failing, const Di
 std::optional<Diagnosis> rounds_at_one(ExperimentRunner& lab, const Experiment& failing) {
   const Values near_one = {Pattern::uniform, {1, 2}};
   const Experiment many = with_terms(lab, failing, term_count(failing.test, lab.signature()));
-  if (!is_rounding_at_one(lab, failing) || lab.fails(with_values(lab, many, near_one, near_one))) {
+  const Experiment usual = with_usual_values(lab, many);
+  if (!is_rounding_at_one(lab, failing) || lab.fails(with_values(lab, many, near_one, near_one)) ||
+      (lab.fails(usual) && !is_rounding_at_one(lab, usual))) {
     return std::nullopt;
   }
-  // Small arguments lead to a root at 0, and large ones along a tail.
   const auto is_noisy_at = [&](double size) {
     const Values values = {Pattern::uniform, {std::min(size, 2 * size), std::max(size, 2 * size)}};
     const Experiment probe = with_values(lab, many, values, plain_values);
-    if (!is_rounding_at_one(lab, probe)) {
-      return false;
-    }
-    const Errors& errors = lab.run(probe).worst->errors;
-    return errors.abs >= rounding_at_one(failing.test) / roundings_at_one &&
-           (errors.ulp < hidden_ulps || texture_of(lab, probe) == Texture::noisy);
+    return is_rounding_at_one(lab, probe) &&
+           lab.run(probe).worst->errors.abs >= rounding_at_one(failing.test) / roundings_at_one &&
+           texture_of(lab, probe) == Texture::noisy;
   };
   const Element& worst = *lab.run(failing).worst;
-  if (std::ranges::none_of(std::array{0x1p-7, 0x1p-10, 0x1p-14, 0x1p-20, -4.0, -8.0, 4.0, 8.0},
-                           is_noisy_at)) {
+  if (std::ranges::none_of(cancelling_sizes,
+                           [&](double size) { return is_noisy_at(size) || is_noisy_at(-size); })) {
     return std::nullopt;
   }
   // A fast intrinsic has such an error too, but not only where its result is small.
