@@ -67,6 +67,11 @@ def softmax(x: Step) -> Step:
     return powers / powers.sum()
 
 
+def log_softmax(x: Step) -> Step:
+    lowered = x.lowered()
+    return lowered - lowered.exp().sum().log()
+
+
 def standardised(x: Step, eps: float = 1e-5) -> Step:
     return (x - x.mean()) / (x.variance() + eps).sqrt()
 
@@ -88,7 +93,7 @@ def adam(weight: Step, m: Step, v: Step, grad: Step) -> Step:
     return weight - (m * 0.9 + grad * 0.1) / (root + 1e-4) * 0.125
 
 
-R, N = "rows n", "n"
+R, N, P = "rows n", "n", "rows n: probability"
 
 # The rules of diagnosis were developed on these,
 DEVELOPMENT = [
@@ -108,9 +113,9 @@ DEVELOPMENT = [
     graph("capped_total", lambda x: ((x / 30).tanh() * 30).logsumexp().squeezed(), R),
     graph("clipped_gain", lambda x, g: (x * g).maximum(-2.0).log1p_square(), R, N),
 ]
-# and the reported scores are taken on these.
+# the reported scores are taken on these, whose misses with seed 7 were studied too,
 HELD_OUT = [
-    graph("log_softmax", lambda x: x.lowered() - x.lowered().exp().sum().log()),
+    graph("log_softmax", log_softmax),
     graph("logsumexp", lambda x: x.logsumexp().squeezed()),
     graph("mean", lambda x: x.mean().squeezed()),
     graph("cumsum", lambda x: x.cumsum()),
@@ -124,16 +129,22 @@ HELD_OUT = [
     graph("two_layers", lambda x, u, w: (x @ u).maximum(0.0) @ w * 0.5, "m k", "k h", "h n"),
     graph("adam_step", adam, R, R, "rows n: positive", R),
     graph("squared_error", lambda a, b: ((a - b) * (a - b)).mean().squeezed() * 0.5, R, R),
-    graph("softmax_back", lambda y, dy: y * (dy - (y * dy).sum()), "rows n: probability", R),
+    graph("softmax_back", lambda y, dy: y * (dy - (y * dy).sum()), P, R),
     graph("modulated", lambda x, s, t: standardised(x, 1e-6) * (s + 1) + t, R, R, R),
-    graph(
-        "soft_target",
-        lambda x, p: (p * (x.logsumexp() - x)).sum().squeezed(),
-        R,
-        "rows n: probability",
-    ),
+    graph("soft_target", lambda x, p: (p * (x.logsumexp() - x)).sum().squeezed(), R, P),
     graph("running_share", lambda x: softmax(x).cumsum(), R),
     graph("celu", lambda x: x.maximum(0.0) + (x.minimum(0.0) / 1.5).expm1() * 1.5, R),
     graph("rotation", lambda a, b, c, s: a * c - b * s, R, R, N, N),
 ]
-GRAPHS = {one.name: one for one in DEVELOPMENT + HELD_OUT}
+# and no rule was changed after a look at these.
+UNSEEN = [
+    graph("unit_rows", lambda x, g: x / ((x * x).sum() + 1e-4).sqrt() * g, R, N),
+    graph("glu_layer", lambda x, u, w: (x @ u) * (x @ w).sigmoid(), "m k", "k n", "k n"),
+    graph("logistic_loss", lambda x, p: (x.softplus() - x * p).mean().squeezed(), R, P),
+    graph("pooled", lambda s, v: (softmax(s * 0.5) * v).sum().squeezed(), R, R),
+    graph("momentum", lambda w, m, grad: w - (m * 0.9 + grad + w * 0.01) * 0.125, R, R, R),
+    graph("hard_swish", lambda x: x * (x + 3).maximum(0.0).minimum(6.0) / 6, R),
+    graph("centred_scan", lambda x, b: (x - x.mean()).cumsum() + b, R, N),
+    graph("tanh_back", lambda x, dy: dy * (x.tanh() * x.tanh() * -1 + 1), R, R),
+]
+GRAPHS = {one.name: one for one in DEVELOPMENT + HELD_OUT + UNSEEN}

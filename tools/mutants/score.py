@@ -20,7 +20,7 @@ BUILD = Path(os.environ.get("ULPFUZZ_BUILD", ROOT / "build"))
 sys.path.append(str(BUILD / "python"))
 
 import numpy as np  # noqa: E402
-from graphs import DEVELOPMENT, GRAPHS, HELD_OUT, Graph  # noqa: E402
+from graphs import DEVELOPMENT, GRAPHS, HELD_OUT, UNSEEN, Graph  # noqa: E402
 from kernels import DTYPES, Fault, faults_of, run_kernel  # noqa: E402
 
 ROUNDING = {"reduced_precision", "narrow_accumulator", "cancellation"}
@@ -74,7 +74,9 @@ def differs_grossly(mutant: Mutant) -> bool:
             sound, faulty = (
                 run_kernel(graph, inputs, one).astype("f8") for one in ([], mutant.faults)
             )
-            if not abs(faulty - sound).max() <= max(abs(sound).max() / 10, 2.0**-14):
+            with np.errstate(invalid="ignore"):
+                error = abs(faulty - sound).max()
+            if not error <= max(abs(sound).max() / 10, 2.0**-14):
                 return True
     return False
 
@@ -198,11 +200,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200, help="how many mutants")
     parser.add_argument("--pairs", type=int, help="also score so many pairs of those faults")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--develop", action="store_true", help="use the ops for development")
+    ops = parser.add_mutually_exclusive_group()
+    ops.add_argument("--develop", action="store_true", help="use the ops for development")
+    ops.add_argument("--unseen", action="store_true", help="use the ops that nobody has studied")
     parser.add_argument("--only", help="names of mutants to run, such as m3,m17")
     parser.add_argument("--out", type=Path, default=Path("mutants-out"))
     options = parser.parse_args()
-    graphs = DEVELOPMENT if options.develop else HELD_OUT
+    graphs = DEVELOPMENT if options.develop else (UNSEEN if options.unseen else HELD_OUT)
     runner = Runner(options.out, options.seed)
     mutants = draw_mutants(graphs, options.count, options.seed)
     if options.only:
