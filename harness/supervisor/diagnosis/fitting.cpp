@@ -18,7 +18,7 @@ namespace {
 constexpr int fewest_bits = 6;
 constexpr int most_bits = 53;
 /// A fit is this fine, since `accept` makes a budget of it.
-constexpr double bits_within = 0.25;
+constexpr unsigned parts_of_a_bit = 4;
 /// The lengths of the probes.
 constexpr std::array<std::int64_t, 3> short_lengths = {1, 2, few_terms};
 constexpr std::array<std::int64_t, 4> long_lengths = {64, 256, 1024, 4096};
@@ -42,8 +42,10 @@ std::optional<double> fitted_bits(ExperimentRunner& lab, const Experiment& probe
   if (!passes_with(passing)) {
     return std::nullopt;
   }
-  for (double step = std::bit_floor(0U + most_bits - fewest_bits); step >= bits_within; step /= 2) {
-    passing += passes_with(passing + step) ? step : 0;
+  for (unsigned parts = std::bit_floor(parts_of_a_bit * (most_bits - fewest_bits)); parts > 0;
+       parts /= 2) {
+    const double more = passing + static_cast<double>(parts) / parts_of_a_bit;
+    passing = passes_with(more) ? more : passing;
   }
   return passing;
 }

@@ -132,7 +132,7 @@ std::optional<Experiment> counterexample(ExperimentRunner& lab, const Experiment
   const Rounding allowed = adds_its_terms(signature) && !signature.has_other_steps
                                ? fault.rounding
                                : model_for(lab, failing.test, fault);
-  const Experiment exact = under(with_exact_values(lab, failing), allowed.times(margins.back()));
+  Experiment exact = under(with_exact_values(lab, failing), allowed.times(margins.back()));
   if (!(accumulates && broadcasts_an_input(failing.test)) && lab.fails(exact)) {
     return exact;
   }
