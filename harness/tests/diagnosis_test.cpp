@@ -82,6 +82,31 @@ Line half_total_of_powers(const Line& x) {
   return {std::log(to_half(total(powers_of(x)))) + std::ranges::max(x)};
 }
 
+/// As on a GPU: each thread scans nine terms, and a tree joins the threads' totals.
+Line half_tree_scan(Line x) {
+  constexpr std::size_t items = 9;
+  const auto join = [](double a, double b) {
+    return to_half(std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))));
+  };
+  Line totals;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (i % items == 0) {
+      totals.push_back(x[i]);
+    } else {
+      totals.back() = join(totals.back(), x[i]);
+    }
+  }
+  for (std::size_t reach = 1; reach < totals.size(); reach *= 2) {
+    for (std::size_t i = totals.size() - 1; i >= reach; --i) {
+      totals[i] = join(totals[i - reach], totals[i]);
+    }
+  }
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    x[i] = join(i % items == 0 ? totals[i / items - 1] : x[i - 1], x[i]);
+  }
+  return x;
+}
+
 Line shifted_tanh(Line x) {
   std::ranges::rotate(x, x.end() - 1);
   std::ranges::for_each(x, [](double& value) { value = std::tanh(value); });
@@ -211,6 +236,11 @@ TEST(Diagnosis, CountsTheBitsOfARunningValue) {
   EXPECT_EQ(fault.cause, Cause::narrow_accumulator);
   EXPECT_EQ(fault.bits, 11);
   EXPECT_GT(fault.growth.value_or(0), 0.3);
+}
+
+TEST(Diagnosis, SeesTheSlowGrowthOfARunningValueInATree) {
+  EXPECT_EQ(Failing(half_tree_scan, "logcumsumexp f16 4x30").investigated().diagnosis().cause,
+            Cause::narrow_accumulator);
 }
 
 TEST(Diagnosis, ShrinksToPlainValuesAndShowsARealisticCase) {

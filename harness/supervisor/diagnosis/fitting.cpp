@@ -24,8 +24,9 @@ constexpr std::array<std::int64_t, 3> short_lengths = {1, 2, few_terms};
 constexpr std::array<std::int64_t, 4> long_lengths = {64, 256, 1024, 4096};
 /// Once this many more probes are steady than noisy, the others need not run.
 constexpr int decisive_lead = 3;
-/// The error of a running value grows with the length, by at least this over all those lengths.
-constexpr double least_growth = 3;
+/// Over all those lengths, the error of a running value grows by more than this, even in a tree. A
+/// single rounding varies by less, with its place between two powers of two.
+constexpr double least_growth = 2;
 
 /// One rounding to so many bits, in steps of the format that the kernel plausibly uses.
 Rounding to_bits(const ExperimentRunner& lab, const Case& test, double bits) {
