@@ -29,11 +29,18 @@ std::string ceiling_of(const Finding& finding, double steps) {
     // Bits are counted from the error beyond the budget, which may be up to half as much again.
     return fmt::format("min_bits = {}\n", std::ceil(-std::log2(steps)) + 1);
   }
+  // A graver error has no size to speak of, and its severity is the ceiling.
+  const double most = finding.worst_errors.budget_used * error_margin;
+  const std::string size = finding.severity == Severity::imprecise && std::isnormal(most)
+                               ? fmt::format("max_budget_used = {:.2e}\n", most)
+                               : "";
   const bool is_of_rounding =
       finding.cause == Cause::reduced_precision || finding.cause == Cause::narrow_accumulator;
   if (is_of_rounding && finding.precision_bits) {
-    // The figure may differ by one with another first failure.
-    return fmt::format("min_bits = {}\n", *finding.precision_bits - 1);
+    // The figure may differ by one with another first failure. The error of a running value grows
+    // with the line, so it gets no ceiling on its size.
+    return fmt::format("min_bits = {}\n{}", *finding.precision_bits - 1,
+                       finding.cause == Cause::reduced_precision ? size : "");
   }
   if (finding.severity == Severity::edge && finding.cause == Cause::special_values &&
       finding.symptom == Symptom::non_finite) {
@@ -42,12 +49,7 @@ std::string ceiling_of(const Finding& finding, double steps) {
   if (finding.severity == Severity::edge && finding.cause == Cause::value_overflow) {
     return "values = \"ordinary\"\n";
   }
-  // A graver error has no size to speak of, and its severity is the ceiling.
-  const double most = finding.worst_errors.budget_used * error_margin;
-  return finding.severity == Severity::imprecise && finding.cause == Cause::unknown &&
-                 std::isnormal(most)
-             ? fmt::format("max_budget_used = {:.2e}\n", most)
-             : "";
+  return finding.cause == Cause::unknown ? size : "";
 }
 
 }  // namespace
