@@ -23,12 +23,24 @@ std::string scope_of(std::string_view table, const Finding& finding) {
                      name_of(finding.dtype));
 }
 
-std::string ceiling_of(const Finding& finding) {
+/// `steps` is the share of the scale that the budget allows for the finding's rounding, or 0.
+std::string ceiling_of(const Finding& finding, double steps) {
+  if (steps > 0) {
+    // Bits are counted from the error beyond the budget, which may be up to half as much again.
+    return fmt::format("min_bits = {}\n", std::ceil(-std::log2(steps)) + 1);
+  }
+  // A graver error has no size to speak of, and its severity is the ceiling.
+  const double most = finding.worst_errors.budget_used * error_margin;
+  const std::string size = finding.severity == Severity::imprecise && std::isnormal(most)
+                               ? fmt::format("max_budget_used = {:.2e}\n", most)
+                               : "";
   const bool is_of_rounding =
       finding.cause == Cause::reduced_precision || finding.cause == Cause::narrow_accumulator;
   if (is_of_rounding && finding.precision_bits) {
-    // The figure may differ by one with another first failure.
-    return fmt::format("min_bits = {}\n", *finding.precision_bits - 1);
+    // The figure may differ by one with another first failure. The error of a running value grows
+    // with the line, so it gets no ceiling on its size.
+    return fmt::format("min_bits = {}\n{}", *finding.precision_bits - 1,
+                       finding.cause == Cause::reduced_precision ? size : "");
   }
   if (finding.severity == Severity::edge && finding.cause == Cause::special_values &&
       finding.symptom == Symptom::non_finite) {
@@ -37,12 +49,7 @@ std::string ceiling_of(const Finding& finding) {
   if (finding.severity == Severity::edge && finding.cause == Cause::value_overflow) {
     return "values = \"ordinary\"\n";
   }
-  // A graver error has no size to speak of, and its severity is the ceiling.
-  const double most = finding.worst_errors.budget_used * error_margin;
-  return finding.severity == Severity::imprecise && finding.cause == Cause::unknown &&
-                 std::isnormal(most)
-             ? fmt::format("max_budget_used = {:.2e}\n", most)
-             : "";
+  return finding.cause == Cause::unknown ? size : "";
 }
 
 }  // namespace
@@ -76,10 +83,13 @@ std::vector<std::string> entries_accepting(const Finding& finding, const Budget&
     const std::string symptom = finding.cause == Cause::unknown
                                     ? fmt::format("symptom = \"{}\"\n", name_of(finding.symptom))
                                     : "";
+    const double steps = remedy.rounding.steps > 0 && !is_capped
+                             ? Rounding{wider.steps, wider.narrow}.share(finding.dtype)
+                             : 0;
     entries.push_back(scope_of("known", finding) +
                       fmt::format("severity = \"{}\"\n{}cause = \"{}\"\n{}reason = {}\n",
                                   name_of(finding.severity), symptom, name_of(finding.cause),
-                                  ceiling_of(finding), in_quotes(why)));
+                                  ceiling_of(finding, steps), in_quotes(why)));
   }
   return entries;
 }
