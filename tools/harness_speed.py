@@ -95,7 +95,7 @@ def practice_large(device: str, rows: int, dtype: str, names: list[str]) -> dict
         return lambda: map(function, wide(x))
 
     x, dy, weight, bias = drawn(rows, WIDTH), drawn(rows, WIDTH), drawn(WIDTH), drawn(WIDTH)
-    exact_parts = {
+    exact_parts: dict[str, Callable[[], Iterator[Any]]] = {
         "softmax": by_rows(lambda x: x.softmax(1)),
         "gelu": by_rows(functional.gelu),
         "layer_norm": by_rows(

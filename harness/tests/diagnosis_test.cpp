@@ -311,9 +311,11 @@ Cause matched_cause(const LineKernel& kernel, const std::string& line, Cause kno
 }
 
 TEST(Match, CuresTheOverflowOfABroadcastLine) {
-  EXPECT_EQ(matched_cause(half_total_of_powers, "logsumexp f16 70000 values=[1] x.step=0",
-                          Cause::value_overflow),
-            Cause::value_overflow);
+  for (const std::string values : {"[1]", "normal(0,1)"}) {
+    EXPECT_EQ(matched_cause(half_total_of_powers, "logsumexp f16 70000 x.step=0 values=" + values,
+                            Cause::value_overflow),
+              Cause::value_overflow);
+  }
 }
 
 TEST(Match, TellsANanThatIsLostFromOneThatIsMisplaced) {

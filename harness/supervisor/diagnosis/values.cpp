@@ -205,10 +205,16 @@ Attempt moderate_values(ExperimentRunner& lab, const Experiment& failing,
   const bool is_lost = shows(has_left_range) ||
                        (failing.conditions.rounding.steps > 0 &&
                         (sizes.most >= root_of_largest_half || sizes.least < least_moderate));
+  // A broadcast line has equal terms whatever its values, so a dense one that fails stands for it.
+  const Values ones = {Pattern::constant, {1}};
   const Experiment dense = failing.with(made_contiguous(failing.test));
-  const bool goes_dense =
-      is_lost && is_long && broadcasts_an_input(failing.test) && is_of_values(lab.run(dense));
-  return change_values(lab, goes_dense ? dense : failing, [&](const Experiment& one) {
+  Experiment chosen = failing;
+  if (is_lost && is_long && broadcasts_an_input(failing.test)) {
+    for (const Experiment& one : {dense, with_values(lab, dense, ones, ones)}) {
+      chosen = has_left_range(lab.run(one)) ? one : chosen;
+    }
+  }
+  return change_values(lab, chosen, [&](const Experiment& one) {
     std::vector changes = {
         with_exponents_within(one.test, -ordinary_exponent, ordinary_exponent - 1)};
     if (is_lost) {

@@ -25,6 +25,8 @@ constexpr std::int64_t most_elements_for_contract_checks = 1 << 24;
 /// `--oracle-only` allocates no operands, so it may exceed the device's memory. A case larger than
 /// this is still skipped, because the oracle would take hours.
 constexpr std::int64_t most_bytes_for_oracle_only = std::int64_t{1} << 40;
+/// An imprecise kernel may give the same bits for two results that are nearer than this.
+constexpr double least_error_of_a_cache = 1.0 / 16;
 
 /// Turns a passing verdict into a failure, and keeps its counts and errors.
 Verdict failing(Verdict verdict, Symptom symptom, std::string evidence) {
@@ -272,7 +274,8 @@ class Trial {
     }
     DeviceOutputs outputs(outputs_, context_.device);
     if (const Verdict third = judge({other, inputs, context_.executor}, {order_.budget}, outputs);
-        third.outcome == Outcome::fail) {
+        third.outcome == Outcome::fail &&
+        (third.symptom != Symptom::inaccurate || third.errors.rel > least_error_of_a_cache)) {
       return failing(
           verdict, third.symptom,
           "given other values at the same addresses, it repeated its result: " + third.detail);

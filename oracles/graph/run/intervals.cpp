@@ -154,7 +154,21 @@ class IntervalStep {
     return result;
   }
 
+  /// Whether the product of its divisors, which are finite and not 0, may be subnormal.
+  [[nodiscard]] bool loses_its_divisor(std::span<const Set> factors) const {
+    Bound large = 1;
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+      if ((node_.divisors >> k & 1U) != 0 && !factors[k].intervals().empty()) {
+        large *= std::max<Bound>(factors[k].hull().most_magnitude(), 1);
+      }
+    }
+    return std::popcount(node_.divisors) > 1 && large * precision_.tiny > 1;
+  }
+
   [[nodiscard]] Set product(std::span<const Set> factors) const {
+    if (loses_its_divisor(factors)) {
+      return Set::anything();
+    }
     Set exact = factors.front();
     for (const Set& factor : factors.subspan(1)) {
       exact = exact_product(exact, factor);
