@@ -36,6 +36,7 @@ void* operator new(std::size_t bytes) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the supervisor reports a worker that cannot start.
 int main(int count, char** words) {
   return ulpfuzz::run_worker_program({words + 1, words + count});
 }

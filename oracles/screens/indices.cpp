@@ -14,7 +14,8 @@ std::int64_t divide_down(std::int64_t dividend, std::int64_t divisor) {
 Form& Form::add(const Form& other, std::int64_t factor) {
   constant += factor * other.constant;
   for (const auto& [variable, multiple] : other.multiples) {
-    if ((multiples[variable] += factor * multiple) == 0) {
+    multiples[variable] += factor * multiple;
+    if (multiples[variable] == 0) {
       multiples.erase(variable);
     }
   }

@@ -288,7 +288,7 @@ Launch Stages::in_tiles(const Array& fold, const Region& space, unsigned rows, u
   a.segments = divide_up(a.terms.count, a.segment_length);
   launch.blocks = tiles * a.segments;
   launch.operations = 2.0 * fold.width * static_cast<double>(tiles * tile_side * tile_side) *
-                      static_cast<double>(a.terms.count + least_steps / 4);
+                      (static_cast<double>(a.terms.count) + least_steps / 4.0);
   launch.source = kernel(
       "fold_tiles", fold.width <= 2 ? 2 : 1,
       fmt::format("static constexpr int positions = {};\n{}{}{}template <class L, class R>\n"

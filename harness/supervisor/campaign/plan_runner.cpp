@@ -15,7 +15,7 @@ namespace {
 constexpr double batch_seconds = 0.02;
 /// The first batch only measures how fast the track's cases are.
 constexpr std::int64_t first_batch = 2;
-constexpr std::int64_t largest_batch = 1024;
+constexpr std::int64_t largest_batch = 256;
 
 /// A case up to this effort takes about a millisecond, even where kernels are emulated.
 constexpr std::int64_t cheap_effort = 1 << 12;

@@ -79,8 +79,10 @@ struct Inspection {
 /// factor of their weights.
 inline constexpr int checksum_group = 4;
 
+/// The first random words are the weights within a group. If they served here too, two elements
+/// would have the same weight.
 ULPFUZZ_HOST_DEVICE std::uint64_t weight_of_group(std::uint64_t group) {
-  return random_word(1, group) | 1;
+  return random_word(checksum_group + 1, group) | 1;
 }
 
 ULPFUZZ_HOST_DEVICE std::uint64_t weight_in_group(std::uint64_t place) {

@@ -81,10 +81,12 @@ struct Thread {
 #define UNROLLED
 #define UNROLLED_BY_FOUR
 #define NOT_UNROLLED
+// NOLINTBEGIN(bugprone-macro-parentheses): `loop` is a template.
 #define KERNEL(loop, blocks)                                                   \
   extern "C" void screen(const Arguments* a, const EmulatedThread* emulated) { \
     loop<Stage>(*a, Thread{emulated->number, emulated->block, emulated});      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 inline Word bits_of(double x) { return __builtin_bit_cast(Word, x); }
 inline double from_bits(Word bits) { return __builtin_bit_cast(double, bits); }
